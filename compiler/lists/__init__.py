@@ -1,0 +1,1 @@
+"""Reads address lists: feeds, spreadsheets and exports."""

@@ -1,0 +1,1 @@
+"""The typed policy that every later stage reads."""

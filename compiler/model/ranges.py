@@ -1,0 +1,135 @@
+"""Sets of unsigned integers: ports, flags, and the addresses of one family."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[Any]  # int64, or Python ints in an object array where those are too small
+_Flags = NDArray[np.bool_]
+
+_INT64_LIMIT = 2**62
+
+
+class Ranges:
+    """An immutable set, kept as the sorted points where membership flips.
+
+    {1, 2, 3, 7} has the bounds [1, 4, 7, 8]. A value is a member if an odd number of bounds
+    lie at or below it.
+    """
+
+    def __init__(self, bounds: Integers) -> None:
+        is_wide = len(bounds) > 0 and bounds[-1] >= _INT64_LIMIT
+        self.bounds: Integers = bounds.astype(object if is_wide else np.int64, copy=False)
+
+    @staticmethod
+    def span(first: int, last: int) -> Ranges:
+        """From `first` to `last` inclusive; empty if they are the wrong way round."""
+        return Ranges(np.array([first, last + 1] if first <= last else [], dtype=object))
+
+    @staticmethod
+    def of(*values: int) -> Ranges:
+        return Ranges.from_spans((value, value) for value in values)
+
+    @staticmethod
+    def from_spans(spans: Iterable[tuple[int, int]]) -> Ranges:
+        """The union of inclusive (first, last) pairs, in any order."""
+        bounds: list[int] = []
+        for first, last in sorted(spans):
+            if bounds and first <= bounds[-1]:
+                bounds[-1] = max(bounds[-1], last + 1)
+            else:
+                bounds += (first, last + 1)
+        return Ranges(np.array(bounds, dtype=object))
+
+    @staticmethod
+    def from_arrays(firsts: Integers, lasts: Integers) -> Ranges:
+        """`from_spans` for millions of pairs."""
+        if len(firsts) == 0:
+            return EMPTY
+        starts, ends = np.sort(firsts), np.sort(lasts) + 1
+        gaps = starts[1:] > ends[:-1]
+        bounds = np.empty(2 * (np.count_nonzero(gaps) + 1), dtype=ends.dtype)
+        bounds[0::2] = starts[np.concatenate(([True], gaps))]
+        bounds[1::2] = ends[np.concatenate((gaps, [True]))]
+        return Ranges(bounds)
+
+    def __contains__(self, value: int) -> bool:
+        if not self or value > self.last:
+            return False
+        return bisect_right(self.bounds, value) % 2 == 1
+
+    def __bool__(self) -> bool:
+        return len(self.bounds) > 0
+
+    def __or__(self, other: Ranges) -> Ranges:
+        return self._combine(other, np.logical_or)
+
+    def __and__(self, other: Ranges) -> Ranges:
+        return self._combine(other, np.logical_and)
+
+    def __sub__(self, other: Ranges) -> Ranges:
+        return self._combine(other, lambda mine, theirs: mine & ~theirs)
+
+    def __le__(self, other: Ranges) -> bool:
+        if self.span_count == 1:  # the usual case, and it needs no pass over `other`
+            return bool(other) and self.last <= other.last and other._covers(self.first, self.last)
+        return not self - other
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Ranges) and self._key == other._key)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return f"Ranges({self.bounds!r})"
+
+    @property
+    def span_count(self) -> int:
+        return len(self.bounds) // 2
+
+    @property
+    def first(self) -> int:
+        return int(self.bounds[0])
+
+    @property
+    def last(self) -> int:
+        return int(self.bounds[-1]) - 1
+
+    @property
+    def size(self) -> int:
+        return int((self.bounds[1::2] - self.bounds[0::2]).sum())
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """Inclusive (first, last) pairs, in order."""
+        for index in range(0, len(self.bounds), 2):
+            yield int(self.bounds[index]), int(self.bounds[index + 1]) - 1
+
+    @cached_property
+    def _key(self) -> bytes | tuple[int, ...]:
+        return tuple(self.bounds) if self.bounds.dtype == object else self.bounds.tobytes()
+
+    def _covers(self, first: int, last: int) -> bool:
+        index = bisect_right(self.bounds, first)
+        return index % 2 == 1 and last < int(self.bounds[index])
+
+    def _combine(self, other: Ranges, keep: Callable[[_Flags, _Flags], _Flags]) -> Ranges:
+        points = np.concatenate((self.bounds, other.bounds))
+        points.sort(kind="stable")
+        inside = keep(self._holds(points), other._holds(points))
+        flips = inside.copy()
+        flips[1:] ^= inside[:-1]
+        return Ranges(points[flips])
+
+    def _holds(self, points: Integers) -> _Flags:
+        ranks = self.bounds.astype(points.dtype, copy=False).searchsorted(points, side="right")
+        return (ranks & 1).astype(np.bool_)
+
+
+EMPTY = Ranges.of()

@@ -1,0 +1,1 @@
+"""What a policy means. Every compiled form is tested against this."""

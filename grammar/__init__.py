@@ -1,0 +1,1 @@
+"""The ANTLR4 grammar of the policy language, and the parser generated from it."""

@@ -1,0 +1,1 @@
+"""Made from Xdpp.g4 by `make grammar`. Do not edit."""

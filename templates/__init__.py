@@ -1,0 +1,1 @@
+"""Jinja2 templates, and the fixed C headers that they include."""
