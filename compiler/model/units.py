@@ -1,0 +1,36 @@
+"""Durations and sizes. Needs only the standard library, so that quick commands can use it."""
+
+import re
+
+SECOND = 10**9
+DURATIONS = {"d": 86400 * SECOND, "h": 3600 * SECOND, "m": 60 * SECOND, "s": SECOND, "ms": 10**6}
+PERIODS = {unit: length for unit, length in DURATIONS.items() if unit != "ms"}
+SIZES = {  # in bytes
+    "mbyte": 10**6,
+    "kbyte": 10**3,
+    "byte": 1,
+    "gbit": 10**9 // 8,
+    "mbit": 10**6 // 8,
+    "kbit": 10**3 // 8,
+}
+
+LONGEST_DURATION = 3650 * DURATIONS["d"]
+
+
+def parse_quantity(text: str, units: dict[str, int]) -> int | None:
+    """Reads a whole number with one of the units, such as `10s`."""
+    match = re.fullmatch(r"0*([0-9]{1,20})([a-z]+)", text.lower())
+    return int(match[1]) * units[match[2]] if match and match[2] in units else None
+
+
+def format_quantity(amount: int, units: dict[str, int]) -> str:
+    """In the first of the units that divides it."""
+    unit = next(unit for unit, size in units.items() if amount % size == 0)
+    return f"{amount // units[unit]}{unit}"
+
+
+def format_bytes(count: int) -> str:
+    for unit, size in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if count >= size:
+            return f"{count / size:.1f} {unit}"
+    return f"{count} B"
