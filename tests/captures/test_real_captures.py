@@ -1,0 +1,34 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from tests.captures.build import read
+from xdpp.captures import CaptureError
+from xdpp.compiler.reference.frames import decode
+
+DATA = Path(__file__).parents[3] / "shared/data"
+NETLINK = "pp_microsecs_big_endian.pcap"
+
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="needs the shared data")
+
+
+def endpoints(frame):
+    packet = decode(frame.data)
+    if packet is None:
+        return ["-"] * 4
+    ports = ["-" if port is None else str(port) for port in (packet.sport, packet.dport)]
+    return [packet.family.format(packet.src), packet.family.format(packet.dst), *ports]
+
+
+@pytest.mark.parametrize("name", sorted({p.name for p in DATA.glob("captures/*")} - {NETLINK}))
+def test_every_frame_agrees_with_tshark(name):
+    rows = csv.reader((DATA / "captures.tsv").read_text().splitlines(), delimiter="\t")
+    frames, warnings = read((DATA / "captures" / name).read_bytes())
+    assert [endpoints(frame) for frame in frames] == [row[2:] for row in rows if row[0] == name]
+    assert not warnings
+
+
+def test_netlink_is_refused_by_name():
+    with pytest.raises(CaptureError, match="netlink"):
+        read((DATA / "captures" / NETLINK).read_bytes())
