@@ -9,6 +9,8 @@ from xdpp.compiler.reference.frames import decode
 
 DATA = Path(__file__).parents[3] / "shared/data"
 NETLINK = "pp_microsecs_big_endian.pcap"
+# tshark shows where a source route ends; a policy sees the header's own destination.
+SOURCE_ROUTED = {("pp_ipv4-options.pcap", number): "10.0.0.138" for number in "67"}
 
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="needs the shared data")
 
@@ -25,7 +27,12 @@ def endpoints(frame):
 def test_every_frame_agrees_with_tshark(name):
     rows = csv.reader((DATA / "captures.tsv").read_text().splitlines(), delimiter="\t")
     frames, warnings = read((DATA / "captures" / name).read_bytes())
-    assert [endpoints(frame) for frame in frames] == [row[2:] for row in rows if row[0] == name]
+    expected = [
+        [src, SOURCE_ROUTED.get((name, number), dst), *ports]
+        for capture, number, src, dst, *ports in rows
+        if capture == name
+    ]
+    assert [endpoints(frame) for frame in frames] == expected
     assert not warnings
 
 
