@@ -13,13 +13,14 @@ from xdpp.compiler.lists.head import Head
 from xdpp.compiler.lists.items import (
     Item,
     bare_address,
+    is_aligned,
     is_mask_of,
     try_item,
     with_count,
     with_end,
     with_length,
 )
-from xdpp.compiler.lists.names import Role, counts_addresses, role_of
+from xdpp.compiler.lists.names import Role, counts_addresses, may_be_sender, role_of
 from xdpp.compiler.lists.request import Key
 from xdpp.compiler.lists.sniffing import item_columns
 from xdpp.compiler.model.prefix import AddressError, AddressRange
@@ -42,8 +43,8 @@ class Columns(NamedTuple):
 
 def choose_columns(head: Head, field: Key | None) -> Columns:
     candidates = _address_columns(head)
-    pair = next((pair for pair in pairwise(candidates) if _is_start_and_end(head, *pair)), None)
-    pair = pair or _pair_that_ends_like_a_mask(head, candidates)
+    evident = ((c, c + 1) for c in candidates if _is_evident_pair(head, c, c + 1))
+    pair = _named_pair(head) or next(evident, None)
     if field is not None:
         column = head.column(field)
     else:
@@ -55,7 +56,7 @@ def choose_columns(head: Head, field: Key | None) -> Columns:
         return Columns(pair[0], Extent(pair[1], "ending at", with_end))
     extent = _named_extent(head, column) or _column_of_masks(head, column)
     if field is None and extent is None:
-        _refuse_unnamed_lengths(head, column)
+        _refuse_unnamed_extent(head, column)
     return Columns(column, extent)
 
 
@@ -73,40 +74,54 @@ def _address_columns(head: Head) -> list[int]:
     return sorted(c for c, count in found.items() if count == most or 2 * count > filled[c])
 
 
-def _pair_that_ends_like_a_mask(head: Head, candidates: list[int]) -> tuple[int, int] | None:
-    """A lone range such as 224.0.0.0 to 255.255.255.255, which only its header gives away."""
-    for column in candidates:
-        if (role_of(head.name(column)), role_of(head.name(column + 1))) == (Role.START, Role.END):
-            has_ends = all(bare_address(row.item(column + 1)) for row in head.rows)
-            if has_ends and column + 1 not in candidates:
-                return column, column + 1
-    return None
-
-
-def _is_start_and_end(head: Head, start: int, end: int) -> bool:
-    ranges = _combined(head.rows, start, Extent(end, "", with_end))
-    names = head.name(start).lower(), head.name(end).lower()
-    is_named = (role_of(head.name(start)), role_of(head.name(end))) == (Role.START, Role.END)
-    if is_named and not (names[0].startswith(("from", "von")) or names[1].endswith("to")):
-        return True
-    if len(ranges) < len(head.rows):
-        return False
-    # `from` and `to` may also be the two ends of a connection, and those overlap as ranges.
-    is_disjoint = all(
-        one.family != other.family or one.last < other.first
-        for one, other in pairwise(sorted(set(ranges)))
+def _named_pair(head: Head) -> tuple[int, int] | None:
+    """The columns whose names make them the start and the end of a range, in any order."""
+    starts, ends = (
+        [
+            column
+            for column, name in enumerate(head.names)
+            if role_of(name) is role and any(bare_address(row.item(column)) for row in head.rows)
+        ]
+        for role in (Role.START, Role.END)
     )
-    blocks = [item for item in ranges if item.first % 4 == 0 and item.last % 4 == 3]
-    singles = [item for item in ranges if item.first == item.last]
-    look_like_blocks = bool(blocks) and 2 * (len(blocks) + len(singles)) > len(ranges)
-    if is_named:
-        return is_disjoint and (len(ranges) > 2 or look_like_blocks)
-    if look_like_blocks and is_disjoint and len(ranges) > 1 and not head.has_header:
+    if len(starts) != 1 or len(ends) != 1:
+        return None
+    start, end = starts[0], ends[0]
+    if may_be_sender(head.name(start)):  # connections overlap when they are read as ranges
+        ranges = _ranges(head, start, end)
+        if not (ranges and _are_disjoint(ranges) and (len(ranges) > 2 or _are_blocks(ranges))):
+            return None
+    return start, end
+
+
+def _is_evident_pair(head: Head, start: int, end: int) -> bool:
+    """Whether the values alone show a range: a third column agrees, or no header says otherwise."""
+    ranges = _ranges(head, start, end)
+    if not _are_blocks(ranges):
+        return False
+    if len(ranges) > 1 and _are_disjoint(ranges) and not head.has_header:
         return True
-    return look_like_blocks and any(
+    return any(
         _combined(head.rows, start, Extent(end + 1, "", combine)) == ranges
         for combine in (with_length, with_count)
     )
+
+
+def _ranges(head: Head, start: int, end: int) -> list[AddressRange]:
+    """Of every row, or none."""
+    ranges = _combined(head.rows, start, Extent(end, "", with_end))
+    return ranges if len(ranges) == len(head.rows) else []
+
+
+def _are_disjoint(ranges: list[AddressRange]) -> bool:
+    pairs = pairwise(sorted(set(ranges)))
+    return all(one.family != other.family or one.last < other.first for one, other in pairs)
+
+
+def _are_blocks(ranges: list[AddressRange]) -> bool:
+    blocks = sum(map(is_aligned, ranges))
+    singles = sum(item.first == item.last for item in ranges)
+    return blocks > 0 and 2 * (blocks + singles) > len(ranges)
 
 
 def _named_extent(head: Head, address: int) -> Extent | None:
@@ -140,16 +155,27 @@ def _has_mask(row: Row, address: int) -> bool:
     return is_mask_of(row.item(address), mask) or (mask[:1] == "/" and mask[1:].isdigit())
 
 
-def _refuse_unnamed_lengths(head: Head, address: int) -> None:
-    """A number after an address is a count, unless every row would be a network by it."""
-    column = address + 1
-    if head.has_header or role_of(head.name(column)) is Role.COUNT or len(head.rows) < 2:
+def _refuse_unnamed_extent(head: Head, address: int) -> None:
+    """A number after an address is a tally, unless it makes a network of every row."""
+    column, rows = address + 1, head.rows
+    is_numbered = all(
+        bare_address(row.item(address)) and row.item(column).isdigit() for row in rows
+    )
+    is_count = role_of(head.name(column)) is Role.COUNT
+    if len(rows) < 2 or not is_numbered or (is_count and not counts_addresses(head.name(column))):
         return
-    is_bare = all(bare_address(row.item(address)) for row in head.rows)
-    has_numbers = all(row.item(column).isdigit() for row in head.rows)
-    length = Extent(column, "", with_length)
-    if is_bare and has_numbers and _are_networks(head.rows, address, length):
+    if not is_count and _are_networks(rows, address, Extent(column, "", with_length)):
         raise _length_or_count(head, address, column)
+    ranges = _combined(rows, address, Extent(column, "", with_count))
+    are_prefixes = all(next(item.prefixes()).range == item for item in ranges)
+    if len(ranges) == len(rows) and are_prefixes and any(r.last - r.first > 6 for r in ranges):
+        raise Refusal(
+            Code.AMBIGUOUS_LIST,
+            f"{head.describe(column)} can be the size of a network or a tally",
+            f"name the columns `start` and `count` in a header, "
+            f"or read single addresses with `field {address + 1}`",
+            rows[0].place(column),
+        )
 
 
 def _are_networks(rows: list[Row], address: int, length: Extent) -> bool:
@@ -190,7 +216,7 @@ def _length_or_count(head: Head, address: int, column: int) -> Refusal:
     return Refusal(
         Code.AMBIGUOUS_LIST,
         f"{head.describe(column)} can be a prefix length or a count",
-        f"name it `prefix_length` or `count` in a header; in a list without one, "
-        f"`field {address + 1}` reads single addresses",
+        f"name it `prefix_length` or `count` in a header, "
+        f"or read single addresses with `field {address + 1}`",
         head.rows[0].place(column),
     )

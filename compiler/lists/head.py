@@ -52,7 +52,7 @@ class Head:
 
 def read_head(sample: Sequence[Line]) -> Head:
     dialect, rows = sniff(sample)
-    start = _first_data_row(rows)
+    start = _first_data_row(dialect, rows)
     titles = rows[: min(start, MAX_TITLES)]
     data = [row for row in rows[start:] if item_columns(row)]
     if not data:
@@ -63,13 +63,13 @@ def read_head(sample: Sequence[Line]) -> Head:
     return Head(dialect, titles, data, _commented_header(dialect, comments, data), has_header=False)
 
 
-def _first_data_row(rows: list[Row]) -> int:
-    """A title may mention an address, but not where, or in a row shaped as, the entries are."""
+def _first_data_row(dialect: Dialect, rows: list[Row]) -> int:
+    """A title may mention an address only as prose, above entries that start their lines."""
     places = Counter((column, len(row.cells)) for row in rows for column in item_columns(row))
     column, width = max(places, key=lambda place: (places[place], -place[0]), default=(0, 0))
     for index, row in enumerate(rows):
-        suspects = row.cells if len(row.cells) == width else [row.cell(0), row.cell(column)]
-        if any(map(resembles_item, suspects)):
+        is_prose = dialect.delimiter == SPACES and column == 0 and len(row.cells) != width
+        if any(map(resembles_item, row.cells[:1] if is_prose else row.cells)):
             return index
     return len(rows)
 

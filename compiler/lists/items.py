@@ -1,11 +1,13 @@
 """One entry, in the ways that feeds write it."""
 
 import re
+import socket
 
 from xdpp.compiler.lists.findings import quoted
 from xdpp.compiler.model.prefix import (
     AddressError,
     AddressRange,
+    Family,
     Prefix,
     parse_address,
     parse_range,
@@ -18,7 +20,9 @@ IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
 
 _LONGEST = 200
 _ALL_ONES = 2**32 - 1
-_USUAL = re.compile(r"[0-9.]+(?:/[0-9]+)?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*(?:/[0-9]+)?")
+_AS_IPV4, _AS_IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
+_UNPADDED = r"(?:[1-9][0-9]{0,2}+|0)(?:\.(?:[1-9][0-9]{0,2}+|0)){3}|[0-9a-fA-F:]{2,39}"
+_USUAL = re.compile(rf"({_UNPADDED})(?:/([0-9]{{1,3}})| *- *({_UNPADDED}))?")
 _RESEMBLANCE = re.compile(
     r"""[\s"'\[!]*(?:
         [0-9]+(?:\[?\.\]?[0-9*]+){3}
@@ -45,8 +49,8 @@ def resembles_item(text: str) -> bool:
 
 
 def parse_item(text: str) -> Item:
-    if len(text) <= _LONGEST and _USUAL.fullmatch(text):
-        return parse_range(text)
+    if usual := _usual_item(text):
+        return usual
     text = text.strip().strip("\"'").strip()
     if len(text) > _LONGEST or not resembles_item(text):
         raise AddressError(
@@ -72,6 +76,23 @@ def parse_item(text: str) -> Item:
     return parse_range(text)
 
 
+def _usual_item(text: str) -> Item | None:
+    """A quick way for sound items with no zero padding, which are nearly all."""
+    if not (match := _USUAL.fullmatch(text)):
+        return None
+    start, length, end = match.groups()
+    family, kind, bits = _AS_IPV6 if ":" in start else _AS_IPV4
+    try:
+        first = int.from_bytes(socket.inet_pton(kind, start))
+        last = int.from_bytes(socket.inet_pton(kind, end)) if end else first
+    except OSError:
+        return None
+    if first > last or (length and int(length) > bits):
+        return None
+    host = (1 << bits - int(length)) - 1 if length else 0
+    return AddressRange(family, first & ~host, last | host), first & host != 0
+
+
 def try_item(text: str) -> AddressRange | None:
     try:
         return parse_item(text)[0] if resembles_item(text) else None
@@ -83,6 +104,11 @@ def bare_address(text: str) -> AddressRange | None:
     """The item, if it is one address with no length."""
     item = try_item(text)
     return item if item and item.first == item.last and "/" not in text else None
+
+
+def is_aligned(item: AddressRange) -> bool:
+    """Whether it begins and ends as an allocation does, which unrelated addresses hardly would."""
+    return item.first % 4 == 0 and item.last % 4 == 3
 
 
 def is_mask_of(address: str, mask: str) -> bool:

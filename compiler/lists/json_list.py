@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdpp.compiler.diagnostics import Code
 from xdpp.compiler.lists.filters import describe_filters
@@ -9,9 +10,11 @@ from xdpp.compiler.lists.findings import Entry, Finding, Place, Refusal, Unreada
 from xdpp.compiler.lists.items import (
     Item,
     bare_address,
+    is_aligned,
     is_mask_of,
     parse_item,
     resembles_item,
+    try_item,
     with_count,
     with_end,
     with_length,
@@ -19,12 +22,18 @@ from xdpp.compiler.lists.items import (
 from xdpp.compiler.lists.json_filters import SILENT, TRUE, Verdicts
 from xdpp.compiler.lists.json_lines import broken_lines, is_json_lines, without_broken_lines
 from xdpp.compiler.lists.json_tokens import JsonTokens, Token
-from xdpp.compiler.lists.names import Role, counts_addresses, role_of, unknown_name
+from xdpp.compiler.lists.names import Role, counts_addresses, may_be_sender, role_of, unknown_name
 from xdpp.compiler.lists.request import ListRequest
 from xdpp.compiler.model.prefix import AddressError
 
 _MOST_KEYS = 1000
 _MOST_HELD = 16
+
+
+class _Held(NamedTuple):
+    key: str
+    place: Place
+    is_picked: bool
 
 
 @dataclass(slots=True)
@@ -34,7 +43,7 @@ class _Container:
     is_picked: bool  # by `field`
     verdicts: tuple[int, ...]
     # An object's addresses wait for its end, since a later member may say how far they reach.
-    held: list[tuple[str, Place, bool]] = field(default_factory=list)
+    held: list[_Held] = field(default_factory=list)
     extents: dict[Role, str] = field(default_factory=dict)
 
     @property
@@ -101,7 +110,7 @@ class JsonList:
                 if not top.is_array and (role := _extent_role(top.key, text)):
                     top.extents[role] = text
                 if top.key == picked or (token is Token.STRING and resembles_item(text)):
-                    top.held.append((top.key, tokens.place(text), is_picked))
+                    top.held.append(_Held(top.key, tokens.place(text), is_picked))
                     if top.is_array or len(top.held) > _MOST_HELD:
                         yield from self._release(top)
             if named and stack[-1].is_kept:
@@ -114,19 +123,35 @@ class JsonList:
             self._keys[key] = None
 
     def _release(self, container: _Container) -> Iterator[Finding]:
-        extents = container.extents
-        is_range = Role.START in extents and Role.END in extents
-        is_range_read = False
-        for key, place, is_picked in container.held:
-            if is_picked and is_range and role_of(key) in (Role.START, Role.END):
-                if not is_range_read:
-                    yield from self._read(key, place, extents)
-                is_range_read = True
-            elif is_picked and (
-                place.part != extents.get(Role.LENGTH) or key == self._request.field
-            ):
-                yield from self._read(key, place, extents)
+        held, extents = container.held, container.extents
+        if extents:
+            held = self._distinct(held, extents)
+        for key, place, is_picked in held:
+            if is_picked:  # a length goes with `ip`, and not with a `gateway` beside it
+                is_extended = len(held) == 1 or role_of(key) is not None
+                yield from self._read(key, place, extents if is_extended else {})
         container.held.clear()
+
+    def _distinct(self, held: list[_Held], extents: dict[Role, str]) -> list[_Held]:
+        """Without the masks and the other ends, which are part of another member's entry."""
+        held = [member for member in held if member.place.part != extents.get(Role.LENGTH)]
+        ends = [member for member in held if role_of(member.key) in (Role.START, Role.END)]
+        if Role.START not in extents or Role.END not in extents or len(ends) != 2:
+            return held
+        span = try_item(f"{extents[Role.START]}-{extents[Role.END]}")
+        is_evident = span and (is_aligned(span) or span.first >> 8 == span.last >> 8)
+        if is_evident or not any(may_be_sender(end.key) for end in ends):
+            spare = ends[1] if ends[0].is_picked else ends[0]
+            return [member for member in held if member is not spare]
+        if all(end.is_picked for end in ends):
+            raise Refusal(
+                Code.AMBIGUOUS_LIST,
+                f"{quoted(ends[0].key)} and {quoted(ends[1].key)} can be a range or a connection",
+                "pick one with `field`; if they are a range, name them `start` and `end`",
+                ends[0].place,
+            )
+        del extents[Role.END]
+        return held
 
     def _read(self, key: str, place: Place, extents: dict[Role, str]) -> Iterator[Finding]:
         try:

@@ -14,7 +14,7 @@ from xdpp.compiler.lists.text import decode
 _TOKEN = re.compile(
     rb"""(?:[ \t,\x1a\x1e]|\xef\xbb\xbf)*+(?:
         "((?:[^"\\\n]++|\\.)*+)"(\s*+:)?
-      | ([-+.0-9][-+.0-9eE]*+|true|false|null|NaN)
+      | (-?Infinity|[-+.0-9][-+.0-9eE]*+|true|false|null|NaN)
       | ([][{}\n])
       | ((?:\#|//)[^\n]*+)
       | (.|\Z)
@@ -88,7 +88,7 @@ class JsonTokens:
         data = b""
         for chunk in self._chunks:
             data += chunk
-            safe_end = len(data.rstrip()) - 8
+            safe_end = len(data.rstrip()) - len("-Infinity")
             for match in _TOKEN.finditer(data):
                 is_open = match[_OTHER] == b'"' and data.find(b"\n", match.end()) < 0
                 if is_open or match.end() > safe_end:

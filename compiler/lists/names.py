@@ -67,3 +67,8 @@ def unknown_name(kind: str, name: str, names: Sequence[str]) -> Refusal:
 def counts_addresses(name: str) -> bool:
     """Beside the start of a range, a count is of addresses unless its name says otherwise."""
     return role_of(name) in (Role.COUNT, Role.SIZE) and not re.search(_TALLIES, name.lower())
+
+
+def may_be_sender(name: str) -> bool:
+    """`from` and `to` name the ends of a connection as well as those of a range."""
+    return re.search("from|von", name.lower()) is not None

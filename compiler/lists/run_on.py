@@ -43,7 +43,7 @@ def is_run_on(head: Head) -> bool:
     widths = {len(items) for items in lines}
     if max(widths, default=0) < 2 or not _are_mostly_items(lines):
         return False
-    if head.has_header and len(head.names) == len(head.rows[0].cells) > 1:
+    if head.has_header and len(head.names) in {len(row.cells) for row in head.rows} - {1}:
         return False
     if max(widths) == 2 and head.dialect.delimiter == ";" and " ;" in head.rows[0].text:
         return False  # the second may be a comment

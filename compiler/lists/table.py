@@ -89,7 +89,7 @@ class Table:
                 return with_mask(written, following)
             if following[0] == "/" and following[1:].isdigit():
                 return with_length(written, following)
-            if not self._is_picked and try_item(following):
+            if not self._is_picked and try_item(following.rstrip(",;|")):
                 raise AddressError(
                     f"a second address, {quoted(following)}, follows the entry",
                     "give it a line of its own, join a range with `-`, or start a note with `#`",

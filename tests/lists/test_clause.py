@@ -36,6 +36,8 @@ def test_where_on_a_table(where, expected):
         ("start,end\n192.0.2.8,192.0.2.15\nB,B", {"field": "start"}),
         ("add s A\nadd t X\nadd s B", {"where": [("set", "==", "s")]}),
         ("r|DE|ipv4|192.0.2.8|8\nr|FR|ipv4|X|1\nr|DE|ipv4|B|1", {"where": [(2, "==", "DE")]}),
+        ('[{"from": "X", "to": "B"}, {"to": "A"}]', {"field": "to"}),
+        ('[{"first": "192.0.2.8", "last": "192.0.2.15"}, {"last": "B"}]', {"field": "last"}),
         ('{"me": "X", "a": {"bad": {"v4": ["A"], "note": "x"}}, "bad": "B"}', {"field": "bad"}),
         ('[{"ips": ["A", "B"], "n": 5}, {"ips": ["X"], "n": 1}]', {"where": [("n", ">", 2)]}),
         ('[{"ip": "A", "n": 5}, {"ip": "X"}, {"ip": "B", "n": "7"}]', {"where": [("n", ">", 2)]}),

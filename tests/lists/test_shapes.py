@@ -83,6 +83,7 @@ def test_ways_to_write_an_entry(written, expected):
         "mask,ip\n255.255.255.248,192.0.2.8\n255.255.255.255,B\n,C",
         "192.0.2.8,255.255.255.248\nB,255.255.255.255\nC",
         f"start,count\n192.0.2.8,8\nB,1\n2001:db8::,{2**96}",
+        "End,n,Start\n192.0.2.15,1,192.0.2.8\nB,2,B\n2001:db8:LAST,3,2001:db8::",
         "cc,ipFrom,ipTo\nZZ,192.0.2.8,192.0.2.15\nZZ,B,B\nZZ,2001:db8::,2001:db8:LAST",
         "192.0.2.8,192.0.2.15,ZZ\nB,B,ZZ\n2001:db8::,2001:db8:LAST,ZZ",
         "# Start\tEnd\n192.0.2.8\t192.0.2.15\nB\tB\n2001:db8::\t2001:db8:LAST",
@@ -92,12 +93,14 @@ def test_ways_to_write_an_entry(written, expected):
         "ipset -exist add s A\nipset add s B\nipset add t C",
         "a, b:192.0.2.8-192.0.2.15\nX:B-B\nbad:2001:db8::-2001:db8:LAST",
         '["A", "B", "C",]',
-        '// feed\n{"a": {"b": [["A"], {"c": "B"}]}, "version": "120.0.6099.1", "d": "C"}',
+        '// feed\n{"a": {"b": [["A"], {"c": "B"}]}, "n": -Infinity, "v": "1.0.6099.1", "d": "C"}',
         '{"A": 1, "B": {"seen": "at X"}, "C": null}',
         '["192.0.2.8\\/29", "B", "\\u0032001:db8::/32", "12:30:00", "00:11:22:33:44:55"]',
         '[{"end": "192.0.2.15", "start": "192.0.2.8"}, {"ip": "B", "count": 8}, {"net": "C"}]',
         '[{"ip": "192.0.2.8", "netmask": "255.255.255.248"}, "B", "C"]',
         '["A", "B", {"ip": "2001:db8::", "prefixLen": 32}]',
+        '[{"ip": "192.0.2.8", "prefix": 29, "via": "B"}, "C"]',
+        '[{"from": "192.0.2.8", "to": "192.0.2.15"}, "B", "C"]',
         '[{"start": "192.0.2.8", "count": 8}, "B", "C"]',
     ],
 )
@@ -116,6 +119,13 @@ def test_a_logged_address_is_no_mask():
     assert prefixes(log, field="src") == "192.0.2.1 192.0.2.3"
 
 
+def test_the_end_of_a_range_is_no_mask():
+    assert prefixes("start,end\n224.0.0.0,255.255.255.255") == "224.0.0.0/3"
+    assert (
+        prefixes("10.0.0.0,10.255.255.255\n224.0.0.0,255.255.255.255") == "10.0.0.0/8 224.0.0.0/3"
+    )
+
+
 def test_a_set_with_a_netmask_holds_networks():
     assert prefixes("create s hash:ip netmask 24\nadd s 192.0.2.0") == "192.0.2.0/24"
 
@@ -131,6 +141,10 @@ def test_a_set_with_a_netmask_holds_networks():
         ("ipv4,ipv6\n,C\nA,\nB,", "(ipv4) and column 2 (ipv6)"),
         ("192.0.2.0 24\n10.0.0.0 8", "prefix length or a count"),
         ("start,length\n192.0.2.0,24\n10.0.0.0,8", "prefix length or a count"),
+        ("Netz;Präfix\n192.0.2.0;24\n10.0.0.0;8", "prefix length or a count"),
+        ("network,size\n192.0.2.0,256\n10.0.0.0,512", "size of a network or a tally"),
+        ("a,b,c\nA,B\nA,B,C", "(a) and column 2 (b)"),
+        ('{"from": "X", "to": "B"}', "a range or a connection"),
         ("allow A;\ndeny B;", "`allow`, and others `deny`"),
         ("add good A\nadd bad B", "several sets"),
         ("add s A\nadd s 192.0.2.9 nomatch", "nomatch"),
@@ -161,6 +175,8 @@ def test_what_reads_two_ways_is_refused_even_if_lenient(content, cause):
         ("A\n" * 300 + "X B", 301, "second address"),
         ('ip,note\nA,"open\nB,x\nC,"y"', 2, "quoted cell"),
         ('"ip"\n"A",1\n"203.0.113.7', 3, "quoted cell"),
+        ("Grund;Netz\nScan; x;A\nFlut;B\nFlut;C", 2, "`x` is not an address"),
+        ("192.0.2.8  192.0.2.15, 0, x\nB - B , 0, y", 1, "second address"),
         ("n,ip\n1,A\n2,\n3,B", 3, "missing"),
         ("start,end\n192.0.2.9,192.0.2.1", 2, "backwards"),
         ("r|ZZ|ipv4|B|1|0|a\nr|ZZ|ipv4|255.255.255.0|512|0|a", 2, "number of addresses"),
