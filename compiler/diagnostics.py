@@ -122,8 +122,11 @@ class PolicyError(Exception):
     """The policy is wrong. `diagnostics` says where and why, warnings included."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
-        super().__init__("\n\n".join(map(str, diagnostics)))
+        super().__init__(*diagnostics)
         self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
 
 
 def error(code: Code, message: str, span: Span, hint: str, *labels: Label) -> PolicyError:
@@ -141,11 +144,11 @@ class Reporter:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """By file, in order of first mention, and then by place."""
         paths = list(dict.fromkeys(found.span.path for found in self._found))
-        return tuple(
-            sorted(
-                self._found, key=lambda d: (paths.index(d.span.path), d.span.line, d.span.column)
-            )
-        )
+
+        def place(found: Diagnostic) -> tuple[int, int, int]:
+            return paths.index(found.span.path), found.span.line, found.span.column
+
+        return tuple(sorted(self._found, key=place))
 
     def add(self, diagnostic: Diagnostic) -> None:
         self._found[diagnostic] = None
@@ -164,9 +167,12 @@ class Reporter:
             for diagnostic in failure.diagnostics:
                 self.add(diagnostic)
 
+    def failure(self) -> PolicyError:
+        return PolicyError(*self.diagnostics)
+
     def stop_if_failed(self) -> None:
         if self.failed:
-            raise PolicyError(*self.diagnostics)
+            raise self.failure()
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 
 from xdpp.compiler.model import fields
@@ -21,7 +22,7 @@ class In:
 
     field: Field
     values: Ranges
-    set_name: str | None = field(default=None, compare=False)
+    set_name: str | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The names of protocols, ICMP types and TCP flags. The first name of a number is the printed one."""
+"""Names for protocols, ICMP types and TCP flags. A number prints as its first name."""
 
 ICMP, TCP, UDP, ICMP6 = 1, 6, 17, 58
 

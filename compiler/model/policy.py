@@ -16,6 +16,7 @@ from xdpp.compiler.model.ranges import Ranges
 MALFORMED, NON_IP, LINK, DEFAULT = "malformed", "non-ip", "link", "default"
 
 BUILT_IN = Span("<built-in>")
+DEFAULT_TRACK = 65536
 
 
 class Verdict(StrEnum):
@@ -166,7 +167,7 @@ class PolicyTest:
 
 @dataclass(frozen=True)
 class NumberSet:
-    """Value names mean nothing until the set meets a field, so there is a reading for each field."""
+    """Value names mean nothing without a field, so there is a reading for each that fits."""
 
     by_field: dict[str, Ranges]
 

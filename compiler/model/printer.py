@@ -24,6 +24,7 @@ from xdpp.compiler.model.fields import Field
 from xdpp.compiler.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
 from xdpp.compiler.model.policy import (
     DEFAULT,
+    DEFAULT_TRACK,
     Action,
     Count,
     Decide,
@@ -39,7 +40,6 @@ from xdpp.compiler.model.prefix import AddressRange, Family
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.model.units import DURATIONS, PERIODS, SIZES, format_quantity
 
-DEFAULT_TRACK = 65536
 _SHOWN_ITEMS = 8
 _WORD_OF = {condition: word for word, condition in WORDS.items()}
 _OR, _AND, _TEST = range(3)  # how tightly a piece of text binds

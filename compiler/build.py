@@ -1,0 +1,78 @@
+"""From a checked policy to the files of a build directory."""
+
+import os
+from typing import Any
+
+from xdpp.compiler.model.identity import fingerprint, rule_id
+from xdpp.compiler.model.policy import (
+    BUILT_IN,
+    MALFORMED,
+    NON_IP,
+    Action,
+    Policy,
+    Remember,
+    Rule,
+    SynCookie,
+    Verdict,
+)
+from xdpp.compiler.model.printer import format_rule
+from xdpp.compiler.passes.program import Program
+from xdpp.compiler.xdp import capacity, clang
+from xdpp.compiler.xdp.emit import fixed_headers, translate
+from xdpp.compiler.xdp.summary import summarize
+
+FORMAT = 1  # of the manifest, and of every map and table layout that it implies
+
+
+def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The manifest, and each file by its path. The same program gives the same bytes."""
+    name = program.policy.name
+    source = translate(program)
+    capacity.check_source(source)
+    files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
+    object_file = clang.compile_c(f"{name}.bpf.c", files)
+    capacity.check_object(source, clang.function_lengths(object_file))
+    files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
+    manifest = {
+        "format": FORMAT,
+        "name": name,
+        "rules": _rules_json(program.policy, os.path.dirname(policy_path)),
+        "xdp": {"object": f"{name}.bpf.o", "tables": f"{name}.tables", **source.to_json()},
+        "summary": summarize(source),
+    }
+    return manifest, files
+
+
+def _rules_json(policy: Policy, folder: str) -> list[dict[str, Any]]:
+    """In the order of the program's counters."""
+
+    def describe(rule: Rule) -> dict[str, Any]:
+        path = rule.span.path.removeprefix(os.path.join(folder, ""))
+        return {
+            "name": rule.name,
+            "verdict": rule.action.verdict,
+            "text": format_rule(rule),
+            "fingerprint": fingerprint(rule),
+            "event_id": f"{rule_id(rule.name):016x}",
+            **_action_json(rule.action),
+            **({} if rule.span == BUILT_IN else {"file": path, "line": rule.span.line}),
+        }
+
+    built_in = [
+        {"name": name, "verdict": verdict, "text": text, "fingerprint": name}
+        for name, verdict, text in (
+            (MALFORMED, Verdict.DROP, "drop frames whose headers are broken"),
+            (NON_IP, Verdict.PASS, "pass frames that are neither IPv4 nor IPv6"),
+        )
+    ]
+    return [*built_in, *map(describe, policy.rules)]
+
+
+def _action_json(action: Action) -> dict[str, Any]:
+    match action:
+        case Remember(_, set_name, duration, key):
+            lengths = {"ipv4_length": key.ipv4_length, "ipv6_length": key.ipv6_length}
+            return {"adds": {"set": set_name, "duration": duration, **lengths}}
+        case SynCookie(sample):
+            return {"cookies_always": sample == 0}
+    return {}

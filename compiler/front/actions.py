@@ -1,0 +1,60 @@
+"""Checks actions."""
+
+from xdpp.compiler.diagnostics import Code, error
+from xdpp.compiler.front import syntax
+from xdpp.compiler.front.scope import Scope
+from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.values import duration_of
+from xdpp.compiler.model.policy import (
+    Action,
+    Count,
+    Decide,
+    Key,
+    Meter,
+    Remember,
+    SynCookie,
+    Verdict,
+)
+from xdpp.compiler.model.units import SECOND
+
+_DEFAULT_SAMPLE, _DEFAULT_HOLD = SECOND // 100, SECOND
+
+
+def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope) -> Action:
+    written = rule.action
+    match written.word.keyword:
+        case "pass" | "drop":
+            return Decide(Verdict(written.word.keyword))
+        case "count":
+            return Count()
+        case "ban" | "admit":
+            assert isinstance(written.target, Word)
+            assert written.duration is not None
+            verdict = Verdict.DROP if written.word.keyword == "ban" else Verdict.PASS
+            name = scope.dynamic_set(written.target).name.text
+            return Remember(verdict, name, duration_of(written.duration), _source_key(rule, meter))
+        case "syncookie" if written.always:
+            return SynCookie(0, _DEFAULT_HOLD)
+        case "syncookie":
+            sample = duration_of(written.sample) if written.sample else _DEFAULT_SAMPLE
+            return SynCookie(sample, duration_of(written.hold) if written.hold else _DEFAULT_HOLD)
+    raise error(
+        Code.UNSUPPORTED,
+        f"this version of xdpp has no `{written.word.keyword}` action",
+        written.word.span,
+        "the actions are pass, drop, count, ban, admit and syncookie",
+    )
+
+
+def _source_key(rule: syntax.Rule, meter: Meter | None) -> Key:
+    if meter is None or rule.meter is None:
+        return Key("src")
+    for key in meter.keys:
+        if key.field == "src":
+            return key
+    raise error(
+        Code.BAD_ACTION,
+        f"the meter of `{rule.action.word.keyword}` must have a `src` key",
+        rule.meter.span,
+        "add `per src`, so that no source answers for the packets of others",
+    )

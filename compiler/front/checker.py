@@ -1,0 +1,142 @@
+"""Turns statements into a `Policy`, reporting every fault that it finds on the way."""
+
+from xdpp.compiler import limits
+from xdpp.compiler.diagnostics import Code, Label, Reporter, Span, error
+from xdpp.compiler.front import syntax
+from xdpp.compiler.front.actions import check_action
+from xdpp.compiler.front.conditions import Conditions
+from xdpp.compiler.front.meters import check_meter
+from xdpp.compiler.front.packets import check_packet
+from xdpp.compiler.front.parser import too_many_rules
+from xdpp.compiler.front.scope import Scope
+from xdpp.compiler.front.sets import Sets
+from xdpp.compiler.front.source import Files
+from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
+from xdpp.compiler.lists.request import AddressList
+from xdpp.compiler.model import fields
+from xdpp.compiler.model.conditions import TRUE, And, Condition, In, Or
+from xdpp.compiler.model.policy import (
+    DEFAULT,
+    LINK,
+    Add,
+    Assertion,
+    Decide,
+    DynamicSet,
+    Expect,
+    NoTrack,
+    Policy,
+    PolicyTest,
+    Rule,
+    Verdict,
+    Wait,
+)
+from xdpp.compiler.model.ranges import Ranges
+
+_DEFAULT_SET_SIZE, _LARGEST_SET = 65536, 2**22
+_MOST_TIMES = 10_000_000
+
+_NEIGHBOUR_DISCOVERY = And(
+    (In(fields.ICMP6_TYPE, Ranges.span(133, 136)), In(fields.TTL, Ranges.of(255)))
+)
+_LINK_LOCAL = Ranges.span(0xFE80 << 112, (0xFEC0 << 112) - 1)
+_LISTENER_QUERY = And((In(fields.ICMP6_TYPE, Ranges.of(130)), In(fields.SRC6, _LINK_LOCAL)))
+LINK_RULE = Rule(LINK, Decide(Verdict.PASS), Or((_NEIGHBOUR_DISCOVERY, _LISTENER_QUERY)))
+
+
+class Checker:
+    def __init__(self, statements: list[syntax.Statement], files: Files, reporter: Reporter):
+        self._statements, self._reporter = statements, reporter
+        self._scope = Scope(statements, reporter)
+        self._sets = Sets(self._scope, files, reporter)
+        self._conditions = Conditions(self._scope, self._sets, reporter)
+
+    @property
+    def lists(self) -> tuple[AddressList, ...]:
+        return tuple(self._sets.lists)
+
+    def check(self, name: str) -> Policy:
+        """The result is sound only if nothing was reported."""
+        sets = self._sets.checked()
+        self._conditions.check_lets()
+        rules = [] if LINK in self._scope.rules else [LINK_RULE]
+        dynamic_sets, notracks, assertions, tests = {}, [], [], []
+        default = None
+        for each in self._statements:
+            with self._reporter.recovering():
+                match each:
+                    case syntax.Rule():
+                        rules.append(self._rule(each))
+                    case syntax.Default():
+                        default = _default(each, default)
+                    case syntax.DynamicSet():
+                        dynamic_sets[each.name.text] = _dynamic_set(each)
+                    case syntax.NoTrack():
+                        notracks.append(self._notrack(each))
+                    case syntax.Assertion():
+                        assertions.append(self._assertion(each))
+                    case syntax.Test():
+                        tests.append(self._test(each))
+        if len(self._scope.rules) > limits.RULES:
+            with self._reporter.recovering():
+                raise too_many_rules(list(self._scope.rules.values())[limits.RULES].span)
+        rules.append(default or Rule(DEFAULT, Decide(Verdict.PASS)))
+        return Policy(
+            name, tuple(rules), sets, dynamic_sets, tuple(notracks), tuple(assertions), tuple(tests)
+        )
+
+    def _condition(self, written: syntax.Condition | None, place: Span) -> Condition:
+        return TRUE if written is None else self._conditions.check(written, place)
+
+    def _rule(self, written: syntax.Rule) -> Rule:
+        condition = self._condition(written.condition, written.span)
+        meter = check_meter(written.meter) if written.meter else None
+        action = check_action(written, meter, self._scope)
+        is_under = written.meter is not None and written.meter.direction.keyword == "under"
+        name = written.name.text
+        return Rule(name, action, condition, meter, not is_under, written.log, written.span)
+
+    def _notrack(self, written: syntax.NoTrack) -> NoTrack:
+        message = "this version of xdpp cannot install `notrack`"
+        raise error(Code.UNSUPPORTED, message, written.span, "add a CT --notrack rule by hand")
+
+    def _assertion(self, written: syntax.Assertion) -> Assertion:
+        message = "this version of xdpp cannot prove assertions"
+        raise error(Code.UNSUPPORTED, message, written.span, "write a `test` block")
+
+    def _test(self, written: syntax.Test) -> PolicyTest:
+        steps = []
+        for step in written.steps:
+            with self._reporter.recovering():
+                steps.append(self._step(step))
+        return PolicyTest(text_of(written.title), tuple(steps))
+
+    def _step(self, step: syntax.Expect | syntax.Add | syntax.Wait) -> Expect | Add | Wait:
+        if isinstance(step, syntax.Wait):
+            return Wait(duration_of(step.duration, may_be_zero=True))
+        if isinstance(step, syntax.Add):
+            name = self._scope.dynamic_set(step.set_name).name.text
+            prefixes = tuple(addresses_of(step.item, self._reporter).prefixes())
+            duration = duration_of(step.duration) if step.duration else None
+            return Add(name, prefixes, duration, step.span)
+        rule = step.rule
+        if rule and rule.text not in self._scope.rules and rule.text not in (LINK, DEFAULT):
+            deciders = [*self._scope.rules, LINK, DEFAULT]
+            raise self._scope.unknown(rule, "rule", deciders, "name a rule, or `default`")
+        times = number_of(step.times, "`times`", 1, _MOST_TIMES) if step.times else 1
+        verdict, decider = Verdict(step.verdict.keyword), rule.text if rule else None
+        return Expect(check_packet(step.packet), times, verdict, decider, step.span)
+
+
+def _default(written: syntax.Default, earlier: Rule | None) -> Rule:
+    if earlier:
+        first = Label(earlier.span, "the first is here")
+        raise error(
+            Code.DUPLICATE, "there are two `default` lines", written.span, "keep one", first
+        )
+    action = Decide(Verdict(written.verdict.keyword))
+    return Rule(DEFAULT, action, log=written.log, span=written.span)
+
+
+def _dynamic_set(written: syntax.DynamicSet) -> DynamicSet:
+    size = number_of(written.size, "`size`", 1, _LARGEST_SET) if written.size else _DEFAULT_SET_SIZE
+    return DynamicSet(written.name.text, size, written.name.span)

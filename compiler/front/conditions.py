@@ -1,0 +1,225 @@
+"""Checks conditions, and writes each `let` out where it is used."""
+
+from dataclasses import dataclass
+
+from xdpp.compiler import limits
+from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, Span, error
+from xdpp.compiler.front import syntax
+from xdpp.compiler.front.parser import too_deep
+from xdpp.compiler.front.scope import Definitions, Scope
+from xdpp.compiler.front.sets import Sets
+from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
+from xdpp.compiler.model.addresses import AddressSet
+from xdpp.compiler.model.conditions import (
+    FALSE,
+    WORDS,
+    And,
+    Condition,
+    In,
+    InDynamic,
+    Not,
+    Or,
+    Payload,
+    address_in,
+    flag_values,
+)
+from xdpp.compiler.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS, TCP_FLAGS, Field
+from xdpp.compiler.model.names import CLASSIC_FLAGS
+from xdpp.compiler.model.packet import PAYLOAD_REACH
+from xdpp.compiler.model.ranges import Ranges
+
+_FIELD_NAMES = [*ADDRESS_FIELDS, *NUMBER_FIELDS, TCP_FLAGS.name]
+_FIELDS_ELSEWHERE = {
+    "port": "`dport` or `sport`",
+    **dict.fromkeys(("saddr", "source", "ip.src"), "`src`"),
+    **dict.fromkeys(("daddr", "dest", "destination", "ip.dst"), "`dst`"),
+    **dict.fromkeys(("tcp.dport", "udp.dport", "tcp.port", "udp.port"), "`dport`"),
+    **dict.fromkeys(("hoplimit", "hop-limit"), "`ttl`"),
+    "flags": "`tcp.flags`",
+}
+
+
+@dataclass(frozen=True)
+class _Checked:
+    condition: Condition
+    tests: int = 1
+    depth: int = 0
+
+
+class Conditions:
+    def __init__(self, scope: Scope, sets: Sets, reporter: Reporter) -> None:
+        self._scope, self._sets, self._reporter = scope, sets, reporter
+        self._lets = Definitions(self._define)
+        self._tests_in_policy = 0
+
+    def check_lets(self) -> None:
+        for let in self._scope.lets.values():
+            with self._reporter.recovering():
+                self._lets.get(let.name)
+
+    def check(self, written: syntax.Condition, place: Span) -> Condition:
+        """Reports every fault in the condition. What it returns is sound only if there was none."""
+        checked = self._check(written)
+        if checked.depth > limits.DEPTH:
+            raise too_deep(place)
+        if self._tests_in_policy + checked.tests > limits.TESTS_IN_POLICY:
+            message = f"the policy is over the limit of {limits.TESTS_IN_POLICY:,} tests"
+            hint = "a `let` counts in full at each use; one test of a set can replace many"
+            raise error(Code.LIMIT, message, place, hint)
+        self._tests_in_policy += checked.tests
+        return checked.condition
+
+    def _define(self, name: str) -> _Checked:
+        let = self._scope.lets[name]
+        checked = self._check(let.condition)
+        if checked.depth > limits.DEPTH:
+            raise too_deep(let.name.span)
+        return checked
+
+    def _check(self, written: syntax.Condition) -> _Checked:
+        match written:
+            case syntax.Junction(is_and, terms):
+                parts = [self._check(term) for term in terms]
+                joined = (And if is_and else Or)(tuple(part.condition for part in parts))
+                tests, depth = sum(part.tests for part in parts), max(part.depth for part in parts)
+                return _Checked(joined, tests, depth)
+            case syntax.Negation(term):
+                inner = self._check(term)
+                return _Checked(Not(inner.condition), inner.tests, inner.depth)
+            case syntax.Group(term):
+                inner = self._check(term)
+                return _Checked(inner.condition, inner.tests, inner.depth + 1)
+        with self._reporter.recovering():
+            match written:
+                case Word():
+                    return self._word(written)
+                case syntax.Comparison():
+                    return _Checked(self._comparison(written))
+                case syntax.Membership():
+                    return _Checked(self._membership(written))
+                case syntax.PayloadComparison():
+                    return _Checked(_payload(written))
+        return _Checked(FALSE)
+
+    def _word(self, word: Word) -> _Checked:
+        if word.keyword in WORDS:
+            return _Checked(WORDS[word.keyword])
+        if word.keyword in (*_FIELD_NAMES, "payload"):
+            example = {"tcp.flags": "has syn", "payload": 'at 0 == "text"'}.get(word.keyword)
+            hint = f"compare it: `{word.keyword} {example or 'in ...'}`"
+            raise error(
+                Code.WRONG_KIND, f"`{word.text}` is a field, not a condition", word.span, hint
+            )
+        if word.text in self._scope.lets:
+            inner = self._lets.get(word)
+            return _Checked(inner.condition, inner.tests, inner.depth + 1)
+        if word.text in self._scope.sets:
+            hint = f"say which field is in it: `src in {word.text}`"
+            raise error(
+                Code.WRONG_KIND, f"`{word.text}` is a set, not a condition", word.span, hint
+            )
+        advice = f"declare it: `let {word.text} = CONDITION`"
+        if word.keyword in NUMBER_FIELDS["proto"].value_names:
+            advice = f"write `proto == {word.keyword}`"
+        raise self._scope.unknown(word, "condition", [*self._scope.lets, *WORDS], advice)
+
+    def _comparison(self, written: syntax.Comparison) -> Condition:
+        subject, operator = written.subject, written.operator.keyword
+        if subject.keyword == TCP_FLAGS.name:
+            return _flags(written)
+        field = None if subject.keyword in ADDRESS_FIELDS else self._number_field(subject)
+        value, *extra = written.values
+        if operator == "has" or extra:
+            hint = f"for one of several values, write `{subject.keyword} in {{ A, B }}`"
+            raise _bad(written.operator, "`has` and `|` go with `tcp.flags` only", hint)
+        if value.text in self._scope.sets and not (field and value.keyword in field.value_names):
+            hint = f"write `{subject.keyword} in {value.text}`"
+            raise _bad(written.operator, f"`{value.text}` is a set, not one value", hint)
+        if field is None:
+            if operator not in ("==", "!="):
+                raise _bad(written.operator, "addresses have no order", "write `in FIRST-LAST`")
+            equal = address_in(
+                subject.keyword, AddressSet.of([addresses_of(value, self._reporter)])
+            )
+            return equal if operator == "==" else Not(equal)
+        if "-" in value.text and not (value.is_name or value.is_address):
+            hint = f"write `{field.name} in {value.text}`"
+            raise _bad(written.operator, "a range is not one value", hint)
+        return In(field, _compared(field, operator, value_of(value, field)))
+
+    def _membership(self, written: syntax.Membership) -> Condition:
+        subject, members = written.subject, written.members
+        declaration = self._scope.sets.get(members.text) if isinstance(members, Word) else None
+        name = declaration.name.text if declaration else None
+        if subject.keyword in ADDRESS_FIELDS:
+            test: Condition
+            if isinstance(declaration, syntax.DynamicSet):
+                test = InDynamic(subject.keyword, declaration.name.text)
+            else:
+                test = address_in(subject.keyword, self._sets.addresses(subject, members), name)
+            return Not(test) if written.is_negated else test
+        if subject.keyword == TCP_FLAGS.name:
+            raise _bad(subject, "`tcp.flags` takes no set", "write `tcp.flags has syn|ack`")
+        field = self._number_field(subject)
+        values = self._sets.numbers(field, members)
+        return In(field, field.domain - values) if written.is_negated else In(field, values, name)
+
+    def _number_field(self, word: Word) -> Field:
+        if word.keyword in NUMBER_FIELDS:
+            return NUMBER_FIELDS[word.keyword]
+        if word.keyword in _FIELDS_ELSEWHERE:
+            raise self._scope.unknown(word, "field", [], f"write {_FIELDS_ELSEWHERE[word.keyword]}")
+        advice = "the fields are " + ", ".join(_FIELD_NAMES)
+        raise self._scope.unknown(word, "field", _FIELD_NAMES, advice)
+
+
+def _compared(field: Field, operator: str, value: int) -> Ranges:
+    if operator == "!=":
+        return field.domain - Ranges.of(value)
+    first = {"==": value, ">": value + 1, ">=": value}.get(operator, 0)
+    last = {"==": value, "<": value - 1, "<=": value}.get(operator, field.maximum)
+    return Ranges.span(first, last)
+
+
+def _flags(written: syntax.Comparison) -> Condition:
+    operator, flags = written.operator.keyword, flags_of(written.values)
+    if operator == "has":
+        if not flags:
+            raise _bad(written.operator, "`has none` says nothing", "write `tcp.flags == none`")
+        return In(TCP_FLAGS, flag_values(flags, flags))
+    if operator not in ("==", "!="):
+        raise _bad(written.operator, "flags have no order", "write `has`, `==` or `!=`")
+    exactly = flag_values(CLASSIC_FLAGS, flags & CLASSIC_FLAGS)
+    return In(TCP_FLAGS, exactly if operator == "==" else TCP_FLAGS.domain - exactly)
+
+
+def _payload(written: syntax.PayloadComparison) -> Condition:
+    if written.operator.text not in ("==", "!="):
+        raise _bad(written.operator, "payload bytes have no order", "write `==` or `!=`")
+    offset = number_of(written.offset, "a payload offset", 0, PAYLOAD_REACH - 1)
+    value, place = data_of(written.value), written.value.string.span
+    mask = data_of(written.mask) if written.mask else b"\xff" * len(value)
+    if not value:
+        raise error(
+            Code.BAD_PAYLOAD, "there is nothing to compare", place, "write one byte or more"
+        )
+    if offset + len(value) > PAYLOAD_REACH:
+        message = f"this ends {offset + len(value)} bytes into the payload"
+        raise error(
+            Code.BAD_PAYLOAD, message, place, f"only the first {PAYLOAD_REACH} can be tested"
+        )
+    if written.mask and len(mask) != len(value):
+        message = f"the mask has {len(mask)} bytes, and the value has {len(value)}"
+        raise error(
+            Code.BAD_PAYLOAD, message, written.mask.string.span, "make them the same length"
+        )
+    equal = Payload(
+        offset, bytes(byte & bits for byte, bits in zip(value, mask, strict=True)), mask
+    )
+    present = Payload(equal.end - 1, b"\0", b"\0")
+    return equal if written.operator.text == "==" else And((present, Not(equal)))
+
+
+def _bad(word: Word, message: str, hint: str) -> PolicyError:
+    return error(Code.BAD_COMPARISON, message, word.span, hint)

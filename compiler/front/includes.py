@@ -1,0 +1,42 @@
+"""Reads a policy and the files that it includes into one list of statements."""
+
+import os
+
+from xdpp.compiler import limits
+from xdpp.compiler.diagnostics import Code, Reporter, Span, error
+from xdpp.compiler.front import syntax
+from xdpp.compiler.front.parser import parse_policy
+from xdpp.compiler.front.source import Files, read_source, too_much_text
+from xdpp.compiler.front.values import path_of
+
+_LEAST_BYTES_A_FILE = 1000  # so that tiny files which include each other twice over end soon
+
+
+def read_statements(path: str, files: Files, reporter: Reporter) -> list[syntax.Statement]:
+    statements: list[syntax.Statement] = []
+    budget = limits.POLICY_BYTES + _LEAST_BYTES_A_FILE
+
+    def read(path: str, named_at: Span, parents: tuple[str, ...]) -> None:
+        nonlocal budget
+        real_path = os.path.realpath(path)
+        if real_path in parents:
+            hint = "an included file is read in place, so remove this line"
+            raise error(Code.CYCLE, f"`{path}` includes itself", named_at, hint)
+        if len(parents) > limits.DEPTH:
+            message = f"includes are over the limit of {limits.DEPTH} deep"
+            raise error(Code.LIMIT, message, named_at, "include the files side by side")
+        source = read_source(files, path, named_at)
+        budget -= max(len(source.text), _LEAST_BYTES_A_FILE)
+        if budget < 0:
+            raise too_much_text(named_at)
+        for statement in parse_policy(source, reporter):
+            if not isinstance(statement, syntax.Include):
+                statements.append(statement)
+            else:
+                read(path_of(statement.path), statement.path.span, (*parents, real_path))
+
+    # With a file missing, every name that it declares would be an error too; so stop there.
+    with reporter.recovering():
+        read(path, Span(path), ())
+        return statements
+    raise reporter.failure()

@@ -1,0 +1,1 @@
+"""The optimizer. Each pass keeps, for every packet, the rules that fire and their effects."""

@@ -1,0 +1,83 @@
+"""Merges neighbouring tests of one field into one test.
+
+    (dport == 80 or dport == 81) and src in 10.0.0.0/8 and not src in 10.128.0.0/9
+
+becomes
+
+    dport in 80-81 and src in 10.0.0.0/9
+
+A large set that is used twice stays as it is, since each merged copy would be a table of its own.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from xdpp.compiler.model.conditions import (
+    And,
+    Condition,
+    In,
+    Not,
+    Or,
+    all_of,
+    any_of,
+    map_children,
+    walk,
+)
+from xdpp.compiler.model.fields import Field
+from xdpp.compiler.model.ranges import Ranges
+from xdpp.compiler.passes.program import Rules, map_conditions
+
+_LARGE_SPANS = 256
+
+
+def merge_ranges(rules: Rules) -> Rules:
+    tests = (each for rule in rules for each in walk(rule.condition) if isinstance(each, In))
+    uses = Counter(test.values for test in tests if test.values.span_count > _LARGE_SPANS)
+
+    def merge(condition: Condition) -> Condition:
+        condition = map_children(condition, merge)
+        if not isinstance(condition, And | Or):
+            return condition
+        groups: dict[Field | int, list[Condition]] = {}
+        for index, term in enumerate(condition.terms):
+            test = _test_of(term)
+            groups.setdefault(test.field if test and uses[test.values] < 2 else index, []).append(
+                term
+            )
+        is_and = isinstance(condition, And)
+        merged = (_merge(group, is_and) if group[1:] else group[0] for group in groups.values())
+        return all_of(merged) if is_and else any_of(merged)
+
+    return map_conditions(rules, merge)
+
+
+def _test_of(term: Condition) -> In | None:
+    inner = term.term if isinstance(term, Not) else term
+    return inner if isinstance(inner, In) else None
+
+
+def _merge(terms: list[Condition], is_and: bool) -> Condition:
+    plain = [term for term in terms if isinstance(term, In)]
+    negated = [test for term in terms if isinstance(term, Not) and (test := _test_of(term))]
+    field = (plain or negated)[0].field
+    # `or` is `and` with the signs swapped.
+    required, excluded = (plain, negated) if is_and else (negated, plain)
+    ruled_out = _union([test.values for test in excluded])
+    if not required:
+        return Not(In(field, ruled_out)) if is_and else In(field, ruled_out)
+    allowed = In(field, _intersection(test.values for test in required) - ruled_out)
+    return allowed if is_and else Not(allowed)
+
+
+def _union(sets: list[Ranges]) -> Ranges:
+    """By halves, so that thousands of terms take no more than a sort."""
+    if len(sets) < 2:
+        return sets[0] if sets else Ranges.of()
+    return _union(sets[: len(sets) // 2]) | _union(sets[len(sets) // 2 :])
+
+
+def _intersection(sets: Iterable[Ranges]) -> Ranges:
+    common, *others = sets
+    for each in others:
+        common &= each
+    return common

@@ -1,0 +1,50 @@
+"""Uses the fact that a field is present only with its own protocols.
+
+    (tcp and syn) or (udp and tcp.mss < 500)
+
+becomes
+
+    syn or FALSE
+"""
+
+from xdpp.compiler.model.conditions import (
+    FALSE,
+    And,
+    Condition,
+    Established,
+    In,
+    Payload,
+    all_of,
+    map_children,
+)
+from xdpp.compiler.model.fields import DPORT, PROTO
+from xdpp.compiler.passes.program import Rules, map_conditions
+
+
+def settle_protocols(rules: Rules) -> Rules:
+    return map_conditions(rules, _settle)
+
+
+def _settle(condition: Condition) -> Condition:
+    condition = map_children(condition, _settle)
+    if not isinstance(condition, And):
+        return condition
+    needs = [set(protocols) for term in condition.terms if (protocols := _protocols_needed(term))]
+    if not needs:
+        return condition
+    possible = set.intersection(*needs)
+    kept = []
+    for term in condition.terms:
+        if isinstance(term, In) and term.field is PROTO:
+            allowed = {proto for proto in possible if proto in term.values}
+            if allowed == possible:
+                continue  # the other terms say so already
+            possible = allowed
+        kept.append(term)
+    return all_of(kept) if possible else FALSE
+
+
+def _protocols_needed(term: Condition) -> tuple[int, ...]:
+    if isinstance(term, Payload | Established):
+        return DPORT.protocols
+    return term.field.protocols if isinstance(term, In) else ()

@@ -1,0 +1,24 @@
+"""Answers every test that the address family alone decides.
+
+    icmp6 or src in { 192.0.2.0/24, 2001:db8::/32 }
+
+becomes, for IPv4,
+
+    (FALSE and proto == 58) or src in 192.0.2.0/24 or FALSE
+"""
+
+from xdpp.compiler.model.conditions import FALSE, TRUE, Condition, In, IsFamily, map_children
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.passes.program import Rules, map_conditions
+
+
+def for_family(rules: Rules, family: Family) -> Rules:
+    def settle(condition: Condition) -> Condition:
+        match condition:
+            case IsFamily(wanted):
+                return TRUE if wanted is family else FALSE
+            case In(field) if field.family not in (None, family):
+                return FALSE
+        return map_children(condition, settle)
+
+    return map_conditions(rules, settle)

@@ -1,0 +1,112 @@
+"""Joins the pieces into one C file, and says what the loader must know about it."""
+
+import textwrap
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+from xdpp.compiler.model.policy import RateMeter
+from xdpp.compiler.model.prefix import FAMILIES
+from xdpp.compiler.passes.program import Program
+from xdpp.compiler.xdp.needs import Needs
+from xdpp.compiler.xdp.rules import Filter, rule_constant, translate_filter
+from xdpp.compiler.xdp.state import SetLayout, lay_out_set
+
+_HEADER_ORDER = ("tables", "tcp_options", "meters", "events", "dynamic", "sockets", "cookies")
+_LONGEST_COMMENT = 600
+
+
+@dataclass(frozen=True)
+class XdpSource:
+    program: Program
+    filters: list[Filter]
+    needs: Needs
+    sets: list[SetLayout]
+
+    @property
+    def tables(self) -> bytes:
+        """The contents of the C `tables` struct."""
+        tables = (named.table for named in self.needs.tables.values())
+        return b"".join(array.data for table in tables for array in table.arrays)
+
+    def render(self) -> str:
+        needs, policy = self.needs, self.program.policy
+        shared = [each.name.upper() for each in needs.predicates if each.is_shared]
+        keyed = (each for each in needs.meters.values() if each.key)
+        return (
+            _environment()
+            .get_template("program.c.j2")
+            .render(
+                policy=policy,
+                needs=needs,
+                filters=self.filters,
+                sets=self.sets,
+                rule_constants=[rule_constant(name, needs) for name in policy.counter_names],
+                shared=shared,
+                headers=[header for header in _HEADER_ORDER if header in needs.headers],
+                table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),
+            )
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "meter_regions": [
+                {"rule": r.rule, "role": r.role, "first_word": r.first_word, "words": r.words}
+                for r in self.needs.regions.values()
+            ],
+            "dynamic_sets": [
+                {
+                    "name": each.declared.name,
+                    "size": each.declared.size,
+                    "map": each.name,
+                    "hint_bits": each.hint_bits,
+                    "lengths": {family.keyword: each.lengths[family] for family in FAMILIES},
+                }
+                for each in self.sets
+            ],
+        }
+
+
+def translate(program: Program) -> XdpSource:
+    needs, policy = Needs(), program.policy
+    # Names are handed out in the order written, so that the optimizer cannot change them.
+    for name in policy.counter_names:
+        needs.rule_names.of(name)
+    sets = [
+        lay_out_set(policy, declared, needs.set_names.of(name))
+        for name, declared in policy.dynamic_sets.items()
+    ]
+    filters = [translate_filter(program, family, needs) for family in FAMILIES]
+    needs.headers |= {"dynamic"} if sets else set()
+    needs.headers |= {"sockets"} if needs.established else set()
+    return XdpSource(program, filters, needs, sets)
+
+
+def fixed_headers() -> dict[str, bytes]:
+    """By the path that the C includes them under."""
+    folder = resources.files("xdpp.templates") / "include"
+    headers = sorted((each for each in folder.iterdir() if each.name.endswith(".h")), key=str)
+    return {f"include/{each.name}": each.read_bytes() for each in headers}
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("xdpp.templates", ""),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["comment"] = _comment
+    return environment
+
+
+def _comment(text: str, indent: str = "") -> str:
+    """Line comments that no text can escape from: printable ASCII, with no backslash."""
+    safe = "".join(char if " " <= char <= "~" and char != "\\" else "?" for char in text)
+    if len(safe) > _LONGEST_COMMENT:
+        safe = safe[:_LONGEST_COMMENT] + " ..."
+    lines = textwrap.wrap(safe, 88, break_on_hyphens=False) if len(safe) > 88 else [safe]
+    return "// " + f"\n{indent}//     ".join(lines)

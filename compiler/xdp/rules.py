@@ -1,0 +1,156 @@
+"""Translates rules to C, and groups them into functions that clang and the verifier can take."""
+
+import zlib
+from dataclasses import dataclass
+
+from xdpp.compiler.model.conditions import walk
+from xdpp.compiler.model.identity import rule_id
+from xdpp.compiler.model.policy import Count, Meter, RateMeter, Remember, Rule, SynCookie
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.printer import format_meter, format_rule
+from xdpp.compiler.passes.program import Program
+from xdpp.compiler.xdp import state
+from xdpp.compiler.xdp.code import TRUE, Expression, both
+from xdpp.compiler.xdp.conditions import Translator
+from xdpp.compiler.xdp.needs import MeterFunction, Needs
+
+_MOST_INLINED_NODES = 100
+_USUAL_CHUNK_WEIGHT, _HEAVIEST_CHUNK = 256, 4096
+_MOST_CHUNKS = 64  # for each family; the kernel allows 256 functions in all
+
+
+@dataclass(frozen=True)
+class RuleCode:
+    rule: Rule
+    comment: str
+    test: Expression | None
+    statements: tuple[str, ...]
+
+    @property
+    def weight(self) -> int:
+        return (self.test.weight if self.test else 0) + 3 * len(self.statements) - 2
+
+
+@dataclass(frozen=True)
+class Chunk:
+    name: str
+    rules: list[RuleCode]
+
+
+@dataclass(frozen=True)
+class Filter:
+    """One family's rules: `chunks` run first, each in a function, and then `rules` in line."""
+
+    family: Family
+    chunks: list[Chunk]
+    rules: list[RuleCode]
+
+    @property
+    def all_rules(self) -> list[RuleCode]:
+        return [*(code for chunk in self.chunks for code in chunk.rules), *self.rules]
+
+
+def translate_filter(program: Program, family: Family, needs: Needs) -> Filter:
+    rules = program.rules[family]
+    nodes = sum(1 + 4 * bool(rule.meter) + len(list(walk(rule.condition))) for rule in rules)
+    is_inlined = nodes <= _MOST_INLINED_NODES
+    written = {rule.name: rule for rule in program.policy.rules}
+    codes = [_translate(rule, written[rule.name], family, needs, is_inlined) for rule in rules]
+    if is_inlined:
+        return Filter(family, [], codes)
+    chunks = [
+        Chunk(f"{family.keyword}_from_{needs.rule_names.of(run[0].rule.name)}", run)
+        for run in _split(codes[:-1])
+    ]
+    return Filter(family, chunks, codes[-1:])
+
+
+def rule_constant(name: str, needs: Needs) -> str:
+    return f"RULE_{needs.rule_names.of(name)}"
+
+
+def _translate(
+    rule: Rule, written: Rule, family: Family, needs: Needs, is_inlined: bool
+) -> RuleCode:
+    translator = Translator(needs, family, rule, is_inlined=is_inlined)
+    test = translator.translate(rule.condition)
+    if rule.meter:
+        test = both([test, *_meter_tests(rule, rule.meter, family, needs)])
+    statements = _statements(rule, family, needs, translator)
+    return RuleCode(rule, format_rule(written), None if test == TRUE else test, statements)
+
+
+def _meter_tests(rule: Rule, meter: Meter, family: Family, needs: Needs) -> list[Expression]:
+    used = {key.field for key in meter.keys} | (
+        set() if isinstance(meter, RateMeter) else {"dport"}
+    )
+    needs.fields |= {field.upper() for field in used}
+    key = state.pack_key(meter.keys, family) if meter.keys else []
+    # Without an address in the key, both families draw on the same buckets.
+    role = f"meter_{family.keyword}" if any(each.is_address for each in meter.keys) else "meter"
+    region = needs.region(
+        rule, role, state.table_words(meter, len(key)) if key else state.LINE_WORDS
+    )
+    function = MeterFunction(
+        name=f"over_{region}",
+        rule=rule_constant(rule.name, needs),
+        text=format_meter(meter),
+        meter=meter,
+        region=region,
+        clock=state.clock_for(meter),
+        rate=state.fixed_point(meter) if isinstance(meter, RateMeter) else None,
+        key=key,
+        bucket_bits=state.bucket_bits(meter),
+    )
+    needs.meters[function.name] = function
+    is_over = Expression(f"{function.name}(p)", 12)
+    has_ports = [Expression(f"p->{port} != ABSENT") for port in sorted(used & {"sport", "dport"})]
+    return [*has_ports[:1], is_over if rule.fires_when_over else is_over.negated()]
+
+
+def _statements(
+    rule: Rule, family: Family, needs: Needs, translator: Translator
+) -> tuple[str, ...]:
+    action, constant = rule.action, rule_constant(rule.name, needs)
+
+    def report(added_to_set: str) -> str:
+        needs.headers.add("events")
+        region = needs.region(rule, "events", state.LINE_WORDS)
+        return f"report(ctx, {constant}, {rule_id(rule.name):#x}, WORD({region}), {added_to_set});"
+
+    statements = []
+    if isinstance(action, Remember):
+        needs.set_writes.add(action.set_name)
+        arguments = f"{family}, {translator.address_arguments('src')}, {action.key.length(family)}"
+        add = f"add_to_{needs.set_names.of(action.set_name)}({arguments}, {action.duration})"
+        statements += [f"if ({add})", f"\t{report('true')}"]
+        statements += ["else", f"\t{report('false')}"] if rule.log else []
+    elif rule.log:
+        statements.append(report("false"))
+
+    if isinstance(action, Count):
+        return (*statements, f"count({constant}, p->length);")
+    if isinstance(action, SynCookie):
+        needs.headers.add("cookies")
+        needs.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "OFFSETS"}
+        mode = needs.region(rule, "cookie", state.LINE_WORDS)
+        answer = f"syncookie(ctx, p, {family}, WORD({mode}), {action.sample}, {action.hold})"
+        return (*statements, f"return DECISION({constant}, {answer});")
+    return (*statements, f"return {action.verdict.name}({constant});")
+
+
+def _split(codes: list[RuleCode]) -> list[list[RuleCode]]:
+    """Cuts where a rule's name says to, so that an edit moves no boundary but the nearest."""
+    total = sum(code.weight for code in codes)
+    usual = max(_USUAL_CHUNK_WEIGHT, 1 << (total // _MOST_CHUNKS).bit_length())
+    heaviest = min(2 * usual, _HEAVIEST_CHUNK)
+    runs: list[list[RuleCode]] = []
+    weight = 0
+    for code in codes:
+        is_boundary = zlib.crc32(code.rule.name.encode()) % usual < 2 * code.weight
+        if not runs or weight + code.weight > heaviest or (is_boundary and weight >= usual // 2):
+            runs.append([])
+            weight = 0
+        runs[-1].append(code)
+        weight += code.weight
+    return runs

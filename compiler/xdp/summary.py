@@ -1,0 +1,87 @@
+"""What the back end chose, and the memory that it takes."""
+
+from typing import Any
+
+from xdpp.compiler.model.conditions import In, walk
+from xdpp.compiler.model.units import format_bytes
+from xdpp.compiler.xdp.emit import XdpSource
+
+_COUNTER_BYTES = 40
+_RING_BYTES = 2**20
+_MOST_LISTED = 12
+
+
+def summarize(source: XdpSource) -> dict[str, Any]:
+    needs, policy = source.needs, source.program.policy
+    live = {code.rule.name for each in source.filters for code in each.all_rules}
+    memory = {
+        "tables": sum(named.table.size for named in needs.tables.values()),
+        "meters": needs.region_words * 8,
+        "dynamic_sets": sum(each.size_in_bytes for each in source.sets),
+        "events": _RING_BYTES if "events" in needs.headers else 0,
+    }
+    return {
+        "rules": {each.family.keyword: len(each.all_rules) for each in source.filters},
+        "removed_rules": [rule.name for rule in policy.rules if rule.name not in live],
+        "fields": sorted(field.lower() for field in needs.fields - {"OFFSETS"}),
+        "shared_tests": len(needs.shared),
+        "sets": _sets(source),
+        "memory": {**memory, "total": sum(memory.values())},
+        "counter_bytes_per_cpu": _COUNTER_BYTES * len(policy.counter_names),
+    }
+
+
+def format_summary(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """Headings and their lines."""
+    counts = summary["rules"]
+    rows = [("rules", f"{counts['ipv4']:,} run for IPv4 and {counts['ipv6']:,} for IPv6")]
+    if removed := summary["removed_rules"]:
+        more = f" and {len(removed) - _MOST_LISTED:,} more" * (len(removed) > _MOST_LISTED)
+        rows.append(("removed", f"{', '.join(removed[:_MOST_LISTED])}{more}, which cannot fire"))
+    rows.append(("reads", ", ".join(["proto", "length", *summary["fields"]])))
+    if summary["shared_tests"]:
+        rows.append(("shared", f"{summary['shared_tests']} tests run at most once a packet"))
+    sets = sorted(summary["sets"], key=lambda each: -each["bytes"])
+    for each in sets[:_MOST_LISTED]:
+        size = f", {format_bytes(each['bytes'])}" if each["bytes"] else ""
+        rows.append(("set", f"{each['name']}: {each['holds']} as {each['structure']}{size}"))
+    if len(sets) > _MOST_LISTED:
+        rows.append(("set", f"and {len(sets) - _MOST_LISTED:,} smaller ones"))
+    memory = dict(summary["memory"])
+    total = memory.pop("total")
+    parts = [f"{k.replace('_', ' ')} {format_bytes(size)}" for k, size in memory.items() if size]
+    counters = f"{format_bytes(summary['counter_bytes_per_cpu'])} of counters for each CPU"
+    detail = f" ({', '.join(parts)})" if parts else ""
+    return [*rows, ("memory", f"{format_bytes(total)}{detail}, and {counters}")]
+
+
+def _sets(source: XdpSource) -> list[dict[str, Any]]:
+    def row(name: str, holds: str, structure: str, size: int) -> dict[str, Any]:
+        return {"name": name, "holds": holds, "structure": structure, "bytes": size}
+
+    def ranges(count: int, family: int | None) -> str:
+        return f"{count:,}{f' IPv{family}' if family else ''} range{'s' * (count != 1)}"
+
+    rows = [
+        row(
+            each.title,
+            ranges(each.values.span_count, family),
+            each.table.description,
+            each.table.size,
+        )
+        for (family, _), each in source.needs.tables.items()
+    ]
+    tabled = {values for _, values in source.needs.tables}
+    conditions = (code.rule.condition for each in source.filters for code in each.all_rules)
+    compared = {
+        (test.set_name, test.field.family if test.field.is_address else None): test.values
+        for condition in conditions
+        for test in walk(condition)
+        if isinstance(test, In) and test.set_name and test.values not in tabled
+    }
+    for (name, family), values in compared.items():
+        rows.append(row(name, ranges(values.span_count, family), "compares in the code", 0))
+    for each in source.sets:
+        holds = f"up to {each.declared.size:,} entries"
+        rows.append(row(each.declared.name, holds, "a hash table", each.size_in_bytes))
+    return rows

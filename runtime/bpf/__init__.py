@@ -1,0 +1,1 @@
+"""libbpf, as a few small classes."""

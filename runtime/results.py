@@ -1,0 +1,70 @@
+"""What the runtime reports."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdpp.compiler.model.prefix import Prefix
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """What `apply` did on one interface."""
+
+    interface: str
+    mode: str  # "native" or "generic"
+    reason: str  # why that mode
+    replaced: bool
+
+
+@dataclass(frozen=True)
+class RuleStatus:
+    name: str
+    verdict: str | None
+    packets: int
+    bytes: int
+    evictions: int
+    events_skipped: int
+    events_lost: int
+
+
+@dataclass(frozen=True)
+class SetStatus:
+    name: str
+    entries: int
+    size: int
+
+
+@dataclass(frozen=True)
+class CookieStatus:
+    modes: dict[str, str]  # by rule: "calm", "flood" or "always"
+    sent: dict[int, int]  # by port
+
+
+@dataclass(frozen=True)
+class Status:
+    interface: str
+    mode: str
+    policy: str
+    build: str
+    applied_at: float  # seconds since 1970
+    shared_with: tuple[str, ...]  # the interfaces whose packets are in these counts too
+    rules: tuple[RuleStatus, ...]
+    sets: tuple[SetStatus, ...]
+    syncookies: CookieStatus | None
+
+
+class SetEntry(NamedTuple):
+    prefix: Prefix
+    remaining: int | None  # nanoseconds
+    by_operator: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    time: int  # nanoseconds since 1970
+    interface: str
+    rule: str
+    verdict: str | None
+    frame: bytes  # its start
+    frame_length: int
+    added: dict[str, str | int] | None  # `set`, `ipv4_length`, `ipv6_length` and `duration`

@@ -1,0 +1,58 @@
+"""The system calls that Python's library lacks: namespaces, and the type of a file system."""
+
+import ctypes
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_NEW_NETWORK = 0x40000000
+_OWN_NETWORK = "/proc/thread-self/ns/net"
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class NetworkNamespace:
+    """A new, empty one. It lasts as long as this object, or a socket or process in it."""
+
+    def __init__(self) -> None:
+        with _returning():
+            _checked(_libc.unshare(_NEW_NETWORK))
+            self.fd = os.open(_OWN_NETWORK, os.O_RDONLY)
+        self.close = weakref.finalize(self, os.close, self.fd)
+
+    @property
+    def path(self) -> str:
+        return f"/proc/{os.getpid()}/fd/{self.fd}"
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """For this thread, and the sockets and processes that it makes meanwhile."""
+        with _returning():
+            _checked(_libc.setns(self.fd, _NEW_NETWORK))
+            yield
+
+
+def file_system_type(path: Path) -> int:
+    answer = (ctypes.c_ulong * 32)()
+    _checked(_libc.statfs(os.fsencode(path), answer))
+    return int(answer[0]) & 0xFFFFFFFF
+
+
+@contextmanager
+def _returning() -> Iterator[None]:
+    home = os.open(_OWN_NETWORK, os.O_RDONLY)
+    try:
+        yield
+    finally:
+        try:
+            if not os.path.samestat(os.fstat(home), os.stat(_OWN_NETWORK)):
+                _checked(_libc.setns(home, _NEW_NETWORK))
+        finally:
+            os.close(home)
+
+
+def _checked(result: int) -> None:
+    if result != 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

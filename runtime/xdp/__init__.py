@@ -1,0 +1,1 @@
+"""Loads, attaches, swaps and reads XDP programs."""

@@ -1,0 +1,99 @@
+"""Passes state from the running programs to their successor.
+
+A map whose layout is unchanged is shared, so nothing can be lost. Otherwise its contents are
+copied just before the swap. A meter then forgives what was sent in between, and a set's late
+entries follow after the swap.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from xdpp.errors import XdppError
+from xdpp.runtime.bpf.handles import Map
+from xdpp.runtime.build import Build, Manifest
+from xdpp.runtime.xdp.counters import carry_counters
+from xdpp.runtime.xdp.instance import Instance
+from xdpp.runtime.xdp.set_maps import MAP_KINDS, Expiries
+from xdpp.runtime.xdp.sets import LiveSet, latest
+
+
+class Handover:
+    def __init__(self, olds: list[Instance], build: Build, *, may_share: bool) -> None:
+        """`may_share` is false if an old program will go on running on some other interface."""
+        self._olds = olds
+        self._copied_sets: dict[str, Expiries] = {}
+        self.seed: int | None = olds[0].record["seed"] if olds else None
+        self.shared = _shareable(olds[0], build.manifest) if may_share and len(olds) == 1 else {}
+
+    def before_swap(self, new: Instance) -> None:
+        if "meters" in new.maps and "meters" not in self.shared:
+            self._copy_meters(new)
+        for layout in new.manifest["xdp"]["dynamic_sets"]:
+            if f"index_of_{layout['map']}" not in self.shared:
+                self._copy_set(LiveSet(new, layout["name"]), new.record["seed"])
+        carry_counters(self._olds, new)
+
+    def after_swap(self, new: Instance) -> None:
+        carry_counters(self._olds, new)
+        for name, seen in self._copied_sets.items():
+            added, _ = self._entries_of(name)
+            if late := {each: expiry for each, expiry in added.items() if seen.get(each) != expiry}:
+                with suppress(XdppError):  # a full set forgets the packet path's entries anyway
+                    LiveSet(new, name).add_until(late)
+
+    def _copy_meters(self, new: Instance) -> None:
+        target = new.maps["meters"].memory
+        places = _regions(new.manifest)
+        for old in reversed(self._olds):
+            if old.record["seed"] == self.seed:
+                for region, start in _regions(old.manifest).items():
+                    if region in places:
+                        size, source = region[2], memoryview(old.maps["meters"].memory)
+                        target[places[region] : places[region] + size] = source[
+                            start : start + size
+                        ]
+
+    def _copy_set(self, target: LiveSet, seed: int) -> None:
+        added, listed = self._entries_of(target.name)
+        self._copied_sets[target.name] = dict(added)
+        if len(listed) > target.size:
+            raise XdppError(
+                f"the set `{target.name}` has {len(listed):,} entries from `xdpp set`, "
+                f"and its new size is {target.size:,}",
+                "raise `size`, or delete entries first",
+            )
+        kept = sorted(added, key=added.__getitem__, reverse=True)[: target.size - len(listed)]
+        # The new program looks for the packet path's entries only at the lengths that it adds.
+        lengths = target.layout["lengths"]
+        usual = {each: added[each] for each in kept if each.length in lengths[each.family.keyword]}
+        others = {each: added[each] for each in kept if each not in usual}
+        target.maps.start(seed, usual)
+        target.maps.write_listed({}, latest(listed, others))
+
+    def _entries_of(self, name: str) -> tuple[Expiries, Expiries]:
+        owned = [LiveSet(old, name).live() for old in self._olds if name in _sets(old.manifest)]
+        return latest(*(each[0] for each in owned)), latest(*(each[1] for each in owned))
+
+
+def _shareable(old: Instance, manifest: Manifest) -> dict[str, Map]:
+    names = {"events": "events", "cookies": "cookies"}
+    if _regions(old.manifest) == _regions(manifest):
+        names["meters"] = "meters"
+    for name, layout in _sets(manifest).items():
+        earlier = _sets(old.manifest).get(name)
+        if earlier and {**earlier, "map": None} == {**layout, "map": None}:
+            names |= {f"{k}_of_{layout['map']}": f"{k}_of_{earlier['map']}" for k in MAP_KINDS}
+    return {new: old.maps[earlier] for new, earlier in names.items() if earlier in old.maps}
+
+
+def _sets(manifest: Manifest) -> dict[str, dict[str, Any]]:
+    return {layout["name"]: layout for layout in manifest["xdp"]["dynamic_sets"]}
+
+
+def _regions(manifest: Manifest) -> dict[tuple[str, str, int], int]:
+    """Where each region of the `meters` map starts, by its rule, its role and its size in bytes."""
+    fingerprints = {rule["name"]: rule["fingerprint"] for rule in manifest["rules"]}
+    return {
+        (fingerprints[each["rule"]], each["role"], 8 * each["words"]): 8 * each["first_word"]
+        for each in manifest["xdp"]["meter_regions"]
+    }

@@ -1,0 +1,90 @@
+"""A build, loaded into the kernel: its program, its maps, and a record of what they are."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import struct
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from xdpp.runtime.bpf.handles import FIRST, Map, Program
+from xdpp.runtime.bpf.objects import load_object
+from xdpp.runtime.build import NEWEST_FORMAT, Build, Manifest, check_format
+
+_COARSE_CLOCK = 6
+_CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
+_LARGEST_WINDOW_SCALE = 14
+
+
+@dataclass(frozen=True)
+class Instance:
+    program: Program
+    maps: dict[str, Map]
+
+    @staticmethod
+    def load(
+        build: Build,
+        *,
+        seed: int | None = None,
+        mtu: int = 1500,
+        shared: Mapping[str, Map] | None = None,
+        is_replay: bool = False,
+    ) -> Instance:
+        """`shared` maps keep their contents, which were hashed with `seed`."""
+        seed = secrets.randbits(64) if seed is None else seed
+        xdp = build.manifest["xdp"]
+        tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
+        data = {".rodata.config": _CONFIG.pack(seed, tick, is_replay, mtu, *_window_scaling())}
+        if tables := build.files[xdp["tables"]]:
+            data[".bss"] = tables
+        program, maps = load_object(build.files[xdp["object"]], "xdpp", data, shared or {})
+        record = {
+            "format": NEWEST_FORMAT,
+            "build": build.id,
+            "seed": seed,
+            "loaded_at": time.time(),
+            "manifest": build.manifest,
+        }
+        maps["record"] = Map.holding("xdpp_record", json.dumps(record).encode())
+        return Instance(program, maps)
+
+    @staticmethod
+    def open(folder: Path) -> Instance:
+        maps = {pin.name: Map.open(pin) for pin in folder.iterdir() if pin.name != "program"}
+        return Instance(Program.open(folder / "program"), maps)
+
+    def pin(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for name, each in {**self.maps, "program": self.program}.items():
+            each.pin(folder / name)
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        record: dict[str, Any] = json.loads(self.maps["record"].get(FIRST))
+        check_format(record["format"], "the running policy")
+        return record
+
+    @property
+    def manifest(self) -> Manifest:
+        manifest: Manifest = self.record["manifest"]
+        return manifest
+
+
+def coarse_time() -> int:
+    """The program's CLOCK_COARSE."""
+    return time.clock_gettime_ns(_COARSE_CLOCK)
+
+
+def _window_scaling() -> tuple[int, int]:
+    """The scale that a listener will pick, and the `tcp_rmem` behind it; zeros if unknown."""
+    try:
+        receive_buffer = int(Path("/proc/sys/net/ipv4/tcp_rmem").read_text().split()[2])
+        largest = max(receive_buffer, int(Path("/proc/sys/net/core/rmem_max").read_text()))
+    except OSError:
+        return 0, 0
+    return min(max(largest.bit_length() - 16, 0), _LARGEST_WINDOW_SCALE), receive_buffer

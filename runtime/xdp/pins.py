@@ -1,0 +1,124 @@
+"""The pin directory, which keeps programs attached after xdpp exits.
+
+    links/LINK_ID            one for each interface
+    programs/PROGRAM_ID/     the program, its maps and its record
+
+The kernel alone says what is live: an interface names its program, and the program's id names its
+folder. So a swap is one step, and whatever no link leads to is rubbish.
+"""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdpp.errors import XdppError
+from xdpp.runtime.bpf.handles import Link, Program, attached_programs
+from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.system import file_system_type
+from xdpp.runtime.xdp.instance import Instance
+
+_BPF_FILE_SYSTEM = 0xCAFE4A11
+
+
+class ForeignProgram(XdppError):
+    """The interface has an XDP program that xdpp did not put there."""
+
+
+@dataclass(frozen=True)
+class Live:
+    """Our program on one interface."""
+
+    interface: Interface
+    mode: str
+    link: Link
+    instance: Instance
+
+
+class Pins:
+    def __init__(self) -> None:
+        self.root = Path(os.environ.get("XDPP_PIN_DIR") or "/sys/fs/bpf/xdpp").absolute()
+
+    @contextmanager
+    def locked(self, *, create: bool = False) -> Iterator[None]:
+        """One command at a time."""
+        if create:
+            self._create()
+        elif not self._exists():
+            yield
+            return
+        handle = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(handle)
+
+    def find(self, interface: Interface) -> Live | None:
+        """Raises ForeignProgram if the interface has someone else's."""
+        for mode, program_id in attached_programs(interface.index).items():
+            for link in self.links_to(program_id):
+                if link.ifindex == interface.index:
+                    return Live(interface, mode, link, Instance.open(self._folder(program_id)))
+            raise self._foreign(interface, mode, program_id)
+        return None
+
+    def links_to(self, program_id: int) -> list[Link]:
+        links = map(Link.open, self._entries("links"))
+        return [link for link in links if link.ifindex and link.program_id == program_id]
+
+    def keep_instance(self, instance: Instance) -> None:
+        instance.pin(self._folder(instance.program.id))
+
+    def keep_link(self, link: Link) -> None:
+        (self.root / "links").mkdir(exist_ok=True)
+        link.pin(self.root / "links" / str(link.id))
+
+    def tidy(self) -> None:
+        """Removes dead links, and the programs that no link leads to."""
+        running = set()
+        for path in self._entries("links"):
+            if (link := Link.open(path)).ifindex:
+                running.add(str(link.program_id))
+            else:
+                path.unlink()
+        for folder in self._entries("programs"):
+            if folder.name not in running:
+                shutil.rmtree(folder)
+        for name in ("links", "programs"):
+            with suppress(OSError):
+                (self.root / name).rmdir()
+
+    def _folder(self, program_id: int) -> Path:
+        return self.root / "programs" / str(program_id)
+
+    def _entries(self, name: str) -> list[Path]:
+        folder = self.root / name
+        found = folder.iterdir() if self._exists() and folder.is_dir() else ()
+        return [path for path in found if path.name.isdigit()]
+
+    def _exists(self) -> bool:
+        return self.root.is_dir() and file_system_type(self.root) == _BPF_FILE_SYSTEM
+
+    def _create(self) -> None:
+        existing = next(path for path in (self.root, *self.root.parents) if path.exists())
+        if file_system_type(existing) != _BPF_FILE_SYSTEM:
+            raise XdppError(
+                f"{self.root} is not on a BPF file system, so the filter would not outlive xdpp",
+                "run `mount -t bpf bpf /sys/fs/bpf`, or set XDPP_PIN_DIR to a folder on one. "
+                "`ip netns exec` hides /sys/fs/bpf; use `nsenter --net=PATH` instead",
+            )
+        if any("." in part for part in self.root.relative_to(existing).parts):
+            raise XdppError(f"cannot make {self.root}", "a BPF file system allows no dot in a name")
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def _foreign(self, interface: Interface, mode: str, program_id: int) -> ForeignProgram:
+        name = Program.by_id(program_id).name
+        hint = "xdpp never removes another's program; remove it with the tool that attached it"
+        if name == "xdpp":
+            hint = f"it is not pinned under {self.root}; set XDPP_PIN_DIR as it was for `apply`"
+        message = f"{interface.name} has another XDP program: `{name}`, id {program_id}, {mode}"
+        return ForeignProgram(message, hint)

@@ -1,0 +1,42 @@
+"""Runs a build's own object on single frames, with a clock that the caller sets."""
+
+import struct
+
+from xdpp.runtime.build import Build
+from xdpp.runtime.system import NetworkNamespace
+from xdpp.runtime.xdp.counters import Counts, read_counters
+from xdpp.runtime.xdp.handover import Handover
+from xdpp.runtime.xdp.instance import Instance
+from xdpp.runtime.xdp.sets import LiveSet
+
+SHORTEST_FRAME = 14
+
+_REPLAY = struct.Struct("<QII")  # `struct replay` in host.h
+_LONGEST_FRAME = 66_000  # no IP packet reaches further
+_VERDICTS = {1: "drop", 2: "pass", 3: "pass"}  # a SYN that was answered has been delivered
+_CLOCK_START = 2**30  # zero means "never" in the program's state
+
+
+class Sandbox:
+    """Attached to nothing, and with no socket to find."""
+
+    def __init__(self, build: Build) -> None:
+        self.now = 0
+        self._namespace = NetworkNamespace()
+        self.instance = Instance.load(build, is_replay=True)
+        Handover([], build, may_share=False).before_swap(self.instance)
+        self._names = [rule["name"] for rule in build.manifest["rules"]]
+
+    def run(self, frame: bytes, *, established: bool = False) -> tuple[str, str]:
+        """The verdict and the deciding rule."""
+        shared = self.instance.maps["replay"].memory
+        _REPLAY.pack_into(shared, 0, _CLOCK_START + self.now, established, 0)
+        with self._namespace.entered():
+            action = self.instance.program.run(frame[:_LONGEST_FRAME]).action
+        return _VERDICTS[action], self._names[_REPLAY.unpack_from(shared)[2]]
+
+    def counters(self) -> dict[str, Counts]:
+        return dict(zip(self._names, read_counters(self.instance), strict=True))
+
+    def dynamic_set(self, name: str) -> LiveSet:
+        return LiveSet(self.instance, name, lambda: _CLOCK_START + self.now)

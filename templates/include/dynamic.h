@@ -1,0 +1,215 @@
+/* Dynamic sets. Each is three maps.
+ *
+ *   entries   A hash table from a whole key to its expiry: the packet path's prefixes, and the
+ *             operator's single addresses.
+ *   prefixes  A trie of the operator's prefixes. Each carries the latest expiry of all that
+ *             contain it, so the longest match is the right one.
+ *   index     Hints that spare most packets both lookups, and a heap of the packet path's
+ *             entries by expiry, which says what to replace when the set is full. */
+#pragma once
+
+#include "host.h"
+#include "match.h"
+
+#define LOCK_TRIES 512
+#define EVICTION_STEPS 256
+
+enum owner { BY_PACKET, BY_OPERATOR };
+
+/* An IPv4 address fills the top of `high`. */
+struct set_key {
+	struct address address;
+	u16 family, length;
+	u32 owner;
+};
+
+struct trie_key {
+	u32 bits;
+	u32 family;
+	u64 address[2]; /* in network order */
+};
+
+struct trie_value {
+	u64 latest, own;
+};
+
+/* `expiry` may be earlier than the entry's, since renewing an entry leaves the heap alone. */
+struct queued {
+	u64 expiry;
+	struct set_key key;
+};
+
+struct set_header {
+	/* Written by the loader and `xdpp set`. */
+	u64 seed;
+	u32 has_hosts, has_prefixes;
+	u32 permanent, timed; /* how many entries the operator has of each kind */
+	u64 timed_until;
+	/* Written by the packet path. */
+	u32 has_queued;
+	u32 padding[7];
+	u32 lock, queued; /* on a cache line of their own */
+	u32 more_padding[14];
+};
+
+/* A view of one set, with sizes that are constants. */
+struct set {
+	void *entries, *prefixes;
+	struct set_header *header;
+	u8 *queued_hints, *host_hints; /* non-zero wherever some key hashes */
+	struct queued *heap;
+	u64 size;
+	int hint_bits, heap_depth;
+};
+
+INLINE struct set_key set_key(int family, struct address address, int length, enum owner owner)
+{
+	struct address masked = { top_bits(address.high, length), top_bits(address.low, length - 64) };
+
+	return (struct set_key){ masked, family, length, owner };
+}
+
+INLINE u64 hint_for(struct set set, const struct set_key *key)
+{
+	u64 hash = hash_step(set.header->seed, key->address.high);
+
+	return hash_finish(hash ^ key->address.low) >> (64 - set.hint_bits);
+}
+
+INLINE bool is_live(const u64 *expiry)
+{
+	return expiry && now(CLOCK_COARSE) < *expiry;
+}
+
+INLINE bool may_hold_any(const struct set_header *header)
+{
+	return header && (header->has_queued | header->has_hosts | header->has_prefixes);
+}
+
+INLINE bool holds_added(struct set set, int family, struct address address, int length)
+{
+	struct set_key key = set_key(family, address, length, BY_PACKET);
+
+	return set.queued_hints[hint_for(set, &key)] && is_live(bpf_map_lookup_elem(set.entries, &key));
+}
+
+INLINE bool holds_listed(struct set set, int family, struct address address)
+{
+	int length = family == 4 ? 32 : 128;
+
+	if (set.header->has_hosts) {
+		struct set_key key = set_key(family, address, length, BY_OPERATOR);
+
+		if (set.host_hints[hint_for(set, &key)] && is_live(bpf_map_lookup_elem(set.entries, &key)))
+			return true;
+	}
+	if (set.header->has_prefixes) {
+		struct trie_key key = { 32 + length, family, { swap64(address.high), swap64(address.low) } };
+
+		return is_live(bpf_map_lookup_elem(set.prefixes, &key));
+	}
+	return false;
+}
+
+/* Puts `item` where the heap's first was. */
+INLINE void sift_down(struct set set, struct queued item)
+{
+	u64 count = set.header->queued, at = 0;
+
+	for (int level = 0; level < set.heap_depth; level++) {
+		u64 child = 2 * at + 1;
+
+		opaque(child);
+		if (child >= count || child >= set.size)
+			break;
+		child += mask_if_below(child + 1, count) &
+			 mask_if_below(set.heap[child + 1].expiry, set.heap[child].expiry) & 1;
+		if (item.expiry <= set.heap[child].expiry)
+			break;
+		set.heap[at] = set.heap[child];
+		at = child;
+	}
+	set.heap[at] = item;
+}
+
+INLINE void sift_up(struct set set, u64 at, struct queued item)
+{
+	for (int level = 0; level < set.heap_depth && at > 0; level++) {
+		u64 parent = (at - 1) / 2;
+
+		opaque(parent);
+		if (parent >= set.size || set.heap[parent].expiry <= item.expiry)
+			break;
+		set.heap[at] = set.heap[parent];
+		at = parent;
+	}
+	set.heap[at] = item;
+}
+
+/* Removes the entry at the top of the heap or, if it has been renewed, moves it down. */
+INLINE void evict_step(struct set set)
+{
+	struct queued item = set.heap[0];
+	u64 *expiry = bpf_map_lookup_elem(set.entries, &item.key);
+	u64 last = set.header->queued - 1ULL;
+
+	opaque(last);
+	if (last >= set.size)
+		return;
+	if (expiry && *expiry > item.expiry) {
+		item.expiry = *expiry;
+	} else {
+		bpf_map_delete_elem(set.entries, &item.key);
+		set.queued_hints[hint_for(set, &item.key)]--;
+		item = set.heap[last];
+		set.header->queued = last;
+	}
+	sift_down(set, item);
+}
+
+/* XDP programs do not interrupt each other, so the holder is running on another CPU. */
+INLINE bool lock_set(struct set set)
+{
+	for (int tries = 0; tries < LOCK_TRIES; tries++)
+		if (__sync_bool_compare_and_swap(&set.header->lock, 0, 1))
+			return true;
+	return false;
+}
+
+INLINE void unlock_set(struct set set)
+{
+	__sync_lock_test_and_set(&set.header->lock, 0);
+}
+
+/* Returns whether the key was not live before, and is now. */
+INLINE bool set_add(struct set set, int (*evict)(void), struct set_key key, u64 duration)
+{
+	u64 time = now(CLOCK_COARSE), expiry = time + duration, listed, count;
+	u64 *known = bpf_map_lookup_elem(set.entries, &key);
+	bool is_added = false;
+
+	if (known) {
+		is_added = *known <= time;
+		if (*known < expiry)
+			*known = expiry;
+		return is_added;
+	}
+	listed = set.header->permanent + (time < set.header->timed_until ? set.header->timed : 0);
+	if (listed >= set.size || !lock_set(set))
+		return false;
+	for (int step = 0; step < EVICTION_STEPS && READ_ONCE(set.header->queued) + listed >= set.size; step++)
+		evict();
+	count = READ_ONCE(set.header->queued);
+	opaque(count);
+	if (count < set.size && count + listed < set.size &&
+	    !bpf_map_update_elem(set.entries, &key, &expiry, UPDATE_IF_NEW)) {
+		set.queued_hints[hint_for(set, &key)]++;
+		set.header->queued = count + 1;
+		if (!set.header->has_queued)
+			set.header->has_queued = true;
+		sift_up(set, count, (struct queued){ expiry, key });
+		is_added = true;
+	}
+	unlock_set(set);
+	return is_added;
+}

@@ -1,0 +1,60 @@
+/* The events that `xdpp log` shows. */
+#pragma once
+
+#include "meters.h"
+
+#define RING_BYTES (1 << 20)
+#define SNAP_LENGTH 448 /* the usual headers, and all the payload that a rule can see */
+
+struct event {
+	u64 time;
+	u64 rule_id; /* a hash of the name, which outlasts the rule's number */
+	u32 ifindex;
+	u32 frame_length;
+	u32 added_to_set;
+	u32 captured;
+	u8 frame[SNAP_LENGTH];
+};
+
+struct {
+	__uint(type, MAP_RINGBUF);
+	__uint(max_entries, RING_BYTES);
+} events SEC(".maps");
+
+/* For each rule: 100 packets a second, and 1,000 additions to a set. */
+static const struct rate packet_events = { 160000000, 16000000000, .clock = CLOCK_TICKS };
+static const struct rate set_events = { 16000000, 16000000000, .clock = CLOCK_TICKS };
+
+/* `word` is the first of the rule's two token buckets. */
+VERIFIED_ONCE int report(struct xdp_md *ctx, u32 rule, u64 rule_id, u64 word, u32 added_to_set)
+{
+	struct counter *counter = counter_of(rule);
+	struct event *event;
+	u64 captured;
+
+	if (!counter)
+		return 0;
+	if (added_to_set ? total_is_over(word + 1, CHARGE(set_events, 1)) :
+			   total_is_over(word, CHARGE(packet_events, 1))) {
+		counter->events_skipped++;
+		return 0;
+	}
+	event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+	if (!event) {
+		counter->events_lost++;
+		return 0;
+	}
+	event->time = now(CLOCK_PRECISE);
+	event->rule_id = rule_id;
+	event->ifindex = ctx->ingress_ifindex;
+	event->added_to_set = added_to_set;
+	event->frame_length = captured = bpf_xdp_get_buff_len(ctx);
+	if (captured > SNAP_LENGTH)
+		captured = SNAP_LENGTH;
+	opaque(captured);
+	if (captured < 1 || captured > SNAP_LENGTH || bpf_xdp_load_bytes(ctx, 0, event->frame, captured))
+		captured = 0;
+	event->captured = captured;
+	bpf_ringbuf_submit(event, 0);
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* What the loader tells the program, and the clocks. Times are in nanoseconds. */
+#pragma once
+
+#include "kernel.h"
+
+/* Frozen before loading, so the verifier removes whatever these values rule out. */
+const volatile struct {
+	u64 seed;
+	u64 tick;
+	u32 is_replay;
+	u32 mtu;
+	u32 window_scale;
+	u32 receive_buffer; /* the sysctl value that window_scale was worked out from */
+} config SEC(".rodata.config");
+
+/* A replay supplies what a frame cannot carry, and learns which rule decided. */
+struct replay {
+	u64 now;
+	u32 established;
+	u32 rule;
+};
+
+struct {
+	__uint(type, MAP_ARRAY);
+	__uint(map_flags, MAP_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, struct replay);
+} replay SEC(".maps");
+
+enum clock {
+	CLOCK_TICKS,   /* nearly free; moves once a tick, from an arbitrary start */
+	CLOCK_COARSE,  /* CLOCK_MONOTONIC_COARSE, which user space can read too */
+	CLOCK_PRECISE, /* the slowest */
+};
+
+INLINE u64 now(enum clock clock)
+{
+	if (config.is_replay) {
+		struct replay *given = only_entry(&replay);
+
+		return given ? given->now : 0;
+	}
+	if (clock == CLOCK_TICKS)
+		return bpf_jiffies64() * config.tick;
+	return clock == CLOCK_COARSE ? bpf_ktime_get_coarse_ns() : bpf_ktime_get_ns();
+}
+
+/* How much more time may have passed between two readings than they show. */
+INLINE u64 clock_lag(enum clock clock)
+{
+	return clock == CLOCK_PRECISE || config.is_replay ? 0 : 2 * config.tick;
+}

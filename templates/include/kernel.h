@@ -1,0 +1,97 @@
+/* The little of the kernel's BPF interface that xdpp uses, so that a build needs only clang. */
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long s64;
+typedef _Bool bool;
+enum { false, true };
+
+#define NULL ((void *)0)
+#define SEC(name) __attribute__((section(name), used))
+#define INLINE static inline __attribute__((always_inline, unused))
+/* The verifier checks such a function once, however many paths lead to it. */
+#define VERIFIED_ONCE __attribute__((noinline))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
+#define WRITE_ONCE(place, value) (*(volatile typeof(place) *)&(place) = (value))
+
+/* Stops clang from reasoning about a value: it would turn arithmetic into branches, or check one
+ * register and use another, which the verifier cannot follow. */
+#define opaque(variable) asm volatile("" : "+r"(variable))
+#define barrier() asm volatile("" ::: "memory")
+
+/* Between network and host order, either way. Objects are little-endian. */
+#define swap16 __builtin_bswap16
+#define swap32 __builtin_bswap32
+#define swap64 __builtin_bswap64
+
+#define __uint(name, value) int (*name)[value]
+#define __type(name, value) typeof(value) *name
+
+enum { XDP_DROP = 1, XDP_PASS, XDP_TX };
+enum {
+	MAP_HASH = 1,
+	MAP_ARRAY = 2,
+	MAP_PERCPU_HASH = 5,
+	MAP_PERCPU_ARRAY = 6,
+	MAP_LPM_TRIE = 11,
+	MAP_RINGBUF = 27,
+};
+enum { MAP_NO_PREALLOC = 1 << 0, MAP_MMAPABLE = 1 << 10 };
+enum { UPDATE_IF_NEW = 1 };
+
+struct xdp_md {
+	u32 data, data_end, data_meta, ingress_ifindex, rx_queue_index, egress_ifindex;
+};
+
+#define HELPER(number, result, name, ...) \
+	static result (*const name)(__VA_ARGS__) __attribute__((unused)) = (void *)number
+
+HELPER(1, void *, bpf_map_lookup_elem, void *map, const void *key);
+HELPER(2, long, bpf_map_update_elem, void *map, const void *key, const void *value, u64 flags);
+HELPER(3, long, bpf_map_delete_elem, void *map, const void *key);
+HELPER(5, u64, bpf_ktime_get_ns, void);
+HELPER(65, long, bpf_xdp_adjust_tail, struct xdp_md *ctx, int delta);
+HELPER(118, u64, bpf_jiffies64, void);
+HELPER(131, void *, bpf_ringbuf_reserve, void *ring, u64 size, u64 flags);
+HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
+HELPER(160, u64, bpf_ktime_get_coarse_ns, void);
+HELPER(188, u64, bpf_xdp_get_buff_len, struct xdp_md *ctx);
+HELPER(189, long, bpf_xdp_load_bytes, struct xdp_md *ctx, u32 offset, void *to, u32 size);
+HELPER(190, long, bpf_xdp_store_bytes, struct xdp_md *ctx, u32 offset, void *from, u32 size);
+
+/* The value of an array map with one entry. */
+INLINE void *only_entry(void *map)
+{
+	u32 first = 0;
+
+	return bpf_map_lookup_elem(map, &first);
+}
+
+/* All ones if a < b, else zero, with no branch to mispredict. They must differ by under 2^63. */
+INLINE u64 mask_if_below(u64 a, u64 b)
+{
+	s64 difference = a - b;
+
+	opaque(difference);
+	difference >>= 63;
+	opaque(difference);
+	return difference;
+}
+
+INLINE u64 hash_step(u64 hash, u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+/* The high bits of the result are the good ones. */
+INLINE u64 hash_finish(u64 hash)
+{
+	return hash * 0xd6e8feb86659fd93;
+}

@@ -1,0 +1,68 @@
+/* What a listener will make of the options that a SYN cookie carries in its timestamp. */
+#pragma once
+
+#include "sockets.h"
+
+#define RECEIVE_BUFFER_LOCKED 2
+
+/* The loader finds these fields in the running kernel's own structures. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct netns_ipv4 {
+	u8 sysctl_tcp_timestamps, sysctl_tcp_window_scaling, sysctl_tcp_sack;
+	int sysctl_tcp_rmem[3];
+};
+
+struct net {
+	struct netns_ipv4 ipv4;
+};
+
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
+struct sock_common {
+	possible_net_t skc_net;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	u8 sk_userlocks;
+};
+
+struct tcp_sock {
+	u32 window_clamp;
+};
+#pragma clang attribute pop
+
+HELPER(137, struct tcp_sock *, bpf_skc_to_tcp_sock, void *socket);
+
+enum { FIELD_OFFSET, FIELD_SHIFT_LEFT = 4, FIELD_SHIFT_RIGHT };
+enum { KEEPS_TIMESTAMPS = 1, KEEPS_SCALE = 2, KEEPS_SACK = 4 };
+
+/* A bit field within one byte in some kernels, and a whole byte in others. */
+INLINE u64 user_locks(const struct sock *socket)
+{
+	u64 byte = *((const u8 *)socket + __builtin_preserve_field_info(socket->sk_userlocks, FIELD_OFFSET));
+
+	byte <<= __builtin_preserve_field_info(socket->sk_userlocks, FIELD_SHIFT_LEFT);
+	return byte >> __builtin_preserve_field_info(socket->sk_userlocks, FIELD_SHIFT_RIGHT);
+}
+
+/* The kernel reads the options back only if it adds no secret offset to timestamps. It also picks
+ * the window scale afresh, so ours must be the one that it will pick. Where either is in doubt,
+ * connections would stall, and the answer is none. */
+INLINE u32 options_kept_by(struct bpf_sock *listener)
+{
+	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(listener);
+	const struct sock *socket = (const void *)tcp;
+	const struct net *net;
+
+	if (!tcp || !config.receive_buffer)
+		return 0;
+	net = socket->__sk_common.skc_net.net;
+	if (net->ipv4.sysctl_tcp_timestamps != 2 || net->ipv4.sysctl_tcp_rmem[2] != config.receive_buffer ||
+	    tcp->window_clamp || user_locks(socket) & RECEIVE_BUFFER_LOCKED)
+		return 0;
+	return KEEPS_TIMESTAMPS | (net->ipv4.sysctl_tcp_window_scaling ? KEEPS_SCALE : 0) |
+	       (net->ipv4.sysctl_tcp_sack ? KEEPS_SACK : 0);
+}

@@ -1,0 +1,279 @@
+/* Reads a frame, once. Needs FIELDS_USED, and SHARED_COUNT if the policy shares tests. */
+#pragma once
+
+#include "kernel.h"
+
+#define MAX_VLAN_TAGS 2
+#define MAX_EXTENSION_HEADERS 8
+#define MAX_HEADERS 0x7fff /* no header starts further in; the verifier needs to know */
+
+/* The value of a field that the packet lacks. No test matches it. */
+#define ABSENT 0x20000
+
+enum { ETHER_IPV4 = 0x0800, ETHER_VLAN = 0x8100, ETHER_IPV6 = 0x86dd, ETHER_QINQ = 0x88a8 };
+enum { ICMP = 1, TCP = 6, UDP = 17, ICMP6 = 58 };
+enum { HOP_BY_HOP = 0, ROUTING = 43, FRAGMENT_HEADER = 44, DESTINATION_OPTIONS = 60 };
+enum { FIN = 1, SYN = 2, RST = 4, PSH = 8, ACK = 16, URG = 32, ECE = 64, CWR = 128 };
+enum { WHOLE, FIRST_FRAGMENT, LATER_FRAGMENT };
+enum frame_kind { FRAME_MALFORMED, FRAME_NON_IP, FRAME_IPV4 = 4, FRAME_IPV6 = 6 };
+enum {
+	FIELD_SRC = 1 << 0,
+	FIELD_DST = 1 << 1,
+	FIELD_TTL = 1 << 2,
+	FIELD_DSCP = 1 << 3,
+	FIELD_SPORT = 1 << 4,
+	FIELD_DPORT = 1 << 5,
+	FIELD_TCP_FLAGS = 1 << 6,
+	FIELD_ICMP = 1 << 7,
+	FIELD_OFFSETS = 1 << 8,
+};
+
+#define USES(field) (FIELDS_USED & FIELD_##field)
+
+struct ipv4_header {
+	u8 version_and_words, service;
+	u16 length, id, fragment;
+	u8 ttl, proto;
+	u16 checksum;
+	u32 src, dst;
+};
+
+struct ipv6_header {
+	u32 version_and_flow;
+	u16 payload_length;
+	u8 next, hop_limit;
+	u64 src[2], dst[2];
+};
+
+struct tcp_header {
+	u16 sport, dport;
+	u32 sequence, acknowledged;
+	u8 words, flags;
+	u16 window, checksum, urgent;
+};
+
+struct address {
+	u64 high, low;
+};
+
+/* In host order. Offsets count from the start of the frame. */
+struct packet {
+	struct address src6, dst6;
+	u32 src4, dst4;
+	u32 length;
+	u32 sport, dport, tcp_flags, icmp_type, icmp_code;
+	u32 tcp_mss; /* plus one, once it has been looked for */
+	u32 end;
+	u16 network, transport, payload; /* payload is zero where there can be none */
+	u8 proto, ttl, dscp, fragment;
+#ifdef SHARED_COUNT
+	u8 shared[SHARED_COUNT];
+#endif
+};
+
+INLINE void *frame_start(struct xdp_md *ctx)
+{
+	return (void *)(long)ctx->data;
+}
+
+INLINE void *first_buffer_end(struct xdp_md *ctx)
+{
+	return (void *)(long)ctx->data_end;
+}
+
+/* Bytes of the frame: in place, or copied to `spare` if they lie past a jumbo frame's first buffer. */
+INLINE const void *frame_bytes(struct xdp_md *ctx, u64 offset, u32 size, void *spare)
+{
+	const void *bytes;
+
+	opaque(offset);
+	bytes = frame_start(ctx) + (offset & MAX_HEADERS);
+	if (likely(bytes + size <= first_buffer_end(ctx)))
+		return bytes;
+	bpf_xdp_load_bytes(ctx, offset, spare, size);
+	return spare;
+}
+
+/* The packet ends at its length or with the frame, whichever is first. */
+INLINE u32 packet_end(struct xdp_md *ctx, u32 claimed)
+{
+	u32 frame_length = first_buffer_end(ctx) - frame_start(ctx);
+
+	if (likely(claimed <= frame_length))
+		return claimed;
+	frame_length = bpf_xdp_get_buff_len(ctx);
+	return claimed < frame_length ? claimed : frame_length;
+}
+
+/* An offloaded TCP segment leaves its length at zero. */
+INLINE u32 length_field(u16 written, u8 proto)
+{
+	return unlikely(written == 0) && proto == TCP ? 0xffff : swap16(written);
+}
+
+INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32 end, u8 icmp)
+{
+	const struct tcp_header *header;
+	struct tcp_header spare;
+	u32 size = 8;
+
+	p->sport = p->dport = p->tcp_flags = p->icmp_type = p->icmp_code = ABSENT;
+	if (unlikely(p->fragment == LATER_FRAGMENT))
+		return true;
+	if (p->proto == TCP) {
+		if (unlikely(start + sizeof(*header) > end))
+			return false;
+		header = frame_bytes(ctx, start, sizeof(*header), &spare);
+		size = (header->words >> 4) * 4;
+		if (unlikely(size < sizeof(*header) || start + size > end))
+			return false;
+		if (USES(TCP_FLAGS))
+			p->tcp_flags = header->flags;
+	} else if (p->proto != UDP && p->proto != icmp) {
+		return true;
+	} else if (unlikely(start + size > end)) {
+		return false;
+	} else {
+		header = frame_bytes(ctx, start, 4, &spare);
+		if (p->proto == icmp) {
+			if (USES(ICMP)) {
+				p->icmp_type = ((const u8 *)header)[0];
+				p->icmp_code = ((const u8 *)header)[1];
+			}
+			return true;
+		}
+	}
+	/* UDP has its ports where TCP does. */
+	if (USES(SPORT))
+		p->sport = swap16(header->sport);
+	if (USES(DPORT))
+		p->dport = swap16(header->dport);
+	if (USES(OFFSETS)) {
+		p->transport = start;
+		p->payload = start + size;
+		p->end = end;
+	}
+	return true;
+}
+
+INLINE bool parse_ipv4(struct xdp_md *ctx, struct packet *p, const struct ipv4_header *ip, u32 start)
+{
+	u32 words, end;
+
+	if (unlikely((void *)(ip + 1) > first_buffer_end(ctx)))
+		return false;
+	words = ip->version_and_words - 0x40;
+	if (unlikely(words - 5 > 10)) /* a wrong version too */
+		return false;
+	p->proto = ip->proto;
+	p->length = length_field(ip->length, ip->proto);
+	if (unlikely(ip->fragment & swap16(0x3fff))) {
+		u16 offset = swap16(ip->fragment) & 0x1fff;
+
+		if (offset == 1 && ip->proto == TCP)
+			return false;
+		p->fragment = offset ? LATER_FRAGMENT : FIRST_FRAGMENT;
+	}
+	if (USES(SRC))
+		p->src4 = swap32(ip->src);
+	if (USES(DST))
+		p->dst4 = swap32(ip->dst);
+	if (USES(TTL))
+		p->ttl = ip->ttl;
+	if (USES(DSCP))
+		p->dscp = ip->service >> 2;
+	end = packet_end(ctx, start + p->length);
+	start += words * 4;
+	return likely(start <= end) && parse_transport(ctx, p, start, end, ICMP);
+}
+
+INLINE bool is_extension(u8 proto)
+{
+	return proto == HOP_BY_HOP || proto == ROUTING || proto == FRAGMENT_HEADER ||
+	       proto == DESTINATION_OPTIONS;
+}
+
+/* Returns offset << 16 | fragment << 8 | proto for what follows them, or zero if malformed. */
+VERIFIED_ONCE u32 skip_extensions(struct xdp_md *ctx, u32 proto, u32 offset, u32 end)
+{
+	u32 fragment = WHOLE;
+
+	for (int skipped = 0; is_extension(proto) && fragment != LATER_FRAGMENT; skipped++) {
+		struct {
+			u8 next, more_words;
+			u16 position;
+		} header;
+
+		if (skipped == MAX_EXTENSION_HEADERS || offset + 8 > end ||
+		    bpf_xdp_load_bytes(ctx, offset, &header, sizeof(header)))
+			return 0;
+		offset += 8;
+		if (proto != FRAGMENT_HEADER)
+			offset += header.more_words * 8;
+		else if (header.position & swap16(0xfff8))
+			fragment = LATER_FRAGMENT;
+		else if (header.position & swap16(1))
+			fragment = FIRST_FRAGMENT;
+		proto = header.next;
+	}
+	return offset > end ? 0 : offset << 16 | fragment << 8 | proto;
+}
+
+INLINE bool parse_ipv6(struct xdp_md *ctx, struct packet *p, const struct ipv6_header *ip, u32 start)
+{
+	u32 end;
+
+	if (unlikely((void *)(ip + 1) > first_buffer_end(ctx) || *(const u8 *)ip >> 4 != 6))
+		return false;
+	p->proto = ip->next;
+	p->length = sizeof(*ip) + length_field(ip->payload_length, ip->next);
+	if (USES(SRC))
+		p->src6 = (struct address){ swap64(ip->src[0]), swap64(ip->src[1]) };
+	if (USES(DST))
+		p->dst6 = (struct address){ swap64(ip->dst[0]), swap64(ip->dst[1]) };
+	if (USES(TTL))
+		p->ttl = ip->hop_limit;
+	if (USES(DSCP))
+		p->dscp = swap32(ip->version_and_flow) >> 22 & 63;
+	end = packet_end(ctx, start + p->length);
+	start += sizeof(*ip);
+	if (unlikely(p->proto != TCP && p->proto != UDP && is_extension(p->proto))) {
+		u32 found = skip_extensions(ctx, p->proto, start, end);
+
+		if (!found)
+			return false;
+		start = found >> 16;
+		p->fragment = found >> 8;
+		p->proto = found;
+	}
+	return parse_transport(ctx, p, start, end, ICMP6);
+}
+
+INLINE bool is_vlan(u16 ethertype)
+{
+	return ethertype == swap16(ETHER_VLAN) || ethertype == swap16(ETHER_QINQ);
+}
+
+INLINE enum frame_kind parse(struct xdp_md *ctx, struct packet *p)
+{
+	const u16 *next = frame_start(ctx) + 14; /* the EtherType lies just before it */
+	u32 start = 14;
+
+	if (unlikely((void *)next > first_buffer_end(ctx)))
+		return FRAME_MALFORMED;
+	if (next[-1] != swap16(ETHER_IPV4) && next[-1] != swap16(ETHER_IPV6)) {
+		for (int tags = 0; is_vlan(next[-1]); tags++) {
+			next += 2;
+			start += 4;
+			if (tags == MAX_VLAN_TAGS || (void *)next > first_buffer_end(ctx))
+				return FRAME_MALFORMED;
+		}
+	}
+	if (USES(OFFSETS))
+		p->network = start;
+	if (likely(next[-1] == swap16(ETHER_IPV4)))
+		return parse_ipv4(ctx, p, (const void *)next, start) ? FRAME_IPV4 : FRAME_MALFORMED;
+	if (next[-1] == swap16(ETHER_IPV6))
+		return parse_ipv6(ctx, p, (const void *)next, start) ? FRAME_IPV6 : FRAME_MALFORMED;
+	return FRAME_NON_IP;
+}
