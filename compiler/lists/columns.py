@@ -97,7 +97,7 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
 def _is_evident_pair(head: Head, start: int, end: int) -> bool:
     """Whether the values alone show a range: a third column agrees, or no header says otherwise."""
     ranges = _ranges(head, start, end)
-    if not _are_blocks(ranges):
+    if not _are_blocks(ranges) or not all(bare_address(row.item(start)) for row in head.rows):
         return False
     if len(ranges) > 1 and _are_disjoint(ranges) and not head.has_header:
         return True

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from xdpp.compiler.diagnostics import Code, Reporter, Span
+from xdpp.compiler.diagnostics import Code, Reporter, Span, printable
 from xdpp.compiler.lists.collector import Collector
 from xdpp.compiler.lists.filters import describe_filters
 from xdpp.compiler.lists.findings import (
@@ -91,7 +91,7 @@ def _read(reading: Reading, request: ListRequest, reporter: Reporter) -> Address
         raise _nothing_kept(request) if request.filters else no_entry(skipped.first)
     _check_minimum(len(entries), request)
     _warn(masked, skipped, request, reporter)
-    return AddressList(request, entries.addresses(), len(entries), reading.describe())
+    return AddressList(request, entries.addresses(), len(entries), printable(reading.describe()))
 
 
 def _nothing_kept(request: ListRequest) -> Refusal:

@@ -109,6 +109,7 @@ def test_a_list_cannot_steer_the_terminal():
     shown = str(refusal("192.0.2.1\n\x1b[2J" + "x" * 5000))
     assert "\x1b" not in shown
     assert len(shown) < 1000
+    assert read('{"\\u001b\\ud800": "192.0.2.1"}')[0].shape.isprintable()
 
 
 @pytest.mark.parametrize(

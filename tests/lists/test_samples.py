@@ -91,4 +91,5 @@ def test_the_shape_is_told(name, shape):
 def test_real_lists(name, where, entries, fewest):
     found, warnings = read((REAL / name).read_bytes(), where=where)
     assert (found.entries, warnings) == (entries, ())
+    assert (found.shape == "plain list") == name.endswith(".cidr")
     assert fewest in (None, sum(1 for _ in found.addresses.prefixes()))
