@@ -1,7 +1,7 @@
 """What the runtime reports."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdpp.compiler.model.prefix import Prefix
 
@@ -67,4 +67,4 @@ class Event:
     verdict: str | None
     frame: bytes  # its start
     frame_length: int
-    added: dict[str, str | int] | None  # `set`, `ipv4_length`, `ipv6_length` and `duration`
+    added: dict[str, Any] | None  # `set`, `ipv4_length`, `ipv6_length` and `duration`

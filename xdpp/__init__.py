@@ -1,1 +1,28 @@
-"""xdpp."""
+"""Compiles packet-filtering policy to XDP. These names are the public API; see docs/python.md."""
+
+from xdpp.api import apply, check, compile, detach, expand, explain, replay, status
+from xdpp.compiler.diagnostics import Diagnostic, PolicyError
+from xdpp.errors import XdppError
+from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
+from xdpp.runtime.results import Attachment, RuleStatus, Status
+
+__all__ = [
+    "Attachment",
+    "CheckResult",
+    "CompileResult",
+    "Diagnostic",
+    "Explanation",
+    "FrameResult",
+    "PolicyError",
+    "RuleStatus",
+    "Status",
+    "XdppError",
+    "apply",
+    "check",
+    "compile",
+    "detach",
+    "expand",
+    "explain",
+    "replay",
+    "status",
+]

@@ -1,5 +1,8 @@
 """The error for anything that stops a command from running."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class XdppError(Exception):
     """The message says what failed and why; `hint` says what to do about it."""
@@ -11,3 +14,17 @@ class XdppError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}\n  hint: {self.hint}"
+
+
+@contextmanager
+def kernel_errors(doing: str) -> Iterator[None]:
+    """Turns a failed system call into words. `doing` completes "cannot ..."."""
+    try:
+        yield
+    except PermissionError as failure:
+        hint = "run as root, or with CAP_BPF, CAP_PERFMON, CAP_NET_ADMIN and CAP_SYS_ADMIN"
+        raise XdppError(f"cannot {doing}: this needs root", hint) from failure
+    except OSError as failure:
+        where = f" ({failure.filename})" if failure.filename else ""
+        message = f"cannot {doing}: {failure.strerror}{where}"
+        raise XdppError(message, "`dmesg` may say why the kernel refused") from failure

@@ -18,7 +18,7 @@ from xdpp.compiler.model.policy import NumberSet
 from xdpp.compiler.model.ranges import EMPTY, Ranges
 
 _VALUE_NAMES = {name for field in NUMBER_FIELDS.values() for name in field.value_names}
-_ANY_NUMBER = Field("a set", "", LENGTH.maximum)
+_ANY_NUMBER = Field("any field", "", LENGTH.maximum)
 
 
 @dataclass(frozen=True)

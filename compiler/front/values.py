@@ -31,7 +31,9 @@ def value_of(word: Word, field: Field) -> int:
         message = f"`{field.name}` is a number, and `{word.text}` looks like an address"
         raise error(Code.BAD_COMPARISON, message, word.span, "addresses go with `src` and `dst`")
     if not word.is_name:
-        return number_of(word, f"`{field.name}`", 0, field.maximum)
+        return number_of(
+            word, f"`{field.name}`" if field.attribute else field.name, 0, field.maximum
+        )
     if word.keyword in field.value_names:
         return field.value_names[word.keyword]
     hint = did_you_mean(word.text, field.value_names, "write a number")

@@ -27,6 +27,10 @@ class MalformedFrame(Exception):
     """The message says what is wrong with it."""
 
 
+class CutShort(MalformedFrame):
+    """It ends inside a header."""
+
+
 def decode(frame: bytes) -> Packet | None:
     """The IP packet in the frame, or None if it holds something else."""
     _need(frame, 14, "Ethernet header")
@@ -152,7 +156,7 @@ def _number(data: bytes, offset: int, size: int) -> int:
 
 def _need(data: bytes, size: int, what: str) -> None:
     if len(data) < size:
-        raise MalformedFrame(f"the {what} is cut short")
+        raise CutShort(f"the {what} is cut short")
 
 
 def _encode_ipv4(packet: Packet) -> bytes:

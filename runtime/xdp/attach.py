@@ -43,15 +43,15 @@ def apply(build: Build, interfaces: list[Interface], mode: str) -> list[Attachme
     return done
 
 
-def detach(interfaces: list[Interface]) -> list[bool]:
-    """Whether each had a policy."""
+def detach(interfaces: list[Interface]) -> list[Interface]:
+    """Returns those that had a policy."""
     pins = Pins()
     with pins.locked():
         running = [pins.find(interface) for interface in interfaces]
         for live in filter(None, running):
             live.link.detach()  # unpinning alone detaches later, and the next attach could fail
         pins.tidy()
-    return [live is not None for live in running]
+    return [live.interface for live in running if live]
 
 
 def _put(

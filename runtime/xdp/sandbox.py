@@ -9,8 +9,6 @@ from xdpp.runtime.xdp.handover import Handover
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.sets import LiveSet
 
-SHORTEST_FRAME = 14
-
 _REPLAY = struct.Struct("<QII")  # `struct replay` in host.h
 _LONGEST_FRAME = 66_000  # no IP packet reaches further
 _VERDICTS = {1: "drop", 2: "pass", 3: "pass"}  # a SYN that was answered has been delivered

@@ -47,12 +47,15 @@ class LiveSet:
         self.maps.write_listed(before, after)
         self.maps.remove_added(taken_over)
 
-    def delete(self, prefixes: Collection[Prefix]) -> None:
+    def delete(self, prefixes: Collection[Prefix]) -> tuple[int, set[Prefix]]:
+        """Returns how many of them were there, and what remains."""
         added, before = self.maps.read()
         unwanted = set(prefixes)
         kept = {each: t for each, t in self._unexpired(before).items() if each not in unwanted}
         self.maps.write_listed(before, kept)
         self.maps.remove_added(unwanted & added.keys())
+        held = self._unexpired(added).keys() | self._unexpired(before).keys()
+        return len(held & unwanted), held - unwanted
 
     def replace(self, prefixes: Collection[Prefix], duration: int | None) -> None:
         after = dict.fromkeys(prefixes, self._expiry(duration))

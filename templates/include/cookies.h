@@ -87,9 +87,11 @@ VERIFIED_ONCE int ask_listener(struct xdp_md *ctx, const struct packet *p, int f
 
 	if (!p || !cookie)
 		return false;
-	size = p->payload - p->transport;
-	opaque(size);
-	if (size < sizeof(tcp.fixed) || size > sizeof(tcp) || bpf_xdp_load_bytes(ctx, p->transport, &tcp, size))
+	size = p->payload - p->transport - sizeof(tcp.fixed);
+	if (!is_below(size, MAX_OPTION_BYTES + 1))
+		return false;
+	size += sizeof(tcp.fixed);
+	if (bpf_xdp_load_bytes(ctx, p->transport, &tcp, size))
 		return false;
 	if (family == 4 ? bpf_xdp_load_bytes(ctx, p->network, &ip, sizeof(ip.ipv4)) :
 			  bpf_xdp_load_bytes(ctx, p->network, &ip, sizeof(ip.ipv6)))

@@ -119,8 +119,7 @@ INLINE void sift_down(struct set set, struct queued item)
 	for (int level = 0; level < set.heap_depth; level++) {
 		u64 child = 2 * at + 1;
 
-		opaque(child);
-		if (child >= count || child >= set.size)
+		if (child >= count || !is_below(child, set.size))
 			break;
 		child += mask_if_below(child + 1, count) &
 			 mask_if_below(set.heap[child + 1].expiry, set.heap[child].expiry) & 1;
@@ -137,8 +136,7 @@ INLINE void sift_up(struct set set, u64 at, struct queued item)
 	for (int level = 0; level < set.heap_depth && at > 0; level++) {
 		u64 parent = (at - 1) / 2;
 
-		opaque(parent);
-		if (parent >= set.size || set.heap[parent].expiry <= item.expiry)
+		if (!is_below(parent, set.size) || set.heap[parent].expiry <= item.expiry)
 			break;
 		set.heap[at] = set.heap[parent];
 		at = parent;
@@ -153,8 +151,7 @@ INLINE void evict_step(struct set set)
 	u64 *expiry = bpf_map_lookup_elem(set.entries, &item.key);
 	u64 last = set.header->queued - 1ULL;
 
-	opaque(last);
-	if (last >= set.size)
+	if (!is_below(last, set.size))
 		return;
 	if (expiry && *expiry > item.expiry) {
 		item.expiry = *expiry;
@@ -200,8 +197,7 @@ INLINE bool set_add(struct set set, int (*evict)(void), struct set_key key, u64 
 	for (int step = 0; step < EVICTION_STEPS && READ_ONCE(set.header->queued) + listed >= set.size; step++)
 		evict();
 	count = READ_ONCE(set.header->queued);
-	opaque(count);
-	if (count < set.size && count + listed < set.size &&
+	if (count + listed < set.size && is_below(count, set.size) &&
 	    !bpf_map_update_elem(set.entries, &key, &expiry, UPDATE_IF_NEW)) {
 		set.queued_hints[hint_for(set, &key)]++;
 		set.header->queued = count + 1;

@@ -51,10 +51,9 @@ VERIFIED_ONCE int report(struct xdp_md *ctx, u32 rule, u64 rule_id, u64 word, u3
 	event->frame_length = captured = bpf_xdp_get_buff_len(ctx);
 	if (captured > SNAP_LENGTH)
 		captured = SNAP_LENGTH;
-	opaque(captured);
-	if (captured < 1 || captured > SNAP_LENGTH || bpf_xdp_load_bytes(ctx, 0, event->frame, captured))
-		captured = 0;
-	event->captured = captured;
+	event->captured = captured--;
+	if (!is_below(captured, SNAP_LENGTH) || bpf_xdp_load_bytes(ctx, 0, event->frame, captured + 1))
+		event->captured = 0;
 	bpf_ringbuf_submit(event, 0);
 	return 0;
 }

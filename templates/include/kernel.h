@@ -20,10 +20,20 @@ enum { false, true };
 #define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (*(volatile typeof(place) *)&(place) = (value))
 
-/* Stops clang from reasoning about a value: it would turn arithmetic into branches, or check one
- * register and use another, which the verifier cannot follow. */
+/* Stops clang from reasoning about a value, and so from turning arithmetic into branches. */
 #define opaque(variable) asm volatile("" : "+r"(variable))
 #define barrier() asm volatile("" ::: "memory")
+
+/* A bounds check on a u64 that the verifier can follow. Left alone, clang would drop it, check a
+ * copy, or work out the address first. */
+#define is_below(variable, limit)                        \
+	({                                               \
+		opaque(variable);                        \
+		bool is_in_bounds = variable < (limit);  \
+		if (likely(is_in_bounds))                \
+			opaque(variable);                \
+		is_in_bounds;                            \
+	})
 
 /* Between network and host order, either way. Objects are little-endian. */
 #define swap16 __builtin_bswap16

@@ -35,8 +35,9 @@ struct {
 
 INLINE u64 *meter_words(struct meters *all, u64 first, u64 count)
 {
-	opaque(first);
-	return likely(all && first <= METER_WORDS - count) ? all->words + first : NULL;
+	if (unlikely(!all) || !is_below(first, METER_WORDS - count + 1))
+		return NULL;
+	return all->words + first;
 }
 
 INLINE u64 *slots_at(struct meters *all, u64 table, int key_words, u64 slot, u64 count)

@@ -15,8 +15,7 @@ INLINE bool in_bitmap(const u8 *bits, u64 size, u32 value)
 {
 	u64 byte = value / 8;
 
-	opaque(byte);
-	return byte < size && bits[byte] >> (value % 8) & 1;
+	return is_below(byte, size) && bits[byte] >> (value % 8) & 1;
 }
 
 /* Halves the search once for each power of two from `widest` down to `narrowest`. */
@@ -37,8 +36,7 @@ INLINE bool in_ipv4_table(const u32 *index, int index_bits, const u32 *edges, u6
 	const u32 *stretch = index + (address >> (32 - index_bits));
 	u64 start = stretch[0];
 
-	opaque(start);
-	if (unlikely(start > edge_count))
+	if (!is_below(start, edge_count + 1))
 		return false;
 	edges += start;
 	if (steps > NEAR_STEPS && stretch[1] - start >= 1 << NEAR_STEPS)
@@ -75,8 +73,7 @@ INLINE bool in_ipv6_table(const struct ipv6_node *nodes, u64 node_count, int dep
 	for (int level = 0; level < depth; level++) {
 		const struct ipv6_node *node;
 
-		opaque(next);
-		if (unlikely(next >= node_count))
+		if (!is_below(next, node_count))
 			return false;
 		node = nodes + (next << is_wide);
 		next = node->first + NODE_KEYS;

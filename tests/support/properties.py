@@ -1,0 +1,45 @@
+"""The properties that tie the forms of a policy together. Each raises AssertionError."""
+
+from random import Random
+
+from tests.support.files import policy_of
+from xdpp.compiler.passes import optimize
+from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.policies import build_program
+from xdpp.testing.frames import aimed_frame
+from xdpp.testing.timelines import aimed_timeline, play
+
+
+def assert_same_on_frames(policy, engine, seed, count=300):
+    reference, random = ReferenceEngine(policy), Random(seed)
+    for _ in range(count):
+        frame = aimed_frame(policy, random)
+        assert engine.run(frame) == reference.run(frame), frame[:200].hex()
+    assert engine.counters() == reference.counters()
+
+
+def assert_same_over_time(policy, engine, seed, bursts=100):
+    reference, steps = ReferenceEngine(policy), aimed_timeline(policy, Random(seed), bursts)
+    for number, step in enumerate(steps):
+        assert play(engine, [step]) == play(reference, [step]), f"step {number}: {step}"
+    assert engine.counters() == reference.counters()
+
+
+def optimized_engine(policy):
+    return ReferenceEngine(optimize.optimize(policy).as_policy())
+
+
+def optimizer_keeps_meaning(text, seed):
+    policy = policy_of(text)
+    assert_same_on_frames(policy, optimized_engine(policy), seed, count=150)
+
+
+def kernel_equals_reference(text, seed, *, optimized=True):
+    policy = policy_of(text)
+    program = optimize.optimize(policy) if optimized else optimize.unoptimized(policy)
+    assert_same_on_frames(policy, XdpEngine(build_program(program)), seed)
+
+
+def kernel_equals_reference_over_time(text, seed):
+    policy = policy_of(text)
+    assert_same_over_time(policy, XdpEngine(policy), seed)

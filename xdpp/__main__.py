@@ -1,0 +1,3 @@
+from xdpp.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""The command line. Exit 0 is success, 1 is a finding, and 2 a wrong call or a failure to run."""
+
+import os
+import signal
+import sys
+
+import click
+
+from xdpp.cli import events, live, review, sets
+from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
+from xdpp.compiler.diagnostics import PolicyError
+from xdpp.errors import XdppError
+
+_RECURSION_LIMIT = 5000  # for conditions nested as deep as the language allows
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="xdpp")
+def cli() -> None:
+    """Compiles a packet-filtering policy to XDP, and runs it on an interface.
+
+    \b
+    xdpp check edge.xdpp
+    xdpp explain edge.xdpp "tcp 198.51.100.7:4000 > 203.0.113.1:22 syn"
+    sudo xdpp apply edge.xdpp --dev eth0
+    sudo xdpp status --dev eth0
+    """
+
+
+for _command in (*review.COMMANDS, *live.COMMANDS, sets.set_group, events.log):
+    cli.add_command(_command)
+
+
+def main() -> None:
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `xdpp expand ... | head` ends quietly
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would reserve memory for each CPU
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli(prog_name="xdpp")
+    except PolicyError as failure:
+        print_diagnostics(failure.diagnostics)
+        if wants_json():
+            print_json({"ok": False, "diagnostics": [d.to_json() for d in failure.diagnostics]})
+        sys.exit(FINDING)
+    except XdppError as failure:
+        print_error(failure)
+        sys.exit(FAILURE)
+    except MemoryError:
+        print_error(XdppError("out of memory", "give xdpp more, or use shorter lists"))
+        sys.exit(FAILURE)
+    except OSError as failure:
+        print_error(XdppError(str(failure.strerror or failure), "check the disk and the output"))
+        sys.exit(FAILURE)

@@ -1,0 +1,46 @@
+"""Options and values that several commands take."""
+
+from collections.abc import Iterable
+
+import click
+
+from xdpp.cli.output import warn
+from xdpp.compiler.model.prefix import AddressError, AddressRange, parse_range
+from xdpp.compiler.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
+from xdpp.errors import XdppError
+
+interface_option = click.option(
+    "--dev", "name", metavar="IFACE", required=True, help="The interface."
+)
+interfaces_option = click.option(
+    "--dev",
+    "names",
+    metavar="IFACE",
+    required=True,
+    multiple=True,
+    help="An interface; may repeat.",
+)
+
+
+def parse_items(texts: Iterable[str]) -> list[AddressRange]:
+    items = []
+    for text in texts:
+        try:
+            item, was_masked = parse_range(text)
+        except AddressError as failure:
+            raise XdppError(str(failure), failure.hint) from None
+        if was_masked:
+            warn(f"`{text}` has host bits set, and is read as {next(item.prefixes())}")
+        items.append(item)
+    return items
+
+
+def parse_duration(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> int | None:
+    if text is None:
+        return None
+    duration = parse_quantity(text, DURATIONS)
+    if not duration or duration > LONGEST_DURATION:
+        raise click.BadParameter("write a duration from 1ms to 3650d, such as 10s, 5m or 2h")
+    return duration

@@ -1,0 +1,79 @@
+"""Results go to standard output; diagnostics and progress go to standard error."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from xdpp.compiler.diagnostics import Diagnostic, printable
+from xdpp.errors import XdppError
+
+FINDING, FAILURE = 1, 2
+
+_MOST_DIAGNOSTICS = 50
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_chosen_format = ["text"]  # outlives click's context, for the report of a bad policy
+
+
+def format_option(*others: str) -> Callable[[_Command], _Command]:
+    def remember(_context: click.Context, _option: click.Parameter, value: str) -> str:
+        _chosen_format[0] = value
+        return value
+
+    choices = click.Choice(["text", "json", *others])
+    return click.option("--format", "form", type=choices, default="text", callback=remember)
+
+
+def wants_json() -> bool:
+    return _chosen_format[0] == "json"
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def warn(text: str) -> None:
+    click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {printable(text)}", err=True)
+
+
+def print_error(failure: XdppError) -> None:
+    text = "\n".join(map(printable, str(failure).split("\n")))
+    click.echo(f"{click.style('error', fg='red', bold=True)}: {text}", err=True)
+
+
+def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
+    kept = set(sorted(diagnostics, key=lambda found: not found.is_error)[:_MOST_DIAGNOSTICS])
+    for found in diagnostics:
+        if found in kept:
+            label, _, rest = str(found).partition(":")
+            label = click.style(label, fg="red" if found.is_error else "yellow", bold=True)
+            click.echo(f"{label}:{rest}\n", err=True)
+    if len(kept) < len(diagnostics):
+        note(f"and {len(diagnostics) - len(kept):,} more; `check --format json` lists them all")
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    """Never wraps or cuts a cell, so that a script can read it. Numbers line up on the right."""
+    listed = list(rows)
+    numeric = [any(isinstance(row[n], int) for row in listed) for n in range(len(headings))]
+    lines = [[f"{c:,}" if isinstance(c, int) else c for c in row] for row in (headings, *listed)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        columns = zip(line, widths, numeric, strict=True)
+        cells = (
+            cell.rjust(width) if right else cell.ljust(width) for cell, width, right in columns
+        )
+        say("  ".join(cells).rstrip())
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

@@ -1,0 +1,193 @@
+"""The commands that work on a policy file."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from xdpp.cli.arguments import parse_items
+from xdpp.cli.output import (
+    FINDING,
+    format_option,
+    note,
+    plural,
+    print_diagnostics,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from xdpp.compiler.pipeline import Checked
+
+_MOST_MISSES_SHOWN = 40
+
+
+def load(path: str, *, run_tests: bool = True) -> Checked:
+    from xdpp import policies
+    from xdpp.cli.progress import FilesWithProgress
+
+    source = (policies.checked if run_tests else policies.read)(path, FilesWithProgress())
+    print_diagnostics(source.warnings)
+    return source
+
+
+@click.command()
+@click.argument("policy", type=click.Path())
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@format_option()
+def check(policy: str, strict: bool, form: str) -> None:
+    """Find errors in a policy, and run its tests."""
+    from xdpp import policies
+
+    result = policies.report(load(policy))
+    is_ok = not (strict and result.warnings)
+    if form == "json":
+        report = asdict(result) | {"diagnostics": [each.to_json() for each in result.warnings]}
+        del report["warnings"]
+        print_json({"ok": is_ok, **report})
+    else:
+        for each in result.lists:
+            say(f"{each.path}: {plural(each.entries, 'entry', 'entries')}, read as {each.shape}")
+        counts = [plural(result.rules, "rule"), f"{plural(result.tests, 'test')} passed"]
+        counts += [plural(len(result.warnings), "warning")] * bool(result.warnings)
+        say(f"{policy}: {'ok' if is_ok else 'fails --strict'} ({', '.join(counts)})")
+    sys.exit(0 if is_ok else FINDING)
+
+
+@click.command("compile")
+@click.argument("policy", type=click.Path())
+@click.option("-o", "--output", type=click.Path(), metavar="DIR", help="Write the build here.")
+@click.option("--emit", type=click.Choice(["ir", "c"]), help="Print the optimized rules, or the C.")
+@format_option()
+def compile_command(policy: str, output: str | None, emit: str | None, form: str) -> None:
+    """Turn a policy into a build directory, which `apply` can install with no compiler.
+
+    \b
+    xdpp compile edge.xdpp -o build/edge
+    xdpp compile edge.xdpp --emit ir
+    """
+    from xdpp import policies
+    from xdpp.compiler.passes.optimize import optimize
+    from xdpp.compiler.xdp.emit import translate
+    from xdpp.compiler.xdp.summary import format_summary
+
+    if not (output or emit):
+        raise click.UsageError("say where the build goes with -o DIR, or use --emit")
+    source = load(policy)
+    report: dict[str, object] = {"ok": True, "diagnostics": [w.to_json() for w in source.warnings]}
+    if emit:
+        program = optimize(source.policy)
+        report[emit] = str(program) if emit == "ir" else translate(program).render()
+        if form == "text":
+            click.echo(report[emit], nl=False)
+    if output:
+        result = policies.write_build(source, output)
+        report |= {"directory": result.directory, "files": result.files, "summary": result.summary}
+        if form == "text":
+            for heading, line in [("built", output), *format_summary(result.summary)]:
+                (note if emit else say)(f"{heading:8}{line}")
+    if form == "json":
+        print_json(report)
+
+
+@click.command()
+@click.argument("policy", type=click.Path())
+@click.argument("packet")
+@format_option()
+def explain(policy: str, packet: str, form: str) -> None:
+    """Trace one packet through a policy, from empty state.
+
+    \b
+    xdpp explain edge.xdpp "tcp 198.51.100.7:4000 > 203.0.113.1:22 syn"
+    xdpp explain edge.xdpp "icmp6 2001:db8::7 > 2001:db8::1 type echo-request"
+    """
+    from xdpp import tracing
+
+    result = tracing.explain(load(policy, run_tests=False).policy, packet)
+    if form == "json":
+        print_json(asdict(result))
+        return
+    say(result.packet)
+    misses = sum(step.result == "no match" for step in result.trace)
+    if misses > _MOST_MISSES_SHOWN:
+        say(f"  {misses:,} rules do not match")
+    for step in result.trace:
+        if step.result != "no match" or misses <= _MOST_MISSES_SHOWN:
+            say(f"  {step.result + ':':10} {step.text}  ({step.place or 'built in'})")
+        for reason in step.because:
+            say(f"  {'':10} {reason}")
+    say(f"=> {result.verdict} by {result.rule}")
+
+
+@click.command()
+@click.argument("policy", type=click.Path())
+@click.argument("set_name", metavar="SET")
+@format_option()
+def expand(policy: str, set_name: str, form: str) -> None:
+    """Print a set as the fewest prefixes, one a line."""
+    from xdpp import policies
+
+    items = policies.expand(load(policy, run_tests=False).policy, set_name)
+    if form == "json":
+        print_json({"set": set_name, "prefixes": list(items)})
+    else:
+        sys.stdout.writelines(f"{item}\n" for item in items)
+
+
+@click.command()
+@click.argument("policy", type=click.Path())
+@click.argument("capture", type=click.Path(allow_dash=True))
+@click.option("--engine", type=click.Choice(["reference", "xdp"]), default="reference")
+@click.option("--to", metavar="PREFIX", multiple=True, help="Keep only the packets sent to it.")
+@format_option("jsonl")
+def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: str) -> None:
+    """Run a capture through a policy, on the capture's own clock. Nothing is sent.
+
+    \b
+    xdpp replay edge.xdpp attack.pcap --to 203.0.113.1
+    sudo xdpp replay edge.xdpp attack.pcap --engine xdp --format jsonl
+    """
+    from xdpp.cli.progress import with_progress
+    from xdpp.compiler.model.addresses import AddressSet
+    from xdpp.compiler.model.policy import MALFORMED, NON_IP
+    from xdpp.replaying import Replay, open_capture
+
+    received_by = AddressSet.of(parse_items(to)) if to else None
+    rules = load(policy, run_tests=False).policy
+    verdicts: Counter[str] = Counter()
+    with open_capture(capture) as stream, with_progress(stream, capture) as watched:
+        run = Replay(rules, engine, received_by)
+        for result in run.frames(watched):
+            verdicts[result.verdict] += 1
+            if form == "jsonl":
+                sys.stdout.write(json.dumps(vars(result)) + "\n")
+    for warning in run.warnings:
+        warn(warning)
+    if run.truncated:
+        lost = plural(run.truncated, "frame")
+        warn(f"{lost} truncated inside the headers, and so not judged; capture with `-s 0`")
+
+    counted = run.engine.counters()
+    actions = {MALFORMED: "drop", NON_IP: "pass"}
+    actions |= {rule.name: str(rule.action.verdict or "count") for rule in rules.rules}
+    rows = [(name, action, *counted.get(name, (0, 0))) for name, action in actions.items()]
+    if form == "json":
+        table = [dict(zip(("name", "verdict", "packets", "bytes"), r, strict=True)) for r in rows]
+        totals = {"frames": verdicts.total(), "truncated": run.truncated, "skipped": run.skipped}
+        print_json({"engine": engine, **totals, "verdicts": verdicts, "rules": table})
+    elif form == "text":
+        print_table(("rule", "verdict", "packets", "bytes"), rows)
+        parts = [f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items())]
+        skipped = f"; {run.skipped:,} more went elsewhere" * bool(run.skipped)
+        say("")
+        say(f"{plural(verdicts.total(), 'frame')}: {', '.join(parts) or 'none'}{skipped}")
+
+
+COMMANDS = (check, compile_command, explain, expand, replay)

@@ -1,0 +1,1 @@
+"""Hypothesis strategies and engines, for properties of a policy or of xdpp itself."""

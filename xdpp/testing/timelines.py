@@ -1,0 +1,79 @@
+"""Timed sequences of packets and set changes, for policies with state."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from random import Random
+
+from hypothesis import strategies as st
+
+from xdpp.compiler.model.packet import Packet
+from xdpp.compiler.model.policy import BUILT_IN, Add, Policy, RateMeter, Remember, Wait
+from xdpp.compiler.model.prefix import Prefix
+from xdpp.compiler.reference.frames import encode
+from xdpp.compiler.reference.interpreter import Outcome
+from xdpp.engines import Engine
+from xdpp.testing.packets import aimed_packet
+
+Step = Packet | Wait | Add
+
+_MILLISECOND = 10**6
+_ROOM_FOR_ADDS = 500
+# No two packets share a moment, so no two entries of a full set tie for which expires soonest.
+_PACKET_TIME = 1000
+
+
+def timelines(policy: Policy, most_bursts: int = 20) -> st.SearchStrategy[list[Step]]:
+    def draw(random: Random) -> list[Step]:
+        return aimed_timeline(policy, random, random.randint(1, most_bursts))
+
+    return st.randoms(use_true_random=False).map(draw)
+
+
+def aimed_timeline(policy: Policy, random: Random, bursts: int) -> list[Step]:
+    """Bursts of like packets, with waits that end just before, at and after each deadline."""
+    waits = [0, *_deadlines(policy)]
+    roomy = [name for name, each in policy.dynamic_sets.items() if each.size >= _ROOM_FOR_ADDS]
+    seen: list[Packet] = []
+    steps: list[Step] = []
+    for _ in range(bursts):
+        packet = (
+            random.choice(seen) if seen and random.randint(0, 1) else aimed_packet(policy, random)
+        )
+        seen.append(packet)
+        if roomy and random.randint(0, 7) == 7:
+            bits = packet.family.bits
+            length = random.choice([bits, bits - 1, bits - 8, bits // 2])
+            prefix = Prefix.around(packet.family, packet.src, length)
+            duration = random.choice([None, *waits[1:], _MILLISECOND])
+            steps.append(Add(random.choice(roomy), (prefix,), duration, BUILT_IN))
+        is_scan = packet.dport is not None and random.randint(0, 2) == 2
+        for index in range(random.choice([1, 2, 3, 6])):
+            probe = replace(packet, dport=((packet.dport or 0) + index) % 65536)
+            steps += [probe if is_scan else packet, Wait(_PACKET_TIME)]
+        steps.append(Wait(max(0, random.choice(waits) + random.choice([0, -1, 1]) * _MILLISECOND)))
+    return steps
+
+
+def play(engine: Engine, steps: Iterable[Step]) -> list[Outcome]:
+    outcomes = []
+    for step in steps:
+        match step:
+            case Packet():
+                outcomes.append(engine.run(encode(step), established=step.established))
+            case Wait(duration):
+                engine.wait(duration)
+            case Add(set_name, prefixes, duration):
+                engine.add(set_name, prefixes, duration)
+    return outcomes
+
+
+def _deadlines(policy: Policy) -> Iterator[int]:
+    """In whole milliseconds, clear of the nanoseconds by which the kernel rounds."""
+    for rule in policy.rules:
+        if isinstance(rule.action, Remember):
+            yield rule.action.duration
+        if isinstance(meter := rule.meter, RateMeter):
+            tokens = 60 if meter.counts_bytes else 1
+            yield (tokens * meter.period // meter.amount // _MILLISECOND or 1) * _MILLISECOND
+        elif meter:
+            yield meter.window
