@@ -1,0 +1,1 @@
+"""`make bench`: what a packet costs, and what compiling and applying take."""

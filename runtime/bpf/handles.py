@@ -72,7 +72,8 @@ class Map(Handle):
         return bytes(value)
 
     def put(self, key: bytes, value: bytes) -> None:
-        self.update({key: value})
+        assert (len(key), len(value)) == (self._shape.key_size, self._shape.value_size)
+        checked(libbpf().bpf_map_update_elem(self.fd, key, value, 0))
 
     def update(self, items: dict[bytes, bytes]) -> None:
         keys, values = b"".join(items), b"".join(items.values())

@@ -1,0 +1,70 @@
+import os
+import platform
+import re
+from functools import reduce
+from pathlib import Path
+
+import click
+
+from bench import commands, packets
+from bench.report import packet_heading
+from bench.traffic import clustered_list
+from xdpp.compiler.diagnostics import Reporter, Span
+from xdpp.compiler.lists.reader import read_list
+from xdpp.compiler.lists.request import ListRequest
+from xdpp.compiler.model.addresses import AddressSet
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.ranges import Ranges
+
+_GROUPS = ("lists", "large", "rules", "state", "commands")
+
+
+@click.command()
+@click.argument("lists", nargs=-1, type=click.Path(exists=True, dir_okay=False))
+@click.option("--only", multiple=True, type=click.Choice(_GROUPS), help="Run just this group.")
+def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
+    """Measures xdpp. Real LISTS, if given, stand in for the generated ones of their family."""
+    if os.geteuid() != 0:
+        raise click.UsageError("the benchmark loads BPF programs, so it needs root")
+    groups = only or _GROUPS
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(
+        f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs, Linux {platform.release()}"
+    )
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    if set(groups) - {"commands"}:
+        packet_heading()
+    if "lists" in groups:
+        real = reduce(AddressSet.__or__, map(_read, lists), AddressSet())
+        for family, count, ratio in ((Family.IPV4, 125_000, 6), (Family.IPV6, 12_000, 3)):
+            members = real[family] or _generated(family, count)
+            title = f"{'Real' if real[family] else 'Generated'} IPv{family} list"
+            packets.blocklist(title, family, members, ratio)
+            if family is Family.IPV4:
+                packets.single_addresses(members)
+    if "large" in groups:
+        for family, count, ratio in ((Family.IPV4, 1_050_000, 10), (Family.IPV6, 105_000, 5)):
+            packets.blocklist(
+                f"Generated IPv{family} list", family, _generated(family, count), ratio
+            )
+    if "rules" in groups:
+        packets.ten_rules()
+    if "state" in groups:
+        packets.rate_limit()
+        packets.dynamic_set()
+    os.sched_setaffinity(0, allowed)
+    if "commands" in groups:
+        commands.run()
+
+
+def _read(path: str) -> AddressSet:
+    with open(path, "rb") as stream:
+        return read_list(stream, ListRequest(path, Span(path)), Reporter()).addresses
+
+
+def _generated(family: Family, count: int) -> Ranges:
+    return AddressSet.of(prefix.range for prefix in clustered_list(family, count))[family]
+
+
+main()

@@ -1,0 +1,121 @@
+"""What a packet costs."""
+
+from random import Random
+
+import numpy as np
+
+from bench import subjects, traffic
+from bench.harness import Subject, measure
+from bench.report import Target, packet_row
+from bench.traffic import DROP, PASS, SAMPLES, always
+from xdpp.compiler.model.addresses import AddressSet, prefixes_of
+from xdpp.compiler.model.names import TCP, UDP
+from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.compiler.model.ranges import Ranges
+from xdpp.runtime.xdp.sets import LiveSet
+
+TEN_RULES = """
+rule admins:     pass if src in 192.0.2.0/28
+rule private:    drop if src in { 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16 }
+rule fragments:  drop if fragment
+rule xmas:       drop if tcp.flags has fin|psh|urg
+rule no-flags:   drop if tcp.flags == none
+rule reflection: drop if udp and sport in { 19, 123, 1900 }
+rule ssh:        drop if tcp and dport == 22
+rule web:        pass if tcp and dport in { 80, 443 }
+rule dns:        pass if udp and dport == 53
+rule ping:       pass if icmp.type == echo-request
+default drop
+"""
+
+
+def blocklist(title: str, family: Family, members: Ranges, ratio: float | None) -> None:
+    prefixes = list(prefixes_of(family, members))
+    contenders = {"xdpp": subjects.blocklist(prefixes), "trie": subjects.trie(family, prefixes)}
+    _hits_and_misses(
+        f"{title}, {len(prefixes):,} prefixes", family, members, contenders, Target("trie", ratio)
+    )
+
+
+def single_addresses(members: Ranges) -> None:
+    hosts = [each for each in prefixes_of(Family.IPV4, members) if each.length == 32]
+    if hosts and (other := subjects.xdp_filter(hosts)):
+        contenders = {"xdpp": subjects.blocklist(hosts), "xdp-filter": other}
+        only_hosts = AddressSet.of(host.range for host in hosts).ipv4
+        title = f"Its {len(hosts):,} single addresses"
+        _hits_and_misses(title, Family.IPV4, only_hosts, contenders, Target("xdp-filter"))
+
+
+def ten_rules() -> None:
+    random = np.random.default_rng(3)
+    contenders = {"xdpp": subjects.xdpp(TEN_RULES)}
+    # protocol, source port, destination port
+    kinds = np.array(
+        [
+            (TCP, 0, 443),
+            (TCP, 0, 80),
+            (UDP, 0, 53),
+            (TCP, 0, 22),
+            (UDP, 123, 4000),
+            (UDP, 0, 54),
+            (TCP, 0, 81),
+        ]
+    )
+    sources = random.integers(1 << 24, 224 << 24, SAMPLES)
+    is_private = (sources >> 24 == 10) | (sources >> 20 == 0xAC1) | (sources >> 16 == 0xC0A8)
+    for title, choices in (
+        ("random sources and ports", [0]),
+        ("seven kinds of packet, shuffled", range(7)),
+    ):
+        kind = random.choice(choices, SAMPLES)
+        protocols, sports, dports = kinds[kind].T
+        sports = np.where(sports, sports, random.integers(32768, 61000, SAMPLES))
+        passes = (kind < 3) & ~is_private | (sources >> 4 == 0xC000020)
+        verdicts = np.where(passes, PASS, DROP).astype(np.uint8).tobytes()
+        mix = traffic.ipv4_traffic(sources, protocols, sports, dports, verdicts)
+        packet_row(f"Ten small rules, {title}", measure(mix, contenders), Target("empty", 1.6))
+
+
+def rate_limit() -> None:
+    def contenders() -> dict[str, Subject]:
+        limit = subjects.xdpp("rule limit: drop over 100/s per src")
+        return {"xdpp": limit, "lru": subjects.lru_limiter(100)}
+
+    flood = traffic.from_sources(Family.IPV4, _random_sources(SAMPLES), always(PASS))
+    packet_row("Per-source limit, spoofed flood", measure(flood, contenders()), Target("lru", 5))
+    one = traffic.from_sources(Family.IPV4, [0xC6120001] * SAMPLES, always(DROP), leeway=0.001)
+    packet_row(
+        "Per-source limit, one source over", measure(one, contenders()), Target("empty", 1.6)
+    )
+
+
+def dynamic_set() -> None:
+    sources = _random_sources(SAMPLES + 50_000)
+    others = traffic.from_sources(Family.IPV4, sources[:SAMPLES], always(PASS))
+    no_rules = {"xdpp": subjects.xdpp("default pass")}
+    packet_row("No rules: parse and count", measure(others, no_rules), Target("empty"))
+    instance = subjects.load_policy("dynamic set banned\nrule banned: drop if src in banned")
+    contenders = {"xdpp": Subject(instance.program)}
+    packet_row("Dynamic set, empty", measure(others, contenders), Target("empty"))
+    banned = sources[SAMPLES:]
+    LiveSet(instance, "banned").add(
+        [Prefix(Family.IPV4, each, 32) for each in banned], 3600 * 10**9
+    )
+    packet_row("Dynamic set of 50,000, misses", measure(others, contenders), Target("empty"))
+    listed = traffic.from_sources(Family.IPV4, Random(5).choices(banned, k=SAMPLES), always(DROP))
+    packet_row("Dynamic set of 50,000, hits", measure(listed, contenders), Target("empty"))
+
+
+def _hits_and_misses(
+    title: str, family: Family, members: Ranges, contenders: dict[str, Subject], target: Target
+) -> None:
+    for kind, sources, verdict in (
+        ("hits", traffic.hits, DROP),
+        ("near misses", traffic.near_misses, PASS),
+    ):
+        mix = traffic.from_sources(family, sources(members), always(verdict))
+        packet_row(f"{title}, {kind}", measure(mix, contenders), target)
+
+
+def _random_sources(count: int) -> list[int]:
+    return Random(4).sample(range(1 << 24, 224 << 24), count)

@@ -1,0 +1,109 @@
+"""Lists, and varied traffic to run against them. All of it is seeded."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdpp.compiler.model.names import ACK, TCP, UDP
+from xdpp.compiler.model.packet import Packet
+from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.compiler.model.ranges import Ranges
+from xdpp.compiler.reference.frames import encode
+
+SAMPLES = 2**20
+DROP, PASS = 1, 2
+SERVER = 0xCB007101  # 203.0.113.1
+
+_IPV4_SAMPLE = np.dtype(
+    [
+        ("ttl", "u1"),
+        ("proto", "u1"),
+        ("sum", "u2"),
+        ("src", ">u4"),
+        ("dst", ">u4"),
+        ("ports", ">u2", 2),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    frame: bytes
+    samples: bytes  # 16 for each packet; see programs.c
+    verdicts: bytes
+    leeway: float = 0  # the share of packets that a rate limit may let through
+
+
+def clustered_list(family: Family, count: int) -> list[Prefix]:
+    """Like a real list: a few crowded networks and many sparse ones, in prefixes of mixed length."""
+    random = Random(count)
+    if family is Family.IPV4:
+        networks = [
+            random.randrange(1 << 8, 224 << 8) << 16 for _ in range(min(count // 6, 45_000))
+        ]
+        lengths, host_bits = [32] * 85 + [31, 30, 29, 28] * 3 + [26, 25, 24], 16
+    else:
+        registries = [0x2001, 0x2400, 0x2401, 0x2600, 0x2602, 0x2620, 0x2804, 0x2A02]
+        networks = [
+            (random.choice(registries) << 12 | random.getrandbits(12)) << 100
+            for _ in range(count // 20)
+        ]
+        lengths, host_bits = [48] * 10 + [40, 44, 44, 56, 56, 64, 64, 64], 100
+    found: set[Prefix] = set()
+    while len(found) < count:
+        network = networks[int(len(networks) * random.random() ** 2)]
+        found.add(
+            Prefix.around(family, network + random.getrandbits(host_bits), random.choice(lengths))
+        )
+    return sorted(found)
+
+
+def hits(members: Ranges) -> list[int]:
+    """Each range is as likely as any other, so the whole table is in use."""
+    random, spans = Random(1), list(members.spans())
+    return [random.randint(*span) for span in random.choices(spans, k=SAMPLES)]
+
+
+def near_misses(members: Ranges) -> list[int]:
+    """Within 16 addresses after a listed range, which takes a trie to its full depth."""
+    random, bounds = Random(2), members.bounds.tolist()
+    gaps = [
+        (start, min(start + 16, end) - 1)
+        for start, end in zip(bounds[1::2], bounds[2::2], strict=False)
+    ]
+    return [random.randint(*gap) for gap in random.choices(gaps, k=SAMPLES)]
+
+
+def from_sources(family: Family, sources: list[int], verdicts: bytes, leeway: float = 0) -> Traffic:
+    if family is Family.IPV4:
+        return ipv4_traffic(np.array(sources), UDP, 4000, 53, verdicts, leeway)
+    frame = encode(Packet(family, 0, 1, UDP, 48, sport=4000, dport=53))
+    return Traffic(frame, b"".join(source.to_bytes(16) for source in sources), verdicts, leeway)
+
+
+def ipv4_traffic(
+    sources: NDArray[Any],
+    protocols: Any,
+    sports: Any,
+    dports: Any,
+    verdicts: bytes,
+    leeway: float = 0,
+) -> Traffic:
+    samples = np.zeros(SAMPLES, _IPV4_SAMPLE)
+    samples["ttl"], samples["proto"], samples["src"], samples["dst"] = (
+        64,
+        protocols,
+        sources,
+        SERVER,
+    )
+    samples["ports"][:, 0], samples["ports"][:, 1] = sports, dports
+    # Room for a TCP header, which serves as a UDP one too.
+    frame = encode(Packet(Family.IPV4, 0, SERVER, TCP, 40, sport=0, dport=0, tcp_flags=ACK))
+    return Traffic(frame, samples.tobytes(), verdicts, leeway)
+
+
+def always(verdict: int) -> bytes:
+    return bytes([verdict]) * SAMPLES
