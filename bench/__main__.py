@@ -28,9 +28,8 @@ def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
         raise click.UsageError("the benchmark loads BPF programs, so it needs root")
     groups = only or _GROUPS
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(
-        f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs, Linux {platform.release()}"
-    )
+    processor = model[1] if model else platform.machine()
+    print(f"{processor}, {os.cpu_count()} CPUs, Linux {platform.release()}")
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(allowed)})
     if set(groups) - {"commands"}:

@@ -30,7 +30,7 @@ def load(setting: str, data: dict[str, bytes] | None = None) -> tuple[Program, d
 def measure(traffic: Traffic, subjects: dict[str, Subject]) -> dict[str, float]:
     """The median ns a packet for each, and for `empty`. Every timed packet's verdict is checked."""
     subjects = {"empty": Subject(load("EMPTY")[0], passes_all=True), **subjects}
-    feeders = {name: _feeder(traffic, subject) for name, subject in subjects.items()}
+    feeders = {name: feeder_for(traffic, subject) for name, subject in subjects.items()}
     times: dict[str, list[int]] = {name: [] for name in subjects}
     for _ in range(1 + ROUNDS):
         for name, (feeder, _maps) in feeders.items():
@@ -43,7 +43,7 @@ def measure(traffic: Traffic, subjects: dict[str, Subject]) -> dict[str, float]:
     return {name: statistics.median(each[1:]) for name, each in times.items()}
 
 
-def _feeder(traffic: Traffic, subject: Subject) -> tuple[Program, dict[str, Map]]:
+def feeder_for(traffic: Traffic, subject: Subject) -> tuple[Program, dict[str, Map]]:
     verdicts = bytes([PASS]) * SAMPLES if subject.passes_all else traffic.verdicts
     assert set(verdicts) <= {PASS, DROP}
     section = "xdp.frags" if subject.has_frags else "xdp"

@@ -7,7 +7,7 @@ _OTHERS = {"trie": "LPM trie", "xdp-filter": "xdp-filter", "lru": "LRU limiter"}
 
 @dataclass(frozen=True)
 class Target:
-    """At least `ratio` times faster than another program, or at most `ratio` times the empty one."""
+    """At least `ratio` times faster than a rival, or at most `ratio` times the empty program."""
 
     against: str
     ratio: float | None = None

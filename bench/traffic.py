@@ -38,7 +38,7 @@ class Traffic:
 
 
 def clustered_list(family: Family, count: int) -> list[Prefix]:
-    """Like a real list: a few crowded networks and many sparse ones, in prefixes of mixed length."""
+    """Like a real list: a few crowded networks and many sparse ones, and mixed lengths."""
     random = Random(count)
     if family is Family.IPV4:
         networks = [

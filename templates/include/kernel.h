@@ -12,8 +12,9 @@ enum { false, true };
 #define NULL ((void *)0)
 #define SEC(name) __attribute__((section(name), used))
 #define INLINE static inline __attribute__((always_inline, unused))
-/* The verifier checks such a function once, however many paths lead to it. */
-#define VERIFIED_ONCE __attribute__((noinline))
+/* The verifier checks such a function once, however many paths lead to it. It is weak, or clang
+ * would stop passing the arguments that it does not use. */
+#define VERIFIED_ONCE __attribute__((noinline, weak))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -1,0 +1,59 @@
+"""The properties catch a fault planted in a template. If one slips by, they have gone blind."""
+
+from random import Random
+
+import pytest
+
+from tests.support.properties import kernel_equals_reference, kernel_equals_reference_over_time
+from xdpp.compiler import build
+from xdpp.testing.policies import PolicyWriter
+
+pytestmark = pytest.mark.kernel
+
+STATELESS = {
+    "range end": ("match.h", "value - first <= last - first", "value - first < last - first"),
+    "absent flags": ("match.h", "(mask | ABSENT)", "mask"),
+    "third tag": ("packet.h", "#define MAX_VLAN_TAGS 2", "#define MAX_VLAN_TAGS 3"),
+    "ninth header": ("packet.h", "MAX_EXTENSION_HEADERS 8", "MAX_EXTENSION_HEADERS 9"),
+    "later fragment": ("packet.h", "unlikely(p->fragment == LATER_FRAGMENT)", "false"),
+    "padding": ("packet.h", "return claimed;", "return frame_length;"),
+    "ipv4 table": (
+        "tables.h",
+        "mask_if_below(edges[0], address)",
+        "~mask_if_below(address, edges[0])",
+    ),
+    "ipv6 tree": ("tables.h", "high + borrow", "high + 0 * borrow"),
+    "bytes": ("counters.h", "counter->bytes += length", "counter->bytes += length & 0x7ff"),
+}
+STATEFUL = {
+    "burst": ("meters.h", "moved - now > depth", "moved - now >= depth"),
+    "scan threshold": ("meters.h", "PORT_COUNT) == threshold", "PORT_COUNT) + 1 == threshold"),
+    "expiry": ("dynamic.h", "expiry && now(CLOCK_COARSE) < *expiry", "expiry"),
+}
+
+
+def plant(monkeypatch, header, right, wrong):
+    headers = build.fixed_headers()
+    text = headers[f"include/{header}"].decode()
+    assert text.count(right) == 1
+    headers[f"include/{header}"] = text.replace(right, wrong).encode()
+    monkeypatch.setattr(build, "fixed_headers", lambda: headers)
+
+
+def search(holds, stateful):
+    for seed in range(60):
+        holds(PolicyWriter(Random(seed), stateful).policy(8), seed)
+
+
+@pytest.mark.parametrize("fault", STATELESS)
+def test_a_fault_in_matching_is_caught(monkeypatch, fault):
+    plant(monkeypatch, *STATELESS[fault])
+    with pytest.raises(AssertionError):
+        search(kernel_equals_reference, stateful=False)
+
+
+@pytest.mark.parametrize("fault", STATEFUL)
+def test_a_fault_in_state_is_caught(monkeypatch, fault):
+    plant(monkeypatch, *STATEFUL[fault])
+    with pytest.raises(AssertionError):
+        search(kernel_equals_reference_over_time, stateful=True)

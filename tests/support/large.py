@@ -1,0 +1,50 @@
+"""The text of policies that are large in one way each."""
+
+from random import Random
+
+
+def many_rules(count=3000):
+    random = Random(count)
+
+    def rule(number):
+        net = f"198.{random.randint(18, 19)}.{random.randrange(256)}.0/24"
+        net = net if number % 3 else f"2001:db8:{random.getrandbits(16):x}::/48"
+        port = random.randrange(60000)
+        ports = f"{random.choice(['tcp', 'udp'])} and dport in {port}-{port + random.randrange(99)}"
+        return f"rule r{number}: {random.choice(['drop', 'pass', 'count'])} if src in {net} and {ports}\n"
+
+    return "".join(map(rule, range(count)))
+
+
+def one_huge_condition(terms=2500):
+    return "rule huge: drop if " + " or ".join(
+        f"(sport == {n} and dport == {n + 7})" for n in range(terms)
+    )
+
+
+def many_sets(count=80):
+    def members(number):
+        return ", ".join(
+            f"198.18.{number}.{3 * n}, 2001:db8:{number}:{3 * n}::/64" for n in range(20)
+        )
+
+    return "".join(f"rule r{n}: drop if src in {{ {members(n)} }}\n" for n in range(count))
+
+
+def deep_nesting(depth=64):
+    condition = "tcp"
+    for level in range(depth):
+        condition = f"dport == {level} or ttl > {level} and not ({condition})"
+    return f"rule deep: drop if {condition}"
+
+
+def many_meters(count=200):
+    keys = ["", "per src track 100", "per src, dport track 100"]
+    return "".join(
+        f"rule m{n}: drop if dport == {n} over 2/s {keys[n % 3]} log\n" for n in range(count)
+    )
+
+
+STATELESS = {
+    each.__name__: each for each in (many_rules, one_huge_condition, many_sets, deep_nesting)
+}
