@@ -33,7 +33,11 @@ struct {
 	__uint(value_size, 4);
 } subject SEC(".maps");
 
-/* A tail call from a function returns to that function's caller, which can check the verdict. */
+/* A tail call from a function returns to that function's caller, which can check the verdict. The
+ * return costs up to 10 ns, which would flatter every ratio to the empty program. So rounds that
+ * check and rounds that are timed take turns. */
+const volatile u32 is_checking SEC(".rodata.mode");
+
 static __attribute__((noinline)) int run_subject(struct xdp_md *ctx)
 {
 	int none = 0;
@@ -55,6 +59,10 @@ int program(struct xdp_md *ctx)
 	index = counts->runs++ % SAMPLES;
 	bytes[0] = traffic.samples[index][0];
 	bytes[1] = traffic.samples[index][1];
+	if (!is_checking) {
+		bpf_tail_call(ctx, &subject, 0);
+		return 0;
+	}
 	verdict = run_subject(ctx);
 	counts->wrong -= mask_if_below(0, verdict ^ traffic.verdicts[index]);
 	return verdict;

@@ -14,7 +14,7 @@ from xdpp.compiler.front.source import Files
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
 from xdpp.compiler.lists.request import AddressList
 from xdpp.compiler.model import fields
-from xdpp.compiler.model.conditions import TRUE, And, Condition, In, Or
+from xdpp.compiler.model.conditions import TRUE, And, Condition, In, IsFamily, Not, Or, walk
 from xdpp.compiler.model.policy import (
     DEFAULT,
     LINK,
@@ -96,12 +96,17 @@ class Checker:
         return Rule(name, action, condition, meter, not is_under, written.log, written.span)
 
     def _notrack(self, written: syntax.NoTrack) -> NoTrack:
-        message = "this version of xdpp cannot install `notrack`"
-        raise error(Code.UNSUPPORTED, message, written.span, "add a CT --notrack rule by hand")
+        condition = self._condition(written.condition, written.span)
+        if not all(map(_has_mirror_image, walk(condition))):
+            message = "`notrack` may test only addresses, protocols and ports"
+            hint = "it must also recognise the replies, which share nothing else with the packet"
+            raise error(Code.BAD_ACTION, message, written.span, hint)
+        return NoTrack(condition, written.span)
 
     def _assertion(self, written: syntax.Assertion) -> Assertion:
-        message = "this version of xdpp cannot prove assertions"
-        raise error(Code.UNSUPPORTED, message, written.span, "write a `test` block")
+        condition = self._condition(written.condition, written.span)
+        verdict = Verdict(written.verdict.keyword)
+        return Assertion(text_of(written.text), verdict, condition, written.span)
 
     def _test(self, written: syntax.Test) -> PolicyTest:
         steps = []
@@ -125,6 +130,12 @@ class Checker:
         times = number_of(step.times, "`times`", 1, _MOST_TIMES) if step.times else 1
         verdict, decider = Verdict(step.verdict.keyword), rule.text if rule else None
         return Expect(check_packet(step.packet), times, verdict, decider, step.span)
+
+
+def _has_mirror_image(condition: Condition) -> bool:
+    if isinstance(condition, In):
+        return condition.field.attribute in ("src", "dst", "proto", "sport", "dport")
+    return isinstance(condition, And | Or | Not | IsFamily)
 
 
 def _default(written: syntax.Default, earlier: Rule | None) -> Rule:

@@ -59,6 +59,15 @@ class Batch:
     def place(self, index: int) -> Place:
         return self.source.place(int(self.rows[index]))
 
+    def ranges(self) -> Iterator[AddressRange]:
+        def numbers(side: Integers) -> list[int]:
+            if self.family is Family.IPV4:
+                return list(side.tolist())
+            return list(map(int.from_bytes, side.view("V16").tolist()))
+
+        for first, last in zip(numbers(self.firsts), numbers(self.lasts), strict=True):
+            yield AddressRange(self.family, first, last)
+
 
 Finding = Entry | Batch | Unreadable
 

@@ -24,7 +24,7 @@ from xdpp.compiler.lists.request import AddressList, ListRequest
 from xdpp.compiler.lists.shapes import choose_reading, no_entry
 from xdpp.compiler.lists.size import check_entries, check_size
 from xdpp.compiler.model.addresses import AddressSet
-from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.prefix import AddressRange, Family
 
 
 def read_list(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> AddressList:
@@ -40,6 +40,19 @@ def read_list(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> Add
     hint = "if it should have entries, add `min 1` to make this an error"
     reporter.warn(Code.ONLY_COMMENTS, message, Span(request.path), hint, *clause_labels(request))
     return AddressList(request, AddressSet(), 0, "only comments")
+
+
+def read_entries(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> list[AddressRange]:
+    """The entries as they are written, neighbours unmerged. Checked as by `read_list`."""
+    read_list(stream, request, reporter)
+    reading = choose_reading(stream, request)
+    entries = []
+    for found in reading.findings() if reading else ():
+        if isinstance(found, Entry):
+            entries.append(found.range)
+        elif isinstance(found, Batch):
+            entries += found.ranges()
+    return entries
 
 
 def locate(stream: BinaryIO, request: ListRequest, family: Family, address: int) -> Span | None:

@@ -61,7 +61,7 @@ class Translator:
             case InDynamic(address, set_name):
                 self._needs.set_lookups.add((set_name, self._family))
                 function = f"in_set_{self._needs.set_names.of(set_name)}_{self._family.keyword}"
-                return Expression(f"{function}({self.address_arguments(address)})", 2)
+                return Expression(f"{function}({self.address_arguments(address)})", 15)
             case Established():
                 self._needs.fields |= {"SRC", "DST", "SPORT", "DPORT"}
                 self._needs.established.add(self._family)

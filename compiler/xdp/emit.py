@@ -16,6 +16,7 @@ from xdpp.compiler.xdp.state import SetLayout, lay_out_set
 
 _HEADER_ORDER = ("tables", "tcp_options", "meters", "events", "dynamic", "sockets", "cookies")
 _LONGEST_COMMENT = 600
+_MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class XdpSource:
     def render(self) -> str:
         needs, policy = self.needs, self.program.policy
         shared = [each.name.upper() for each in needs.predicates if each.is_shared]
-        keyed = (each for each in needs.meters.values() if each.key)
+        keyed = [each for each in needs.meters.values() if each.key]
         return (
             _environment()
             .get_template("program.c.j2")
@@ -45,6 +46,7 @@ class XdpSource:
                 sets=self.sets,
                 rule_constants=[rule_constant(name, needs) for name in policy.counter_names],
                 shared=shared,
+                meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
                 headers=[header for header in _HEADER_ORDER if header in needs.headers],
                 table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),
             )

@@ -8,7 +8,8 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.xdp.code import Expression, Identifiers
 from xdpp.compiler.xdp.state import Rate, Region
-from xdpp.compiler.xdp.tables import Table, build_table
+from xdpp.compiler.xdp.tables.choose import build_table
+from xdpp.compiler.xdp.tables.table import Table
 
 
 @dataclass(frozen=True)

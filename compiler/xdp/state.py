@@ -49,7 +49,7 @@ class SetLayout:
 
     @property
     def hint_bits(self) -> int:
-        return max(10, (4 * self.declared.size - 1).bit_length())
+        return max(10, (2 * self.declared.size - 1).bit_length())
 
     @property
     def heap_depth(self) -> int:
@@ -57,7 +57,7 @@ class SetLayout:
 
     @property
     def size_in_bytes(self) -> int:
-        return (2 << self.hint_bits) + (32 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
+        return (3 << self.hint_bits) + (32 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
 
 
 def lay_out_set(policy: Policy, declared: DynamicSet, name: str) -> SetLayout:

@@ -31,7 +31,7 @@ class SetMaps:
         )
         self._index = index.memory
         self._hint_bits: int = layout["hint_bits"]
-        self._host_hints = _HEADER_BYTES + (1 << self._hint_bits)
+        self._host_hints = _HEADER_BYTES + (2 << self._hint_bits)
         self._heap = self._host_hints + (1 << self._hint_bits)
         self._heap_end = self._heap + layout["size"] * _HEAP_ITEM_BYTES
 
@@ -42,8 +42,9 @@ class SetMaps:
         in_order = sorted(added, key=added.__getitem__)  # which makes a heap
         heap = b"".join(_WORD.pack(added[each]) + _key(each, _BY_PACKET) for each in in_order)
         self._index[self._heap : self._heap + len(heap)] = heap
-        for hint in self._hints(added):
-            self._index[_HEADER_BYTES + hint] += 1
+        for hint, bit in self._hints(added):
+            self._index[_HEADER_BYTES + 2 * hint] |= 1 << bit
+            self._index[_HEADER_BYTES + 2 * hint + 1] += 1
         self._index[_HAS_QUEUED] = bool(added)
         struct.pack_into("<I", self._index, _QUEUED, len(added))
 
@@ -66,8 +67,8 @@ class SetMaps:
         """Changes the operator's entries. It adds before it removes, so nothing falls between."""
         (old_hosts, old_prefixes), (hosts, prefixes) = _split(before), _split(after)
         changed = {host: t for host, t in hosts.items() if old_hosts.get(host) != t}
-        for hint in self._hints(changed):
-            self._index[self._host_hints + hint] = 1
+        for hint, bit in self._hints(changed):
+            self._index[self._host_hints + hint] |= 1 << bit
         self._index[_HAS_HOSTS] |= bool(hosts)
         self._index[_HAS_PREFIXES] |= bool(prefixes)
         self._entries.update(
@@ -80,8 +81,8 @@ class SetMaps:
         self._entries.delete(_key(host, _BY_OPERATOR) for host in removed)
         if removed and len(hosts) <= 8192 + 8 * len(removed):  # a stale hint only costs a lookup
             hints = bytearray(1 << self._hint_bits)
-            for hint in self._hints(hosts):
-                hints[hint] = 1
+            for hint, bit in self._hints(hosts):
+                hints[hint] |= 1 << bit
             self._index[self._host_hints : self._heap] = hints
         self._index[_HAS_HOSTS], self._index[_HAS_PREFIXES] = bool(hosts), bool(prefixes)
         timed = [expiry for expiry in after.values() if expiry != FOREVER]
@@ -107,14 +108,13 @@ class SetMaps:
             while place >= 0 and times[place]:
                 times[place], place = 0, (place - 1) // 2
 
-    def _hints(self, prefixes: Iterable[Prefix]) -> Iterable[int]:
+    def _hints(self, prefixes: Iterable[Prefix]) -> Iterable[tuple[int, int]]:
         (seed,) = _WORD.unpack_from(self._index)
         for prefix in prefixes:
             high, low = _halves(prefix)
             mixed = (seed ^ high) * 0x9E3779B97F4A7C15 & _ALL_64
-            yield (
-                (mixed ^ mixed >> 32 ^ low) * 0xD6E8FEB86659FD93 & _ALL_64
-            ) >> 64 - self._hint_bits
+            mixed = (mixed ^ mixed >> 32 ^ low) * 0xD6E8FEB86659FD93 & _ALL_64
+            yield divmod(mixed >> 64 - 3 - self._hint_bits, 8)
 
 
 def _split(entries: Expiries) -> tuple[Expiries, Expiries]:

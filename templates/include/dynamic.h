@@ -52,28 +52,34 @@ struct set_header {
 	u32 more_padding[14];
 };
 
+/* Each key sets one bit of one hint, so a clear bit rules a key out. The packet path also counts
+ * its keys, to know when it may clear the bits. */
+struct queued_hint {
+	u8 bits, keys;
+};
+
 /* A view of one set, with sizes that are constants. */
 struct set {
 	void *entries, *prefixes;
 	struct set_header *header;
-	u8 *queued_hints, *host_hints; /* non-zero wherever some key hashes */
+	struct queued_hint *queued_hints;
+	u8 *host_hints;
 	struct queued *heap;
 	u64 size;
 	int hint_bits, heap_depth;
 };
 
-INLINE struct set_key set_key(int family, struct address address, int length, enum owner owner)
+INLINE struct address masked(struct address address, int length)
 {
-	struct address masked = { top_bits(address.high, length), top_bits(address.low, length - 64) };
-
-	return (struct set_key){ masked, family, length, owner };
+	return (struct address){ top_bits(address.high, length), top_bits(address.low, length - 64) };
 }
 
-INLINE u64 hint_for(struct set set, const struct set_key *key)
+/* The number of the hint, times eight, plus the number of the bit. */
+INLINE u64 hint_for(struct set set, struct address address)
 {
-	u64 hash = hash_step(set.header->seed, key->address.high);
+	u64 hash = hash_step(set.header->seed, address.high);
 
-	return hash_finish(hash ^ key->address.low) >> (64 - set.hint_bits);
+	return hash_finish(hash ^ address.low) >> (64 - 3 - set.hint_bits);
 }
 
 INLINE bool is_live(const u64 *expiry)
@@ -81,26 +87,41 @@ INLINE bool is_live(const u64 *expiry)
 	return expiry && now(CLOCK_COARSE) < *expiry;
 }
 
-INLINE bool may_hold_any(const struct set_header *header)
+INLINE bool may_hold_added(struct set set, struct address address, int length)
 {
-	return header && (header->has_queued | header->has_hosts | header->has_prefixes);
+	u64 hint;
+
+	if (!set.header->has_queued)
+		return false;
+	hint = hint_for(set, masked(address, length));
+	return set.queued_hints[hint / 8].bits >> hint % 8 & 1;
+}
+
+INLINE bool may_hold_host(struct set set, struct address address)
+{
+	u64 hint;
+
+	if (!set.header->has_hosts)
+		return false;
+	hint = hint_for(set, address);
+	return set.host_hints[hint / 8] >> hint % 8 & 1;
 }
 
 INLINE bool holds_added(struct set set, int family, struct address address, int length)
 {
-	struct set_key key = set_key(family, address, length, BY_PACKET);
+	struct set_key key = { masked(address, length), family, length, BY_PACKET };
 
-	return set.queued_hints[hint_for(set, &key)] && is_live(bpf_map_lookup_elem(set.entries, &key));
+	return may_hold_added(set, address, length) && is_live(bpf_map_lookup_elem(set.entries, &key));
 }
 
 INLINE bool holds_listed(struct set set, int family, struct address address)
 {
 	int length = family == 4 ? 32 : 128;
 
-	if (set.header->has_hosts) {
-		struct set_key key = set_key(family, address, length, BY_OPERATOR);
+	if (may_hold_host(set, address)) {
+		struct set_key key = { address, family, length, BY_OPERATOR };
 
-		if (set.host_hints[hint_for(set, &key)] && is_live(bpf_map_lookup_elem(set.entries, &key)))
+		if (is_live(bpf_map_lookup_elem(set.entries, &key)))
 			return true;
 	}
 	if (set.header->has_prefixes) {
@@ -156,8 +177,11 @@ INLINE void evict_step(struct set set)
 	if (expiry && *expiry > item.expiry) {
 		item.expiry = *expiry;
 	} else {
+		struct queued_hint *hint = &set.queued_hints[hint_for(set, item.key.address) / 8];
+
 		bpf_map_delete_elem(set.entries, &item.key);
-		set.queued_hints[hint_for(set, &item.key)]--;
+		if (--hint->keys == 0)
+			hint->bits = 0;
 		item = set.heap[last];
 		set.header->queued = last;
 	}
@@ -199,7 +223,10 @@ INLINE bool set_add(struct set set, int (*evict)(void), struct set_key key, u64 
 	count = READ_ONCE(set.header->queued);
 	if (count + listed < set.size && is_below(count, set.size) &&
 	    !bpf_map_update_elem(set.entries, &key, &expiry, UPDATE_IF_NEW)) {
-		set.queued_hints[hint_for(set, &key)]++;
+		u64 hint = hint_for(set, key.address);
+
+		set.queued_hints[hint / 8].bits |= 1 << hint % 8;
+		set.queued_hints[hint / 8].keys++;
 		set.header->queued = count + 1;
 		if (!set.header->has_queued)
 			set.header->has_queued = true;

@@ -9,7 +9,6 @@
 #include "packet.h"
 
 #define WAYS 4
-#define NO_SLOT (~0ULL)
 #define CHANGING_HANDS 1 /* while a key is rewritten: long past, and unlike any other state */
 #define PORT_COUNT 511ULL /* a scan state is the window's end, with a count in these bits */
 #define MAX_PORTS 255
@@ -40,11 +39,6 @@ INLINE u64 *meter_words(struct meters *all, u64 first, u64 count)
 	return all->words + first;
 }
 
-INLINE u64 *slots_at(struct meters *all, u64 table, int key_words, u64 slot, u64 count)
-{
-	return meter_words(all, TABLE_FIRST_WORD(table) + slot * (1 + key_words), count * (1 + key_words));
-}
-
 INLINE bool holds_key(const u64 *slot, const u64 *key, int key_words)
 {
 	u64 difference = 0;
@@ -54,60 +48,77 @@ INLINE bool holds_key(const u64 *slot, const u64 *key, int key_words)
 	return difference == 0;
 }
 
-/* The quietest slot has the least weight, and a free one has none. */
-INLINE u64 weight(u64 state, u64 now, bool is_scan)
+/* One key's place in one table. */
+struct search {
+	struct meters *all;
+	u64 table;
+	const u64 *key;
+	int key_words;
+	u64 *buckets[2];
+};
+
+/* The key's slot, or NULL. Then both buckets are known, unless the table is out of bounds. */
+INLINE u64 *find_slot(struct search *search)
 {
-	u64 is_live = mask_if_below(now, is_scan ? state & ~PORT_COUNT : state);
+	u64 hash = config.seed, slot_words = 1 + search->key_words;
 
-	return is_live & (is_scan ? state & PORT_COUNT : state);
-}
-
-/* The number of the key's slot. A new key takes the quietest slot, with a state of zero. */
-INLINE u64 slot_for(struct meters *all, u64 table, const u64 *key, int key_words, u64 now, bool is_scan)
-{
-	u64 hash = config.seed, first[2], least = ~0ULL >> 1, victim = 0, state, *buckets[2], *slot;
-	u32 bits = TABLE_BUCKET_BITS(table);
-
-	for (int word = 0; word < key_words; word++)
-		hash = hash_step(hash, key[word]);
+	for (int word = 0; word < search->key_words; word++)
+		hash = hash_step(hash, search->key[word]);
 	hash = hash_finish(hash);
 #pragma unroll
 	for (int choice = 0; choice < 2; choice++) {
-		first[choice] = (hash << choice * 24 >> (64 - bits)) * WAYS;
-		buckets[choice] = slots_at(all, table, key_words, first[choice], WAYS);
-		if (!buckets[choice])
-			return NO_SLOT;
+		u64 number = hash << choice * 24 >> (64 - TABLE_BUCKET_BITS(search->table));
+		u64 first = TABLE_FIRST_WORD(search->table) + number * WAYS * slot_words;
+		u64 *bucket = meter_words(search->all, first, WAYS * slot_words);
+
+		if (!bucket)
+			return NULL;
+		search->buckets[choice] = bucket;
 #pragma unroll
 		for (int way = 0; way < WAYS; way++)
-			if (holds_key(buckets[choice] + way * (1 + key_words), key, key_words))
-				return first[choice] + way;
+			if (holds_key(bucket + way * slot_words, search->key, search->key_words))
+				return bucket + way * slot_words;
 	}
+	return NULL;
+}
 
-	/* Taking the buckets in turn fills them evenly. */
+/* Less for a quieter key, with the low three bits to spare. */
+INLINE u64 loudness(u64 state, u64 now, bool is_scan)
+{
+	return is_scan ? mask_if_below(now, state & ~PORT_COUNT) & (state & PORT_COUNT) << 3 : state & ~7ULL;
+}
+
+/* Gives the quietest slot of the two buckets to a new key. No atomic instruction is needed: of two
+ * CPUs that take one slot, one loses a charge; and a CPU that is charging the old key sees the
+ * state change. */
+INLINE u64 *take_slot(const struct search *search, u64 state, u64 now, bool is_scan)
+{
+	u64 slot_words = 1 + search->key_words, least = 0, offset, *slot;
+
+	if (!search->buckets[1])
+		return NULL;
+	/* Among equals, taking the buckets in turn fills them evenly. */
 #pragma unroll
 	for (int each = 0; each < 2 * WAYS; each++) {
-		u64 its = weight(buckets[each % 2][each / 2 * (1 + key_words)], now, is_scan);
-		u64 is_less = mask_if_below(its, least);
+		u64 rank = loudness(search->buckets[each % 2][each / 2 * slot_words], now, is_scan) | each;
 
-		least ^= (least ^ its) & is_less;
-		victim ^= (victim ^ (first[each % 2] + each / 2)) & is_less;
+		least = each ? least + ((rank - least) & mask_if_below(rank, least)) : rank;
 	}
-	slot = slots_at(all, table, key_words, victim, 1);
+	offset = ((void *)search->buckets[1] - (void *)search->buckets[0]) & -(least & 1);
+	offset += (void *)search->buckets[0] - (void *)search->all;
+	slot = meter_words(search->all, offset / sizeof(u64) + (least >> 1 & 3) * slot_words, slot_words);
 	if (!slot)
-		return NO_SLOT;
-	state = READ_ONCE(slot[0]);
-	if (!__sync_bool_compare_and_swap(slot, state, CHANGING_HANDS))
-		return NO_SLOT;
-	for (int word = 0; word < key_words; word++)
-		WRITE_ONCE(slot[1 + word], key[word]);
-	WRITE_ONCE(slot[0], 0);
-	if (least) {
-		struct counter *counter = counter_of(TABLE_RULE(table));
+		return NULL;
+	WRITE_ONCE(slot[0], CHANGING_HANDS);
+	for (int word = 0; word < search->key_words; word++)
+		WRITE_ONCE(slot[1 + word], search->key[word]);
+	WRITE_ONCE(slot[0], state);
 
-		if (counter)
-			counter->evictions++;
-	}
-	return victim;
+	struct counter *counter = counter_of(TABLE_RULE(search->table));
+
+	if (counter)
+		counter->evictions -= mask_if_below(is_scan ? 7 : now | 7, least);
+	return slot;
 }
 
 /* A token bucket is one word: the time when it will be full again. A packet moves that on by its
@@ -154,11 +165,15 @@ INLINE bool total_is_over(u64 word, u64 price, u64 depth, u64 now)
 
 INLINE bool rate_is_over(const u64 *key, int key_words, u64 table, u64 price, u64 depth, u64 now)
 {
-	struct meters *all = only_entry(&meters);
-	u64 number = slot_for(all, table, key, key_words, now, false);
-	u64 *slot = number == NO_SLOT ? NULL : slots_at(all, table, key_words, number, 1);
+	struct search search = { only_entry(&meters), table, key, key_words };
+	u64 *slot = find_slot(&search);
 
-	return slot && bucket_is_over(slot, key, key_words, price, depth, now);
+	if (slot)
+		return bucket_is_over(slot, key, key_words, price, depth, now);
+	if (price > depth)
+		return true;
+	take_slot(&search, now + price, now, false);
+	return false;
 }
 
 /* Whether the port is among the first `count` of the list. If not, it is written after them. */
@@ -186,15 +201,14 @@ VERIFIED_ONCE int has_seen_port(u64 first_word, u32 count, u32 port, u32 thresho
 /* The slots are followed by a list of ports for each. */
 INLINE bool scan_is_over(const u64 *key, int key_words, u64 table, u32 probe, u64 window, u64 now)
 {
-	struct meters *all = only_entry(&meters);
-	u64 number = slot_for(all, table, key, key_words, now, true);
-	u64 *slot = number == NO_SLOT ? NULL : slots_at(all, table, key_words, number, 1);
-	u64 slot_count = (u64)WAYS << TABLE_BUCKET_BITS(table), threshold = probe >> 24;
-	u64 ports = TABLE_FIRST_WORD(table) + slot_count * (1 + key_words) + number * ((threshold + 1) / 2);
-	u64 seen, state;
+	struct search search = { only_entry(&meters), table, key, key_words };
+	u64 *slot = find_slot(&search) ?: take_slot(&search, 0, now, true);
+	u64 first = TABLE_FIRST_WORD(table), threshold = probe >> 24, number, ports, seen, state;
 
 	if (!slot)
 		return false;
+	number = ((u64)((void *)slot - (void *)search.all) / sizeof(u64) - first) / (1 + key_words);
+	ports = first + ((u64)WAYS << TABLE_BUCKET_BITS(table)) * (1 + key_words) + number * ((threshold + 1) / 2);
 	seen = state = READ_ONCE(slot[0]);
 	if (!holds_key(slot, key, key_words))
 		return false;

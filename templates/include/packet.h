@@ -111,6 +111,44 @@ INLINE u32 length_field(u16 written, u8 proto)
 	return unlikely(written == 0) && proto == TCP ? 0xffff : swap16(written);
 }
 
+INLINE void read_ipv4(struct packet *p, const struct ipv4_header *ip)
+{
+	if (USES(SRC))
+		p->src4 = swap32(ip->src);
+	if (USES(DST))
+		p->dst4 = swap32(ip->dst);
+	if (USES(TTL))
+		p->ttl = ip->ttl;
+	if (USES(DSCP))
+		p->dscp = ip->service >> 2;
+}
+
+INLINE void read_ipv6(struct packet *p, const struct ipv6_header *ip)
+{
+	if (USES(SRC))
+		p->src6 = (struct address){ swap64(ip->src[0]), swap64(ip->src[1]) };
+	if (USES(DST))
+		p->dst6 = (struct address){ swap64(ip->dst[0]), swap64(ip->dst[1]) };
+	if (USES(TTL))
+		p->ttl = ip->hop_limit;
+	if (USES(DSCP))
+		p->dscp = swap32(ip->version_and_flow) >> 22 & 63;
+}
+
+/* UDP has its ports where TCP does. */
+INLINE void read_ports(struct packet *p, const struct tcp_header *header, u32 start, u32 size, u32 end)
+{
+	if (USES(SPORT))
+		p->sport = swap16(header->sport);
+	if (USES(DPORT))
+		p->dport = swap16(header->dport);
+	if (USES(OFFSETS)) {
+		p->transport = start;
+		p->payload = start + size;
+		p->end = end;
+	}
+}
+
 INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32 end, u8 icmp)
 {
 	const struct tcp_header *header;
@@ -143,16 +181,7 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 			return true;
 		}
 	}
-	/* UDP has its ports where TCP does. */
-	if (USES(SPORT))
-		p->sport = swap16(header->sport);
-	if (USES(DPORT))
-		p->dport = swap16(header->dport);
-	if (USES(OFFSETS)) {
-		p->transport = start;
-		p->payload = start + size;
-		p->end = end;
-	}
+	read_ports(p, header, start, size, end);
 	return true;
 }
 
@@ -174,14 +203,7 @@ INLINE bool parse_ipv4(struct xdp_md *ctx, struct packet *p, const struct ipv4_h
 			return false;
 		p->fragment = offset ? LATER_FRAGMENT : FIRST_FRAGMENT;
 	}
-	if (USES(SRC))
-		p->src4 = swap32(ip->src);
-	if (USES(DST))
-		p->dst4 = swap32(ip->dst);
-	if (USES(TTL))
-		p->ttl = ip->ttl;
-	if (USES(DSCP))
-		p->dscp = ip->service >> 2;
+	read_ipv4(p, ip);
 	end = packet_end(ctx, start + p->length);
 	start += words * 4;
 	return likely(start <= end) && parse_transport(ctx, p, start, end, ICMP);
@@ -227,14 +249,7 @@ INLINE bool parse_ipv6(struct xdp_md *ctx, struct packet *p, const struct ipv6_h
 		return false;
 	p->proto = ip->next;
 	p->length = sizeof(*ip) + length_field(ip->payload_length, ip->next);
-	if (USES(SRC))
-		p->src6 = (struct address){ swap64(ip->src[0]), swap64(ip->src[1]) };
-	if (USES(DST))
-		p->dst6 = (struct address){ swap64(ip->dst[0]), swap64(ip->dst[1]) };
-	if (USES(TTL))
-		p->ttl = ip->hop_limit;
-	if (USES(DSCP))
-		p->dscp = swap32(ip->version_and_flow) >> 22 & 63;
+	read_ipv6(p, ip);
 	end = packet_end(ctx, start + p->length);
 	start += sizeof(*ip);
 	if (unlikely(p->proto != TCP && p->proto != UDP && is_extension(p->proto))) {
@@ -254,20 +269,18 @@ INLINE bool is_vlan(u16 ethertype)
 	return ethertype == swap16(ETHER_VLAN) || ethertype == swap16(ETHER_QINQ);
 }
 
-INLINE enum frame_kind parse(struct xdp_md *ctx, struct packet *p)
+INLINE enum frame_kind parse_any(struct xdp_md *ctx, struct packet *p)
 {
 	const u16 *next = frame_start(ctx) + 14; /* the EtherType lies just before it */
 	u32 start = 14;
 
 	if (unlikely((void *)next > first_buffer_end(ctx)))
 		return FRAME_MALFORMED;
-	if (next[-1] != swap16(ETHER_IPV4) && next[-1] != swap16(ETHER_IPV6)) {
-		for (int tags = 0; is_vlan(next[-1]); tags++) {
-			next += 2;
-			start += 4;
-			if (tags == MAX_VLAN_TAGS || (void *)next > first_buffer_end(ctx))
-				return FRAME_MALFORMED;
-		}
+	for (int tags = 0; is_vlan(next[-1]); tags++) {
+		next += 2;
+		start += 4;
+		if (tags == MAX_VLAN_TAGS || (void *)next > first_buffer_end(ctx))
+			return FRAME_MALFORMED;
 	}
 	if (USES(OFFSETS))
 		p->network = start;
@@ -276,4 +289,58 @@ INLINE enum frame_kind parse(struct xdp_md *ctx, struct packet *p)
 	if (next[-1] == swap16(ETHER_IPV6))
 		return parse_ipv6(ctx, p, (const void *)next, start) ? FRAME_IPV6 : FRAME_MALFORMED;
 	return FRAME_NON_IP;
+}
+
+/* Takes a whole TCP or UDP packet within the first buffer, and leaves `p` alone otherwise. */
+INLINE bool take_plain(struct packet *p, const void *frame, const void *frame_end, u32 start, u8 proto, u32 length)
+{
+	const struct tcp_header *header = frame + start;
+	u32 end = 14 + length, size = 8, flags = ABSENT;
+
+	if (end > (u32)(frame_end - frame))
+		return false;
+	if (proto == TCP) {
+		if ((void *)(header + 1) > frame_end || header->words < 5 << 4)
+			return false;
+		size = (header->words >> 4) * 4;
+		flags = USES(TCP_FLAGS) ? header->flags : ABSENT;
+	} else if (proto != UDP) {
+		return false;
+	}
+	if (start + size > end)
+		return false;
+	p->proto = proto;
+	p->length = length;
+	p->tcp_flags = flags;
+	p->icmp_type = p->icmp_code = ABSENT;
+	if (USES(OFFSETS))
+		p->network = 14;
+	read_ports(p, header, start, size, end);
+	return true;
+}
+
+/* Most frames have no tag, option, extension header or fragment. At fixed offsets, those take a
+ * third of the instructions. */
+INLINE enum frame_kind parse(struct xdp_md *ctx, struct packet *p)
+{
+	const void *frame = frame_start(ctx), *frame_end = first_buffer_end(ctx);
+	const struct ipv4_header *ipv4 = frame + 14;
+	const struct ipv6_header *ipv6 = frame + 14;
+
+	if (likely((void *)(ipv4 + 1) + 8 <= frame_end)) {
+		u32 type_and_version = swap32(*(const u32 *)(frame + 12));
+
+		if (likely(type_and_version >> 8 == (ETHER_IPV4 << 8 | 0x45))) {
+			if (likely(!(ipv4->fragment & swap16(0x3fff)) &&
+				   take_plain(p, frame, frame_end, 34, ipv4->proto, swap16(ipv4->length)))) {
+				read_ipv4(p, ipv4);
+				return FRAME_IPV4;
+			}
+		} else if (type_and_version >> 12 == (ETHER_IPV6 << 4 | 6) && (void *)(ipv6 + 1) + 8 <= frame_end &&
+			   take_plain(p, frame, frame_end, 54, ipv6->next, 40 + swap16(ipv6->payload_length))) {
+			read_ipv6(p, ipv6);
+			return FRAME_IPV6;
+		}
+	}
+	return parse_any(ctx, p);
 }

@@ -1,8 +1,5 @@
-/* Lookups in the tables of static sets.
- *
- * An address set is the sorted list of points where membership flips, so an address is a member
- * if an odd number of them lie at or below it. The searches count those without branching on the
- * data, since a flood's addresses are unpredictable. */
+/* Lookups in the tables of static sets. Each returns 0 or 1. A flood's addresses are unpredictable,
+ * so they hardly branch on them. */
 #pragma once
 
 #include "packet.h"
@@ -11,12 +8,50 @@
 #define NODE_KEYS 7
 #define LOW_63_BITS (~0ULL >> 1)
 
-INLINE bool in_bitmap(const u8 *bits, u64 size, u32 value)
+INLINE u64 in_bitmap(u32 value, const u8 *bits, u64 size)
 {
 	u64 byte = value / 8;
 
-	return is_below(byte, size) && bits[byte] >> (value % 8) & 1;
+	return is_below(byte, size) ? bits[byte] >> (value % 8) & 1 : 0;
 }
+
+/* Whole /24s: each /16 names a leaf of 256 bits. */
+INLINE u64 in_blocks(u32 address, const u16 *index, const u8 *leaves, u64 leaf_count)
+{
+	u64 bit = index[address >> 16] << 8 | (address >> 8 & 0xff);
+
+	return in_bitmap(bit, leaves, leaf_count * 32);
+}
+
+/* The members that one of a /28's two buckets holds for it. A slot is a tag above 16 member bits.
+ * The hash is one to one, and the bucket and the tag together give all of it, so no other /28 can
+ * match. */
+INLINE u64 members_in_bucket(u32 piece, const u32 *slots, u64 bucket_count, u32 multiplier, int choice)
+{
+	u64 hash = piece * multiplier & 0xfffffff, bucket = hash * bucket_count >> 28;
+	u64 tag = (choice << 15 | (hash & 0x7fff)) << 16, members = 0;
+
+	if (!is_below(bucket, bucket_count))
+		return 0;
+	for (int way = 0; way < 2; way++) {
+		u64 untagged = slots[2 * bucket + way] ^ tag;
+
+		members |= untagged & mask_if_below(untagged, 1 << 16);
+	}
+	return members;
+}
+
+/* Parts of /24s, in a cuckoo hash table of /28s. */
+INLINE u64 in_pieces(u32 address, const u32 *slots, u64 bucket_count)
+{
+	u64 members = members_in_bucket(address >> 4, slots, bucket_count, 0x9e3779b1, 0) |
+		      members_in_bucket(address >> 4, slots, bucket_count, 0x85ebca6b, 1);
+
+	return members >> (address & 15) & 1;
+}
+
+/* The other two tables hold the sorted points where membership flips. An address is a member if
+ * an odd number of them lie at or below it. */
 
 /* Halves the search once for each power of two from `widest` down to `narrowest`. */
 INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowest)
@@ -30,14 +65,14 @@ INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowes
 
 /* The address's top bits say where in `edges` to start. Each edge is a point minus one. A search
  * may run past its own stretch: later edges are larger, and the array is padded. */
-INLINE bool in_ipv4_table(const u32 *index, int index_bits, const u32 *edges, u64 edge_count,
-			  int steps, u32 address)
+INLINE u64 in_sorted_edges(u32 address, const u32 *index, const u32 *edges, int index_bits,
+			   u64 edge_count, int steps)
 {
 	const u32 *stretch = index + (address >> (32 - index_bits));
 	u64 start = stretch[0];
 
 	if (!is_below(start, edge_count + 1))
-		return false;
+		return 0;
 	edges += start;
 	if (steps > NEAR_STEPS && stretch[1] - start >= 1 << NEAR_STEPS)
 		edges = narrow(edges, address, steps - 1, NEAR_STEPS);
@@ -46,40 +81,41 @@ INLINE bool in_ipv4_table(const u32 *index, int index_bits, const u32 *edges, u6
 }
 
 /* One cache line of a B-tree. `first` is its first child or, in a leaf, its first key's rank. */
-struct ipv6_node {
+struct tree_node {
 	u64 keys[NODE_KEYS];
 	u64 first;
 };
 
-/* All ones if the key is above the address. A wide tree keeps each key's low 63 bits in the next
- * node along. */
-INLINE u64 key_is_above(const u64 *key, bool is_wide, u64 high, u64 low)
+/* All ones if the key is at or below the address, whose halves are given plus one. A wide tree
+ * keeps each key's low half in the next node along. */
+INLINE u64 key_is_passed(const u64 *key, bool is_wide, u64 high, u64 low)
 {
-	u64 borrow = is_wide ? mask_if_below(low, key[sizeof(struct ipv6_node) / sizeof(u64)]) : 0;
+	u64 borrow = is_wide ? mask_if_below(key[sizeof(struct tree_node) / sizeof(u64)], low) : 0;
 
-	return mask_if_below(high + borrow, *key);
+	return mask_if_below(*key + borrow, high);
 }
 
 /* The address's top two bits pick one of four roots, which leaves two 63-bit halves: small enough
  * to compare by subtraction. */
-INLINE bool in_ipv6_table(const struct ipv6_node *nodes, u64 node_count, int depth, bool is_wide,
-			  struct address address)
+INLINE u64 in_tree(struct address address, const struct tree_node *nodes, u64 node_count, int depth,
+		   bool is_wide)
 {
-	u64 high = (address.high << 1 | address.low >> 63) & LOW_63_BITS;
-	u64 low = address.low & LOW_63_BITS;
+	u64 high = ((address.high << 1 | address.low >> 63) & LOW_63_BITS) + !is_wide;
+	u64 low = (address.low & LOW_63_BITS) + 1;
 	u64 next = address.high >> 62;
 
+	opaque(high);
 #pragma unroll
 	for (int level = 0; level < depth; level++) {
-		const struct ipv6_node *node;
+		const struct tree_node *node;
 
 		if (!is_below(next, node_count))
-			return false;
+			return 0;
 		node = nodes + (next << is_wide);
-		next = node->first + NODE_KEYS;
+		next = node->first;
 #pragma unroll
 		for (int key = 0; key < NODE_KEYS; key++)
-			next += key_is_above(&node->keys[key], is_wide, high, low);
+			next -= key_is_passed(&node->keys[key], is_wide, high, low);
 	}
 	return next & 1;
 }

@@ -49,7 +49,8 @@ def test_every_address_of_a_real_list_is_dropped(net):
     for start in range(0, len(sources), 200):  # no more than the veth's ring holds
         batch = sources[start : start + 200]
         net.inject(*(frame[:26] + socket.inet_aton(each) + frame[30:] for each in batch))
-        wait_until(lambda sent=start + len(batch): net.packets("bad") == sent)
+        sent = start + len(batch)
+        wait_until(lambda sent=sent: net.packets("bad") == sent)
     net.inject(frame)
     assert server.recvfrom(99)[1][0] == "198.18.0.1"
     assert net.packets("bad") == 120_430

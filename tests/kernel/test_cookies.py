@@ -30,7 +30,7 @@ def listen(net, host, backlog=128):
 
 
 def transfer(net, listener, client, host):
-    """Sends a megabyte each way. Returns the options and window scales that each end believes in."""
+    """Sends a megabyte each way. Returns the options and window scales at each end."""
     with net.client.socket(client, socket.SOCK_STREAM) as near:
         near.connect((host, 80))
         with listener.accept()[0] as far:

@@ -10,14 +10,13 @@ from random import Random
 import pytest
 
 from bench import traffic
-from bench.harness import Subject, feeder_for
+from bench.harness import Feeder, Subject
 from bench.subjects import load_policy
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, HOST4, drain, frame_of, wait_until
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.units import SECOND
 from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.runtime.bpf.handles import FIRST
 from xdpp.runtime.xdp.counters import read_counters
 
 pytestmark = pytest.mark.kernel
@@ -77,9 +76,9 @@ def test_a_heavy_source_stays_limited_while_a_million_spoofed_ones_go_by():
     sources[::500_000] = [heavy] * 3  # long after the table has turned over
     verdicts = bytes(traffic.DROP if source == heavy else traffic.PASS for source in sources)
     flood = traffic.from_sources(Family.IPV4, sources, verdicts)
-    feeder, maps = feeder_for(flood, Subject(engine.sandbox.instance.program))
-    feeder.run(flood.frame, traffic.SAMPLES)
-    assert struct.unpack("<QQ", maps["tally"].get(FIRST)) == (traffic.SAMPLES, 0)
+    feeder = Feeder(flood, Subject(engine.sandbox.instance.program), is_checking=True)
+    feeder.run_round()
+    assert feeder.wrong_share() == 0
     assert engine.run(frame_of(PACKET)).verdict == "drop"
     assert engine.run(frame_of("udp 198.18.0.2:4000 > 203.0.113.1:53")).verdict == "pass"
     assert engine.sandbox.counters()["limit"].evictions > 900_000

@@ -22,7 +22,7 @@ STATELESS = {
         "mask_if_below(edges[0], address)",
         "~mask_if_below(address, edges[0])",
     ),
-    "ipv6 tree": ("tables.h", "high + borrow", "high + 0 * borrow"),
+    "ipv6 tree": ("tables.h", "*key + borrow", "*key + 0 * borrow"),
     "bytes": ("counters.h", "counter->bytes += length", "counter->bytes += length & 0x7ff"),
 }
 STATEFUL = {

@@ -11,7 +11,8 @@ def many_rules(count=3000):
         net = net if number % 3 else f"2001:db8:{random.getrandbits(16):x}::/48"
         port = random.randrange(60000)
         ports = f"{random.choice(['tcp', 'udp'])} and dport in {port}-{port + random.randrange(99)}"
-        return f"rule r{number}: {random.choice(['drop', 'pass', 'count'])} if src in {net} and {ports}\n"
+        action = random.choice(["drop", "pass", "count"])
+        return f"rule r{number}: {action} if src in {net} and {ports}\n"
 
     return "".join(map(rule, range(count)))
 

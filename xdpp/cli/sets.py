@@ -157,14 +157,14 @@ def _read_list(path: str) -> list[Prefix]:
     from xdpp.cli.progress import FilesWithProgress
     from xdpp.compiler.diagnostics import Reporter, Span
     from xdpp.compiler.front.source import opened
-    from xdpp.compiler.lists.reader import read_list
+    from xdpp.compiler.lists.reader import read_entries
     from xdpp.compiler.lists.request import ListRequest
 
     path, reporter = "/dev/stdin" if path == "-" else path, Reporter()
     with opened(FilesWithProgress(), path, Span(path)) as stream:
-        found = read_list(stream, ListRequest(path, Span(path)), reporter)
+        found = read_entries(stream, ListRequest(path, Span(path), minimum=1), reporter)
     print_diagnostics(reporter.diagnostics)
-    return list(found.addresses.prefixes())
+    return [prefix for entry in found for prefix in entry.prefixes()]
 
 
 def _report(set_name: str, verb: str, count: int, form: str) -> None:

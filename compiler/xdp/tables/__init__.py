@@ -1,0 +1,1 @@
+"""The lookup tables of static sets. templates/include/tables.h searches them."""
