@@ -40,8 +40,12 @@ def report(source: Checked) -> CheckResult:
     )
 
 
+def program(source: Checked) -> Program:
+    return optimize(source.policy)
+
+
 def build(source: Checked) -> Build:
-    return build_program(optimize(source.policy), source.path)
+    return build_program(program(source), source.path)
 
 
 def build_program(program: Program, path: str = "") -> Build:

@@ -38,7 +38,7 @@ def test_each_example_agrees(path):
         ([1, 2, 3, 17], "a hash table of /28s"),
         ([256, 512, 2**16], "a bitmap of /24s"),
         (
-            [1, 1, 1, 1, 1, 1, 1, 1, 1, 5, 256, 300, 600],
+            [1] * 30 + [5, 256, 300, 600],
             "a bitmap of /24s and a hash table of /28s",
         ),
         ([100, 200], "a sorted array"),

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from xdpp.cli import events, live, review, sets
+from xdpp.cli import check, events, live, review, sets, verify
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.errors import XdppError
@@ -27,7 +27,14 @@ def cli() -> None:
     """
 
 
-for _command in (*review.COMMANDS, *live.COMMANDS, sets.set_group, events.log):
+for _command in (
+    check.check,
+    *review.COMMANDS,
+    verify.verify,
+    *live.COMMANDS,
+    sets.set_group,
+    events.log,
+):
     cli.add_command(_command)
 
 

@@ -12,7 +12,6 @@ import click
 
 from xdpp.cli.arguments import parse_items
 from xdpp.cli.output import (
-    FINDING,
     format_option,
     note,
     plural,
@@ -38,29 +37,6 @@ def load(path: str, *, run_tests: bool = True) -> Checked:
     return source
 
 
-@click.command()
-@click.argument("policy", type=click.Path())
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@format_option()
-def check(policy: str, strict: bool, form: str) -> None:
-    """Find errors in a policy, and run its tests."""
-    from xdpp import policies
-
-    result = policies.report(load(policy))
-    is_ok = not (strict and result.warnings)
-    if form == "json":
-        report = asdict(result) | {"diagnostics": [each.to_json() for each in result.warnings]}
-        del report["warnings"]
-        print_json({"ok": is_ok, **report})
-    else:
-        for each in result.lists:
-            say(f"{each.path}: {plural(each.entries, 'entry', 'entries')}, read as {each.shape}")
-        counts = [plural(result.rules, "rule"), f"{plural(result.tests, 'test')} passed"]
-        counts += [plural(len(result.warnings), "warning")] * bool(result.warnings)
-        say(f"{policy}: {'ok' if is_ok else 'fails --strict'} ({', '.join(counts)})")
-    sys.exit(0 if is_ok else FINDING)
-
-
 @click.command("compile")
 @click.argument("policy", type=click.Path())
 @click.option("-o", "--output", type=click.Path(), metavar="DIR", help="Write the build here.")
@@ -74,7 +50,6 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     xdpp compile edge.xdpp --emit ir
     """
     from xdpp import policies
-    from xdpp.compiler.passes.optimize import optimize
     from xdpp.compiler.xdp.emit import translate
     from xdpp.compiler.xdp.summary import format_summary
 
@@ -83,7 +58,7 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     source = load(policy)
     report: dict[str, object] = {"ok": True, "diagnostics": [w.to_json() for w in source.warnings]}
     if emit:
-        program = optimize(source.policy)
+        program = policies.program(source)
         report[emit] = str(program) if emit == "ir" else translate(program).render()
         if form == "text":
             click.echo(report[emit], nl=False)
@@ -190,4 +165,4 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
         say(f"{plural(verdicts.total(), 'frame')}: {', '.join(parts) or 'none'}{skipped}")
 
 
-COMMANDS = (check, compile_command, explain, expand, replay)
+COMMANDS = (compile_command, explain, expand, replay)
