@@ -1,0 +1,56 @@
+# Each target installs what it needs: system packages, which it names first, and .venv/.
+
+BIN := .venv/bin
+ANTLR := .cache/antlr4-4.13.2-complete.jar
+MINUTES ?= 10
+export PATH := $(PATH):/usr/sbin:/sbin
+
+.PHONY: demo test lint bench fuzz grammar clean
+.NOTPARALLEL:
+
+demo: packages-demo .venv/installed
+	@scripts/demo.sh
+
+test: packages-test lint
+	@scripts/other-toolchains.sh
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: packages-grammar .venv/dev-installed $(ANTLR)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(call generate,.cache/generated)
+	diff --exclude __init__.py --exclude __pycache__ grammar/generated .cache/generated
+
+# make bench LISTS="feed.txt other.cidr" measures those lists in place of generated ones.
+bench: packages-bench .venv/installed
+	$(BIN)/python -m bench $(LISTS)
+
+# make fuzz MINUTES=30 runs the property tests on fresh random examples for that long.
+fuzz: packages-test .venv/dev-installed
+	$(BIN)/python -m tests.fuzz.properties $(MINUTES)
+
+grammar: packages-grammar $(ANTLR)
+	$(call generate,grammar/generated)
+
+clean:
+	rm -rf .venv .cache build dist *.egg-info
+
+generate = cd grammar && java -jar ../$(ANTLR) -Dlanguage=Python3 -no-listener -no-visitor -Werror \
+	-Xexact-output-dir -o ../$(1) Xdpp.g4 && rm ../$(1)/*.interp ../$(1)/*.tokens
+
+packages-%:
+	@scripts/packages.sh $*
+
+.venv/installed: pyproject.toml setup.py
+	"$$(scripts/python.sh)" -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/dev-installed: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+$(ANTLR):
+	mvn --quiet --batch-mode dependency:copy -Dartifact=org.antlr:antlr4:4.13.2:jar:complete \
+		-DoutputDirectory=.cache
