@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from xdpp.compiler.model.policy import RateMeter
+from xdpp.compiler.model.policy import RateMeter, ScanMeter
 from xdpp.compiler.model.prefix import FAMILIES
 from xdpp.compiler.passes.program import Program
 from xdpp.compiler.xdp.needs import Needs
@@ -35,6 +35,9 @@ class XdpSource:
     def render(self) -> str:
         needs, policy = self.needs, self.program.policy
         shared = [each.name.upper() for each in needs.predicates if each.is_shared]
+        thresholds = (
+            m.meter.threshold for m in needs.meters.values() if isinstance(m.meter, ScanMeter)
+        )
         keyed = [each for each in needs.meters.values() if each.key]
         return (
             _environment()
@@ -46,6 +49,7 @@ class XdpSource:
                 sets=self.sets,
                 rule_constants=[rule_constant(name, needs) for name in policy.counter_names],
                 shared=shared,
+                most_ports=max(thresholds, default=1),
                 meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
                 headers=[header for header in _HEADER_ORDER if header in needs.headers],
                 table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),

@@ -144,7 +144,7 @@ INLINE bool offer_options(struct xdp_md *ctx, const struct packet *p, u32 kept, 
 INLINE u64 sum_words(const void *bytes, int size, u64 sum)
 {
 	barrier(); /* the bytes were written as other types */
-	for (int word = 0; word < size / 4; word++)
+	unrolled for (int word = 0; word < size / 4; word++)
 		sum += ((const u32 *)bytes)[word];
 	return sum;
 }
@@ -152,7 +152,7 @@ INLINE u64 sum_words(const void *bytes, int size, u64 sum)
 INLINE u16 checksum(u64 sum)
 {
 	sum = (sum & 0xffffffff) + (sum >> 32);
-	for (int folds = 0; folds < 3; folds++)
+	unrolled for (int folds = 0; folds < 3; folds++)
 		sum = (sum & 0xffff) + (sum >> 16);
 	return ~sum;
 }
@@ -197,7 +197,7 @@ INLINE bool write_reply(struct xdp_md *ctx, const struct packet *p, int family, 
 	bpf_xdp_store_bytes(ctx, p->network + ip_size, &tcp, tcp_size);
 	macs = frame_start(ctx);
 	if ((void *)(macs + 6) <= first_buffer_end(ctx)) {
-		for (int half = 0; half < 3; half++) {
+		unrolled for (int half = 0; half < 3; half++) {
 			u16 ours = macs[half];
 
 			macs[half] = macs[half + 3];

@@ -11,7 +11,7 @@
 #include "host.h"
 #include "match.h"
 
-#define LOCK_TRIES 512
+#define LOCK_TRIES 4096
 #define EVICTION_STEPS 256
 
 enum owner { BY_PACKET, BY_OPERATOR };
@@ -137,7 +137,7 @@ INLINE void sift_down(struct set set, struct queued item)
 {
 	u64 count = set.header->queued, at = 0;
 
-	for (int level = 0; level < set.heap_depth; level++) {
+	unrolled for (int level = 0; level < set.heap_depth; level++) {
 		u64 child = 2 * at + 1;
 
 		if (child >= count || !is_below(child, set.size))
@@ -154,8 +154,8 @@ INLINE void sift_down(struct set set, struct queued item)
 
 INLINE void sift_up(struct set set, u64 at, struct queued item)
 {
-	for (int level = 0; level < set.heap_depth && at > 0; level++) {
-		u64 parent = (at - 1) / 2;
+	unrolled for (int level = 0; level < set.heap_depth; level++) {
+		u64 parent = (at - 1) / 2; /* the root's is out of bounds */
 
 		if (!is_below(parent, set.size) || set.heap[parent].expiry <= item.expiry)
 			break;
@@ -165,15 +165,16 @@ INLINE void sift_up(struct set set, u64 at, struct queued item)
 	set.heap[at] = item;
 }
 
-/* Removes the entry at the top of the heap or, if it has been renewed, moves it down. */
-INLINE void evict_step(struct set set)
+/* Removes the entry at the top of the heap or, if it has been renewed, moves it down. Says whether
+ * the packet path is now using less than its room. */
+INLINE bool evict_step(struct set set, u64 room)
 {
 	struct queued item = set.heap[0];
 	u64 *expiry = bpf_map_lookup_elem(set.entries, &item.key);
 	u64 last = set.header->queued - 1ULL;
 
 	if (!is_below(last, set.size))
-		return;
+		return true;
 	if (expiry && *expiry > item.expiry) {
 		item.expiry = *expiry;
 	} else {
@@ -186,15 +187,25 @@ INLINE void evict_step(struct set set)
 		set.header->queued = last;
 	}
 	sift_down(set, item);
+	return set.header->queued < room;
+}
+
+static long __attribute__((unused)) retry_lock(u32 tries, u32 **lock)
+{
+	/* The last turn never tries, so that a full count of turns means failure. */
+	if (tries + 1 == LOCK_TRIES || READ_ONCE(**lock) || !__sync_bool_compare_and_swap(*lock, 0, 1))
+		return LOOP_AGAIN;
+	return LOOP_STOP;
 }
 
 /* XDP programs do not interrupt each other, so the holder is running on another CPU. */
 INLINE bool lock_set(struct set set)
 {
-	for (int tries = 0; tries < LOCK_TRIES; tries++)
-		if (__sync_bool_compare_and_swap(&set.header->lock, 0, 1))
-			return true;
-	return false;
+	u32 *wanted = &set.header->lock;
+
+	if (__sync_bool_compare_and_swap(wanted, 0, 1))
+		return true;
+	return bpf_loop(LOCK_TRIES, retry_lock, &wanted, 0) < LOCK_TRIES;
 }
 
 INLINE void unlock_set(struct set set)
@@ -203,9 +214,9 @@ INLINE void unlock_set(struct set set)
 }
 
 /* Returns whether the key was not live before, and is now. */
-INLINE bool set_add(struct set set, int (*evict)(void), struct set_key key, u64 duration)
+INLINE bool set_add(struct set set, void *evict, struct set_key key, u64 duration)
 {
-	u64 time = now(CLOCK_COARSE), expiry = time + duration, listed, count;
+	u64 time = now(CLOCK_COARSE), expiry = time + duration, listed, room, count;
 	u64 *known = bpf_map_lookup_elem(set.entries, &key);
 	bool is_added = false;
 
@@ -218,10 +229,11 @@ INLINE bool set_add(struct set set, int (*evict)(void), struct set_key key, u64 
 	listed = set.header->permanent + (time < set.header->timed_until ? set.header->timed : 0);
 	if (listed >= set.size || !lock_set(set))
 		return false;
-	for (int step = 0; step < EVICTION_STEPS && READ_ONCE(set.header->queued) + listed >= set.size; step++)
-		evict();
+	room = set.size - listed;
+	if (READ_ONCE(set.header->queued) >= room)
+		bpf_loop(EVICTION_STEPS, evict, &room, 0);
 	count = READ_ONCE(set.header->queued);
-	if (count + listed < set.size && is_below(count, set.size) &&
+	if (count < room && is_below(count, set.size) &&
 	    !bpf_map_update_elem(set.entries, &key, &expiry, UPDATE_IF_NEW)) {
 		u64 hint = hint_for(set, key.address);
 

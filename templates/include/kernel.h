@@ -15,7 +15,8 @@ enum { false, true };
 /* The verifier checks such a function once, however many paths lead to it. It is weak, or clang
  * would stop passing the arguments that it does not use. */
 #define VERIFIED_ONCE __attribute__((noinline, weak))
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* Linux 6.1 refuses some of the loops that clang lays out. So each is unrolled, or is a bpf_loop. */
+#define unrolled _Pragma("clang loop unroll(full)")
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
@@ -55,6 +56,7 @@ enum {
 };
 enum { MAP_NO_PREALLOC = 1 << 0, MAP_MMAPABLE = 1 << 10 };
 enum { UPDATE_IF_NEW = 1 };
+enum { LOOP_AGAIN, LOOP_STOP };
 
 struct xdp_md {
 	u32 data, data_end, data_meta, ingress_ifindex, rx_queue_index, egress_ifindex;
@@ -72,6 +74,7 @@ HELPER(118, u64, bpf_jiffies64, void);
 HELPER(131, void *, bpf_ringbuf_reserve, void *ring, u64 size, u64 flags);
 HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
 HELPER(160, u64, bpf_ktime_get_coarse_ns, void);
+HELPER(181, long, bpf_loop, u32 most, void *step, void *context, u64 flags);
 HELPER(188, u64, bpf_xdp_get_buff_len, struct xdp_md *ctx);
 HELPER(189, long, bpf_xdp_load_bytes, struct xdp_md *ctx, u32 offset, void *to, u32 size);
 HELPER(190, long, bpf_xdp_store_bytes, struct xdp_md *ctx, u32 offset, void *from, u32 size);

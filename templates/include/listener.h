@@ -42,8 +42,10 @@ enum { KEEPS_TIMESTAMPS = 1, KEEPS_SCALE = 2, KEEPS_SACK = 4 };
 /* A bit field within one byte in some kernels, and a whole byte in others. */
 INLINE u64 user_locks(const struct sock *socket)
 {
-	u64 byte = *((const u8 *)socket + __builtin_preserve_field_info(socket->sk_userlocks, FIELD_OFFSET));
+	u64 offset = __builtin_preserve_field_info(socket->sk_userlocks, FIELD_OFFSET), byte;
 
+	opaque(offset); /* libbpf cannot fit a load of a byte to a bit field */
+	byte = ((const u8 *)socket)[offset];
 	byte <<= __builtin_preserve_field_info(socket->sk_userlocks, FIELD_SHIFT_LEFT);
 	return byte >> __builtin_preserve_field_info(socket->sk_userlocks, FIELD_SHIFT_RIGHT);
 }

@@ -1,4 +1,4 @@
-/* Rate and scan meters. Needs METER_WORDS.
+/* Rate and scan meters. Needs METER_WORDS, and MOST_PORTS: the highest scan threshold.
  *
  * Every meter lives in one array of words that all CPUs share. A keyed meter is a table of slots,
  * each a state word and then the whole key. A key may sit in any of the four slots of its two
@@ -11,7 +11,6 @@
 #define WAYS 4
 #define CHANGING_HANDS 1 /* while a key is rewritten: long past, and unlike any other state */
 #define PORT_COUNT 511ULL /* a scan state is the window's end, with a count in these bits */
-#define MAX_PORTS 255
 
 struct meters {
 	u64 words[METER_WORDS];
@@ -43,7 +42,7 @@ INLINE bool holds_key(const u64 *slot, const u64 *key, int key_words)
 {
 	u64 difference = 0;
 
-	for (int word = 0; word < key_words; word++)
+	unrolled for (int word = 0; word < key_words; word++)
 		difference |= READ_ONCE(slot[1 + word]) ^ key[word];
 	return difference == 0;
 }
@@ -62,11 +61,10 @@ INLINE u64 *find_slot(struct search *search)
 {
 	u64 hash = config.seed, slot_words = 1 + search->key_words;
 
-	for (int word = 0; word < search->key_words; word++)
+	unrolled for (int word = 0; word < search->key_words; word++)
 		hash = hash_step(hash, search->key[word]);
 	hash = hash_finish(hash);
-#pragma unroll
-	for (int choice = 0; choice < 2; choice++) {
+	unrolled for (int choice = 0; choice < 2; choice++) {
 		u64 number = hash << choice * 24 >> (64 - TABLE_BUCKET_BITS(search->table));
 		u64 first = TABLE_FIRST_WORD(search->table) + number * WAYS * slot_words;
 		u64 *bucket = meter_words(search->all, first, WAYS * slot_words);
@@ -74,8 +72,7 @@ INLINE u64 *find_slot(struct search *search)
 		if (!bucket)
 			return NULL;
 		search->buckets[choice] = bucket;
-#pragma unroll
-		for (int way = 0; way < WAYS; way++)
+		unrolled for (int way = 0; way < WAYS; way++)
 			if (holds_key(bucket + way * slot_words, search->key, search->key_words))
 				return bucket + way * slot_words;
 	}
@@ -98,8 +95,7 @@ INLINE u64 *take_slot(const struct search *search, u64 state, u64 now, bool is_s
 	if (!search->buckets[1])
 		return NULL;
 	/* Among equals, taking the buckets in turn fills them evenly. */
-#pragma unroll
-	for (int each = 0; each < 2 * WAYS; each++) {
+	unrolled for (int each = 0; each < 2 * WAYS; each++) {
 		u64 rank = loudness(search->buckets[each % 2][each / 2 * slot_words], now, is_scan) | each;
 
 		least = each ? least + ((rank - least) & mask_if_below(rank, least)) : rank;
@@ -110,7 +106,7 @@ INLINE u64 *take_slot(const struct search *search, u64 state, u64 now, bool is_s
 	if (!slot)
 		return NULL;
 	WRITE_ONCE(slot[0], CHANGING_HANDS);
-	for (int word = 0; word < search->key_words; word++)
+	unrolled for (int word = 0; word < search->key_words; word++)
 		WRITE_ONCE(slot[1 + word], search->key[word]);
 	WRITE_ONCE(slot[0], state);
 
@@ -179,19 +175,20 @@ INLINE bool rate_is_over(const u64 *key, int key_words, u64 table, u64 price, u6
 /* Whether the port is among the first `count` of the list. If not, it is written after them. */
 VERIFIED_ONCE int has_seen_port(u64 first_word, u32 count, u32 port, u32 threshold)
 {
-	u32 *seen = (u32 *)meter_words(only_entry(&meters), first_word, MAX_PORTS / 2 + 1);
+	u32 *seen = (u32 *)meter_words(only_entry(&meters), first_word, MOST_PORTS / 2 + 1);
+	u64 next = count;
 
 	if (!seen)
 		return true;
-	for (u32 each = 0; each < MAX_PORTS; each++) {
-		if (each == count) {
-			if (count < threshold)
-				seen[each] = port;
+	unrolled for (u32 each = 0; each < MOST_PORTS; each++) {
+		opaque(count);
+		if (each == count)
 			break;
-		}
 		if (seen[each] == port)
 			return true;
 	}
+	if (count < threshold && is_below(next, MOST_PORTS))
+		seen[next] = port;
 	return false;
 }
 

@@ -220,14 +220,13 @@ VERIFIED_ONCE u32 skip_extensions(struct xdp_md *ctx, u32 proto, u32 offset, u32
 {
 	u32 fragment = WHOLE;
 
-	for (int skipped = 0; is_extension(proto) && fragment != LATER_FRAGMENT; skipped++) {
+	unrolled for (int skipped = 0; skipped < MAX_EXTENSION_HEADERS; skipped++) {
 		struct {
 			u8 next, more_words;
 			u16 position;
 		} header;
 
-		if (skipped == MAX_EXTENSION_HEADERS || offset + 8 > end ||
-		    bpf_xdp_load_bytes(ctx, offset, &header, sizeof(header)))
+		if (offset + 8 > end || bpf_xdp_load_bytes(ctx, offset, &header, sizeof(header)))
 			return 0;
 		offset += 8;
 		if (proto != FRAGMENT_HEADER)
@@ -237,8 +236,10 @@ VERIFIED_ONCE u32 skip_extensions(struct xdp_md *ctx, u32 proto, u32 offset, u32
 		else if (header.position & swap16(1))
 			fragment = FIRST_FRAGMENT;
 		proto = header.next;
+		if (!is_extension(proto) || fragment == LATER_FRAGMENT)
+			return offset > end ? 0 : offset << 16 | fragment << 8 | proto;
 	}
-	return offset > end ? 0 : offset << 16 | fragment << 8 | proto;
+	return 0;
 }
 
 INLINE bool parse_ipv6(struct xdp_md *ctx, struct packet *p, const struct ipv6_header *ip, u32 start)
@@ -276,10 +277,12 @@ INLINE enum frame_kind parse_any(struct xdp_md *ctx, struct packet *p)
 
 	if (unlikely((void *)next > first_buffer_end(ctx)))
 		return FRAME_MALFORMED;
-	for (int tags = 0; is_vlan(next[-1]); tags++) {
+	unrolled for (int tags = 0; tags < MAX_VLAN_TAGS; tags++) {
+		if (!is_vlan(next[-1]))
+			break;
 		next += 2;
 		start += 4;
-		if (tags == MAX_VLAN_TAGS || (void *)next > first_buffer_end(ctx))
+		if ((void *)next > first_buffer_end(ctx))
 			return FRAME_MALFORMED;
 	}
 	if (USES(OFFSETS))
@@ -288,7 +291,7 @@ INLINE enum frame_kind parse_any(struct xdp_md *ctx, struct packet *p)
 		return parse_ipv4(ctx, p, (const void *)next, start) ? FRAME_IPV4 : FRAME_MALFORMED;
 	if (next[-1] == swap16(ETHER_IPV6))
 		return parse_ipv6(ctx, p, (const void *)next, start) ? FRAME_IPV6 : FRAME_MALFORMED;
-	return FRAME_NON_IP;
+	return is_vlan(next[-1]) ? FRAME_MALFORMED : FRAME_NON_IP;
 }
 
 /* Takes a whole TCP or UDP packet within the first buffer, and leaves `p` alone otherwise. */

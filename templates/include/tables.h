@@ -33,7 +33,7 @@ INLINE u64 members_in_bucket(u32 piece, const u32 *slots, u64 bucket_count, u32 
 
 	if (!is_below(bucket, bucket_count))
 		return 0;
-	for (int way = 0; way < 2; way++) {
+	unrolled for (int way = 0; way < 2; way++) {
 		u64 untagged = slots[2 * bucket + way] ^ tag;
 
 		members |= untagged & mask_if_below(untagged, 1 << 16);
@@ -56,8 +56,7 @@ INLINE u64 in_pieces(u32 address, const u32 *slots, u64 bucket_count)
 /* Halves the search once for each power of two from `widest` down to `narrowest`. */
 INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowest)
 {
-#pragma unroll
-	for (int step = widest; step >= narrowest; step--)
+	unrolled for (int step = widest; step >= narrowest; step--)
 		edges = (const void *)edges +
 			(mask_if_below(edges[(1 << step) - 1], address) & sizeof(u32) << step);
 	return edges;
@@ -105,16 +104,14 @@ INLINE u64 in_tree(struct address address, const struct tree_node *nodes, u64 no
 	u64 next = address.high >> 62;
 
 	opaque(high);
-#pragma unroll
-	for (int level = 0; level < depth; level++) {
+	unrolled for (int level = 0; level < depth; level++) {
 		const struct tree_node *node;
 
 		if (!is_below(next, node_count))
 			return 0;
 		node = nodes + (next << is_wide);
 		next = node->first;
-#pragma unroll
-		for (int key = 0; key < NODE_KEYS; key++)
+		unrolled for (int key = 0; key < NODE_KEYS; key++)
 			next -= key_is_passed(&node->keys[key], is_wide, high, low);
 	}
 	return next & 1;

@@ -1,0 +1,76 @@
+"""The only process of the emulated machine: runs each case on its kernel, and prints the results."""
+
+import ctypes
+import fcntl
+import json
+import os
+import pickle
+import socket
+import struct
+import traceback
+from pathlib import Path
+
+import xdpp
+from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.runtime.build import Build
+from xdpp.runtime.interfaces import find_interface
+from xdpp.runtime.xdp.sandbox import Sandbox
+from xdpp.runtime.xdp.sets import LiveSet
+from xdpp.runtime.xdp.status import running_on
+
+libc = ctypes.CDLL(None)
+
+
+def replay(files, steps):
+    sandbox, outcomes = Sandbox(Build(files)), []
+    for kind, *arguments in steps:
+        if kind == "frame":
+            outcomes.append(sandbox.run(arguments[0], established=arguments[1]))
+        elif kind == "wait":
+            sandbox.now += arguments[0]
+        else:
+            sandbox.dynamic_set(arguments[0]).add(*arguments[1:])
+    return {"outcomes": outcomes}
+
+
+def operate(files, syn):
+    """Applies twice, edits a set, and asks a real listener for a cookie."""
+    Build(files).write(Path("/tmp/build"))
+    with socket.socket() as handle:  # bring the loopback up
+        fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))
+    for name in ("tcp_syncookies", "tcp_timestamps"):
+        Path("/proc/sys/net/ipv4", name).write_text("2")
+    listener = socket.create_server(("", 443))
+    xdpp.apply("/tmp/build", "lo")
+    with running_on(find_interface("lo")) as live:
+        LiveSet(live.instance, "offenders").add(
+            [Prefix(Family.IPV4, 0xC6130000, n) for n in (16, 32)], None
+        )
+        answer = live.instance.program.run(syn)
+    xdpp.apply("/tmp/build", "lo")
+    status = xdpp.status("lo")
+    listener.close()
+    return {
+        "answer": [answer.action, len(answer.frame)],
+        "entries": status.sets[0].entries,
+        "cookies": status.syncookies.sent,
+        "detached": xdpp.detach("lo"),
+    }
+
+
+for kind, folder in (("proc", "/proc"), ("sysfs", "/sys"), ("bpf", "/sys/fs/bpf")):
+    os.makedirs(folder, exist_ok=True)
+    libc.mount(kind.encode(), folder.encode(), kind.encode(), 0, None)
+os.makedirs("/tmp", exist_ok=True)
+results = {"release": os.uname().release}
+for name, (job, *arguments) in pickle.loads(Path("/cases").read_bytes()).items():
+    try:
+        results[name] = {"replay": replay, "operate": operate}[job](*arguments)
+    except Exception:
+        results[name] = {"error": traceback.format_exc()[-600:]}
+        for log in Path("/tmp").glob("xdpp-verifier-*"):
+            results[name]["error"] += log.read_text()[-2000:]
+            log.unlink()
+print("RESULTS", json.dumps(results), flush=True)
+libc.tcdrain(1)
+libc.reboot(0x4321FEDC)  # power off

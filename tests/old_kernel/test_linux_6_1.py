@@ -1,0 +1,107 @@
+"""Debian's Linux 6.1 loads what we build, and agrees with the reference.
+
+Its verifier refuses much that newer ones accept.
+"""
+
+import os
+import re
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from tests.old_kernel.machine import run_cases
+from tests.support import large
+from tests.support.files import EXAMPLES, ROOT, policy_of
+from tests.support.network import frame_of
+from xdpp import policies
+from xdpp.compiler.model.packet import Packet
+from xdpp.compiler.model.policy import Wait
+from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.reference.frames import encode
+from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.testing.frames import aimed_frame
+from xdpp.testing.policies import PolicyWriter
+from xdpp.testing.timelines import aimed_timeline, play
+
+pytestmark = pytest.mark.kernel
+
+KERNEL = Path(os.environ.get("XDPP_OLD_KERNEL", ROOT / ".cache/vmlinuz-6.1"))
+BIG_SET = "".join(
+    f"198.{18 + n % 2}.{n % 251}.{n % 241}\n10.{n % 199}.{n % 97}.0/24\n" for n in range(3000)
+)
+
+
+def clangs():
+    """The oldest that is installed, and the newest."""
+    names = (path.name for folder in os.get_exec_path() for path in Path(folder).glob("clang-*"))
+    numbers = sorted(
+        {int(name[6:]) for name in names if re.fullmatch(r"clang-\d+", name)} - set(range(14))
+    )
+    assert len(numbers) > 1 or not os.environ.get("CI"), "CI needs an old clang and a recent one"
+    return f"clang-{numbers[0]}", f"clang-{numbers[-1]}"
+
+
+def policies_for(is_old_clang):
+    found = {path.stem: policies.read(path).policy for path in EXAMPLES}
+    found["big set"] = policy_of('set s = file "s"\nrule s: drop if src in s', s=BIG_SET)
+    for seed in range(8):
+        writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)
+        found[f"generated {seed}"] = policy_of(writer.policy(10))
+    if is_old_clang:
+        texts = [
+            large.many_rules(3000),
+            large.many_sets(),
+            large.many_meters(),
+            large.deep_nesting(),
+        ]
+        found |= {f"large {index}": policy_of(text) for index, text in enumerate(texts)}
+    return found
+
+
+def case_for(policy):
+    """What the guest runs, and the outcomes that it must get."""
+    random, reference = Random(1), ReferenceEngine(policy)
+    timeline = aimed_timeline(policy, random, bursts=15)
+    expected, steps = play(reference, timeline), []
+    for step in timeline:
+        if isinstance(step, Packet):
+            steps.append(("frame", encode(step), step.established))
+        elif isinstance(step, Wait):
+            steps.append(("wait", step.duration))
+        else:
+            steps.append(("add", step.set_name, step.prefixes, step.duration))
+    for frame in (aimed_frame(policy, random) for _ in range(30)):
+        if len(frame) >= 14:
+            steps += [("frame", frame, False), ("wait", 1000)]
+            expected.append(reference.run(frame))
+            reference.wait(1000)
+    build = policies.build_program(optimize(policy))
+    XdpEngine(build)  # the running kernel takes it too
+    return ("replay", build.files, steps), [[each.verdict.value, each.rule] for each in expected]
+
+
+def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeypatch):
+    if not KERNEL.exists() and not os.environ.get("CI"):
+        pytest.skip("apt has no Linux 6.1 here; name one in XDPP_OLD_KERNEL")
+    cases, expected = {}, {}
+    for index, clang in enumerate(clangs()):
+        monkeypatch.setenv("XDPP_CLANG", clang)
+        for name, policy in policies_for(is_old_clang=index == 0).items():
+            cases[f"{name}, {clang}"], expected[f"{name}, {clang}"] = case_for(policy)
+    syn = bytearray(frame_of("tcp 198.18.0.1:4000 > 203.0.113.1:443 syn length 52"))
+    syn[46], syn[54:] = 8 << 4, bytes([4, 2, 8, 10]) + bytes(8)  # SACK and timestamps
+    cases["operate"] = ("operate", cases[f"web, {clang}"][1], bytes(syn))
+
+    results = run_cases(KERNEL, cases, tmp_path)
+    assert results["release"].startswith("6.1.")
+    errors = [f"{name}: {results[name]['error']}" for name in cases if "error" in results[name]]
+    assert not errors, "\n".join(errors[:3])
+    for name, outcomes in expected.items():
+        assert results[name]["outcomes"] == outcomes, name
+    assert results["operate"] == {
+        "answer": [3, 14 + 20 + 40],
+        "entries": 2,
+        "cookies": {"443": 1},
+        "detached": ["lo"],
+    }
