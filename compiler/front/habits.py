@@ -28,7 +28,7 @@ _PATTERNS = [
     (r"([0-9]+)pps@.*|([0-9]+)@pps .*", "write `{1}/s`"),
     (r"([0-9]+)([kmg])(?:bps|bit)@.*", "write `{1}{2}bit/s`"),
     (r"(ip6?tables.*|nft|table|chain|add|-|\*)?@(ip6?tables.*|nft|table|chain|add|-|\*) .*", _RULE),
-    (r"@(pass|drop|accept|allow|deny|block) .*", _RULE),
+    (r"@(pass|drop|accept|allow|deny|block|tcp|udp|ip6?|meta|ct|iif.*) .*", _RULE),
     (r"@(define|var|const) .*", "write `set NAME = {{ ... }}` or `let NAME = CONDITION`"),
     (r".*@(accept|allow|permit|return) .*", "write `pass`"),
     (r".*@(deny|block|discard) .*", "write `drop`"),

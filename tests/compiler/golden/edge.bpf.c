@@ -1,0 +1,136 @@
+// The XDP program for the policy edge. Made by xdpp; edit the policy instead.
+
+enum rule {
+	RULE_malformed,
+	RULE_non_ip,
+	RULE_link,
+	RULE_admins,
+	RULE_blocklist,
+	RULE_xmas,
+	RULE_no_flags,
+	RULE_tiny_mss,
+	RULE_reflection,
+	RULE_ssh,
+	RULE_default,
+	NUMBER_OF_RULES
+};
+
+#define FIELDS_USED (FIELD_DPORT | FIELD_ICMP | FIELD_OFFSETS | FIELD_SPORT | FIELD_SRC | FIELD_TCP_FLAGS | FIELD_TTL)
+
+#include "include/counters.h"
+#include "include/match.h"
+#include "include/tables.h"
+#include "include/tcp_options.h"
+
+// The loader fills these from the build's .tables file.
+struct {
+	u8 bits_of_reflectors[1408];
+} tables;
+
+// reflectors: a bitmap
+INLINE bool in_table_reflectors(u32 value)
+{
+	return in_bitmap(value, tables.bits_of_reflectors, 1408);
+}
+
+INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
+{
+	// rule admins: pass if src in admins
+	if (in_prefix4(p->src4, IPV4(192, 0, 2, 0), 28))
+		return PASS(RULE_admins);
+
+	// rule blocklist: drop if src in blocked
+	if (in_prefix4(p->src4, IPV4(198, 18, 4, 0), 22) ||
+	    between(p->src4, IPV4(198, 19, 7, 10), IPV4(198, 19, 7, 99)) ||
+	    in_prefix4(p->src4, IPV4(198, 51, 100, 64), 26) ||
+	    in_prefix4(p->src4, IPV4(198, 51, 100, 200), 31))
+		return DROP(RULE_blocklist);
+
+	// rule xmas: drop if tcp.flags has fin|psh|urg
+	if (flags_are(p, FIN | PSH | URG, FIN | PSH | URG))
+		return DROP(RULE_xmas);
+
+	// rule no-flags: drop if tcp.flags == none
+	if (flags_are(p, FIN | SYN | RST | PSH | ACK | URG, 0))
+		return DROP(RULE_no_flags);
+
+	// rule tiny-mss: drop if syn and tcp.mss <= 499
+	if (flags_are(p, FIN | SYN | RST | ACK, SYN) && between(tcp_mss(ctx, p), 0, 499))
+		return DROP(RULE_tiny_mss);
+
+	// rule reflection: drop if udp and sport in reflectors and length >= 201
+	if (p->proto == UDP && between(p->length, 201, 65575) && in_table_reflectors(p->sport))
+		return DROP(RULE_reflection);
+
+	// rule ssh: drop if tcp and dport == 22
+	if (p->proto == TCP && p->dport == 22)
+		return DROP(RULE_ssh);
+
+	// default pass
+	return PASS(RULE_default);
+}
+
+INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
+{
+	// rule link: pass if icmp6.type in 133-136 and ttl == 255 or icmp6.type ==
+	//     mld-listener-query and src in fe80::/10
+	if ((between(p->icmp_type, 133, 136) && p->ttl == 255) ||
+	    (p->icmp_type == 130 && in_prefix6(p->src6, 0xfe80000000000000, 0, 10)))
+		return PASS(RULE_link);
+
+	// rule admins: pass if src in admins
+	if (in_prefix6(p->src6, 0x20010db8000a0000, 0, 48))
+		return PASS(RULE_admins);
+
+	// rule blocklist: drop if src in blocked
+	if (in_prefix6(p->src6, 0x20010db800070007, 0x0000000000000007, 128) ||
+	    in_prefix6(p->src6, 0x20010db80bad0000, 0, 48))
+		return DROP(RULE_blocklist);
+
+	// rule xmas: drop if tcp.flags has fin|psh|urg
+	if (flags_are(p, FIN | PSH | URG, FIN | PSH | URG))
+		return DROP(RULE_xmas);
+
+	// rule no-flags: drop if tcp.flags == none
+	if (flags_are(p, FIN | SYN | RST | PSH | ACK | URG, 0))
+		return DROP(RULE_no_flags);
+
+	// rule tiny-mss: drop if syn and tcp.mss <= 499
+	if (flags_are(p, FIN | SYN | RST | ACK, SYN) && between(tcp_mss(ctx, p), 0, 499))
+		return DROP(RULE_tiny_mss);
+
+	// rule reflection: drop if udp and sport in reflectors and length >= 201
+	if (p->proto == UDP && between(p->length, 201, 65575) && in_table_reflectors(p->sport))
+		return DROP(RULE_reflection);
+
+	// rule ssh: drop if tcp and dport == 22
+	if (p->proto == TCP && p->dport == 22)
+		return DROP(RULE_ssh);
+
+	// default pass
+	return PASS(RULE_default);
+}
+
+SEC("xdp.frags")
+int xdpp(struct xdp_md *ctx)
+{
+	struct packet packet = {};
+	int decision;
+
+	switch (parse(ctx, &packet)) {
+	case FRAME_IPV4:
+		decision = filter_ipv4(ctx, &packet);
+		break;
+	case FRAME_IPV6:
+		decision = filter_ipv6(ctx, &packet);
+		break;
+	case FRAME_NON_IP:
+		return carry_out(PASS(RULE_non_ip), bpf_xdp_get_buff_len(ctx));
+	default:
+		return carry_out(DROP(RULE_malformed), bpf_xdp_get_buff_len(ctx));
+	}
+	return carry_out(decision, packet.length);
+}
+
+// The kernel lends its SYN cookie helper only to programs under a GPL-compatible licence.
+char licence_text[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,344 @@
+// The XDP program for the policy web. Made by xdpp; edit the policy instead.
+
+enum rule {
+	RULE_malformed,
+	RULE_non_ip,
+	RULE_link,
+	RULE_admins,
+	RULE_blocklist,
+	RULE_banned,
+	RULE_xmas,
+	RULE_scanners,
+	RULE_openers,
+	RULE_web,
+	RULE_pings,
+	RULE_default,
+	NUMBER_OF_RULES
+};
+
+#define FIELDS_USED (FIELD_DPORT | FIELD_DST | FIELD_ICMP | FIELD_OFFSETS | FIELD_SPORT | FIELD_SRC | FIELD_TCP_FLAGS | FIELD_TTL)
+
+#include "include/counters.h"
+#include "include/match.h"
+
+struct meter_layout {
+	u64 meter_ipv4_of_scanners[1572864];
+	u64 events_of_scanners[8];
+	u64 meter_ipv4_of_openers[262144];
+	u64 cookie_of_web[8];
+	u64 meter_of_pings[8];
+	u64 meter_ipv6_of_scanners[1572864];
+	u64 meter_ipv6_of_openers[262144];
+	u64 margin[128]; // so that a list of ports can be bounds-checked at its longest
+};
+#define WORD(member) (__builtin_offsetof(struct meter_layout, member) / sizeof(u64))
+#define METER_WORDS (sizeof(struct meter_layout) / sizeof(u64))
+
+#include "include/meters.h"
+#include "include/events.h"
+#include "include/dynamic.h"
+#include "include/sockets.h"
+#include "include/cookies.h"
+
+// dynamic set offenders size 65536
+struct index_of_offenders {
+	struct set_header header;
+	struct queued_hint queued_hints[1 << 17];
+	u8 host_hints[1 << 17];
+	struct queued heap[65536 + 1];
+};
+
+struct {
+	__uint(type, MAP_ARRAY);
+	__uint(map_flags, MAP_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, struct index_of_offenders);
+} index_of_offenders SEC(".maps");
+
+struct {
+	__uint(type, MAP_HASH);
+	__uint(max_entries, 2 * 65536); // expired entries of either owner may linger
+	__type(key, struct set_key);
+	__type(value, u64);
+} entries_of_offenders SEC(".maps");
+
+struct {
+	__uint(type, MAP_LPM_TRIE);
+	__uint(map_flags, MAP_NO_PREALLOC);
+	__uint(max_entries, 2 * 65536);
+	__type(key, struct trie_key);
+	__type(value, struct trie_value);
+} prefixes_of_offenders SEC(".maps");
+
+INLINE struct set view_of_offenders(struct index_of_offenders *index)
+{
+	return (struct set){ &entries_of_offenders, &prefixes_of_offenders, &index->header,
+			     index->queued_hints, index->host_hints, index->heap,
+			     65536, 17, 17 };
+}
+
+VERIFIED_ONCE int search_offenders_ipv4(u64 high, u64 low)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+	struct address address = { high, low };
+
+	if (!index)
+		return false;
+	if (holds_added(view_of_offenders(index), 4, address, 32))
+		return true;
+	return holds_listed(view_of_offenders(index), 4, address);
+}
+
+INLINE bool in_set_offenders_ipv4(u64 high, u64 low)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+	struct address address = { high, low };
+
+	return index &&
+	       (index->header.has_prefixes ||
+		may_hold_added(view_of_offenders(index), address, 32) ||
+		may_hold_host(view_of_offenders(index), address)) &&
+	       search_offenders_ipv4(high, low);
+}
+
+VERIFIED_ONCE int search_offenders_ipv6(u64 high, u64 low)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+	struct address address = { high, low };
+
+	if (!index)
+		return false;
+	if (holds_added(view_of_offenders(index), 6, address, 64))
+		return true;
+	return holds_listed(view_of_offenders(index), 6, address);
+}
+
+INLINE bool in_set_offenders_ipv6(u64 high, u64 low)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+	struct address address = { high, low };
+
+	return index &&
+	       (index->header.has_prefixes ||
+		may_hold_added(view_of_offenders(index), address, 64) ||
+		may_hold_host(view_of_offenders(index), address)) &&
+	       search_offenders_ipv6(high, low);
+}
+
+VERIFIED_ONCE int evict_from_offenders(void)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+
+	if (index)
+		evict_step(view_of_offenders(index));
+	return 0;
+}
+
+VERIFIED_ONCE int add_to_offenders(int family, u64 high, u64 low, int length, u64 duration)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+	struct set_key key = { masked((struct address){ high, low }, length), family, length, BY_PACKET };
+
+	return index && set_add(view_of_offenders(index), evict_from_offenders, key, duration);
+}
+
+struct key1 {
+	u64 words[1];
+};
+
+INLINE int scan1(const struct key1 *key, u64 table, u32 probe, u64 window, u64 time)
+{
+	return key && scan_is_over(key->words, 1, table, probe, window, time);
+}
+
+INLINE int rate1(const struct key1 *key, u64 table, u64 price, u64 depth, u64 time)
+{
+	return key && rate_is_over(key->words, 1, table, price, depth, time);
+}
+
+// 20 ports in 10s per src
+INLINE bool over_meter_ipv4_of_scanners(const struct packet *p)
+{
+	const u64 table = TABLE(RULE_scanners, WORD(meter_ipv4_of_scanners), 15);
+	struct key1 key = { { p->src4 } };
+
+	return scan1(&key, table, PROBE(20u, p), 10000000000 - clock_lag(CLOCK_TICKS), now(CLOCK_TICKS));
+}
+
+// 100/s burst 200 per src
+INLINE bool over_meter_ipv4_of_openers(const struct packet *p)
+{
+	const struct rate rate = { 160000000, 32000000000, 0, 0, CLOCK_TICKS };
+	const u64 table = TABLE(RULE_openers, WORD(meter_ipv4_of_openers), 15);
+	struct key1 key = { { p->src4 } };
+
+	return rate1(&key, table, CHARGE(rate, 1));
+}
+
+// 100/s burst 100
+INLINE bool over_meter_of_pings(const struct packet *p)
+{
+	const struct rate rate = { 160000000, 16000000000, 0, 0, CLOCK_TICKS };
+
+	return total_is_over(WORD(meter_of_pings), CHARGE(rate, 1));
+}
+
+// 20 ports in 10s per src
+INLINE bool over_meter_ipv6_of_scanners(const struct packet *p)
+{
+	const u64 table = TABLE(RULE_scanners, WORD(meter_ipv6_of_scanners), 15);
+	struct key1 key = { { p->src6.high } };
+
+	return scan1(&key, table, PROBE(20u, p), 10000000000 - clock_lag(CLOCK_TICKS), now(CLOCK_TICKS));
+}
+
+// 100/s burst 200 per src
+INLINE bool over_meter_ipv6_of_openers(const struct packet *p)
+{
+	const struct rate rate = { 160000000, 32000000000, 0, 0, CLOCK_TICKS };
+	const u64 table = TABLE(RULE_openers, WORD(meter_ipv6_of_openers), 15);
+	struct key1 key = { { p->src6.high } };
+
+	return rate1(&key, table, CHARGE(rate, 1));
+}
+
+VERIFIED_ONCE int established_ipv4(struct xdp_md *ctx, const struct packet *p)
+{
+	return is_established(ctx, p, 4);
+}
+
+VERIFIED_ONCE int established_ipv6(struct xdp_md *ctx, const struct packet *p)
+{
+	return is_established(ctx, p, 6);
+}
+
+INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
+{
+	// rule admins: pass if src in admins
+	if (in_prefix4(p->src4, IPV4(192, 0, 2, 0), 28))
+		return PASS(RULE_admins);
+
+	// rule blocklist: drop if src in blocked
+	if (in_prefix4(p->src4, IPV4(198, 18, 4, 0), 22) ||
+	    between(p->src4, IPV4(198, 19, 7, 10), IPV4(198, 19, 7, 99)) ||
+	    in_prefix4(p->src4, IPV4(198, 51, 100, 64), 26) ||
+	    in_prefix4(p->src4, IPV4(198, 51, 100, 200), 31))
+		return DROP(RULE_blocklist);
+
+	// rule banned: drop if src in offenders and not established
+	if (in_set_offenders_ipv4((u64)p->src4 << 32, 0) && !established_ipv4(ctx, p))
+		return DROP(RULE_banned);
+
+	// rule xmas: drop if tcp.flags has fin|psh|urg
+	if (flags_are(p, FIN | PSH | URG, FIN | PSH | URG))
+		return DROP(RULE_xmas);
+
+	// rule scanners: ban offenders for 10m if syn over 20 ports in 10s per src log
+	if (flags_are(p, FIN | SYN | RST | ACK, SYN) &&
+	    p->dport != ABSENT &&
+	    over_meter_ipv4_of_scanners(p)) {
+		if (add_to_offenders(4, (u64)p->src4 << 32, 0, 32, 600000000000))
+			report(ctx, RULE_scanners, 0x17c4f801b14d374c, WORD(events_of_scanners), true);
+		else
+			report(ctx, RULE_scanners, 0x17c4f801b14d374c, WORD(events_of_scanners), false);
+		return DROP(RULE_scanners);
+	}
+
+	// rule openers: drop if tcp and dport in { 80, 443 } and syn over 100/s burst 200 per src
+	if ((p->dport == 80 || p->dport == 443) &&
+	    flags_are(p, FIN | SYN | RST | ACK, SYN) &&
+	    over_meter_ipv4_of_openers(p))
+		return DROP(RULE_openers);
+
+	// rule web: syncookie sample 10ms hold 1s if tcp and dport in { 80, 443 }
+	if (p->proto == TCP && (p->dport == 80 || p->dport == 443))
+		return DECISION(RULE_web, syncookie(ctx, p, 4, WORD(cookie_of_web), 10000000, 1000000000));
+
+	// rule pings: drop if icmp.type == echo-request or icmp6.type == echo-request over 100/s
+	//     burst 100
+	if (p->icmp_type == 8 && over_meter_of_pings(p))
+		return DROP(RULE_pings);
+
+	// default pass
+	return PASS(RULE_default);
+}
+
+INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
+{
+	// rule link: pass if icmp6.type in 133-136 and ttl == 255 or icmp6.type ==
+	//     mld-listener-query and src in fe80::/10
+	if ((between(p->icmp_type, 133, 136) && p->ttl == 255) ||
+	    (p->icmp_type == 130 && in_prefix6(p->src6, 0xfe80000000000000, 0, 10)))
+		return PASS(RULE_link);
+
+	// rule admins: pass if src in admins
+	if (in_prefix6(p->src6, 0x20010db8000a0000, 0, 48))
+		return PASS(RULE_admins);
+
+	// rule blocklist: drop if src in blocked
+	if (in_prefix6(p->src6, 0x20010db800070007, 0x0000000000000007, 128) ||
+	    in_prefix6(p->src6, 0x20010db80bad0000, 0, 48))
+		return DROP(RULE_blocklist);
+
+	// rule banned: drop if src in offenders and not established
+	if (in_set_offenders_ipv6(p->src6.high, p->src6.low) && !established_ipv6(ctx, p))
+		return DROP(RULE_banned);
+
+	// rule xmas: drop if tcp.flags has fin|psh|urg
+	if (flags_are(p, FIN | PSH | URG, FIN | PSH | URG))
+		return DROP(RULE_xmas);
+
+	// rule scanners: ban offenders for 10m if syn over 20 ports in 10s per src log
+	if (flags_are(p, FIN | SYN | RST | ACK, SYN) &&
+	    p->dport != ABSENT &&
+	    over_meter_ipv6_of_scanners(p)) {
+		if (add_to_offenders(6, p->src6.high, p->src6.low, 64, 600000000000))
+			report(ctx, RULE_scanners, 0x17c4f801b14d374c, WORD(events_of_scanners), true);
+		else
+			report(ctx, RULE_scanners, 0x17c4f801b14d374c, WORD(events_of_scanners), false);
+		return DROP(RULE_scanners);
+	}
+
+	// rule openers: drop if tcp and dport in { 80, 443 } and syn over 100/s burst 200 per src
+	if ((p->dport == 80 || p->dport == 443) &&
+	    flags_are(p, FIN | SYN | RST | ACK, SYN) &&
+	    over_meter_ipv6_of_openers(p))
+		return DROP(RULE_openers);
+
+	// rule web: syncookie sample 10ms hold 1s if tcp and dport in { 80, 443 }
+	if (p->proto == TCP && (p->dport == 80 || p->dport == 443))
+		return DECISION(RULE_web, syncookie(ctx, p, 6, WORD(cookie_of_web), 10000000, 1000000000));
+
+	// rule pings: drop if icmp.type == echo-request or icmp6.type == echo-request over 100/s
+	//     burst 100
+	if (p->icmp_type == 128 && over_meter_of_pings(p))
+		return DROP(RULE_pings);
+
+	// default pass
+	return PASS(RULE_default);
+}
+
+SEC("xdp.frags")
+int xdpp(struct xdp_md *ctx)
+{
+	struct packet packet = {};
+	int decision;
+
+	switch (parse(ctx, &packet)) {
+	case FRAME_IPV4:
+		decision = filter_ipv4(ctx, &packet);
+		break;
+	case FRAME_IPV6:
+		decision = filter_ipv6(ctx, &packet);
+		break;
+	case FRAME_NON_IP:
+		return carry_out(PASS(RULE_non_ip), bpf_xdp_get_buff_len(ctx));
+	default:
+		return carry_out(DROP(RULE_malformed), bpf_xdp_get_buff_len(ctx));
+	}
+	return carry_out(decision, packet.length);
+}
+
+// The kernel lends its SYN cookie helper only to programs under a GPL-compatible licence.
+char licence_text[] SEC("license") = "Dual MIT/GPL";

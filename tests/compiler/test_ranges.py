@@ -1,0 +1,46 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xdpp.compiler.model.conditions import flag_patterns
+from xdpp.compiler.model.ranges import Ranges
+
+spans = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 8)), max_size=6)
+# Around the point where int64 gives way to Python's integers, and far beyond it.
+bases = st.sampled_from([0, 2**62 - 20, 2**63 - 20, 2**128 - 50])
+
+
+def both_ways(base, pairs):
+    inclusive = [(base + first, base + first + extra) for first, extra in pairs]
+    return Ranges.from_spans(inclusive), {
+        n for first, last in inclusive for n in range(first, last + 1)
+    }
+
+
+@given(bases, bases, spans, spans)
+def test_ranges_behave_as_sets(base, other_base, one, other):
+    (a, a_set), (b, b_set) = both_ways(base, one), both_ways(other_base, other)
+    for got, expected in ((a | b, a_set | b_set), (a & b, a_set & b_set), (a - b, a_set - b_set)):
+        assert (got, hash(got), got.size) == (
+            Ranges.of(*expected),
+            hash(Ranges.of(*expected)),
+            len(expected),
+        )
+    assert (a <= b) == (a_set <= b_set)
+    assert {
+        n for start in (base, other_base) for n in range(start - 1, start + 50) if n in a
+    } == a_set
+
+
+@given(spans)
+def test_arrays_merge_as_spans_do(pairs):
+    firsts, extras = (np.array([pair[side] for pair in pairs], dtype=np.int64) for side in (0, 1))
+    assert Ranges.from_arrays(firsts, firsts + extras) == both_ways(0, pairs)[0]
+
+
+@given(st.sets(st.integers(0, 255)))
+def test_flag_patterns_match_just_their_set(members):
+    patterns = flag_patterns(Ranges.of(*members))
+    assert {
+        n for n in range(256) if any(n & mask == wanted for mask, wanted in patterns)
+    } == members
