@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
@@ -50,8 +50,31 @@ class Code(Enum):
 
     BAD_PACKET = "E0601"
     TEST_FAILED = "E0602"
+    ASSERTION_FAILED = "E0603"
+    ASSERTION_UNPROVED = "E0604"
+    EMPTY_ASSERTION = "W0601"
 
     TOO_LARGE_TO_LOAD = "E0701"
+
+    NEVER_FIRES = "W0801"
+    CHANGES_NOTHING = "W0802"
+    UNUSED_SET = "W0803"
+    NEVER_TESTED = "W0804"
+    DROPS_NEIGHBOUR_DISCOVERY = "W0805"
+    DROPS_PACKET_TOO_BIG = "W0806"
+    DROPS_DHCP = "W0807"
+    DROPS_FRAGMENTS = "W0808"
+    DROPS_REPLIES = "W0809"
+    PRIVATE_IN_LIST = "W0810"
+    PASS_OVER = "W0811"
+    FORGEABLE_BAN = "W0812"
+    ANALYSIS_INCOMPLETE = "W0813"
+    UNKNOWN_WARNING = "W0814"
+
+    @property
+    def slug(self) -> str:
+        """What `# xdpp: allow` calls it."""
+        return self.name.lower().replace("_", "-")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +111,14 @@ class Diagnostic:
     span: Span
     hint: str
     labels: tuple[Label, ...] = ()
+    example: str | None = None  # a packet that shows it
+    when: tuple[str, ...] = ()  # the state that the example needs
+
+    @property
+    def notes(self) -> list[str]:
+        example = [f"example: {self.example}"] if self.example else []
+        when = [f"when: {' and '.join(self.when)}"] if self.when else []
+        return [*example, *when, f"hint: {self.hint}"]
 
     @property
     def is_error(self) -> bool:
@@ -105,6 +136,7 @@ class Diagnostic:
             **_place_json(self.span),
             "hint": self.hint,
             "labels": [{"message": label.text, **_place_json(label.span)} for label in self.labels],
+            **({"example": self.example, "when": list(self.when)} if self.example else {}),
         }
 
     def __str__(self) -> str:
@@ -114,7 +146,7 @@ class Diagnostic:
         lines += _excerpt(self.span, margin, "^", "")
         for label in self.labels:
             lines += _excerpt(label.span, margin, "-", label.text)
-        lines.append(f"{margin} = hint: {self.hint}")
+        lines += [f"{margin} = {note}" for note in self.notes]
         return "\n".join(printable(line).rstrip() for line in lines)
 
 
@@ -136,7 +168,8 @@ def error(code: Code, message: str, span: Span, hint: str, *labels: Label) -> Po
 class Reporter:
     """Collects diagnostics, so that one run can show many."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_silenced: Callable[[Diagnostic], bool] = lambda _: False) -> None:
+        self._is_silenced = is_silenced
         self._found: dict[Diagnostic, None] = {}
         self.failed = False
 
@@ -151,7 +184,8 @@ class Reporter:
         return tuple(sorted(self._found, key=place))
 
     def add(self, diagnostic: Diagnostic) -> None:
-        self._found[diagnostic] = None
+        if diagnostic.is_error or not self._is_silenced(diagnostic):
+            self._found[diagnostic] = None
         self.failed |= diagnostic.is_error
 
     def warn(self, code: Code, message: str, span: Span, hint: str, *labels: Label) -> None:

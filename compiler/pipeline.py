@@ -1,13 +1,16 @@
 """The whole compiler, stage by stage."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xdpp.compiler.diagnostics import Diagnostic, Reporter
+from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
 from xdpp.compiler.front.includes import read_statements
 from xdpp.compiler.front.source import Files
+from xdpp.compiler.front.syntax import Statement
+from xdpp.compiler.front.usage import lists_by_set, warn_of_unused_sets
 from xdpp.compiler.lists.request import AddressList
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.reference.policy_tests import run_tests
@@ -22,19 +25,29 @@ class Checked:
 
 
 def read_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
-    """Reads and resolves a policy, without holding it to its tests. Raises PolicyError."""
-    path, files, reporter = os.fspath(path), files or Files(), Reporter()
-    checker = Checker(read_statements(path, files, reporter), files, reporter)
-    policy = checker.check(Path(path).stem)
-    reporter.stop_if_failed()
-    return Checked(path, policy, reporter.diagnostics, checker.lists)
+    """Reads and resolves a policy, without holding it to its claims. Raises PolicyError."""
+    return _read(os.fspath(path), files or Files())[0]
 
 
 def check_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
-    """Reads a policy, and holds it to its tests. Raises PolicyError."""
-    read, reporter = read_policy(path, files), Reporter()
-    for warning in read.warnings:
-        reporter.add(warning)
+    """Reads a policy, holds it to its tests and assertions, and reviews it. Raises PolicyError."""
+    from xdpp.compiler.analysis.feeds import Feeds
+    from xdpp.compiler.analysis.review import review
+
+    files = files or Files()
+    read, statements, reporter = _read(os.fspath(path), files)
     run_tests(read.policy, reporter)
+    warn_of_unused_sets(read.path, statements, reporter)
+    review(read.path, read.policy, Feeds(files, lists_by_set(statements, read.lists)), reporter)
     reporter.stop_if_failed()
-    return Checked(read.path, read.policy, reporter.diagnostics, read.lists)
+    return replace(read, warnings=reporter.diagnostics)
+
+
+def _read(path: str, files: Files) -> tuple[Checked, list[Statement], Reporter]:
+    allowances = Allowances()
+    reporter = Reporter(is_silenced=allowances.silence)
+    statements = read_statements(path, files, reporter, allowances)
+    checker = Checker(statements, files, reporter)
+    policy = checker.check(Path(path).stem)
+    reporter.stop_if_failed()
+    return Checked(path, policy, reporter.diagnostics, checker.lists), statements, reporter

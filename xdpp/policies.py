@@ -9,7 +9,6 @@ from xdpp.compiler.diagnostics import did_you_mean
 from xdpp.compiler.front.source import Files
 from xdpp.compiler.model.addresses import AddressSet
 from xdpp.compiler.model.policy import BUILT_IN, DEFAULT, Policy
-from xdpp.compiler.passes.optimize import optimize
 from xdpp.compiler.passes.program import Program
 from xdpp.compiler.pipeline import Checked
 from xdpp.errors import XdppError
@@ -33,6 +32,7 @@ def report(source: Checked) -> CheckResult:
     return CheckResult(
         rules=sum(rule.span != BUILT_IN and rule.name != DEFAULT for rule in policy.rules),
         tests=len(policy.tests),
+        assertions=len(policy.assertions),
         lists=tuple(
             ListReport(each.request.path, each.entries, each.shape) for each in source.lists
         ),
@@ -41,7 +41,10 @@ def report(source: Checked) -> CheckResult:
 
 
 def program(source: Checked) -> Program:
-    return optimize(source.policy)
+    """Optimized and proved equal to the policy; or else unoptimized, with a note."""
+    from xdpp.compiler.passes.proved import proved_program
+
+    return proved_program(source.policy)
 
 
 def build(source: Checked) -> Build:
@@ -55,10 +58,12 @@ def build_program(program: Program, path: str = "") -> Build:
 
 
 def write_build(source: Checked, directory: StrPath) -> CompileResult:
-    made = build(source)
+    compiled = program(source)
+    made = build_program(compiled, source.path)
     made.write(Path(directory))
     summary = made.manifest["summary"]
-    return CompileResult(os.fspath(directory), tuple(sorted(made.files)), summary, source.warnings)
+    files = tuple(sorted(made.files))
+    return CompileResult(os.fspath(directory), files, summary, source.warnings, compiled.note)
 
 
 def expand(policy: Policy, name: str) -> Iterator[str]:

@@ -17,6 +17,7 @@ class ListReport:
 class CheckResult:
     rules: int
     tests: int
+    assertions: int
     lists: tuple[ListReport, ...]
     warnings: tuple[Diagnostic, ...]
 
@@ -27,6 +28,7 @@ class CompileResult:
     files: tuple[str, ...]
     summary: dict[str, Any]
     warnings: tuple[Diagnostic, ...]
+    note: str | None = None  # why the program is not optimized
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import os
 from xdpp.compiler import limits
 from xdpp.compiler.diagnostics import Code, Reporter, Span, error
 from xdpp.compiler.front import syntax
+from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.parser import parse_policy
 from xdpp.compiler.front.source import Files, read_source, too_much_text
 from xdpp.compiler.front.values import path_of
@@ -12,7 +13,9 @@ from xdpp.compiler.front.values import path_of
 _LEAST_BYTES_A_FILE = 1000  # so that tiny files which include each other twice over end soon
 
 
-def read_statements(path: str, files: Files, reporter: Reporter) -> list[syntax.Statement]:
+def read_statements(
+    path: str, files: Files, reporter: Reporter, allowances: Allowances | None = None
+) -> list[syntax.Statement]:
     statements: list[syntax.Statement] = []
     budget = limits.POLICY_BYTES + _LEAST_BYTES_A_FILE
 
@@ -29,6 +32,8 @@ def read_statements(path: str, files: Files, reporter: Reporter) -> list[syntax.
         budget -= max(len(source.text), _LEAST_BYTES_A_FILE)
         if budget < 0:
             raise too_much_text(named_at)
+        if allowances:
+            allowances.read(source, reporter)
         for statement in parse_policy(source, reporter):
             if not isinstance(statement, syntax.Include):
                 statements.append(statement)

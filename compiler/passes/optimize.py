@@ -8,6 +8,7 @@ from xdpp.compiler.passes.order import cheap_tests_first
 from xdpp.compiler.passes.program import Program, Rules
 from xdpp.compiler.passes.protocols import settle_protocols
 from xdpp.compiler.passes.prune import prune_dead_rules
+from xdpp.compiler.passes.reach import remove_unreached
 from xdpp.compiler.passes.share import share_tests
 from xdpp.compiler.passes.split import for_family
 
@@ -27,4 +28,5 @@ def _optimize(rules: Rules, family: Family) -> Rules:
     rules = normalize(settle_protocols(rules))
     rules = prune_dead_rules(rules)
     rules = cheap_tests_first(rules)
+    rules = normalize(remove_unreached(rules, family))
     return share_tests(rules)

@@ -1,0 +1,130 @@
+"""Warns when a policy drops traffic that a host cannot do without."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdpp.compiler.analysis.diagrams import Packets
+from xdpp.compiler.analysis.ladder import reaches
+from xdpp.compiler.analysis.natural import addresses
+from xdpp.compiler.analysis.survey import Survey
+from xdpp.compiler.analysis.universe import LATER_FRAGMENT, between, one_of
+from xdpp.compiler.analysis.wording import warning
+from xdpp.compiler.diagnostics import Code, Diagnostic
+from xdpp.compiler.model import fields
+from xdpp.compiler.model.conditions import (
+    WORDS,
+    And,
+    Condition,
+    In,
+    InDynamic,
+    Not,
+    Or,
+    children,
+    walk,
+)
+from xdpp.compiler.model.names import ACK
+from xdpp.compiler.model.policy import DEFAULT, Verdict
+
+
+class Essential(NamedTuple):
+    code: Code
+    what: str
+    remedy: str
+    kinds: tuple[Condition, ...]  # some of each must pass
+    under_default_only: bool = True  # a rule that drops it by name is taken at its word
+
+
+def _whole(*terms: Condition) -> Condition:
+    return And((*terms, Not(WORDS["fragment"])))
+
+
+def _ports(source: int, destination: int) -> Condition:
+    return And((one_of(fields.SPORT, source), one_of(fields.DPORT, destination)))
+
+
+_DHCP = Or((And((WORDS["ipv4"], _ports(67, 68))), And((WORDS["ipv6"], _ports(547, 546)))))
+_REPLY = Or((one_of(fields.TCP_FLAGS, ACK), WORDS["udp"]))
+
+ESSENTIALS = (
+    Essential(
+        Code.DROPS_NEIGHBOUR_DISCOVERY,
+        "neighbour discovery, without which IPv6 stops",
+        "start with `rule link: pass if icmp6.type in 133-136 and ttl == 255`",
+        tuple(
+            _whole(one_of(fields.ICMP6_TYPE, kind), one_of(fields.TTL, 255), addresses("src", net))
+            for net in ("fe80::/10", "2000::/3")
+            for kind in (135, 136)
+        ),
+        under_default_only=False,
+    ),
+    Essential(
+        Code.DROPS_PACKET_TOO_BIG,
+        "packet-too-big messages, so large transfers can hang",
+        "pass `icmp6.type == packet-too-big or icmp.type == destination-unreachable`",
+        (
+            _whole(one_of(fields.ICMP6_TYPE, 2)),
+            _whole(one_of(fields.ICMP_TYPE, 3), one_of(fields.ICMP_CODE, 4)),
+        ),
+    ),
+    Essential(
+        Code.DROPS_DHCP,
+        "DHCP replies, so a leased address will lapse",
+        "pass `udp and sport == 67 and dport == 68`",
+        (_whole(WORDS["udp"], _DHCP, Not(WORDS["established"])),),
+    ),
+    Essential(
+        Code.DROPS_FRAGMENTS,
+        "later fragments, which have no ports, so large UDP datagrams are lost",
+        "pass `fragment and udp`",
+        (And((WORDS["udp"], LATER_FRAGMENT)),),
+    ),
+    Essential(
+        Code.DROPS_REPLIES,
+        "the replies to this host's own connections",
+        "pass `established`",
+        (_whole(WORDS["established"], _REPLY, between(fields.DPORT, 32768, 60999)),),
+    ),
+)
+QUESTIONS = tuple(kind for each in ESSENTIALS for kind in each.kinds)
+
+
+def dropped_essentials(survey: Survey) -> Iterator[Diagnostic]:
+    for essential in ESSENTIALS:
+        if not essential.under_default_only or survey.rules[-1].action.verdict is Verdict.DROP:
+            found = (_dropped(survey, essential, survey.space.of(k)) for k in essential.kinds)
+            if first := next(filter(None, found), None):
+                yield first
+
+
+def _dropped(survey: Survey, essential: Essential, packets: Packets) -> Diagnostic | None:
+    dropping = []
+    for index in survey.deciders(packets):
+        rule = survey.rules[index]
+        if rule.action.verdict is not Verdict.DROP:
+            served = packets & survey.ladder.matches[index] & _strangers(survey, rule.condition)
+            if reaches(served, survey.ladder.above(index)):
+                return None
+        elif rule.name == DEFAULT or (rule.always_decides and not essential.under_default_only):
+            dropping.append(index)
+    for index in reversed(dropping):
+        if example := survey.decided_by(index, packets):
+            rule = survey.rules[index]
+            subject = "`default drop`" if rule.name == DEFAULT else f"rule `{rule.name}`"
+            message = f"{subject} drops {essential.what}"
+            return warning(essential.code, message, rule.span, essential.remedy, example)
+    return None
+
+
+def _strangers(survey: Survey, condition: Condition) -> Packets:
+    """A rule that trusts some sources with everything does not provide for the others."""
+    space = survey.space
+    tests = [each for each in walk(condition) if not children(each)]
+    if all(map(is_about_source, tests)):
+        return ~space.diagrams.union(map(space.of, tests))
+    return space.diagrams.everything
+
+
+def is_about_source(test: Condition) -> bool:
+    if isinstance(test, In):
+        return test.field.attribute == "src"
+    return isinstance(test, InDynamic) and test.address == "src"

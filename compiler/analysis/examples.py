@@ -1,0 +1,153 @@
+"""Picks a packet out of a set, and has the reference interpreter confirm what is said of it."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from itertools import count, islice
+
+from xdpp.compiler.analysis.diagrams import Packets, Point, meet
+from xdpp.compiler.analysis.ladder import Above, search
+from xdpp.compiler.analysis.natural import WISHES
+from xdpp.compiler.analysis.space import Space
+from xdpp.compiler.analysis.universe import PAYLOAD_SIZE, presence
+from xdpp.compiler.model import fields
+from xdpp.compiler.model.conditions import Established, InDynamic, IsFamily
+from xdpp.compiler.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
+from xdpp.compiler.model.policy import Policy, Rule
+from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.compiler.model.printer import format_packet
+from xdpp.compiler.reference.frames import decode, encode
+from xdpp.compiler.reference.interpreter import Interpreter, Outcome, Step
+from xdpp.compiler.reference.state import TimedSet, meter_key
+
+_NATURAL_TRIES = 24
+
+
+class Unconfirmed(AssertionError):
+    """The analysis and the reference interpreter disagree, which is a bug in xdpp."""
+
+
+@dataclass(frozen=True)
+class Example:
+    packet: Packet
+    memberships: tuple[InDynamic, ...] = ()  # the dynamic sets hold nothing else
+    over: tuple[str, ...] = ()  # the rules whose meters are over
+
+    @property
+    def state(self) -> tuple[str, ...]:
+        held = (f"{each.address} is in `{each.set_name}`" for each in self.memberships)
+        return (*held, *(f"the meter of `{name}` is over" for name in self.over))
+
+    def __str__(self) -> str:
+        when = f" (when {' and '.join(self.state)})" if self.state else ""
+        return format_packet(self.packet) + when
+
+    def outcome(self, policy: Policy) -> Outcome:
+        return _Staged(policy, self).run(self.packet)
+
+    def matches(self, rule: Rule) -> bool:
+        staged = _Staged(Policy("", ()), self)
+        return staged.try_rule(rule) not in (Step.NO_MATCH, Step.NO_KEY)
+
+    def confirm(self, is_true: bool) -> None:
+        if not is_true:
+            raise Unconfirmed(f"a bug in xdpp: the reference does not confirm {self}")
+
+
+class _Staged(Interpreter):
+    """The reference, in the state that an example names."""
+
+    def __init__(self, policy: Policy, example: Example) -> None:
+        super().__init__(policy)
+        self._example, packet = example, example.packet
+        self.sets = _RoomySets()
+        for each in example.memberships:
+            host = Prefix(packet.family, getattr(packet, each.address), packet.family.bits)
+            self.sets[each.set_name].add(host, None, self.now, by_operator=True)
+
+    def try_rule(self, rule: Rule) -> Step:
+        return self._try(rule, self._example.packet)
+
+    def _try(self, rule: Rule, packet: Packet) -> Step:
+        if not self.holds(rule.condition, packet):
+            return Step.NO_MATCH
+        if rule.meter is None:
+            return Step.FIRED
+        if meter_key(rule.meter, packet) is None:
+            return Step.NO_KEY
+        if (rule.name in self._example.over) == rule.fires_when_over:
+            return Step.FIRED
+        return Step.NOT_OVER if rule.fires_when_over else Step.NOT_UNDER
+
+
+class _RoomySets(dict[str, TimedSet]):
+    def __missing__(self, name: str) -> TimedSet:
+        return self.setdefault(name, TimedSet(2))
+
+
+def natural_search(packets: Packets, *obstacles: Above) -> Point | None:
+    """As `search`, but the packet is as ordinary as a few tries can make it."""
+    space, tries = obstacles[0].ladder.space, count()
+    any_point = search(packets, *obstacles).found
+    if any_point is None:
+        return None
+
+    def choose(left: Packets) -> Point:
+        return natural_point(space, left) if next(tries) < _NATURAL_TRIES else any_point
+
+    return search(packets, *obstacles, choose=choose).found
+
+
+def natural_point(space: Space, packets: Packets) -> Point:
+    """Needs as little state as it can, and then grants each wish that it can."""
+    diagrams = space.diagrams
+    stateless = (~variable for variable in space.state)
+    for wish in (*stateless, *map(space.of, WISHES)):
+        if (narrowed := packets & wish).satisfiable():
+            packets = narrowed
+    # Low values everywhere else; but all the payload that the length has room for.
+    long_payload: Container[int] = space.axes[PAYLOAD_SIZE].variables
+    return diagrams.point(packets, [n in long_payload for n in range(len(diagrams.variables))])
+
+
+def example_at(space: Space, point: Point) -> Example:
+    def has(packets: Packets) -> bool:
+        return meet(point.cube, packets)
+
+    family = Family.IPV6 if has(space.of(IsFamily(Family.IPV6))) else Family.IPV4
+    values: dict[str, int] = {}
+    for field, axis in space.axes.items():
+        if field.attribute and has(space.of(presence(field))):
+            spans = list(islice(axis.spans_at(point.bits), 2))
+            taken = values.get("src") if field.attribute == "dst" else None
+            values[field.attribute] = _host(spans, taken) if field.is_address else spans[0][0]
+    if values["src"] == values["dst"]:
+        sources = space.axes[fields.ADDRESS_FIELDS["src"][family]].spans_at(point.bits)
+        values["src"] = _host(list(islice(sources, 2)), values["dst"])
+    fragment = Fragment(values.pop("fragment"))
+    packet = Packet(family, fragment=fragment, **values)  # type: ignore[arg-type]
+    if packet.dport is not None:
+        packet = replace(packet, payload=_payload(space, point, packet))
+    example = Example(
+        replace(packet, established=has(space.of(Established()))),
+        tuple(test for test, variable in space.memberships.items() if has(variable)),
+    )
+    example.confirm(decode(encode(packet)) == packet)
+    return example
+
+
+def _host(spans: list[tuple[int, int]], taken: int | None) -> int:
+    """Not a network's own address, nor the packet's other one, where there is a choice."""
+    first, last = spans[0]
+    choices = (min(first + (first % 2 == 0), last), first, last, spans[-1][0])
+    return next((each for each in choices if each != taken), first)
+
+
+def _payload(space: Space, point: Point, packet: Packet) -> bytes:
+    headers = header_length(
+        packet.family, packet.proto, packet.fragment, packet.tcp_mss is not None
+    )
+    _, longest = next(space.axes[PAYLOAD_SIZE].spans_at(point.bits))
+    data = bytearray(PAYLOAD_REACH)
+    for number, variable in space.payload_bits.items():
+        data[number // 8] |= meet(point.cube, variable) << 7 - number % 8
+    return bytes(data[: min(longest, packet.length - headers)])

@@ -1,0 +1,125 @@
+"""Warns of rules that work as written, but seldom as meant."""
+
+from collections.abc import Iterator
+
+from xdpp.compiler.analysis.essentials import is_about_source
+from xdpp.compiler.analysis.feeds import Feeds
+from xdpp.compiler.analysis.natural import addresses
+from xdpp.compiler.analysis.survey import Survey
+from xdpp.compiler.analysis.wording import warning
+from xdpp.compiler.diagnostics import Code, Diagnostic, Label
+from xdpp.compiler.model.conditions import Condition, Established, In, InDynamic, Not, children
+from xdpp.compiler.model.policy import BUILT_IN, Decide, Remember, Rule, Verdict
+
+_LOCAL = {
+    network: addresses("src", network)
+    for network in (
+        *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16"),
+        *("fc00::/7", "fe80::/10"),
+    )
+}
+QUESTIONS = tuple(_LOCAL.values())
+
+
+def hazards(survey: Survey, feeds: Feeds) -> Iterator[Diagnostic]:
+    tested = {
+        test.set_name
+        for rule in survey.rules
+        for test, _ in _signed_tests(rule.condition)
+        if isinstance(test, InDynamic)
+    }
+    for index, rule in enumerate(survey.rules):
+        found = [_local_addresses(survey, index, feeds), _passes_the_excess(survey, index)]
+        if isinstance(rule.action, Remember):
+            name = rule.action.set_name
+            judge = _forged_ban if name in tested else _never_tested
+            found.append(judge(survey, index, name))
+        yield from filter(None, found)
+
+
+def _local_addresses(survey: Survey, index: int, feeds: Feeds) -> Diagnostic | None:
+    rule, space = survey.rules[index], survey.space
+    if rule.action.verdict is not Verdict.DROP:
+        return None
+    for test, is_plain in _signed_tests(rule.condition):
+        if not (is_plain and isinstance(test, In) and feeds.by_set.get(test.set_name or "")):
+            continue
+        for network, local in _LOCAL.items() if is_about_source(test) else ():
+            example = survey.decided_by(index, space.of(test) & space.of(local))
+            if example and (entries := list(feeds.entries(test, example.packet))):
+                return warning(
+                    Code.PRIVATE_IN_LIST,
+                    f"the list behind `{test.set_name}` covers private or link-local addresses "
+                    f"in {network}, and rule `{rule.name}` drops them",
+                    rule.span,
+                    f"take them out of the set: `except {{ {network} }}`",
+                    example,
+                    entries,
+                )
+    return None
+
+
+def _passes_the_excess(survey: Survey, index: int) -> Diagnostic | None:
+    rule = survey.rules[index]
+    if not (rule.action == Decide(Verdict.PASS) and rule.meter and rule.fires_when_over):
+        return None
+    message = f"rule `{rule.name}` passes only the packets that are over its limit"
+    hint = "to pass traffic up to the limit, write `under`"
+    example = survey.decided_by(index, survey.space.real)
+    return warning(Code.PASS_OVER, message, rule.span, hint, example) if example else None
+
+
+def _never_tested(survey: Survey, index: int, name: str) -> Diagnostic:
+    rule = survey.rules[index]
+    return warning(
+        Code.NEVER_TESTED,
+        f"rule `{rule.name}` fills the set `{name}`, which no rule tests",
+        rule.span,
+        f"add a rule such as `{rule.action.verdict} if src in {name}`",
+        survey.decided_by(index, survey.space.real),
+        [Label(survey.policy.dynamic_sets[name].span, "declared here")],
+    )
+
+
+def _forged_ban(survey: Survey, index: int, name: str) -> Diagnostic | None:
+    ban, banned = survey.rules[index], (InDynamic("src", name), True)
+    enforcers = [
+        number
+        for number, rule in enumerate(survey.rules)
+        if rule.action.verdict is Verdict.DROP and banned in _signed_tests(rule.condition)
+    ]
+    if ban.action.verdict is not Verdict.DROP or not enforcers:
+        return None
+    earlier = survey.rules[: max(index, enforcers[0])]
+    passing = [rule for rule in earlier if rule.action.verdict is Verdict.PASS]
+    if any(_singles_out(rule, is_plain=True) for rule in passing if rule.span != BUILT_IN):
+        return None
+    if any(_singles_out(survey.rules[n], is_plain=False) for n in (index, *enforcers)):
+        return None
+    example = survey.decided_by(index, ~survey.space.of(Established()))
+    if example is None:
+        return None
+    return warning(
+        Code.FORGEABLE_BAN,
+        f"forged packets can make rule `{ban.name}` ban any address, and the policy spares nobody",
+        ban.span,
+        "first pass the sources that you depend on, or add `and not established` to the drop",
+        example,
+        [Label(survey.rules[enforcers[0]].span, "this then drops the real owner's packets")],
+    )
+
+
+def _singles_out(rule: Rule, is_plain: bool) -> bool:
+    """Whether the rule asks who is sending, plainly or under `not`."""
+    return any(
+        sign == is_plain and (isinstance(test, Established) or is_about_source(test))
+        for test, sign in _signed_tests(rule.condition)
+    )
+
+
+def _signed_tests(condition: Condition, is_plain: bool = True) -> Iterator[tuple[Condition, bool]]:
+    """Each test, and whether it stands under an even number of `not`s."""
+    if not children(condition):
+        yield condition, is_plain
+    for child in children(condition):
+        yield from _signed_tests(child, is_plain != isinstance(condition, Not))

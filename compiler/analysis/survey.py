@@ -1,0 +1,40 @@
+"""One policy, ready for questions about which packets reach which rule."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from xdpp.compiler.analysis.diagrams import Packets
+from xdpp.compiler.analysis.examples import Example, example_at, natural_search
+from xdpp.compiler.analysis.ladder import Ladder
+from xdpp.compiler.analysis.space import Space
+from xdpp.compiler.model.conditions import Condition
+from xdpp.compiler.model.policy import Policy
+
+
+class Survey:
+    def __init__(self, policy: Policy, questions: Iterable[Condition]) -> None:
+        self.policy, self.rules = policy, policy.rules
+        self.space = Space([*(rule.condition for rule in policy.rules), *questions])
+        self.ladder = Ladder.of(self.space, policy.rules)
+
+    def deciders(self, packets: Packets) -> Iterator[int]:
+        """Every rule that decides some of the packets, and perhaps some that none reaches."""
+        packets &= self.space.real
+        for index in self.ladder.meeting(packets):
+            if self.rules[index].action.verdict:
+                yield index
+            if self.ladder.stops[index] and packets.imp(self.ladder.matches[index]).valid():
+                return
+
+    def decided_by(self, index: int, packets: Packets) -> Example | None:
+        """One of the packets that this final rule decides, with the state that it takes."""
+        rule = self.rules[index]
+        point = natural_search(packets & self.ladder.matches[index], self.ladder.above(index))
+        if point is None:
+            return None
+        passed = (self.rules[n] for n in self.ladder.meeting(point.cube, stop=index))
+        over = [each.name for each in passed if each.action.verdict and not each.fires_when_over]
+        over += [rule.name] if rule.meter and rule.fires_when_over else []
+        example = replace(example_at(self.space, point), over=tuple(over))
+        example.confirm(example.outcome(self.policy).rule == rule.name)
+        return example

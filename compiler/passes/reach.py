@@ -1,0 +1,68 @@
+"""Removes the rules that no packet reaches, and the tests that cannot matter to those that do.
+
+    rule a: drop if ttl < 5
+    rule b: pass if ttl >= 5 and udp
+    rule c: count if dport == 53 and not tcp
+
+becomes
+
+    rule a: drop if ttl < 5
+    rule b: pass if udp
+
+Past the budget of the analysis, the rules stay as they are.
+"""
+
+from dataclasses import replace
+
+from xdpp.compiler.analysis.diagrams import OutOfBudget, Packets
+from xdpp.compiler.analysis.ladder import Above, Ladder, reaches
+from xdpp.compiler.analysis.space import Space
+from xdpp.compiler.model.conditions import (
+    TRUE,
+    And,
+    Condition,
+    IsFamily,
+    Or,
+    all_of,
+    any_of,
+    conjuncts,
+)
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.passes.program import Rules
+
+_MOST_TERMS = 16  # each is weighed against all the others
+
+
+def remove_unreached(rules: Rules, family: Family) -> Rules:
+    try:
+        space = Space(rule.condition for rule in rules)
+        ladder, in_family = Ladder.of(space, rules), space.of(IsFamily(family))
+        live = []
+        for index, rule in enumerate(rules):
+            above = ladder.above(index)
+            if reaches(ladder.matches[index] & in_family, above):
+                condition = _trim(And(conjuncts(rule.condition)), in_family, above)
+                live.append(replace(rule, condition=condition))
+    except OutOfBudget:
+        return rules
+    # Nothing gets past the last live rule, so it needs no test.
+    return (*live[:-1], replace(live[-1], condition=TRUE))
+
+
+def _trim(condition: Condition, deciding: Packets, above: Above) -> Condition:
+    """`deciding` holds the packets for which the rule hangs on this condition."""
+    if not isinstance(condition, And | Or) or len(condition.terms) > _MOST_TERMS:
+        return condition
+    space, is_and, terms = above.ladder.space, isinstance(condition, And), list(condition.terms)
+
+    def goes_on(term: Condition) -> Packets:
+        return space.of(term) if is_and else ~space.of(term)
+
+    for index in reversed(range(len(terms))):  # the costliest first
+        others = terms[:index] + terms[index + 1 :]
+        left_to_it = deciding & space.diagrams.intersection(map(goes_on, others))
+        if reaches(left_to_it & ~goes_on(terms[index]), above):
+            terms[index] = _trim(terms[index], left_to_it, above)
+        else:
+            del terms[index]
+    return all_of(terms) if is_and else any_of(terms)
