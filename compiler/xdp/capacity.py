@@ -10,8 +10,8 @@ from xdpp.compiler.xdp.rules import RuleCode
 
 LONGEST_FUNCTION = 32_767  # clang 14 silently truncates a longer jump, and the result can load
 _MOST_FUNCTIONS = 256
-_MOST_INSTRUCTIONS = 480_000  # the verifier visits each about twice, and a million in all
-_MOST_WEIGHT = 200_000  # so far past that limit that clang need not be kept waiting
+_MOST_INSTRUCTIONS = 440_000  # 6.1 verifies each a little over twice, and a million in all
+_MOST_WEIGHT = 150_000  # so far past that limit that clang need not be kept waiting
 _MOST_NESTED_CALLS = 3  # of the kernel's 8 frames and 512 bytes of stack
 _MOST_DYNAMIC_SETS = 19  # three maps each, and a program may have 64
 _LARGEST_MAP = 2**29 - 2**12  # the verifier's limit on an offset

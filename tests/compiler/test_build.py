@@ -101,7 +101,8 @@ def test_users_text_stays_text_in_the_c(policy_file, tmp_path):
     text = "".join(
         f"set {name} = {{ {' '.join(f'10.0.{n}.{index}' for n in range(9))} }}\n"
         f"dynamic set {name}-d size 9\n"
-        f"rule {name}: ban {name}-d for 1m if src in {name} or dst in {name}-d over 1/s per src track 9\n"
+        f"rule {name}: ban {name}-d for 1m if src in {name} or dst in {name}-d "
+        "over 1/s per src track 9\n"
         for index, name in enumerate(names)
     )
     text += r'rule p: drop if payload at 0 == "*/ #error ??/" or payload at 0 == "\\\n#error \""'

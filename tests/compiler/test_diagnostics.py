@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.files import EXAMPLES, ROOT, checked, errors_of
+from tests.support.files import EXAMPLES, ROOT, errors_of
 from tests.support.golden import assert_golden
-from xdpp.compiler.diagnostics import Code, PolicyError
+from tests.support.properties import assert_result_or_diagnostic
+from xdpp.compiler.diagnostics import Code
 from xdpp.testing.policies import PolicyWriter
 
 PACKET = "udp 192.0.2.7:9 > 192.0.2.1:53"
@@ -191,10 +192,4 @@ def test_damaged_text_gives_a_result_or_a_diagnostic(random):
         words[at : at + random.randint(0, 3)] = random.choices(
             [*words, "\0", "“", "9" * 5000], k=random.randint(0, 2)
         )
-    try:
-        checked("set admins = {} set blocked = {}\n" + "".join(words).replace("times", "ttl"))
-    except PolicyError as failure:
-        diagnostics = failure.diagnostics
-        assert any(found.is_error for found in diagnostics)
-        assert all(found.hint and found.span.line for found in diagnostics)
-        assert not re.search("mismatched|viable|extraneous|<EOF>|\x00", str(failure))
+    assert_result_or_diagnostic("set admins = {} set blocked = {}\n" + "".join(words))

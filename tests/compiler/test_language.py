@@ -182,7 +182,7 @@ POLICIES = {
         rule ports: drop if ttl == 1 over 1/d per dport
         rule hosts: drop if ttl == 2 over 1/d per src
         rule nets: pass if ttl == 3 under 1/d per src/24/48
-        test "a packet without the key skips the rule" {{ {PING4} ttl 1 times 5 => pass by default }}
+        test "a packet without the key skips the rule" {{ {PING4} ttl 1 times 5 => pass }}
         test "families share a port" {{ {TCP4} ttl 1 => pass  {TCP6} ttl 1 => drop }}
         test "an IPv6 source is a /64" {{
           gre 2001:db8::1 > ::1 ttl 2 => pass  gre 2001:db8::2 > ::1 ttl 2 => drop

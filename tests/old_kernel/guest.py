@@ -1,4 +1,4 @@
-"""The only process of the emulated machine: runs each case on its kernel, and prints the results."""
+"""The only process of the emulated machine: runs each case, and prints the results."""
 
 import ctypes
 import fcntl

@@ -26,11 +26,11 @@ def run_cases(kernel, cases, folder):
     subprocess.run(
         "find . | cpio --quiet -o -H newc > ../initramfs", shell=True, cwd=root, check=True
     )
-    settings = f"console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off PYTHONPATH=/lib/app rdinit={python}"
+    settings = "console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off PYTHONPATH=/lib/app"
     command = ["qemu-system-x86_64", "-accel", "tcg", "-nic", "none", "-m", "1500", "-nographic"]
     command += ["-cpu", "qemu64,+rdrand"]  # Python will not start without random numbers
     command += ["-no-reboot", "-kernel", kernel, "-initrd", folder / "initramfs"]
-    command += ["-append", f"{settings} -- /guest.py"]
+    command += ["-append", f"{settings} rdinit={python} -- /guest.py"]
     console = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=400)
     found = re.search(rb"RESULTS (.*)", console.stdout)
     assert found, console.stdout[-3000:] + console.stderr

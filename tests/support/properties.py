@@ -1,13 +1,31 @@
 """The properties that tie the forms of a policy together. Each raises AssertionError."""
 
+import re
 from random import Random
 
-from tests.support.files import policy_of
+from tests.support.files import MemoryFiles, policy_of
+from xdpp.compiler.diagnostics import PolicyError
 from xdpp.compiler.passes import optimize
+from xdpp.compiler.pipeline import read_policy
+from xdpp.compiler.xdp.emit import translate
 from xdpp.engines import ReferenceEngine, XdpEngine
 from xdpp.policies import build_program
 from xdpp.testing.frames import aimed_frame
 from xdpp.testing.timelines import aimed_timeline, play
+
+
+def assert_result_or_diagnostic(text):
+    """Whatever the text, it becomes C or gets errors that have a place and a hint."""
+    try:
+        policy = read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text})).policy
+    except PolicyError as failure:
+        refusal = failure
+    else:
+        assert "int xdpp(" in translate(optimize.optimize(policy)).render()
+        return
+    assert any(found.is_error for found in refusal.diagnostics)
+    assert all(found.hint and found.span.path for found in refusal.diagnostics)
+    assert not re.search(r"viable alternative|mismatched input|[\0\x1b]", str(refusal))
 
 
 def assert_same_on_frames(policy, engine, seed, count=300):
