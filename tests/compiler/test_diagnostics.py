@@ -144,7 +144,8 @@ def test_an_error_in_an_included_file_names_that_file():
 
 
 def test_every_code_is_documented():
-    documented = re.findall(r"\b[EW]\d{4}\b", (ROOT / "docs/diagnostics.md").read_text())
+    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("diagnostics", "warnings"))
+    documented = re.findall(r"\b[EW]\d{4}\b", pages)
     assert set(documented) == {code.value for code in Code}
 
 

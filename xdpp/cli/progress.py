@@ -1,8 +1,8 @@
-"""Progress bars for long reads, shown only on a terminal."""
+"""Progress bars, shown only on a terminal."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
@@ -24,6 +24,27 @@ def with_progress(stream: BinaryIO, label: str) -> Iterator[BinaryIO]:
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         yield bar.wrap_file(stream, size, description=escape(printable(label)))
+
+
+@contextmanager
+def shares_bar() -> Iterator[Callable[[str, float], None]]:
+    """Gives a function that takes the name of a task, and the share of it that is done."""
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    tasks: dict[str, TaskID] = {}
+
+    def show(name: str, share: float) -> None:
+        if name not in tasks:
+            tasks[name] = bar.add_task(name, total=1)
+            if bar.disable:
+                print(f"trying {name}", file=sys.stderr)
+        bar.update(tasks[name], completed=share)
+
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        yield show
 
 
 class FilesWithProgress(Files):

@@ -6,6 +6,7 @@ import json
 import sys
 from collections import Counter
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from xdpp.compiler.pipeline import Checked
 
 _MOST_MISSES_SHOWN = 40
+_ENGINES = ("reference", "xdp", "iptables")
 
 
 def load(path: str, *, run_tests: bool = True) -> Checked:
@@ -50,6 +52,7 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     xdpp compile edge.xdpp --emit ir
     """
     from xdpp import policies
+    from xdpp.compiler.iptables.summary import format_fallback
     from xdpp.compiler.xdp.emit import translate
     from xdpp.compiler.xdp.summary import format_summary
 
@@ -60,14 +63,21 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     if emit:
         program = policies.program(source)
         report[emit] = str(program) if emit == "ir" else translate(program).render()
+        if program.note and not output:
+            warn(program.note)
         if form == "text":
             click.echo(report[emit], nl=False)
     if output:
         result = policies.write_build(source, output)
         report |= {"directory": result.directory, "files": result.files, "summary": result.summary}
+        fallback = json.loads(Path(output, "manifest.json").read_bytes())["iptables"]
+        report |= {"note": result.note, "iptables": fallback["rules"]}
+        if result.note:
+            warn(result.note)
         if form == "text":
-            for heading, line in [("built", output), *format_summary(result.summary)]:
-                (note if emit else say)(f"{heading:8}{line}")
+            rows = [("built", output), *format_summary(result.summary), *format_fallback(fallback)]
+            for heading, line in rows:
+                (note if emit else say)(f"{heading:9}{line}")
     if form == "json":
         print_json(report)
 
@@ -119,7 +129,7 @@ def expand(policy: str, set_name: str, form: str) -> None:
 @click.command()
 @click.argument("policy", type=click.Path())
 @click.argument("capture", type=click.Path(allow_dash=True))
-@click.option("--engine", type=click.Choice(["reference", "xdp"]), default="reference")
+@click.option("--engine", type=click.Choice(_ENGINES), default="reference")
 @click.option("--to", metavar="PREFIX", multiple=True, help="Keep only the packets sent to it.")
 @format_option("jsonl")
 def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: str) -> None:

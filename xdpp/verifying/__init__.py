@@ -1,0 +1,1 @@
+"""`xdpp verify`: tests the compiled forms of one policy against the reference."""
