@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from xdpp.compiler.iptables import emit as iptables
 from xdpp.compiler.model.identity import fingerprint, rule_id
 from xdpp.compiler.model.policy import (
     BUILT_IN,
@@ -33,12 +34,24 @@ def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any]
     object_file = clang.compile_c(f"{name}.bpf.c", files)
     capacity.check_object(source, clang.function_lengths(object_file))
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
-    manifest = {
-        "format": FORMAT,
-        "name": name,
-        "rules": _rules_json(program.policy, os.path.dirname(policy_path)),
+    manifest, fallback = fallback_files(program, policy_path)
+    manifest |= {
         "xdp": {"object": f"{name}.bpf.o", "tables": f"{name}.tables", **source.to_json()},
         "summary": summarize(source),
+    }
+    return manifest, files | fallback
+
+
+def fallback_files(
+    program: Program, policy_path: str = ""
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """A build for iptables mode alone, which needs no clang."""
+    fallback, files = iptables.translate(program)
+    manifest = {
+        "format": FORMAT,
+        "name": program.policy.name,
+        "rules": _rules_json(program.policy, os.path.dirname(policy_path)),
+        "iptables": fallback,
     }
     return manifest, files
 

@@ -1,0 +1,243 @@
+"""Turns a condition into a formula of iptables matches, for one family and one kind of packet."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from xdpp.compiler.iptables import headers
+from xdpp.compiler.iptables.bytecode import Place
+from xdpp.compiler.iptables.formulas import (
+    ALWAYS,
+    NEVER,
+    Formula,
+    alternatives,
+    both,
+    either,
+    line,
+    negate,
+)
+from xdpp.compiler.iptables.sets import Sets
+from xdpp.compiler.model import fields, names
+from xdpp.compiler.model.addresses import prefixes_of
+from xdpp.compiler.model.conditions import (
+    And,
+    Condition,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Payload,
+    Shared,
+    flag_patterns,
+)
+from xdpp.compiler.model.fields import Field
+from xdpp.compiler.model.names import ICMP, ICMP6, TCP, UDP
+from xdpp.compiler.model.packet import Fragment
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.ranges import Ranges
+
+_PROTOCOL_NAMES = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMP6: "ipv6-icmp"}
+_WITH_HEADERS = frozenset(_PROTOCOL_NAMES)
+_NAMED_BY_P = fields.PROTO.domain - headers.EXTENSIONS - headers.AH
+_NOT_TCP = fields.PROTO.domain - Ranges.of(TCP)
+_MULTIPORT_SLOTS, _U32_RANGES, _MOST_ADDRESS_LINES = 15, 10, 3
+_U32 = {  # where `-m u32` finds a field, in IPv4 and in IPv6
+    fields.PROTO: ("6&0xFF", ""),
+    fields.TTL: ("5&0xFF", "4&0xFF"),
+    fields.DSCP: ("0>>18&0x3F", "0>>22&0x3F"),
+    fields.LENGTH: ("0&0xFFFF", "2&0xFFFF"),
+    fields.ICMP_TYPE: ("0>>22&0x3C@0>>24", ""),
+    fields.ICMP_CODE: ("0>>22&0x3C@0>>16&0xFF", ""),
+}
+
+
+@dataclass(frozen=True)
+class Matcher:
+    family: Family
+    is_bare: bool  # see headers.py
+    sets: Sets
+    protocols: frozenset[int] = _WITH_HEADERS  # those that the terms around leave possible
+
+    def formula(self, condition: Condition) -> Formula:
+        match condition:
+            case And(terms):
+                return both(*map(self._narrowed(terms).formula, terms))
+            case Or(terms):
+                return either(map(self.formula, terms))
+            case Not(term):
+                return negate(self.formula(term))
+            case Shared(term):
+                return self.formula(term)
+            case IsFamily(family):
+                return ALWAYS if family is self.family else NEVER
+            case In(field, values, set_name):
+                return self._in(field, values, set_name)
+            case InDynamic(address, set_name):
+                union = self.sets.dynamic[set_name][self.family.keyword]["union"]
+                return line("set", f"--match-set {union} {address}")
+            case Payload():
+                return self._for_each((TCP, UDP), partial(self._payload, condition))
+            case Established():
+                return self._for_each((TCP, UDP), _has_socket)
+
+    def _narrowed(self, terms: tuple[Condition, ...]) -> "Matcher":
+        possible = self.protocols
+        for term in terms:
+            if isinstance(term, In) and term.field is fields.PROTO:
+                possible = frozenset(each for each in possible if each in term.values)
+            elif isinstance(term, In) and len(term.field.protocols) == 1:
+                possible &= frozenset(term.field.protocols)
+        return replace(self, protocols=possible)
+
+    def _for_each(self, protocols: tuple[int, ...], test: Callable[[int], Formula]) -> Formula:
+        if self.is_bare:
+            return NEVER
+        return either(test(proto) for proto in protocols if proto in self.protocols)
+
+    def _in(self, field: Field, values: Ranges, set_name: str | None) -> Formula:
+        if not values or field.family not in (None, self.family):
+            return NEVER
+        if field.protocols:
+            return self._for_each(field.protocols, partial(self._in_header, field, values))
+        if values == field.domain:
+            return ALWAYS
+        if field.is_address:
+            return self._address(field.attribute, values, set_name)
+        if field is fields.PROTO:
+            return self._protocol(values)
+        if field is fields.FRAGMENT:
+            return self._fragment(values)
+        return self._length(values) if field is fields.LENGTH else self._u32(field, values)
+
+    def _in_header(self, field: Field, values: Ranges, proto: int) -> Formula:
+        if values == field.domain and not field.optional:
+            return _is_protocol(proto)
+        if field is fields.ICMP6_CODE:
+            return headers.at_transport(self.family, proto, lambda at: at.has_byte(1, values))
+        if field is fields.ICMP6_TYPE:
+            return both(_is_protocol(proto), _one_by_one(values, field.domain, _is_icmp6_type))
+        if field is fields.TCP_FLAGS:
+            test = either(_has_flags(*pattern) for pattern in flag_patterns(values))
+        elif field is fields.TCP_MSS:
+            spans = (f"--mss {_span(*each)}" for each in values.spans())
+            test = either(line("tcpmss", each, can_negate=False) for each in spans)
+        elif field in _U32:
+            test = self._u32(field, values)
+        else:
+            test = either(_ports(field.name, values, proto))
+        # A match of the transport header loads only on a line that names the protocol.
+        return _on_each_line(_is_protocol(proto), test)
+
+    def _payload(self, test: Payload, proto: int) -> Formula:
+        def holds(place: Place) -> Formula:
+            return place.has_payload(test, is_tcp=proto == TCP)
+
+        return headers.at_transport(self.family, proto, holds)
+
+    def _address(self, side: str, values: Ranges, set_name: str | None) -> Formula:
+        if values.span_count > (1 if set_name else _MOST_ADDRESS_LINES):
+            name = self.sets.static(self.family, values, set_name)
+            return line("set", f"--match-set {name} {side}")
+        return either(self._address_range(side, *each) for each in values.spans())
+
+    def _address_range(self, side: str, first: int, last: int) -> Formula:
+        prefix = next(prefixes_of(self.family, Ranges.span(first, last)))
+        if prefix.range.last == last:
+            return line("", f"-{side[0]} {prefix}")
+        ends = "-".join(map(self.family.format, (first, last)))
+        return line("iprange", f"--{side}-range {ends}")
+
+    def _protocol(self, values: Ranges) -> Formula:
+        if self.family is Family.IPV4:
+            is_one = values.size == 1 and values.first != 0  # `-p 0` means any
+            return _is_protocol(values.first) if is_one else self._u32(fields.PROTO, values)
+        if self.is_bare:
+            return headers.has_ipv6_protocol(values)
+        return _one_by_one(values & _NAMED_BY_P, _NAMED_BY_P, _is_protocol)
+
+    def _fragment(self, values: Ranges) -> Formula:
+        # The language can ask only whether a packet is a fragment, and not which piece.
+        assert (Fragment.FIRST in values) == (Fragment.LATER in values)
+        if self.family is Family.IPV6:
+            test = headers.is_ipv6_fragment()
+        else:
+            test = ALWAYS if self.is_bare else line("u32", '--u32 "4&0x2000=0x2000"')
+        return negate(test) if Fragment.WHOLE in values else test
+
+    def _length(self, values: Ranges) -> Formula:
+        """Zero in the header of a TCP packet marks an offloaded segment, and is read as 65535."""
+        header = 0 if self.family is Family.IPV4 else 40
+        spans = ((max(first - header, 0), last - header) for first, last in values.spans())
+        written = Ranges.from_spans(each for each in spans if each[1] >= 0) & Ranges.span(0, 65535)
+        if (0 in written) == (65535 in written):
+            return self._u32(fields.LENGTH, written)
+        is_zero = self._u32(fields.LENGTH, Ranges.of(0))
+        is_tcp = Place(self.family).has_type(Ranges.of(TCP))
+        zero = both(is_zero, is_tcp if 65535 in written else Place(self.family).has_type(_NOT_TCP))
+        return either([self._u32(fields.LENGTH, written - Ranges.of(0)), zero])
+
+    def _u32(self, field: Field, values: Ranges) -> Formula:
+        place = _U32[field][self.family is Family.IPV6]
+        spans = [_span(*each) for each in values.spans()]
+        return either(
+            line("u32", f'--u32 "{place}={",".join(spans[start : start + _U32_RANGES])}"')
+            for start in range(0, len(spans), _U32_RANGES)
+        )
+
+
+def _is_protocol(proto: int) -> Formula:
+    return line("", f"-p {_PROTOCOL_NAMES.get(proto, proto)}")
+
+
+def _is_icmp6_type(value: int) -> Formula:
+    return both(_is_protocol(ICMP6), line("icmp6", f"--icmpv6-type {value}"))
+
+
+def _has_socket(proto: int) -> Formula:
+    """`-m socket` also finds a listener, so at least a SYN to one must not count."""
+    opening = line("tcp", "! --syn") if proto == TCP else ALWAYS
+    return both(_is_protocol(proto), opening, line("socket", "", can_negate=False))
+
+
+def _has_flags(mask: int, wanted: int) -> Formula:
+    def listed(bits: int) -> str:
+        return names.flag_names(bits & names.CLASSIC_FLAGS).upper().replace("|", ",")
+
+    classic = line("tcp", f"--tcp-flags {listed(mask)} {listed(wanted)}")
+    congestion = (
+        line("ecn", "! " * (not wanted & bit) + f"--ecn-tcp-{name}")
+        for name, bit in names.TCP_FLAGS.items()
+        if bit & mask & ~names.CLASSIC_FLAGS
+    )
+    return both(classic if mask & names.CLASSIC_FLAGS else ALWAYS, *congestion)
+
+
+def _ports(side: str, values: Ranges, proto: int) -> Iterator[Formula]:
+    groups: list[list[str]] = [[]]
+    for span in (_span(*each) for each in values.spans()):
+        if sum(1 + each.count(":") for each in (*groups[-1], span)) > _MULTIPORT_SLOTS:
+            groups.append([])
+        groups[-1].append(span)
+    for group in groups:
+        if len(group) == 1:
+            yield line(_PROTOCOL_NAMES[proto], f"--{side} {group[0]}")
+        else:
+            yield line("multiport", f"--{side}s {','.join(group)}")
+
+
+def _one_by_one(values: Ranges, domain: Ranges, test: Callable[[int], Formula]) -> Formula:
+    """For a match that takes no range: each of the values, or none of the others."""
+    is_most = 2 * values.size > domain.size
+    spans = (domain - values if is_most else values).spans()
+    listed = either(test(value) for first, last in spans for value in range(first, last + 1))
+    return negate(listed) if is_most else listed
+
+
+def _on_each_line(common: Formula, choice: Formula) -> Formula:
+    return either(both(common, each) for each in alternatives(choice))
+
+
+def _span(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}:{last}"

@@ -1,0 +1,43 @@
+"""What chains, sets and rules are called in the kernel. Needs only the standard library.
+
+    xdpp.TAG.rules     chains and static sets, which last for one generation
+    xdpp:TAG:bans...   dynamic sets and meters, which the next generation may keep
+
+A build's own tag starts with `h`, for use by hand. `apply` puts others in its place.
+"""
+
+import hashlib
+
+FILTER, NOTRACK_IN, NOTRACK_OUT = "filter", "notrack-in", "notrack-out"  # the entry chains
+MISSING = "unable"  # a chain that is never declared, so that rules which jump to it cannot load
+LOG_GROUP = 30820
+LONGEST_TIMEOUT = 2_147_483  # seconds, in an ipset
+
+_LONGEST_LABEL = 200
+
+
+class Names:
+    def __init__(self, policy_name: str) -> None:
+        self.tag = "h" + digest(policy_name, 5)
+
+    def fixed(self, word: str) -> str:
+        return f"xdpp.{self.tag}.{word}"
+
+    def numbered(self, hint: str, number: int) -> str:
+        """Within the 28 characters of a chain's name."""
+        return self.fixed(f"{hint[: 15 - len(str(number))]}.{number}")
+
+    def state(self, hint: str, *identity: object) -> str:
+        """Within the 31 of a set's. The kernel ignores new parameters under an old name."""
+        return f"xdpp:{self.tag}:{hint[:8]}.{digest(repr((hint, *identity)), 10)}"
+
+
+def label(rule_name: str) -> str:
+    """The comment on the lines that count a rule's packets."""
+    if len(rule_name) <= _LONGEST_LABEL:
+        return rule_name
+    return f"{rule_name[:_LONGEST_LABEL]}.{digest(rule_name, 16)}"
+
+
+def digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]

@@ -1,0 +1,80 @@
+"""Runs the host's iptables and ipset."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from xdpp.compiler.model.prefix import FAMILIES, Family
+from xdpp.errors import XdppError
+
+VARIANTS = ("nft", "legacy")
+
+_SYSTEM_FOLDERS = ("/usr/sbin", "/sbin")
+_LOCK_SECONDS = "30"
+
+
+@dataclass(frozen=True)
+class Iptables:
+    variant: str  # empty if the host's has no variants
+
+    @staticmethod
+    def chosen(variant: str | None = None) -> "Iptables":
+        variant = variant or os.environ.get("XDPP_IPTABLES")
+        if not variant:
+            program = os.path.basename(os.path.realpath(_find("iptables-restore") or ""))
+            return Iptables(next((each for each in VARIANTS if each in program), ""))
+        if variant not in VARIANTS:
+            hint = "set XDPP_IPTABLES to nft or legacy, or unset it to use the host's"
+            raise XdppError(f"there is no iptables variant `{variant}`", hint)
+        return Iptables(variant)
+
+    def __str__(self) -> str:
+        return f"iptables-{self.variant}".rstrip("-")
+
+    def save(self, family: Family, *, all_tables: bool = False) -> str:
+        return _run([self._tool(family, "save"), "-c", *([] if all_tables else ["-t", "raw"])])
+
+    def restore(self, family: Family, lines: list[str]) -> None:
+        """Changes the raw table in one step, or not at all."""
+        text = "\n".join(["*raw", *lines, "COMMIT\n"])
+        _run([self._tool(family, "restore"), "--noflush", "--wait", _LOCK_SECONDS], text.encode())
+
+    def _tool(self, family: Family, job: str) -> str:
+        return f"{self}-{job}".replace("ip", "ip" if family is Family.IPV4 else "ip6", 1)
+
+
+def families() -> tuple[Family, ...]:
+    return FAMILIES if os.path.isdir("/proc/sys/net/ipv6") else (Family.IPV4,)
+
+
+def ipset(*arguments: str) -> str:
+    return _run(["ipset", *arguments])
+
+
+def has_ipset() -> bool:
+    return _find("ipset") is not None
+
+
+def change_sets(commands: bytes) -> None:
+    """A failure may leave the first of the commands done."""
+    if commands:
+        _run(["ipset", "-exist", "restore"], commands)
+
+
+def _find(tool: str) -> str | None:
+    return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_FOLDERS]))
+
+
+def _run(command: list[str], text: bytes = b"") -> str:
+    tool, *arguments = command
+    if not (path := _find(tool)):
+        raise XdppError(f"{tool} is not installed", "install it: `apt install iptables ipset`")
+    result = subprocess.run([path, *arguments], input=text, capture_output=True)
+    if result.returncode == 0:
+        return result.stdout.decode(errors="replace")
+    said = " ".join(result.stderr.decode(errors="replace").split())[:500]
+    if "Permission denied" in said or "not permitted" in said:
+        raise XdppError(f"cannot run {tool}: this needs root", "run as root")
+    hint = "`dmesg` may say why; docs/iptables.md lists the kernel modules that xdpp uses"
+    raise XdppError(f"{tool} failed: {said}", hint)

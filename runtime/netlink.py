@@ -1,0 +1,51 @@
+"""The framing of netlink messages."""
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+
+REQUEST, ACKNOWLEDGE, DUMP = 1, 4, 0x300
+
+_HEADER = struct.Struct("=IHHII")
+_ERROR, _DONE = 2, 3
+_LARGEST = 2**17
+
+
+def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes]:
+    """Sends a request, and returns the body of each answer."""
+    handle.send(_HEADER.pack(_HEADER.size + len(body), kind, REQUEST | flags, 0, 0) + body)
+    answers = []
+    while True:
+        for found, content in receive(handle):
+            if found not in (_ERROR, _DONE):
+                answers.append(content)
+            elif code := -struct.unpack_from("=i", content)[0]:
+                raise OSError(code, os.strerror(code))
+            else:
+                return answers
+
+
+def receive(handle: socket.socket) -> Iterator[tuple[int, bytes]]:
+    data, start = handle.recv(_LARGEST), 0
+    while start < len(data):
+        size, kind, *_ = _HEADER.unpack_from(data, start)
+        yield kind, data[start + _HEADER.size : start + size]
+        start += _padded(size)
+
+
+def attribute(kind: int, value: bytes) -> bytes:
+    return struct.pack("=HH", 4 + len(value), kind) + value.ljust(_padded(len(value)), b"\0")
+
+
+def attributes(data: bytes) -> dict[int, bytes]:
+    found, start = {}, 0
+    while start < len(data):
+        size, kind = struct.unpack_from("=HH", data, start)
+        found[kind & 0x3FFF] = data[start + 4 : start + size]
+        start += _padded(size)
+    return found
+
+
+def _padded(size: int) -> int:
+    return (size + 3) & ~3
