@@ -33,7 +33,8 @@ class Diagrams:
         self._manager = BCDDManager(_CAPACITY, _CACHE, 1)
         self.everything, self.nothing = self._manager.true(), self._manager.false()
         self.variables: list[Packets] = []
-        self._steps = self._nodes = self._collections = 0
+        self._steps_left = MOST_STEPS
+        self._nodes = self._collections = 0
         self._collect_at = _CAPACITY // 4
 
     def add_variables(self, count: int) -> range:
@@ -46,16 +47,16 @@ class Diagrams:
     def add_variable(self) -> Packets:
         return self.variables[self.add_variables(1)[0]]
 
-    def renew_budget(self) -> None:
-        self._steps = 0
+    def renew_budget(self, steps: int | None = None) -> None:
+        self._steps_left = steps or MOST_STEPS
 
     def spend(self, operations: int = 1) -> None:
         """Charges for these operations, and for the nodes made since the last call."""
         nodes = self._manager.num_inner_nodes()
-        self._steps += operations + nodes - self._nodes
+        self._steps_left -= operations + nodes - self._nodes
         # Near its capacity oxidd collects garbage on a thread of its own, whose timing varies.
         was_full = nodes > _CAPACITY * 0.9 or self._manager.gc_count() != self._collections
-        if was_full or self._steps > MOST_STEPS:
+        if was_full or self._steps_left < 0:
             raise OutOfBudget
         if nodes > self._collect_at:
             self._manager.gc()

@@ -43,6 +43,13 @@ class Ladder:
                     if meet(packets, self.matches[index]):
                         yield index
 
+    def stopping(self, packets: Packets) -> Iterator[int]:
+        """The rules that stop some of the packets, up to one that stops them all."""
+        for index in self.above(len(self.matches)).stopping(packets):
+            yield index
+            if packets.imp(self.matches[index]).valid():
+                return
+
     def above(self, index: int, without: Container[int] = ()) -> "Above":
         return Above(self, index, without)
 

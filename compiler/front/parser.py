@@ -26,7 +26,7 @@ _CONTINUING = {"and", "or", "not", "in", "if", "by", "except", "+", "(", "=", ":
 def parse_policy(source: Source, reporter: Reporter) -> list[syntax.Statement]:
     _refuse_past_limits(source)
     reader = TreeReader(source)
-    tokens = _tokenize(source)
+    tokens, _ = tokens_and_comments(source)
     try:
         return reader.policy(_parse(tokens, "policy", reader))
     except PolicyError:
@@ -42,7 +42,21 @@ def parse_policy(source: Source, reporter: Reporter) -> list[syntax.Statement]:
 
 def parse_packet(source: Source) -> syntax.Packet:
     reader = TreeReader(source)
-    return reader.packet(_parse(_tokenize(source), "lonePacket", reader).packet())
+    tokens, _ = tokens_and_comments(source)
+    return reader.packet(_parse(tokens, "lonePacket", reader).packet())
+
+
+def parse_tree(source: Source) -> tuple[Any, list[Any]]:
+    """The parser's own tree and the comments, for the formatter. Stops at the first error."""
+    _refuse_past_limits(source)
+    tokens, comments = tokens_and_comments(source)
+    return _parse(tokens, "policy", TreeReader(source)), comments
+
+
+def tokens_and_comments(source: Source) -> tuple[list[Any], list[Any]]:
+    tokens = XdppLexer(InputStream(source.text)).getAllTokens()
+    comments = [token for token in tokens if token.channel != Token.DEFAULT_CHANNEL]
+    return [token for token in tokens if token.channel == Token.DEFAULT_CHANNEL], comments
 
 
 def too_many_rules(place: Span) -> PolicyError:
@@ -74,11 +88,6 @@ def _refuse_past_limits(source: Source) -> None:
         if rules > limits.RULES or depth > limits.DEPTH:
             place = source.span_at(match.start())
             raise too_many_rules(place) if rules > limits.RULES else too_deep(place)
-
-
-def _tokenize(source: Source) -> list[Any]:
-    tokens = XdppLexer(InputStream(source.text)).getAllTokens()
-    return [token for token in tokens if token.channel == Token.DEFAULT_CHANNEL]
 
 
 def _parse(tokens: list[Any], start: str, reader: TreeReader) -> Any:

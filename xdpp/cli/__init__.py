@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from xdpp.cli import check, events, live, review, sets, verify
+from xdpp.cli import check, diff, events, fmt, live, review, sets, verify
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.errors import XdppError
@@ -29,6 +29,8 @@ def cli() -> None:
 
 for _command in (
     check.check,
+    diff.diff,
+    fmt.fmt,
     *review.COMMANDS,
     verify.verify,
     *live.COMMANDS,

@@ -1,32 +1,64 @@
 """`xdpp check`."""
 
+from __future__ import annotations
+
 import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
-from xdpp.cli.output import FINDING, format_option, plural, print_json, say
-from xdpp.cli.review import load
+from xdpp.cli.github import annotation
+from xdpp.cli.output import FINDING, format_option, plural, print_diagnostics, print_json, say
+from xdpp.compiler.diagnostics import PolicyError
+
+if TYPE_CHECKING:
+    from xdpp.results import CheckResult
 
 
 @click.command()
-@click.argument("policy", type=click.Path())
+@click.argument("paths", metavar="POLICY...", nargs=-1, required=True, type=click.Path())
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@format_option()
-def check(policy: str, strict: bool, form: str) -> None:
-    """Find errors in a policy, and run its tests."""
-    from xdpp import policies
+@format_option("github")
+def check(paths: tuple[str, ...], strict: bool, form: str) -> None:
+    """Find errors in a policy, run its tests and prove its assertions.
 
-    result = policies.report(load(policy))
-    is_ok = not (strict and result.warnings)
+    `--format github` prints annotations for GitHub Actions.
+    """
+    if form == "json" and len(paths) > 1:
+        raise click.UsageError("--format json takes one policy")
+    results = [_check(path, strict, form) for path in paths]
+    sys.exit(0 if all(results) else FINDING)
+
+
+def _check(path: str, strict: bool, form: str) -> bool:
+    from xdpp import policies
+    from xdpp.cli.progress import FilesWithProgress
+
+    try:
+        result = policies.report(policies.checked(path, FilesWithProgress()))
+        found = result.warnings
+    except PolicyError as failure:
+        result, found = None, failure.diagnostics
+    is_ok = result is not None and not (strict and found)
+    if form == "github":
+        for each in found:
+            click.echo(annotation(each))
+        return is_ok
+    print_diagnostics(found)
     if form == "json":
-        report = asdict(result) | {"diagnostics": [each.to_json() for each in result.warnings]}
-        del report["warnings"]
-        print_json({"ok": is_ok, **report})
-    else:
-        for each in result.lists:
-            say(f"{each.path}: {plural(each.entries, 'entry', 'entries')}, read as {each.shape}")
-        counts = [plural(result.rules, "rule"), f"{plural(result.tests, 'test')} passed"]
-        counts += [plural(len(result.warnings), "warning")] * bool(result.warnings)
-        say(f"{policy}: {'ok' if is_ok else 'fails --strict'} ({', '.join(counts)})")
-    sys.exit(0 if is_ok else FINDING)
+        report = asdict(result) if result else {}
+        report.pop("warnings", None)
+        print_json({"ok": is_ok, **report, "diagnostics": [each.to_json() for each in found]})
+    elif result:
+        _print_summary(path, result, is_ok)
+    return is_ok
+
+
+def _print_summary(path: str, result: CheckResult, is_ok: bool) -> None:
+    for each in result.lists:
+        say(f"{each.path}: {plural(each.entries, 'entry', 'entries')}, read as {each.shape}")
+    counts = [plural(result.rules, "rule"), f"{plural(result.tests, 'test')} passed"]
+    counts += [f"{plural(result.assertions, 'assertion')} proved"] * bool(result.assertions)
+    counts += [plural(len(result.warnings), "warning")] * bool(result.warnings)
+    say(f"{path}: {'ok' if is_ok else 'fails --strict'} ({', '.join(counts)})")

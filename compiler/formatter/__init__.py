@@ -1,0 +1,1 @@
+"""`xdpp fmt`: the one layout."""

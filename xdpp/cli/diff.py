@@ -1,0 +1,51 @@
+"""`xdpp diff`."""
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from xdpp.cli.output import FAILURE, FINDING, format_option, print_diagnostics, print_json, warn
+from xdpp.compiler.diagnostics import PolicyError
+
+
+@click.command()
+@click.argument("old", type=click.Path())
+@click.argument("new", type=click.Path(), required=False)
+@click.option("--base", metavar="REV", help="Compare one policy with itself at this git revision.")
+@click.option("--code", is_flag=True, help="Add the diff of the generated C and iptables rules.")
+@click.option(
+    "--capture",
+    type=click.Path(allow_dash=True),
+    help="Count the packets of this capture whose verdict changes.",
+)
+@format_option("markdown")
+def diff(
+    old: str, new: str | None, base: str | None, code: bool, capture: str | None, form: str
+) -> None:
+    """Say what a change of policy does to packets.
+
+    Exits with 0 if the two are proved equivalent, 1 if they differ, and 2 for a bad policy or if
+    the answer is unknown.
+
+    \b
+    xdpp diff old.xdpp new.xdpp
+    xdpp diff --base origin/main edge.xdpp --format markdown
+    """
+    from xdpp import diffing
+    from xdpp.diffing.render import Markdown, Terminal, render
+
+    try:
+        result = diffing.diff(old, new, base=base, code=code, capture=capture)
+    except PolicyError as failure:
+        print_diagnostics(failure.diagnostics)
+        if form == "json":
+            print_json({"ok": False, "diagnostics": [d.to_json() for d in failure.diagnostics]})
+        sys.exit(FAILURE)
+    for warning in result.capture.warnings if result.capture else ():
+        warn(warning)
+    if form == "json":
+        print_json(asdict(result))
+    else:
+        click.echo(render(result, Markdown() if form == "markdown" else Terminal()))
+    sys.exit({True: 0, False: FINDING, None: FAILURE}[result.equivalent])

@@ -1,0 +1,76 @@
+"""What `diff` returns."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    DROPPED = "dropped"
+    PASSED = "passed"
+    ACTION = "action"
+    METER = "meter"
+    LOG = "log"
+    NOTRACK = "notrack"
+    DYNAMIC_SET = "dynamic-set"
+
+
+@dataclass(frozen=True)
+class Side:
+    """What one version does with the example, and its line that the change is about."""
+
+    verdict: str
+    rule: str
+    text: str | None  # None if this version has no such line
+    place: str | None  # FILE:LINE
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    traffic: str  # a condition
+    unless: tuple[str, ...]  # earlier rules that decide a part of that traffic first
+    example: str
+    when: tuple[str, ...]  # the state that the example needs
+    old: Side
+    new: Side
+
+
+@dataclass(frozen=True)
+class SetChange:
+    """Counted in the fewest prefixes that make up the difference."""
+
+    name: str
+    added: int
+    removed: int
+    largest_added: tuple[str, ...]
+    largest_removed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CaptureChange:
+    old_verdict: str
+    old_rule: str
+    new_verdict: str
+    new_rule: str
+    packets: int
+    first_frame: int
+
+
+@dataclass(frozen=True)
+class CaptureReport:
+    frames: int
+    changed: int
+    truncated: int
+    changes: tuple[CaptureChange, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DiffResult:
+    equivalent: bool | None  # True only with a proof; None if the budget ran out first
+    changes: tuple[Change, ...]
+    complete: bool  # whether `changes` has them all
+    sets: tuple[SetChange, ...] = ()
+    untracked: tuple[str, ...] = ()  # files that the base lacks, read from the working tree
+    code: dict[str, str] | None = None  # a unified diff for each generated file that differs
+    capture: CaptureReport | None = None
