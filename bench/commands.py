@@ -40,14 +40,14 @@ def _time_commands(folder: Path) -> None:
     (folder / "small.xdpp").write_text(TEN_RULES + "dynamic set feed size 200000")
 
     def timed(title: str, command: str, seconds: float, megabytes: int | None = None) -> None:
-        took, peak = _run(folder, command)
+        took, peak = run_xdpp(folder, command)
         is_met = took <= seconds and peak <= (megabytes or peak)
         target = f"{seconds:g} s" + (f", {megabytes} MB" if megabytes else "")
         row(title, f"{took:.2f}", f"{peak:.0f}", verdict(target, is_met))
 
     timed("`compile` ten rules", "compile small.xdpp -o small", 1)
     timed("`apply` a million prefixes, from the policy", "apply million.xdpp --dev bench0", 10, 500)
-    _run(folder, "compile million.xdpp -o million")
+    run_xdpp(folder, "compile million.xdpp -o million")
     summary = json.loads((folder / "million/manifest.json").read_text())["summary"]
     tables = summary["memory"]["tables"] / 10**6
     row("Their tables in the kernel", "", f"{tables:.1f}", verdict("16 MB", tables <= 16))
@@ -57,10 +57,20 @@ def _time_commands(folder: Path) -> None:
     timed("`set replace` with 100,000 entries", "set replace feed --from feed.txt --dev bench0", 3)
 
 
-def _run(folder: Path, command: str) -> tuple[float, float]:
-    """Seconds, and the peak resident MB of xdpp or of clang under it."""
+def run_xdpp(folder: Path, command: str) -> tuple[float, float]:
+    """Seconds, and the peak resident MB of xdpp or of clang under it, with 2 GB at most."""
     # A child's peak starts at its parent's size, so GNU time stands in between.
-    measured = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", "xdpp", *command.split()]
+    capped = ["prlimit", f"--as={2 * 10**9}"]
+    measured = [
+        *capped,
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        sys.executable,
+        "-m",
+        "xdpp",
+        *command.split(),
+    ]
     start = time.monotonic()
     result = subprocess.run(measured, cwd=folder, capture_output=True, text=True)
     if result.returncode != 0:

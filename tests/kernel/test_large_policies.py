@@ -21,8 +21,9 @@ def test_a_large_policy_loads_and_agrees(name):
     assert_same_on_frames(policy, XdpEngine(policy), seed=1, count=150)
 
 
-def test_hundreds_of_meters_load_and_agree():
-    policy = policy_of(large.many_meters())
+@pytest.mark.parametrize("text", [large.many_meters, large.everything_in_one_chunk])
+def test_a_large_stateful_policy_loads_and_agrees(text):
+    policy = policy_of(text())
     assert_same_over_time(policy, XdpEngine(policy), seed=1)
 
 

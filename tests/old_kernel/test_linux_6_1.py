@@ -53,7 +53,7 @@ def policies_for(is_old_clang):
             large.many_rules(3000),
             large.many_sets(),
             large.many_meters(),
-            large.deep_nesting(),
+            large.everything_in_one_chunk(),
         ]
         found |= {f"large {index}": policy_of(text) for index, text in enumerate(texts)}
     return found

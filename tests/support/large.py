@@ -46,6 +46,21 @@ def many_meters(count=200):
     )
 
 
+def everything_in_one_chunk():
+    """The deepest stack: each costly feature, below a call from the main function."""
+    filler = "".join(f"rule f{n}: count if ttl == {n}\n" for n in range(50))
+    huge = one_huge_condition(600).partition(" if ")[2]
+    keys = "per src/32/128, dst/32/128, sport, dport track 100"
+    return f"""{filler}
+        dynamic set bans size 3
+        let costly = established and src in bans or tcp.mss < 9 or payload at 3 == "0123456789"
+        rule nested: count if costly or {huge}
+        rule cookie: syncookie if costly and syn over 1/s {keys} log
+        rule ban: ban bans for 1s if not costly over 1kbit/s {keys} log
+        rule scan: admit bans for 1s over 255 ports in 1s per src/32/128 track 100 log
+    """
+
+
 STATELESS = {
     each.__name__: each for each in (many_rules, one_huge_condition, many_sets, deep_nesting)
 }

@@ -63,7 +63,7 @@ def own_tests(policy: Policy) -> Iterator[list[Move]]:
 
 
 def shrink(found: Disagreement, check: Check) -> Disagreement:
-    """Removes ever smaller runs of moves, and then writes frames as packets where they still show it."""
+    """Removes ever smaller runs of moves, and then tries each frame as a plain packet."""
     budget = iter(range(_MOST_SHRINKS))
 
     def attempt(moves: list[Move]) -> bool:

@@ -1,0 +1,32 @@
+"""How compiling grows with the size of a list, and with the number of rules."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from bench.commands import run_xdpp
+from bench.report import heading, row
+
+
+def run() -> None:
+    heading("`compile`, under a 2 GB cap", "Seconds", "Peak MB")
+    random = np.random.default_rng(1)
+    with tempfile.TemporaryDirectory(prefix="xdpp-bench-") as name:
+        folder = Path(name)
+
+        def timed(title: str, policy: str) -> None:
+            (folder / "policy.xdpp").write_text(policy)
+            seconds, peak = run_xdpp(folder, "compile policy.xdpp -o build")
+            row(title, f"{seconds:.1f}", f"{peak:.0f}")
+
+        for count in (10**5, 10**6, 10**7):
+            np.savetxt(folder / "list.txt", random.integers(0, 224, (count, 4)), "%d.%d.%d.%d")
+            timed(f"{count:,} addresses", 'set all = file "list.txt"\nrule all: drop if src in all')
+        for count in (100, 1000, 10_000):
+            numbers = enumerate(random.integers(0, (256, 256, 60000), (count, 3)))
+            rules = (
+                f"rule r{n}: drop if src in 11.{b}.{c}.0/24 and tcp and dport in {port}-{port + 99}\n"
+                for n, (b, c, port) in numbers
+            )
+            timed(f"{count:,} rules", "".join(rules))
