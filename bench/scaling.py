@@ -26,7 +26,7 @@ def run() -> None:
         for count in (100, 1000, 10_000):
             numbers = enumerate(random.integers(0, (256, 256, 60000), (count, 3)))
             rules = (
-                f"rule r{n}: drop if src in 11.{b}.{c}.0/24 and tcp and dport in {port}-{port + 99}\n"
-                for n, (b, c, port) in numbers
+                f"rule r{n}: drop if src in 11.{b}.{c}.0/24 and tcp and dport in {p}-{p + 99}\n"
+                for n, (b, c, p) in numbers
             )
             timed(f"{count:,} rules", "".join(rules))

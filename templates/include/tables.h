@@ -106,13 +106,22 @@ INLINE u64 in_tree(struct address address, const struct tree_node *nodes, u64 no
 	opaque(high);
 	unrolled for (int level = 0; level < depth; level++) {
 		const struct tree_node *node;
+		u64 others = 0;
 
 		if (!is_below(next, node_count))
 			return 0;
 		node = nodes + (next << is_wide);
+		/* Two sums, so that neither is a long chain of waits. */
 		next = node->first;
-		unrolled for (int key = 0; key < NODE_KEYS; key++)
-			next -= key_is_passed(&node->keys[key], is_wide, high, low);
+		unrolled for (int key = 0; key < NODE_KEYS; key++) {
+			if (key % 2)
+				next -= key_is_passed(&node->keys[key], is_wide, high, low);
+			else
+				others += key_is_passed(&node->keys[key], is_wide, high, low);
+		}
+		opaque(next);
+		opaque(others);
+		next -= others;
 	}
 	return next & 1;
 }
