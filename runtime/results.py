@@ -4,6 +4,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from xdpp.compiler.model.prefix import Prefix
+from xdpp.errors import XdppError
+
+
+class NoPolicy(XdppError):
+    def __init__(self, interface: str) -> None:
+        hint = f"apply one: `xdpp apply POLICY --dev {interface}`"
+        super().__init__(f"{interface} has no xdpp policy", hint)
 
 
 @dataclass(frozen=True)
@@ -11,9 +18,10 @@ class Attachment:
     """What `apply` did on one interface."""
 
     interface: str
-    mode: str  # "native" or "generic"
+    mode: str  # "native", "generic" or "iptables"
     reason: str  # why that mode
     replaced: bool
+    differences: tuple[str, ...] = ()  # from the policy as written, in iptables mode
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,13 @@ from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
 from xdpp.runtime.results import Attachment, Status
 
 if TYPE_CHECKING:
+    from xdpp.compiler.pipeline import Checked
     from xdpp.runtime.build import Build
     from xdpp.runtime.interfaces import Interface
 
 StrPath = str | os.PathLike[str]
-Mode = Literal["auto", "native", "generic"]
-MODES = ("auto", "native", "generic")
+Mode = Literal["auto", "native", "generic", "iptables"]
+MODES = ("auto", "native", "generic", "iptables")
 
 
 def check(policy: StrPath) -> CheckResult:
@@ -54,7 +55,7 @@ def expand(policy: StrPath, set_name: str) -> Iterator[str]:
 def replay(
     policy: StrPath, capture: StrPath, *, engine: str = "reference"
 ) -> Iterator[FrameResult]:
-    """The verdict on each frame of a capture, in order. The `xdp` engine needs root."""
+    """The verdict on each frame of a capture, in order. The kernel's engines need root."""
     from xdpp import policies
     from xdpp.replaying import Replay, open_capture
 
@@ -64,22 +65,29 @@ def replay(
 
 
 def apply(
-    policy: StrPath, interfaces: str | Sequence[str], *, mode: Mode = "auto"
+    policy: StrPath,
+    interfaces: str | Sequence[str],
+    *,
+    mode: Mode = "auto",
+    allow_approximate: bool = False,
 ) -> list[Attachment]:
-    """Installs a policy or a build directory, or replaces the running one with no gap."""
+    """Installs a policy or a build directory, or replaces the running one with no gap.
+
+    `auto` falls back to iptables rules that are not exact only with `allow_approximate`.
+    """
     found = find_interfaces(interfaces)
     if Path(policy).is_dir():
         from xdpp.runtime.build import Build
 
-        return apply_build(Build.read(Path(policy)), found, mode)
+        return apply_build(Build.read(Path(policy)), found, mode, allow_approximate)
     from xdpp import policies
 
-    return apply_build(policies.build(policies.checked(policy)), found, mode)
+    return apply_build(build_for(policies.checked(policy), mode), found, mode, allow_approximate)
 
 
 def status(interface: str) -> Status | None:
     """None if the interface has no policy."""
-    from xdpp.runtime.xdp.status import read_status
+    from xdpp.runtime.live import read_status
 
     with kernel_errors(f"read the status of {interface}"):
         return read_status(find_interfaces(interface)[0])
@@ -87,20 +95,33 @@ def status(interface: str) -> Status | None:
 
 def detach(interfaces: str | Sequence[str]) -> list[str]:
     """Removes the policy, and its counters and sets. Returns the interfaces that had one."""
-    from xdpp.runtime.xdp import attach
+    from xdpp.runtime import modes
 
     found = find_interfaces(interfaces)
     with kernel_errors("detach the policy"):
-        return [interface.name for interface in attach.detach(found)]
+        return [interface.name for interface in modes.detach(found)]
 
 
-def apply_build(build: Build, interfaces: list[Interface], mode: Mode) -> list[Attachment]:
-    from xdpp.runtime.xdp import attach
+def build_for(source: Checked, mode: Mode) -> Build:
+    """iptables mode needs no clang."""
+    from xdpp import policies
+    from xdpp.compiler.build import fallback_files
+    from xdpp.runtime.build import seal
+
+    if mode != "iptables":
+        return policies.build(source)
+    return seal(*fallback_files(policies.program(source), source.path))
+
+
+def apply_build(
+    build: Build, interfaces: list[Interface], mode: Mode, allow_approximate: bool = False
+) -> list[Attachment]:
+    from xdpp.runtime import modes
 
     if mode not in MODES:
         raise XdppError(f"there is no mode `{mode}`", "the modes are " + ", ".join(MODES))
     with kernel_errors("apply the policy"):
-        return attach.apply(build, interfaces, mode)
+        return modes.apply(build, interfaces, mode, allow_approximate)
 
 
 def find_interfaces(names: str | Sequence[str]) -> list[Interface]:

@@ -1,7 +1,7 @@
 """The forms of a policy that can judge a frame, behind one interface."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Protocol
 
 from xdpp.compiler.iptables import delivery
@@ -113,7 +113,8 @@ class IptablesEngine:
             return self._count_unseen(Outcome(Verdict.PASS, NON_IP), frame)
         with kernel_errors("run a frame through the iptables engine"), ExitStack() as sockets:
             if established and self.fallback["reassembles"] and (ends := delivery.ends(frame)):
-                sockets.enter_context(self.sandbox.connected(*ends))
+                with suppress(OSError):  # no socket can have these ends
+                    sockets.enter_context(self.sandbox.connected(*ends))
             result = self.sandbox.run(delivered) if delivered else None
         if result is None:
             return self._count_unseen(Outcome(Verdict.DROP, BEFORE_RAW), frame)

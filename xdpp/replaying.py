@@ -7,17 +7,18 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from xdpp.captures import CapturedFrame, CaptureError, read_capture
+from xdpp.compiler.iptables.summary import APPROXIMATE, differences
 from xdpp.compiler.model.addresses import AddressSet
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.model.units import DURATIONS
 from xdpp.compiler.reference.frames import CutShort, MalformedFrame, decode
-from xdpp.engines import make_engine
+from xdpp.engines import BEFORE_RAW, IptablesEngine, make_engine
 from xdpp.errors import XdppError
 from xdpp.results import FrameResult
 
 # A clock that was never set can jump by decades, and the kernel's meters count 36 years.
 _LONGEST_GAP, _LONGEST_CAPTURE = 400 * DURATIONS["d"], 10_000 * DURATIONS["d"]
-_LONGEST_HEADERS = 2**15
+_LONGEST_HEADERS, _LONGEST_FRAME = 2**15, 66_000
 _THROUGH_LENGTH_FIELD = 32  # with two VLAN tags, and on to the protocol
 
 
@@ -39,12 +40,20 @@ class Replay:
                     self.truncated += 1
                     yield FrameResult(number, "unknown", "truncated")
                 elif self._is_received(frame.data):
-                    outcome = self.engine.run(frame.data)
+                    outcome = self.engine.run(self._whole(frame))
                     yield FrameResult(number, outcome.verdict.value, outcome.rule)
                 else:
                     self.skipped += 1
         except CaptureError as failure:
             raise XdppError(f"cannot read the capture: {failure.args[0]}", failure.hint) from None
+        if isinstance(self.engine, IptablesEngine):
+            self.warnings += _limits_of(self.engine)
+
+    def _whole(self, frame: CapturedFrame) -> bytes:
+        """The kernel drops a packet that is shorter than it claims, so zeros fill a snapped one."""
+        if isinstance(self.engine, IptablesEngine):
+            return frame.data.ljust(min(frame.wire_length, _LONGEST_FRAME), b"\0")
+        return frame.data
 
     def _move_clock(self, time: int) -> None:
         """Where a capture's time runs backwards, the clock stands still."""
@@ -76,6 +85,17 @@ def open_capture(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise XdppError(message, "name a pcap or pcapng file, or `-` for standard input") from None
     with stream:
         yield stream
+
+
+def _limits_of(engine: IptablesEngine) -> Iterator[str]:
+    yield from differences(engine.fallback, APPROXIMATE)
+    if engine.sandbox.has_state:
+        yield "meters and sets ran on the real clock, not the capture's"
+    if unseen := engine.counters().get(BEFORE_RAW):
+        yield (
+            f"{unseen[0]:,} frames never reached the raw table, and count as dropped: "
+            "the kernel refused them first, or held them for reassembly"
+        )
 
 
 def _lacks_headers(frame: CapturedFrame) -> bool:

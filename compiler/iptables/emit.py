@@ -8,6 +8,7 @@ from xdpp.compiler.iptables.rules import RuleWriter, remark
 from xdpp.compiler.iptables.sets import Sets
 from xdpp.compiler.iptables.summary import APPROXIMATE, EXACT, UNABLE
 from xdpp.compiler.model.conditions import Condition, Established, walk
+from xdpp.compiler.model.policy import Remember
 from xdpp.compiler.model.prefix import FAMILIES, Family
 from xdpp.compiler.passes.program import Program
 
@@ -49,6 +50,7 @@ def translate(program: Program) -> tuple[dict[str, Any], dict[str, bytes]]:
         "tag": sets.names.tag,
         "rules": [_classed(name, obstacles.get(name), each) for name, each in differences.items()],
         "dynamic_sets": list(sets.dynamic.values()),
+        "logs": any(rule.log or isinstance(rule.action, Remember) for rule in policy.rules),
         "notrack": bool(notracks),
         "reassembles": reassembles,
     }

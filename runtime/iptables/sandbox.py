@@ -47,7 +47,7 @@ class Sandbox:
         self._sets = self._script.sets()
         self.packets: Counter[str] = Counter()
         self.bytes: Counter[str] = Counter()
-        self._has_state = any(
+        self.has_state = any(
             "xdpp:" in line for each in self._script.rules.values() for line in each
         )
         self._open()
@@ -57,7 +57,7 @@ class Sandbox:
         self.bytes.clear()
         # A new namespace is quicker than emptying this one, and also forgets waiting fragments.
         if self._is_used and (
-            self._has_state or self._layout["dynamic_sets"] or self._layout["reassembles"]
+            self.has_state or self._layout["dynamic_sets"] or self._layout["reassembles"]
         ):
             self.close()
             self._open()

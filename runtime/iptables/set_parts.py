@@ -8,14 +8,14 @@ from xdpp.compiler.iptables.names import LONGEST_TIMEOUT
 from xdpp.compiler.model.prefix import Prefix, parse_address
 from xdpp.compiler.model.units import SECOND
 from xdpp.errors import XdppError
+from xdpp.runtime.inheritance import Inheritance
 from xdpp.runtime.iptables.tools import change_sets, ipset
 from xdpp.runtime.sets import FOREVER, DynamicSet, Expiries, Owned, fitted, latest, newer
 
 
 class SetParts:
     def __init__(self, layout: dict[str, Any], built: str, state: str) -> None:
-        self._layout = layout
-        self._renamed = lambda name: name.replace(f":{built}:", f":{state}:")
+        self._layout, self._built, self._state = layout, built, state
 
     def as_set(self) -> DynamicSet:
         return DynamicSet(self._layout["name"], self._layout["size"], self, time.monotonic_ns)
@@ -44,7 +44,7 @@ class SetParts:
         """Takes in whatever it lacks of another set's entries, and keeps their owners."""
         held, now = self.read(), time.monotonic_ns()
         added, listed = fitted(self._layout["name"], self._layout["size"], entries)
-        furthest, commands = now + LONGEST_TIMEOUT * SECOND, []
+        furthest, commands = now + LONGEST_TIMEOUT * SECOND, list[str]()
         for prefix, expiry in newer(added, latest(*held)).items():
             places = self._added_at(prefix)[:1] if prefix.address else []
             items = [f"{name} {_address(prefix)}" for name in places] or self._listed_at(prefix)
@@ -53,6 +53,9 @@ class SetParts:
             timeout = _timeout(expiry if expiry == FOREVER else min(expiry, furthest), now)
             commands += (f"add {item} {timeout}" for item in self._listed_at(prefix))
         change_sets(_joined(commands))
+
+    def _renamed(self, name: str) -> str:
+        return name.replace(f":{self._built}:", f":{self._state}:")
 
     def _read(self, name: str, length: int | None = None) -> Expiries:
         lines, now, found = ipset("save", self._renamed(name)), time.monotonic_ns(), {}
@@ -90,6 +93,13 @@ class SetParts:
         added = self._layout[prefix.family.keyword]["added"]
         fitting = (name for name in added if added[name]["length"] == prefix.length)
         return [self._renamed(name) for name in sorted(fitting, key=lambda n: -added[n]["seconds"])]
+
+
+def outlasts_ipset(inherited: Inheritance) -> bool:
+    """Whether `absorb` will bring some expiry nearer."""
+    furthest = time.monotonic_ns() + LONGEST_TIMEOUT * SECOND
+    owned = (entries for each in inherited.sets.values() for entries in each)
+    return any(furthest < expiry < FOREVER for entries in owned for expiry in entries.values())
 
 
 def _timeout(expiry: int, now: int) -> str:

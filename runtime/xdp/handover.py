@@ -11,19 +11,33 @@ from typing import Any
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Map
 from xdpp.runtime.build import Build, Manifest
-from xdpp.runtime.xdp.counters import carry_counters
+from xdpp.runtime.inheritance import Inheritance
+from xdpp.runtime.sets import fitted, latest, newer
+from xdpp.runtime.xdp.counters import carry_counters, read_counters
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.set_maps import MAP_KINDS, Expiries
-from xdpp.runtime.xdp.sets import LiveSet, latest
+from xdpp.runtime.xdp.sets import LiveSet
 
 
 class Handover:
-    def __init__(self, olds: list[Instance], build: Build, *, may_share: bool) -> None:
-        """`may_share` is false if an old program will go on running on some other interface."""
+    def __init__(
+        self,
+        olds: list[Instance],
+        build: Build,
+        *,
+        may_share: bool,
+        inherited: Inheritance | None = None,
+    ) -> None:
+        """`may_share` is false if an old program will go on running on some other interface.
+
+        `inherited` comes from iptables mode.
+        """
+        self._inherited = inherited or Inheritance()
         self._olds = olds
         self._copied_sets: dict[str, Expiries] = {}
         self.seed: int | None = olds[0].record["seed"] if olds else None
-        self.shared = _shareable(olds[0], build.manifest) if may_share and len(olds) == 1 else {}
+        is_alone = may_share and len(olds) == 1 and not self._inherited.sets
+        self.shared = _shareable(olds[0], build.manifest) if is_alone else {}
 
     def before_swap(self, new: Instance) -> None:
         if "meters" in new.maps and "meters" not in self.shared:
@@ -31,10 +45,16 @@ class Handover:
         for layout in new.manifest["xdp"]["dynamic_sets"]:
             if f"index_of_{layout['map']}" not in self.shared:
                 self._copy_set(LiveSet(new, layout["name"]), new.record["seed"])
-        carry_counters(self._olds, new)
+        carry_counters(self._olds, new, self._inherited.counts)
 
-    def after_swap(self, new: Instance) -> None:
-        carry_counters(self._olds, new)
+    def after_swap(self, new: Instance, final: Inheritance) -> None:
+        """`final` is the last reading of whatever filtered in iptables mode."""
+        carry_counters(self._olds, new, final.counts)
+        for name in final.sets.keys() & _sets(new.manifest).keys():
+            members = LiveSet(new, name)
+            if late := newer(final.sets[name][0], latest(*members.live())):
+                with suppress(XdppError):
+                    members.add_until(late)
         for name, seen in self._copied_sets.items():
             added, _ = self._entries_of(name)
             if late := {each: expiry for each, expiry in added.items() if seen.get(each) != expiry}:
@@ -56,13 +76,7 @@ class Handover:
     def _copy_set(self, target: LiveSet, seed: int) -> None:
         added, listed = self._entries_of(target.name)
         self._copied_sets[target.name] = dict(added)
-        if len(listed) > target.size:
-            raise XdppError(
-                f"the set `{target.name}` has {len(listed):,} entries from `xdpp set`, "
-                f"and its new size is {target.size:,}",
-                "raise `size`, or delete entries first",
-            )
-        kept = sorted(added, key=added.__getitem__, reverse=True)[: target.size - len(listed)]
+        kept, _ = fitted(target.name, target.size, (added, listed))
         # The new program looks for the packet path's entries only at the lengths that it adds.
         lengths = target.layout["lengths"]
         usual = {each: added[each] for each in kept if each.length in lengths[each.family.keyword]}
@@ -72,7 +86,16 @@ class Handover:
 
     def _entries_of(self, name: str) -> tuple[Expiries, Expiries]:
         owned = [LiveSet(old, name).live() for old in self._olds if name in _sets(old.manifest)]
+        owned.append(self._inherited.entries_of(name))
         return latest(*(each[0] for each in owned)), latest(*(each[1] for each in owned))
+
+
+def inheritance_of(instance: Instance) -> Inheritance:
+    fingerprints = (rule["fingerprint"] for rule in instance.manifest["rules"])
+    return Inheritance(
+        dict(zip(fingerprints, read_counters(instance), strict=True)),
+        {name: LiveSet(instance, name).live() for name in _sets(instance.manifest)},
+    )
 
 
 def _shareable(old: Instance, manifest: Manifest) -> dict[str, Map]:

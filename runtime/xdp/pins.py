@@ -17,11 +17,16 @@ from pathlib import Path
 
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Link, Program, attached_programs
+from xdpp.runtime.bpf.library import libbpf
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.system import file_system_type
 from xdpp.runtime.xdp.instance import Instance
 
 _BPF_FILE_SYSTEM = 0xCAFE4A11
+
+
+class NoXdp(XdppError):
+    """XDP cannot run here, through no fault of the build."""
 
 
 class ForeignProgram(XdppError):
@@ -59,11 +64,20 @@ class Pins:
 
     def find(self, interface: Interface) -> Live | None:
         """Raises ForeignProgram if the interface has someone else's."""
+        if not has_libbpf():
+            if self._entries("links"):
+                libbpf()  # says what to install
+            return None
         for mode, program_id in attached_programs(interface.index).items():
             for link in self.links_to(program_id):
                 if link.ifindex == interface.index:
                     return Live(interface, mode, link, Instance.open(self._folder(program_id)))
             raise self._foreign(interface, mode, program_id)
+        return None
+
+    def find_own(self, interface: Interface) -> Live | None:
+        with suppress(ForeignProgram):
+            return self.find(interface)
         return None
 
     def links_to(self, program_id: int) -> list[Link]:
@@ -106,7 +120,7 @@ class Pins:
     def _create(self) -> None:
         existing = next(path for path in (self.root, *self.root.parents) if path.exists())
         if file_system_type(existing) != _BPF_FILE_SYSTEM:
-            raise XdppError(
+            raise NoXdp(
                 f"{self.root} is not on a BPF file system, so the filter would not outlive xdpp",
                 "run `mount -t bpf bpf /sys/fs/bpf`, or set XDPP_PIN_DIR to a folder on one. "
                 "`ip netns exec` hides /sys/fs/bpf; use `nsenter --net=PATH` instead",
@@ -122,3 +136,9 @@ class Pins:
             hint = f"it is not pinned under {self.root}; set XDPP_PIN_DIR as it was for `apply`"
         message = f"{interface.name} has another XDP program: `{name}`, id {program_id}, {mode}"
         return ForeignProgram(message, hint)
+
+
+def has_libbpf() -> bool:
+    with suppress(XdppError):
+        return bool(libbpf())
+    return False

@@ -5,9 +5,8 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xdpp.errors import XdppError
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.results import CookieStatus, RuleStatus, SetStatus, Status
+from xdpp.runtime.results import CookieStatus, NoPolicy, RuleStatus, SetStatus, Status
 from xdpp.runtime.xdp.counters import read_counters
 from xdpp.runtime.xdp.instance import Instance, coarse_time
 from xdpp.runtime.xdp.pins import Live, Pins
@@ -21,18 +20,14 @@ def running_on(interface: Interface) -> Iterator[Live]:
     with pins.locked():
         live = pins.find(interface)
         if live is None:
-            hint = f"apply one: `xdpp apply POLICY --dev {interface.name}`"
-            raise XdppError(f"{interface.name} has no xdpp policy", hint)
+            raise NoPolicy(interface.name)
         yield live
 
 
-def read_status(interface: Interface) -> Status | None:
-    pins = Pins()
-    with pins.locked():
-        live = pins.find(interface)
-        if live is None:
-            return None
-        others = {link.ifindex for link in pins.links_to(live.link.program_id)} - {interface.index}
+def read_status(live: Live) -> Status:
+    """Hold the pins' lock."""
+    interface = live.interface
+    others = {link.ifindex for link in Pins().links_to(live.link.program_id)} - {interface.index}
     instance, manifest = live.instance, live.instance.manifest
     counted = zip(manifest["rules"], read_counters(instance), strict=True)
     sets = (LiveSet(instance, layout["name"]) for layout in manifest["xdp"]["dynamic_sets"])

@@ -143,7 +143,7 @@ def test_failures_leave_the_running_policy(net, policy_file, tmp_path):
         ([changed], 2, "does not match the manifest"),
         ([tmp_path], 2, "not a whole build"),
         ([good, "--dev", "eth9"], 2, "there is no interface `eth9`"),
-        ([good, "--dev", "tun0"], 2, "no Ethernet header"),
+        ([good, "--dev", "tun0", "--mode", "generic"], 2, "no Ethernet header"),
         ([good, "--dev", "br0", "--mode", "native"], 2, "br0 has no native XDP"),
     ]:
         result = net.host.xdpp("apply", "--dev", "eth0", *arguments, check=False)
@@ -193,7 +193,7 @@ def test_detach_leaves_nothing_and_can_be_repeated(net, pins):
 def test_pins_must_be_on_a_bpf_file_system(net, tmp_path, monkeypatch):
     monkeypatch.setenv("XDPP_PIN_DIR", str(tmp_path / "plain"))
     with pytest.raises(xdpp.XdppError, match="mount -t bpf"):
-        net.apply(BLOCK)
+        net.apply(BLOCK, mode="native")
     assert attached(net) == {}
 
 

@@ -23,7 +23,7 @@ from xdpp.errors import kernel_errors
 from xdpp.runtime.results import Event
 
 if TYPE_CHECKING:
-    from xdpp.runtime.xdp.events import EventReader
+    from xdpp.runtime.live import Events
 
 _POLL_SECONDS = 0.2
 
@@ -43,34 +43,34 @@ def log(
 ) -> None:
     """Print the packets that `log` rules sample, and each ban, until interrupted.
 
-    Events that were waiting come first. Both JSON formats print one object a line.
+    In an XDP mode, events that were waiting come first. Both JSON formats print one object a line.
 
     \b
     xdpp log --dev eth0
     xdpp log --dev eth0 --pcap sample.pcap --for 1m
     """
-    from xdpp.runtime.xdp.events import EventReader
+    from xdpp.runtime.live import Events
 
     (interface,) = api.find_interfaces(name)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with kernel_errors("read the events"):
-        reader = EventReader(interface)
-    if not reader.has_sources:
+        events = Events(interface)
+    if not events.reader.has_sources:
         warn("no rule of the running policy has `log`, `ban` or `admit`")
     with suppress(KeyboardInterrupt):
         show = _writer(sys.stdout.buffer if form == "pcap" and not pcap else pcap, form)
-        for event in islice(_follow(reader, duration), count):
+        for event in islice(_follow(events, duration), count):
             show(event)
-    skipped, lost = reader.missed()
+    skipped, lost = events.reader.missed()
     if skipped or lost:
         note(f"so far, the rate limit skipped {skipped:,} events and a full ring lost {lost:,}")
 
 
-def _follow(reader: EventReader, duration: int | None) -> Iterator[Event]:
+def _follow(source: Events, duration: int | None) -> Iterator[Event]:
     start = time.monotonic_ns()
     while duration is None or time.monotonic_ns() - start < duration:
         with kernel_errors("read the events"):
-            events = reader.read(_POLL_SECONDS)
+            events = source.read(_POLL_SECONDS)
         yield from events
 
 

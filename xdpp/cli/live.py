@@ -9,7 +9,7 @@ import click
 
 from xdpp import api
 from xdpp.cli.arguments import interface_option, interfaces_option
-from xdpp.cli.output import FINDING, format_option, note, print_json, print_table, say
+from xdpp.cli.output import FINDING, format_option, note, print_json, print_table, say, warn
 from xdpp.cli.review import load
 from xdpp.runtime.results import Status
 
@@ -18,10 +18,20 @@ from xdpp.runtime.results import Status
 @click.argument("policy", metavar="POLICY|DIR", type=click.Path())
 @interfaces_option
 @click.option(
-    "--mode", type=click.Choice(api.MODES), default="auto", help="auto tries native first."
+    "--mode",
+    type=click.Choice(api.MODES),
+    default="auto",
+    help="auto tries native, generic, then iptables.",
+)
+@click.option(
+    "--allow-approximate",
+    is_flag=True,
+    help="Let auto fall back to iptables rules that are not exact.",
 )
 @format_option()
-def apply(policy: str, names: tuple[str, ...], mode: api.Mode, form: str) -> None:
+def apply(
+    policy: str, names: tuple[str, ...], mode: api.Mode, allow_approximate: bool, form: str
+) -> None:
     """Install a policy or a build, or replace the running one with no gap.
 
     It stays on after xdpp exits. Interfaces named together share counters, meters and sets.
@@ -29,13 +39,11 @@ def apply(policy: str, names: tuple[str, ...], mode: api.Mode, form: str) -> Non
     from xdpp.runtime.build import Build
 
     interfaces = api.find_interfaces(names)
-    if Path(policy).is_dir():
-        build = Build.read(Path(policy))
-    else:
-        from xdpp import policies
-
-        build = policies.build(load(policy))
-    attachments = api.apply_build(build, interfaces, mode)
+    is_build = Path(policy).is_dir()
+    build = Build.read(Path(policy)) if is_build else api.build_for(load(policy), mode)
+    attachments = api.apply_build(build, interfaces, mode, allow_approximate)
+    for difference in dict.fromkeys(d for each in attachments for d in each.differences):
+        warn(difference)
     if form == "json":
         each = [asdict(attachment) for attachment in attachments]
         print_json({"build": build.id, "mode": attachments[0].mode, "interfaces": each})

@@ -16,7 +16,7 @@ from xdpp.compiler.model.units import SECOND
 from xdpp.errors import kernel_errors
 
 if TYPE_CHECKING:
-    from xdpp.runtime.xdp.sets import LiveSet
+    from xdpp.runtime.sets import DynamicSet
 
 _set_argument = click.argument("set_name", metavar="NAME")
 _items_argument = click.argument("items", metavar="[ITEM]...", nargs=-1)
@@ -137,13 +137,12 @@ def list_entries(set_name: str, name: str, form: str) -> None:
 
 
 @contextmanager
-def _live_set(interface: str, name: str) -> Iterator[LiveSet]:
-    from xdpp.runtime.xdp.sets import LiveSet
-    from xdpp.runtime.xdp.status import running_on
+def _live_set(interface: str, name: str) -> Iterator[DynamicSet]:
+    from xdpp.runtime.live import dynamic_set
 
     (found,) = api.find_interfaces(interface)
-    with kernel_errors(f"reach the set `{name}`"), running_on(found) as live:
-        yield LiveSet(live.instance, name)
+    with kernel_errors(f"reach the set `{name}`"), dynamic_set(found, name) as members:
+        yield members
 
 
 def _prefixes(items: tuple[str, ...], path: str | None) -> list[Prefix]:

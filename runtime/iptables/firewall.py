@@ -1,0 +1,181 @@
+"""The raw tables of this namespace: which generations they hold, and the hooks that lead there."""
+
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from xdpp.compiler.iptables import names
+from xdpp.compiler.model.prefix import Family
+from xdpp.errors import XdppError
+from xdpp.runtime.inheritance import Counts, Inheritance, total
+from xdpp.runtime.iptables import tools
+from xdpp.runtime.iptables.records import Generation, Records
+from xdpp.runtime.iptables.set_parts import SetParts
+from xdpp.runtime.iptables.table import TAG, Hook, Table
+from xdpp.runtime.iptables.tools import Iptables
+
+_Place = tuple[Iptables, Family]
+
+_OUR_SET = re.compile(rf"^xdpp[.:]({TAG})[.:]\S+$", re.M)
+_RELEASE_SECONDS = 5  # nf_tables lets go of a set some time after the rule is deleted
+
+
+class Firewall:
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self.chosen = Iptables.chosen()
+        recorded = [Iptables(variant) for variant in records.variants()]
+        self._tables: dict[_Place, Table] = {}
+        self._needs_tidying = bool(recorded)
+        self._variants = list(dict.fromkeys([self.chosen, *recorded]))
+        if self.chosen not in recorded:
+            try:
+                self.table(self.chosen, Family.IPV4)
+            except XdppError:  # a host without iptables has nothing in it
+                self._variants.remove(self.chosen)
+
+    @property
+    def is_usable(self) -> bool:
+        return self.chosen in self._variants
+
+    def table(self, iptables: Iptables, family: Family) -> Table:
+        if (iptables, family) not in self._tables:
+            self._tables[iptables, family] = Table(iptables.save(family))
+        return self._tables[iptables, family]
+
+    def hooks(self) -> list[Hook]:
+        return [hook for place in self._places() for hook in self.table(*place).hooks]
+
+    def has_hooks(self, interfaces: Collection[str], wanted: list[Hook]) -> bool:
+        """Whether these are just the hooks that the interfaces have, in every family."""
+        return all(
+            self._hooks_of(interfaces, place) == (wanted if place[0] == self.chosen else [])
+            for place in self._places()
+        )
+
+    def filters(self, interfaces: Collection[str]) -> dict[str, Generation | None]:
+        """By interface, for those that have one. None if its record is lost."""
+        hooks = (h for h in self.hooks() if h.entry == names.FILTER and h.interface in interfaces)
+        tags = {hook.interface: hook.tag for hook in hooks}
+        return {interface: self.records.read(tag) for interface, tag in tags.items()}
+
+    def interfaces_of(self, generation: Generation) -> set[str]:
+        return {hook.interface for hook in self.hooks() if hook.tag == generation.tag}
+
+    def counts(self, generation: Generation) -> list[Counts]:
+        """In the order of the manifest's rules, and since each last changed."""
+        iptables = Iptables(generation.variant)
+        own = [self.table(iptables, family).counts(generation.tag) for family in tools.families()]
+        return [
+            total(
+                [
+                    generation.carried.get(rule["fingerprint"], Counts()),
+                    *(each.get(names.label(rule["name"]), Counts()) for each in own),
+                ]
+            )
+            for rule in generation.manifest["rules"]
+        ]
+
+    def inheritance(self, generation: Generation) -> Inheritance:
+        fingerprints = (rule["fingerprint"] for rule in generation.manifest["rules"])
+        return Inheritance(
+            dict(zip(fingerprints, self.counts(generation), strict=True)),
+            {name: parts.read() for name, parts in sets_of(generation).items()},
+        )
+
+    def restore(self, iptables: Iptables, family: Family, commands: list[str]) -> None:
+        if commands:
+            self._tables.pop((iptables, family), None)
+            iptables.restore(family, commands)
+
+    def begin(self, generation: Generation) -> None:
+        """Call it before making any of a generation's chains or sets."""
+        self.table(self.chosen, Family.IPV4)  # says why, if iptables cannot run
+        self._variants = list(dict.fromkeys([self.chosen, *self._variants]))
+        self._needs_tidying = True
+        self.records.write(generation)
+
+    def switch(self, interfaces: Collection[str], hooks: list[Hook], undo: ExitStack) -> None:
+        """Gives the interfaces these hooks, in one step for each family."""
+        for place in self._places():  # the chosen variant comes first, so there is no gap
+            before = self._hooks_of(interfaces, place)
+            self._set_hooks(interfaces, place, hooks if place[0] == self.chosen else [])
+            undo.callback(self._set_hooks, interfaces, place, before)
+
+    def tidy(self) -> None:
+        """Removes the chains, sets and records that no hook leads to."""
+        if not self._needs_tidying:
+            return
+        hooks = self.hooks()
+        kept = {hook.tag for hook in hooks}
+        for place in self._places():
+            self.restore(*place, self.table(*place).removal(kept))
+        if tools.has_ipset():
+            _destroy_sets(self._unused_sets(hooks))
+        self.records.tidy(kept)
+
+    def _unused_sets(self, hooks: list[Hook]) -> list[str]:
+        used, unknown = set(), set()
+        for tag, state in {(hook.tag, hook.state) for hook in hooks}:
+            if generation := self.records.read(tag):
+                used.update(generation.sets)
+            else:
+                unknown |= {tag, state}
+        ours = _OUR_SET.finditer(tools.ipset("list", "-name"))
+        return [each[0] for each in ours if each[0] not in used and each[1] not in unknown]
+
+    def _places(self) -> list[_Place]:
+        return [(iptables, family) for iptables in self._variants for family in tools.families()]
+
+    def _hooks_of(self, interfaces: Collection[str], place: _Place) -> list[Hook]:
+        return [hook for hook in self.table(*place).hooks if hook.interface in interfaces]
+
+    def _set_hooks(self, interfaces: Collection[str], place: _Place, hooks: list[Hook]) -> None:
+        if hooks != self._hooks_of(interfaces, place):
+            self._needs_tidying = True
+            self._tables.pop(place)  # other people may have moved their rules meanwhile
+            self.restore(*place, self.table(*place).swap(self._hooks_of(interfaces, place), hooks))
+
+
+@contextmanager
+def reading() -> Iterator[Firewall]:
+    records = Records()
+    with records.locked():
+        yield Firewall(records)
+
+
+@contextmanager
+def changing(*, create: bool) -> Iterator[Firewall]:
+    records = Records()
+    with records.locked(create=create):
+        firewall = Firewall(records)
+        try:
+            yield firewall
+        except BaseException:
+            with suppress(XdppError):  # the first failure says more
+                firewall.tidy()
+            raise
+        firewall.tidy()
+
+
+def sets_of(generation: Generation) -> dict[str, SetParts]:
+    layout = generation.manifest["iptables"]
+    return {
+        each["name"]: SetParts(each, layout["tag"], generation.state)
+        for each in layout["dynamic_sets"]
+    }
+
+
+def _destroy_sets(unused: list[str]) -> None:
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while unused:
+        for name in list(unused):  # a union holds on to its parts until it has gone itself
+            try:
+                tools.ipset("destroy", name)
+                unused.remove(name)
+            except XdppError as failure:
+                if time.monotonic() > deadline:
+                    message = f"the change is made, but the old ipset {name} is still in use"
+                    raise XdppError(message, "remove the rule of yours that names it") from failure
+        time.sleep(0.01 if unused else 0)

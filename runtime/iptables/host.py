@@ -1,0 +1,60 @@
+"""The ways in which this host makes the raw table see other packets than XDP would."""
+
+import ctypes
+import fcntl
+import os
+import re
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from xdpp.runtime.build import Manifest
+from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.iptables.tools import Iptables, families
+
+_REASSEMBLERS = re.compile(
+    r"-m (conntrack|state|socket|connlimit|connmark|connbytes|helper)\b"
+    r"|-j (MASQUERADE|SNAT|DNAT|REDIRECT|NETMAP|SYNPROXY|TPROXY|CONNMARK|CT(?! --notrack))\b"
+)
+_ETHTOOL, _GET_GRO = 0x8946, 0x2B
+
+
+def host_differences(manifest: Manifest, interface: Interface, iptables: Iptables) -> Iterator[str]:
+    if cause := _reassembler(manifest, iptables):
+        yield (
+            f"{cause} turns on reassembly, so the rules see whole datagrams "
+            "and `fragment` never holds"
+        )
+    if _merges_packets(interface):
+        yield (
+            f"GRO merges packets on {interface.name} first, so `length`, `payload`, meters and "
+            f"counters see the merged ones; `ethtool -K {interface.name} gro off` stops that"
+        )
+    wants_cookies = any("cookies_always" in rule for rule in manifest["rules"])
+    if wants_cookies and _setting("ipv4/tcp_syncookies") == 0:
+        yield "net.ipv4.tcp_syncookies is 0, so no SYN cookie is ever sent"
+
+
+def _reassembler(manifest: Manifest, iptables: Iptables) -> str | None:
+    if manifest["iptables"]["reassembles"]:
+        return "this policy's `established`"
+    for family in families():
+        if found := _REASSEMBLERS.search(iptables.save(family, all_tables=True)):
+            return f"conntrack or socket lookup (`{found[0]}` in this host's IPv{family} rules)"
+    return "conntrack" if _setting("netfilter/nf_conntrack_count") else None
+
+
+def _merges_packets(interface: Interface) -> bool:
+    question = (ctypes.c_uint32 * 2)(_GET_GRO, 0)
+    request = struct.pack("16sP16x", os.fsencode(interface.name), ctypes.addressof(question))
+    with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+        fcntl.ioctl(handle, _ETHTOOL, request)
+    return bool(question[1])
+
+
+def _setting(name: str) -> int | None:
+    with suppress(OSError):
+        return int(Path("/proc/sys/net", name).read_text())
+    return None

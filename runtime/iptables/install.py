@@ -1,0 +1,96 @@
+"""Loads a build beside the running one, and then moves the hooks.
+
+Nothing that runs is changed until everything is loaded, so a failure has only hooks to put back.
+"""
+
+import re
+import secrets
+import time
+from contextlib import ExitStack
+
+from xdpp.compiler.iptables import names
+from xdpp.runtime.build import Build
+from xdpp.runtime.inheritance import Inheritance
+from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.iptables.devices import devices_of
+from xdpp.runtime.iptables.firewall import Firewall, sets_of
+from xdpp.runtime.iptables.records import Generation
+from xdpp.runtime.iptables.script import Script
+from xdpp.runtime.iptables.table import Hook
+from xdpp.runtime.iptables.tools import change_sets
+
+
+class Installation:
+    """One build for some interfaces: its filter and `notrack` rules, or only the latter."""
+
+    def __init__(
+        self, firewall: Firewall, build: Build, interfaces: list[Interface], *, filters: bool
+    ) -> None:
+        self._firewall, self._build = firewall, build
+        self._names = [interface.name for interface in interfaces]
+        has_notrack = build.manifest.get("iptables", {}).get("notrack", False)
+        self._entries = [names.FILTER] * filters
+        self._entries += [names.NOTRACK_IN, names.NOTRACK_OUT] * has_notrack
+        self._owners: dict[str, str] = {}  # of each device
+        for interface in interfaces if self._entries else ():
+            self._owners |= dict.fromkeys(devices_of(interface, filters=filters), interface.name)
+        self._owners |= {name: name for name in self._names if name in self._owners}
+
+    def is_in_place(self) -> bool:
+        running = self._running()
+        if running is None or running.build != self._build.id:
+            return False
+        return self._firewall.has_hooks(self._names, self._hooks(running))
+
+    def load(self, inherited: Inheritance) -> Generation | None:
+        """No packet reaches it yet. None if there is nothing to load."""
+        if not self._entries:
+            return None
+        running, iptables = self._running(), self._firewall.chosen
+        tag = self._new_tag()
+        state = running.state if running else tag
+        script = Script(self._build, tag, state, self._entries)
+        commands = script.sets()
+        sets = [name.decode() for name in re.findall(rb"create (\S+)", commands)]
+        new = Generation(
+            tag, state, iptables.variant, self._build.id, time.time(), self._build.manifest, sets
+        )
+        self._firewall.begin(new)
+        change_sets(commands)
+        for family, lines in script.rules.items():
+            self._firewall.restore(iptables, family, lines)
+        if names.FILTER in self._entries:
+            self.inherit(new, inherited)
+        return new
+
+    def switch_to(self, generation: Generation | None, undo: ExitStack) -> None:
+        self._firewall.switch(self._names, self._hooks(generation) if generation else [], undo)
+
+    def inherit(self, generation: Generation, inherited: Inheritance) -> None:
+        """Can be done again, with a later reading of the same policies."""
+        for name, parts in sets_of(generation).items():
+            if any(entries := inherited.entries_of(name)):
+                parts.absorb(entries)
+        unchanged = {rule["fingerprint"] for rule in generation.manifest["rules"]}
+        counted = inherited.counts.items()
+        generation.carried = {key: list(each) for key, each in counted if key in unchanged}
+        self._firewall.records.write(generation)
+
+    def _running(self) -> Generation | None:
+        """The generation that these interfaces have to themselves, whose state may be kept."""
+        tags = {hook.tag for hook in self._firewall.hooks() if hook.interface in self._names}
+        found = self._firewall.records.read(tags.pop()) if len(tags) == 1 else None
+        return found if found and self._firewall.interfaces_of(found) <= set(self._names) else None
+
+    def _hooks(self, generation: Generation) -> list[Hook]:
+        return [
+            Hook.to(generation.tag, generation.state, entry, interface, device)
+            for entry in self._entries
+            for device, interface in self._owners.items()
+        ]
+
+    def _new_tag(self) -> str:
+        taken = {tag for hook in self._firewall.hooks() for tag in (hook.tag, hook.state)}
+        while (tag := f"g{secrets.randbits(20):05x}") in taken:
+            pass
+        return tag

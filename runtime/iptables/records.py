@@ -1,0 +1,85 @@
+"""The state directory, which says what each generation of chains was made from.
+
+    iptables/NAMESPACE/TAG-VARIANT.json
+
+The kernel alone says what is live: a hook names its generation's tag, and whatever no hook leads
+to is rubbish.
+"""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from xdpp.errors import XdppError
+from xdpp.runtime.build import NEWEST_FORMAT, Manifest, check_format
+
+
+@dataclass
+class Generation:
+    tag: str  # in the names of its chains and static sets
+    state: str  # in those of its dynamic sets and meters
+    variant: str
+    build: str
+    applied_at: float
+    manifest: Manifest
+    sets: list[str]
+    carried: dict[str, list[int]] = field(default_factory=dict)  # earlier counts, by fingerprint
+
+
+class Records:
+    def __init__(self) -> None:
+        self.root = Path(os.environ.get("XDPP_STATE_DIR") or "/var/lib/xdpp").absolute()
+        namespace = os.stat("/proc/thread-self/ns/net").st_ino
+        self._folder = self.root / "iptables" / str(namespace)
+
+    @contextmanager
+    def locked(self, *, create: bool = False) -> Iterator[None]:
+        """One command at a time."""
+        if create:
+            with suppress(OSError):  # XDP mode needs no record, and `write` explains a failure
+                self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.root.is_dir():
+            yield
+            return
+        handle = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(handle)
+
+    def variants(self) -> list[str]:
+        """Those that may hold a generation."""
+        return sorted({path.stem.partition("-")[2] for path in self._folder.glob("g*.json")})
+
+    def read(self, tag: str) -> Generation | None:
+        """None if it is missing or damaged."""
+        for path in self._folder.glob(f"{tag}-*.json"):
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
+                record = json.loads(path.read_bytes())
+                check_format(record.pop("format"), "the running policy")
+                return Generation(**record)
+        return None
+
+    def write(self, generation: Generation) -> None:
+        draft = self._folder / "draft"
+        try:
+            for folder in (self._folder.parent, self._folder):
+                folder.mkdir(mode=0o700, exist_ok=True)
+            draft.write_text(json.dumps({"format": NEWEST_FORMAT, **vars(generation)}))
+            draft.replace(self._folder / f"{generation.tag}-{generation.variant}.json")
+        except OSError as failure:
+            message = f"cannot keep a record in {self.root}: {failure.strerror}"
+            raise XdppError(message, "set XDPP_STATE_DIR to a folder that root may write") from None
+
+    def tidy(self, kept: set[str]) -> None:
+        for path in self._folder.glob("*"):
+            if path.name.partition("-")[0] not in kept:
+                path.unlink()
+        with suppress(OSError):
+            self._folder.rmdir()
+            self._folder.parent.rmdir()
