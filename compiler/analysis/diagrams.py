@@ -13,9 +13,10 @@ Packets = BCDDFunction
 OutOfBudget = DDMemoryError  # oxidd raises it too, when one operation fills the table
 
 MOST_STEPS = 60_000_000  # a step is one operation, or one new node
+MOST_NODES = 2**23
 MOST_VARIABLES = 6000  # oxidd recurses once for each
 
-_CAPACITY, _CACHE = 2**23, 2**18
+_CACHE = 2**18
 _ADDRESS_SPACE = 500 * 2**20  # a full table, with its threads
 
 
@@ -30,12 +31,12 @@ class Diagrams:
     def __init__(self) -> None:
         _require_address_space()
         os.environ.setdefault("OXIDD_STACK_SIZE", str(2**24))  # or its idle worker takes 1 GB
-        self._manager = BCDDManager(_CAPACITY, _CACHE, 1)
+        self._manager = BCDDManager(MOST_NODES, _CACHE, 1)
         self.everything, self.nothing = self._manager.true(), self._manager.false()
         self.variables: list[Packets] = []
         self._steps_left = MOST_STEPS
         self._nodes = self._collections = 0
-        self._collect_at = _CAPACITY // 4
+        self._collect_at = MOST_NODES // 4
 
     def add_variables(self, count: int) -> range:
         if len(self.variables) + count > MOST_VARIABLES:
@@ -55,13 +56,13 @@ class Diagrams:
         nodes = self._manager.num_inner_nodes()
         self._steps_left -= operations + nodes - self._nodes
         # Near its capacity oxidd collects garbage on a thread of its own, whose timing varies.
-        was_full = nodes > _CAPACITY * 0.9 or self._manager.gc_count() != self._collections
+        was_full = nodes > MOST_NODES * 0.9 or self._manager.gc_count() != self._collections
         if was_full or self._steps_left < 0:
             raise OutOfBudget
         if nodes > self._collect_at:
             self._manager.gc()
             nodes, self._collections = self._manager.num_inner_nodes(), self._manager.gc_count()
-            self._collect_at = nodes + _CAPACITY // 4
+            self._collect_at = nodes + MOST_NODES // 4
         self._nodes = nodes
 
     def union(self, sets: Iterable[Packets]) -> Packets:

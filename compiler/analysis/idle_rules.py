@@ -61,7 +61,7 @@ def _is_needed(survey: Survey, index: int, idle: set[int]) -> bool:
     packets = ladder.matches[index] & survey.space.real
     idle.add(index)
     try:
-        for later in ladder.meeting(packets, start=index + 1):
+        for later in ladder.meeting(packets, index + 1):
             other = survey.rules[later]
             if later in idle or (isinstance(other.action, Count) and not other.log):
                 continue

@@ -43,11 +43,11 @@ class Ladder:
                     if meet(packets, self.matches[index]):
                         yield index
 
-    def stopping(self, packets: Packets) -> Iterator[int]:
-        """The rules that stop some of the packets, up to one that stops them all."""
-        for index in self.above(len(self.matches)).stopping(packets):
+    def until_stopped(self, packets: Packets, start: int = 0) -> Iterator[int]:
+        """As `meeting`, but only up to a rule that stops them all."""
+        for index in self.meeting(packets, start):
             yield index
-            if packets.imp(self.matches[index]).valid():
+            if self.stops[index] and packets.imp(self.matches[index]).valid():
                 return
 
     def above(self, index: int, without: Container[int] = ()) -> "Above":

@@ -19,12 +19,8 @@ class Survey:
 
     def deciders(self, packets: Packets) -> Iterator[int]:
         """Every rule that decides some of the packets, and perhaps some that none reaches."""
-        packets &= self.space.real
-        for index in self.ladder.meeting(packets):
-            if self.rules[index].action.verdict:
-                yield index
-            if self.ladder.stops[index] and packets.imp(self.ladder.matches[index]).valid():
-                return
+        met = self.ladder.until_stopped(packets & self.space.real)
+        return (index for index in met if self.rules[index].action.verdict)
 
     def decided_by(self, index: int, packets: Packets) -> Example | None:
         """One of the packets that this final rule decides, with the state that it takes."""

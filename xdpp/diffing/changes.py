@@ -61,7 +61,8 @@ class ChangeWriter:
         ]
         # The rules that changed say the most, so they get the room in the condition.
         for side, index in sorted(earlier, key=lambda each: self._is_in_both(*each)):
-            rule, has_changed = side.rules[index], not self._is_in_both(side, index)
+            rule = side.rules[index]
+            has_changed = not (self._is_in_both(side, index) or self._reads_alike(rule))
             if has_changed or rule.span != BUILT_IN:
                 traffic.exclude(rule, self._marked(side, rule.condition), has_changed)
         lines = Line.of_rule(old, mine), Line.of_rule(new, theirs)
@@ -112,6 +113,11 @@ class ChangeWriter:
     def _is_in_both(self, side: Version, index: int) -> bool:
         firing = side.ladder.matches[index]
         return firing in self._old_firing and firing in self._new_firing
+
+    def _reads_alike(self, rule: Rule) -> bool:
+        """As when only a list has changed under it."""
+        old, new = (side.by_name.get(rule.name) for side in (self._old, self._new))
+        return old is not None and new is not None and format_rule(old) == format_rule(new)
 
     def _marked(self, side: Version, condition: Condition) -> Condition:
         """Tells the old contents of a set from the new."""

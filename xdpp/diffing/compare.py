@@ -14,8 +14,9 @@ from xdpp.compiler.analysis.space import Space
 from xdpp.compiler.model.conditions import Condition, InDynamic, Not, any_of, walk
 from xdpp.compiler.model.policy import NoTrack, Policy, Rule, Verdict
 from xdpp.diffing.changes import ChangeWriter, Line
-from xdpp.diffing.lineup import Version, pair_up, parameters, share_meters, unchanged_rules
+from xdpp.diffing.lineup import Version, pair_up, parameters, share_meters
 from xdpp.diffing.report import Change, DiffResult, Kind
+from xdpp.diffing.rivals import rival_deciders
 from xdpp.diffing.sets import set_changes
 
 MOST_OF_A_KIND = 100
@@ -56,7 +57,7 @@ class _Comparison:
 
     def _decisions(self) -> Iterator[Change]:
         old, new = self._old, self._new
-        for mine, theirs in self._rival_deciders():
+        for mine, theirs in rival_deciders(old, new):
             kind = _kind(old.rules[mine], new.rules[theirs])
             if kind is None:
                 continue
@@ -68,19 +69,6 @@ class _Comparison:
                 self._counts[kind] += 1
                 self._reported |= {(old, mine), (new, theirs)}
                 yield self._writer.decision(kind, point, mine, theirs)
-
-    def _rival_deciders(self) -> Iterator[tuple[int, int]]:
-        """A packet that an unchanged rule decides in both is decided by the same one in both."""
-        old, new = self._old, self._new
-        unchanged = unchanged_rules(old, new)
-        old_kept, new_kept = {pair[0] for pair in unchanged}, {pair[1] for pair in unchanged}
-        for mine, packets in enumerate(old.ladder.matches):
-            if old.ladder.stops[mine] and mine not in old_kept:
-                yield from ((mine, theirs) for theirs in new.ladder.stopping(packets))
-        for theirs, packets in enumerate(new.ladder.matches):
-            if new.ladder.stops[theirs] and theirs not in new_kept:
-                rivals = old.ladder.stopping(packets)
-                yield from ((mine, theirs) for mine in rivals if mine in old_kept)
 
     def _cut_short(self) -> None:
         """The answer is known, so look only a little longer for changes of other kinds."""

@@ -1,6 +1,5 @@
 """Sets two versions of a policy side by side, in one space of packets and meter states."""
 
-from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
@@ -22,6 +21,7 @@ class Version:
         self.policy, self.space, self.label = policy, space, label
         # A rule that only counts does nothing to a packet.
         self.rules = [rule for rule in policy.rules if rule.action.verdict or rule.log]
+        self.by_name = {rule.name: rule for rule in self.rules}
         self.matching = [space.matching(rule) for rule in self.rules]
         self.metered = [index for index, rule in enumerate(self.rules) if rule.meter]
         self.loggers = [index for index, rule in enumerate(self.rules) if not rule.action.verdict]
@@ -71,25 +71,6 @@ def parameters(rule: Rule) -> Hashable:
         return meter
     rate = Fraction(meter.amount, meter.period)
     return rate, meter.burst, meter.counts_bytes, frozenset(meter.keys), meter.track
-
-
-def unchanged_rules(old: Version, new: Version) -> Pairs:
-    """A longest run of rules that fire and act alike in both versions, and in the same order."""
-    pairs = pair_up(
-        (old, range(len(old.rules))),
-        (new, range(len(new.rules))),
-        lambda side, n: (side.ladder.matches[n], side.rules[n].action, side.rules[n].log),
-    )
-    ends: list[int] = []  # the least end of a run of each length
-    lengths = []
-    for _, theirs in pairs:
-        lengths.append(length := bisect_left(ends, theirs))
-        ends[length : length + 1] = [theirs]
-    run: Pairs = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(ends) - len(run) - 1:
-            run.append(pair)
-    return run[::-1]
 
 
 def pair_up(

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.analysis.support import FEED, SAMPLE, TANGLE, read
+from xdpp.compiler.analysis import diagrams
+from xdpp.compiler.model.conditions import TRUE, Not, conjuncts
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.printer import format_rule
+from xdpp.compiler.passes import optimize
+from xdpp.compiler.passes.program import map_conditions
+from xdpp.compiler.passes.proved import proved_program
+
+FAULTS = {
+    "loses a test": lambda rules: map_conditions(rules, lambda c: (*conjuncts(c), TRUE)[0]),
+    "negates": lambda rules: (*map_conditions(rules[:-1], Not), rules[-1]),
+    "loses a count": lambda rules: tuple(rule for rule in rules if rule.action.verdict),
+    "loses a log": lambda rules: tuple(replace(rule, log=False) for rule in rules),
+    "loses a meter": lambda rules: tuple(replace(rule, meter=None) for rule in rules),
+    "loses the default": lambda rules: rules[:-1],
+    "reorders": lambda rules: (*rules[-2::-1], rules[-1]),
+}
+
+
+def ipv4_rules(text):
+    program = proved_program(read(text))
+    assert program.note is None
+    return [format_rule(rule) for rule in program.rules[Family.IPV4]]
+
+
+def test_dead_rules_and_tests_go():
+    text = """
+        rule a: drop if ttl < 5
+        rule b: pass if ttl >= 5 and udp
+        rule c: count if dport == 53 and not tcp
+        rule d: drop if udp or ttl == 9
+    """
+    assert ipv4_rules(text) == [
+        "rule a: drop if ttl <= 4",
+        "rule b: pass if udp",
+        "rule d: drop if ttl == 9",
+        "default pass",
+    ]
+
+
+def test_a_meter_hides_nothing_below_it():
+    text = "rule a: drop if udp over 5/s\nrule b: drop if udp"
+    assert ipv4_rules(text)[1] == "rule b: drop if udp"
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_proof_catches_a_planted_fault(fault, monkeypatch):
+    policy = read("rule seen: count if udp\n" + SAMPLE, **FEED)
+    assert proved_program(policy).note is None
+    monkeypatch.setattr(optimize, "share_tests", FAULTS[fault])
+    program = proved_program(policy)
+    assert "a bug in xdpp" in program.note
+    assert program.rules == optimize.unoptimized(policy).rules
+
+
+def test_past_the_budget_the_program_is_unoptimized(monkeypatch):
+    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
+    policy = read(f"rule a: drop if {TANGLE}")
+    program = proved_program(policy)
+    assert "ran out of budget" in program.note
+    assert program.rules == optimize.unoptimized(policy).rules
