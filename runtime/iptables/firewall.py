@@ -31,7 +31,8 @@ class Firewall:
         self._variants = list(dict.fromkeys([self.chosen, *recorded]))
         if self.chosen not in recorded:
             try:
-                self.table(self.chosen, Family.IPV4)
+                for family in tools.families():
+                    self.table(self.chosen, family)
             except XdppError:  # a host without iptables has nothing in it
                 self._variants.remove(self.chosen)
 

@@ -13,7 +13,7 @@ TAG = "g[0-9a-f]{5}"
 _HOOK = re.compile(rf'.* --comment "xdpp (\S+) ({TAG})" -j xdpp\.({TAG})\.(\S+)')
 _RULE = re.compile(r"^\[\d+:\d+\] -A (PREROUTING|OUTPUT) (.*)$", re.M)
 _CHAIN = re.compile(rf"^:(xdpp\.({TAG})\.\S+)", re.M)
-_COUNTED = r'^\[(\d+):(\d+)\] -A xdpp\.{}\..* --comment "?(log |try )?([^ "\n]+)(.*)'
+_COMMENTED = r'^\[(\d+):(\d+)\] -A xdpp\.{}\..* --comment ("[^"]*"|\S+)(.*)'
 
 
 class Hook(NamedTuple):
@@ -63,10 +63,11 @@ class Table:
         fired: dict[str, Counts] = {}
         logged: dict[str, int] = {}
         sampled = set()
-        for packets, size, role, label, rest in re.findall(_COUNTED.format(tag), self.text, re.M):
+        for packets, size, comment, rest in re.findall(_COMMENTED.format(tag), self.text, re.M):
+            role, _, label = comment.strip('"').rpartition(" ")
             if not role:
                 fired[label] = total((fired.get(label, Counts()), Counts(int(packets), int(size))))
-            elif role == "log ":
+            elif role == "log":
                 logged[label] = logged.get(label, 0) + int(packets)
                 sampled |= {label} if "packet:" in rest else set()
         for label in sampled:

@@ -70,7 +70,11 @@ def _run(command: list[str], text: bytes = b"") -> str:
     tool, *arguments = command
     if not (path := _find(tool)):
         raise XdppError(f"{tool} is not installed", "install it: `apt install iptables ipset`")
-    result = subprocess.run([path, *arguments], input=text, capture_output=True)
+    # Not a pipe: a tool that gave up half way would end xdpp with SIGPIPE, before any undoing.
+    with open(os.memfd_create(tool), "w+b") as given:
+        given.write(text)
+        given.seek(0)
+        result = subprocess.run([path, *arguments], stdin=given, capture_output=True)
     if result.returncode == 0:
         return result.stdout.decode(errors="replace")
     said = " ".join(result.stderr.decode(errors="replace").split())[:500]

@@ -1,5 +1,7 @@
 """Checks of the iptables engine against the reference."""
 
+import threading
+from contextlib import contextmanager
 from dataclasses import replace
 from random import Random
 
@@ -49,3 +51,29 @@ def deciders(engine, *packets):
 
 def engine_of(text, variant=None):
     return IptablesEngine(policy_of(text), variant)
+
+
+def saved(machine, variant):
+    """The raw tables and the sets' names, without counts or comments."""
+    tools = (f"iptables-{variant}-save", f"ip6tables-{variant}-save")
+    text = "".join(machine.run(tool, "-t", "raw").stdout for tool in tools)
+    lines = [line for line in text.splitlines() if line.startswith(("-", ":xdpp"))]
+    return lines + sorted(machine.run("ipset", "list", "-name").stdout.split())
+
+
+@contextmanager
+def flooding(net, *packets):
+    """Sends the packets in turn during the block, and gives the list of those sent."""
+    frames, stop, sent = [frame_of(each) for each in packets], threading.Event(), []
+
+    def send():
+        while len(sent) < 100_000 and not stop.wait(0.0003):
+            sent.append(net.inject(frames[len(sent) % len(frames)]))
+
+    sender = threading.Thread(target=send)
+    sender.start()
+    try:
+        yield sent
+    finally:
+        stop.set()
+        sender.join()
