@@ -14,16 +14,15 @@ need() {
 has() { command -v "$1"; }
 has_library() { ldconfig -p | grep -q "$1"; }
 has_xdp_filter() { ls /usr/lib/*/bpf/xdpfilt_alw_ip.o; }
-has_python() { "$(dirname "$0")/python.sh"; }
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-if python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
-	need python3.11-venv has_python
+if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
+	need python3.11-venv "$(dirname "$0")/python.sh"
 else
-	need python3-venv has_python
+	need python3-venv "$(dirname "$0")/python.sh"
 fi
 need clang has clang
 if [ "$(id -u)" = 0 ]; then

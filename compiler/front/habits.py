@@ -25,6 +25,12 @@ _PATTERNS = [
     (r".*@_.*", "a name starts with a letter"),
     (r".*@[^\x00-\x7f].*", "outside comments and strings, write plain ASCII"),
     (r".*@([0-9]+)pps .*", "write `{1}/s`"),
+    (r"(over|under)@[0-9]*\.[0-9]+ /", "a rate is a whole number; for 0.5/s, write `30/m`"),
+    (
+        r"/@[0-9]+[a-z]* .*",
+        "a period is `/s`, `/m`, `/h` or `/d`; for 100/10s, write `10/s burst 100`",
+    ),
+    (r"(over|under)@- .*", _RATE),
     (r"([0-9]+)pps@.*|([0-9]+)@pps .*", "write `{1}/s`"),
     (r"([0-9]+)([kmg])(?:bps|bit)@.*", "write `{1}{2}bit/s`"),
     (r"(ip6?tables.*|nft|table|chain|add|-|\*)?@(ip6?tables.*|nft|table|chain|add|-|\*) .*", _RULE),

@@ -162,10 +162,12 @@ def _refuse_unnamed_extent(head: Head, address: int) -> None:
         bare_address(row.item(address)) and row.item(column).isdigit() for row in rows
     )
     is_count = role_of(head.name(column)) is Role.COUNT
-    if len(rows) < 2 or not is_numbered or (is_count and not counts_addresses(head.name(column))):
+    if not rows or not is_numbered or (is_count and not counts_addresses(head.name(column))):
         return
     if not is_count and _are_networks(rows, address, Extent(column, "", with_length)):
         raise _length_or_count(head, address, column)
+    if len(rows) < 2:  # one address is aligned to its tally too often to mean anything
+        return
     ranges = _combined(rows, address, Extent(column, "", with_count))
     are_prefixes = all(next(item.prefixes()).range == item for item in ranges)
     if len(ranges) == len(rows) and are_prefixes and any(r.last - r.first > 6 for r in ranges):

@@ -23,7 +23,7 @@ DELIMITERS = {
     SPACES: "space-separated",
 }
 _JOINT = rf"(?:[{DASHES}]|/(?!/))"
-_WORD = r"(?:[^\s#;/]|/(?!/)|(?<=:)//)++"
+_WORD = r"(?>(?:[^\s#;/]++|/(?!/)|(?<=:)//)+)"
 _WORDS = re.compile(rf'"[^"]*+"(?!\S)|[#;].*|//.*|{_WORD}')
 _MAY_JOIN = re.compile(rf"\s{_JOINT}|{_JOINT}\s|\s(?:to|mask|netmask)\s")
 _JOINS_NEXT = re.compile(rf"{_JOINT}$")

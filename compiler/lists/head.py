@@ -1,5 +1,6 @@
 """Tells a table's titles and header from its first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ from xdpp.compiler.lists.request import Key
 from xdpp.compiler.lists.sniffing import item_columns, sniff
 
 MAX_TITLES = 3
+
+_DOTTED_QUAD = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ def _first_data_row(dialect: Dialect, rows: list[Row]) -> int:
     column, width = max(places, key=lambda place: (places[place], -place[0]), default=(0, 0))
     for index, row in enumerate(rows):
         is_prose = dialect.delimiter == SPACES and column == 0 and len(row.cells) != width
-        if any(map(resembles_item, row.cells[:1] if is_prose else row.cells)):
+        is_marked_entry = len(row.cells) <= 2 and _DOTTED_QUAD.search(row.text[:200])
+        if is_marked_entry or any(map(resembles_item, row.cells[:1] if is_prose else row.cells)):
             return index
     return len(rows)
 

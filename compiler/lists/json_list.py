@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import NamedTuple
 
 from xdpp.compiler.diagnostics import Code
@@ -45,6 +46,7 @@ class _Container:
     # An object's addresses wait for its end, since a later member may say how far they reach.
     held: list[_Held] = field(default_factory=list)
     extents: dict[Role, str] = field(default_factory=dict)
+    opening: list[Place] = field(default_factory=list)  # an array's first three values
 
     @property
     def is_kept(self) -> bool:
@@ -105,8 +107,12 @@ class JsonList:
                 stack.append(_Container(top.key, token is Token.ARRAY, is_picked, judged))
                 opened += 1
             elif token is Token.END:
+                if len(stack) > 2 and stack[-2].is_array and top.is_picked:
+                    _refuse_pair(top.opening)
                 yield from self._release(stack.pop())
             elif top.is_kept and text and not (token is Token.LITERAL and text == "null"):
+                if top.is_array and len(top.opening) < 3:
+                    top.opening.append(tokens.place(text))
                 if not top.is_array and (role := _extent_role(top.key, text)):
                     top.extents[role] = text
                 if top.key == picked or (token is Token.STRING and resembles_item(text)):
@@ -124,6 +130,9 @@ class JsonList:
 
     def _release(self, container: _Container) -> Iterator[Finding]:
         held, extents = container.held, container.extents
+        for one, other in permutations(held, 2) if len(held) == 2 and not extents else ():
+            if other.place.part.startswith("255.") and is_mask_of(one.place.part, other.place.part):
+                extents[Role.LENGTH] = other.place.part  # whatever its key is called
         if extents:
             held = self._distinct(held, extents)
         for key, place, is_picked in held:
@@ -167,6 +176,21 @@ class JsonList:
             if len(self._fruitful) < _MOST_KEYS:
                 self._fruitful[key] = None
             yield entry
+
+
+def _refuse_pair(row: list[Place]) -> None:
+    """A row of two values may be two entries, or one network."""
+    if len(row) != 2 or not bare_address(row[0].part):
+        return
+    first, second = (place.part for place in row)
+    span = try_item(f"{first}-{second}") if bare_address(second) else None
+    if _is_network(first, second) or (span and is_aligned(span) and span.last - span.first > 2):
+        raise Refusal(
+            Code.AMBIGUOUS_LIST,
+            "these two values can be one network, or stand each for itself",
+            "write it as one prefix, or as an object with `start` and `end`",
+            row[0],
+        )
 
 
 def _extent_role(key: str, value: str) -> Role | None:

@@ -12,8 +12,8 @@ from xdpp.compiler.lists.lines import LONGEST_LINE
 from xdpp.compiler.lists.text import decode
 
 _TOKEN = re.compile(
-    rb"""(?:[ \t,\x1a\x1e]|\xef\xbb\xbf)*+(?:
-        "((?:[^"\\\n]++|\\.)*+)"(\s*+:)?
+    rb"""(?>(?:[ \t,\x1a\x1e]++|\xef\xbb\xbf)*)(?:
+        "((?>(?:[^"\\\n]++|\\.)*))"(\s*+:)?
       | (-?Infinity|[-+.0-9][-+.0-9eE]*+|true|false|null|NaN)
       | ([][{}\n])
       | ((?:\#|//)[^\n]*+)

@@ -22,7 +22,7 @@ SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 16
 _COMMENTS_KEPT = 50
 _JSON = re.compile(
-    rb"""(?:\s|\xef\xbb\xbf|\x1e|(?:\#|//)[^\n]*+)*+
+    rb"""(?>(?:\s++|\xef\xbb\xbf|\x1e|(?:\#|//)[^\n]*+)*)
     (?:\{\s*+(?:["}\#/]|\Z)|\[\s*+(?:["{\[\]\#/]|\Z|(?:null|[0-9]++)\s*+[,\]]))""",
     re.VERBOSE,
 )

@@ -44,7 +44,7 @@ def find_clang() -> str:
         if found := shutil.which(chosen):
             return os.path.abspath(found)
         raise XdppError(f"XDPP_CLANG is `{chosen}`, which is no program", _INSTALL)
-    folders = (Path(folder) for folder in os.get_exec_path())
+    folders = (Path(folder) for folder in os.get_exec_path() if os.access(folder, os.R_OK))
     numbered = {
         int(match[1]): str(path)
         for folder in folders

@@ -57,7 +57,8 @@ class SetLayout:
 
     @property
     def size_in_bytes(self) -> int:
-        return (3 << self.hint_bits) + (32 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
+        hints_and_expiries = (3 << self.hint_bits) + (8 << self.heap_depth)
+        return hints_and_expiries + (32 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
 
 
 def lay_out_set(policy: Policy, declared: DynamicSet, name: str) -> SetLayout:

@@ -17,6 +17,7 @@ from xdpp.runtime.bpf.library import checked, ffi, libbpf, options
 _ARRAY, _PER_CPU_TYPES = 2, (5, 6)
 _ATTACH_XDP = 37
 _REPLACE = 4
+_IF_PRESENT = 2
 _BATCH = 8192
 FIRST = bytes(4)  # the key of an array's first entry
 
@@ -86,6 +87,14 @@ class Map(Handle):
         """A key that is not there is no error."""
         for key in keys:
             if (result := libbpf().bpf_map_delete_elem(self.fd, key)) != -errno.ENOENT:
+                checked(result)
+
+    def overwrite(self, keys: Iterable[bytes], value: bytes) -> None:
+        """Only those keys that are there."""
+        assert len(value) == self._shape.value_size
+        for key in keys:
+            result = libbpf().bpf_map_update_elem(self.fd, key, value, _IF_PRESENT)
+            if result != -errno.ENOENT:
                 checked(result)
 
     def items(self) -> Iterator[tuple[bytes, bytes]]:

@@ -1,16 +1,16 @@
 """The three maps of one dynamic set, as templates/include/dynamic.h lays them out."""
 
 import struct
+from array import array
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.runtime.sets import Expiries
 from xdpp.runtime.xdp.instance import Instance
 
-FOREVER = 2**63 - 1
 MAP_KINDS = ("index", "entries", "prefixes")
-
-Expiries = dict[Prefix, int]
 
 _BY_PACKET, _BY_OPERATOR = 0, 1
 _KEY = struct.Struct("<QQHHI")
@@ -18,7 +18,8 @@ _TRIE_KEY = struct.Struct("<II16s")
 _TRIE_VALUE = struct.Struct("<QQ")
 _WORD = struct.Struct("<Q")
 _HEADER_BYTES, _HEAP_ITEM_BYTES = 128, 32
-_HAS_HOSTS, _HAS_PREFIXES, _OPERATOR_COUNTS, _HAS_QUEUED, _QUEUED = 8, 12, 16, 32, 68
+_HAS_HOSTS, _HAS_PREFIXES, _INHERITED_LENGTHS, _HAS_QUEUED, _QUEUED = 8, 12, 16, 24, 68
+_MOST_INHERITED_LENGTHS = 4
 _ALL_64 = 2**64 - 1
 _FAMILIES = {family.value: family for family in Family}
 _UNUSED_BITS = {family: 128 - family.bits for family in Family}
@@ -29,15 +30,32 @@ class SetMaps:
         index, self._entries, self._trie = (
             instance.maps[f"{k}_of_{layout['map']}"] for k in MAP_KINDS
         )
-        self._index = index.memory
+        self._index, self._lengths = index.memory, layout["lengths"]
         self._hint_bits: int = layout["hint_bits"]
         self._host_hints = _HEADER_BYTES + (2 << self._hint_bits)
         self._heap = self._host_hints + (1 << self._hint_bits)
         self._heap_end = self._heap + layout["size"] * _HEAP_ITEM_BYTES
 
-    def start(self, seed: int, added: Expiries) -> None:
-        """Sets up new maps, before any program runs on them, with the packet path's entries."""
+    def start(self, seed: int, entries: Expiries) -> Expiries:
+        """Sets up new maps, before any program runs on them, with the packet path's entries.
+
+        Returns those of rare lengths, which the program would not look for.
+        """
         _WORD.pack_into(self._index, 0, seed)
+        sought = {}
+        for offset, family in zip(
+            (_INHERITED_LENGTHS, _INHERITED_LENGTHS + 4), Family, strict=True
+        ):
+            own = self._lengths[family.keyword]
+            others = Counter(
+                e.length for e in entries if e.family is family and e.length not in own
+            )
+            inherited = [length for length, _ in others.most_common(_MOST_INHERITED_LENGTHS)]
+            self._index[offset : offset + len(inherited)] = bytes(
+                length + 1 for length in inherited
+            )
+            sought[family] = own + inherited
+        added = {each: t for each, t in entries.items() if each.length in sought[each.family]}
         self._entries.update({_key(each, _BY_PACKET): _WORD.pack(t) for each, t in added.items()})
         in_order = sorted(added, key=added.__getitem__)  # which makes a heap
         heap = b"".join(_WORD.pack(added[each]) + _key(each, _BY_PACKET) for each in in_order)
@@ -47,6 +65,7 @@ class SetMaps:
             self._index[_HEADER_BYTES + 2 * hint + 1] += 1
         self._index[_HAS_QUEUED] = bool(added)
         struct.pack_into("<I", self._index, _QUEUED, len(added))
+        return {each: t for each, t in entries.items() if each not in added}
 
     def read(self) -> tuple[Expiries, Expiries]:
         """The packet path's entries and the operator's, expired ones too."""
@@ -64,39 +83,39 @@ class SetMaps:
         return owned
 
     def write_listed(self, before: Expiries, after: Expiries) -> None:
-        """Changes the operator's entries. It adds before it removes, so nothing falls between."""
+        """Changes the operator's entries. An address that stays is covered at every step."""
         (old_hosts, old_prefixes), (hosts, prefixes) = _split(before), _split(after)
         changed = {host: t for host, t in hosts.items() if old_hosts.get(host) != t}
+        removed = old_hosts.keys() - hosts.keys()
         for hint, bit in self._hints(changed):
             self._index[self._host_hints + hint] |= 1 << bit
         self._index[_HAS_HOSTS] |= bool(hosts)
         self._index[_HAS_PREFIXES] |= bool(prefixes)
-        self._entries.update(
-            {_key(each, _BY_OPERATOR): _WORD.pack(t) for each, t in changed.items()}
-        )
         if prefixes != old_prefixes:
             self._trie.update(dict(_trie_items(prefixes)))
-            self._trie.delete(map(_trie_key, old_prefixes.keys() - prefixes.keys()))
-        removed = old_hosts.keys() - hosts.keys()
         self._entries.delete(_key(host, _BY_OPERATOR) for host in removed)
+        self._entries.update(
+            {_key(host, _BY_OPERATOR): _WORD.pack(t) for host, t in changed.items()}
+        )
+        self._trie.delete(map(_trie_key, old_prefixes.keys() - prefixes.keys()))
         if removed and len(hosts) <= 8192 + 8 * len(removed):  # a stale hint only costs a lookup
             hints = bytearray(1 << self._hint_bits)
             for hint, bit in self._hints(hosts):
                 hints[hint] |= 1 << bit
             self._index[self._host_hints : self._heap] = hints
         self._index[_HAS_HOSTS], self._index[_HAS_PREFIXES] = bool(hosts), bool(prefixes)
-        timed = [expiry for expiry in after.values() if expiry != FOREVER]
-        counts = struct.pack("<IIQ", len(after) - len(timed), len(timed), max(timed, default=0))
-        self._index[_OPERATOR_COUNTS : _OPERATOR_COUNTS + len(counts)] = counts
+        expiries = array("Q", sorted(after.values(), reverse=True)).tobytes()
+        expiries, start = expiries.ljust(8 * len(before), b"\0"), self._heap_end + _HEAP_ITEM_BYTES
+        self._index[start : start + len(expiries)] = expiries
 
     def remove_added(self, prefixes: Iterable[Prefix]) -> None:
-        """Removes entries of the packet path.
+        """Makes entries of the packet path expire.
 
-        Only the program may reorder its heap. But a time in the heap is only a lower bound, so it
-        is always safe to zero one with its ancestors, and the program then reuses that place first.
+        Only the program may remove one, or reorder its heap. But a time in the heap is only a
+        lower bound, so it is safe to zero one with its ancestors, and that place is reused first.
         """
         keys = [_key(prefix, _BY_PACKET) for prefix in prefixes]
-        self._entries.delete(keys)
+        self._entries.overwrite(keys, bytes(_WORD.size))
         heap = memoryview(self._index)[self._heap : self._heap_end].cast("Q")
         times = heap[:: _HEAP_ITEM_BYTES // 8]
         if len(keys) > 64:

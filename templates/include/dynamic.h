@@ -43,11 +43,10 @@ struct set_header {
 	/* Written by the loader and `xdpp set`. */
 	u64 seed;
 	u32 has_hosts, has_prefixes;
-	u32 permanent, timed; /* how many entries the operator has of each kind */
-	u64 timed_until;
+	u32 inherited_lengths[2]; /* by family: up to four at which only an earlier policy added, plus one */
 	/* Written by the packet path. */
 	u32 has_queued;
-	u32 padding[7];
+	u32 padding[9];
 	u32 lock, queued; /* on a cache line of their own */
 	u32 more_padding[14];
 };
@@ -65,6 +64,7 @@ struct set {
 	struct queued_hint *queued_hints;
 	u8 *host_hints;
 	struct queued *heap;
+	u64 *listed_expiries; /* the operator's, latest first; 2^heap_depth of them, padded with zeros */
 	u64 size;
 	int hint_bits, heap_depth;
 };
@@ -112,6 +112,21 @@ INLINE bool holds_added(struct set set, int family, struct address address, int 
 	struct set_key key = { masked(address, length), family, length, BY_PACKET };
 
 	return may_hold_added(set, address, length) && is_live(bpf_map_lookup_elem(set.entries, &key));
+}
+
+INLINE bool holds_inherited(struct set set, int family, struct address address)
+{
+	u32 lengths = set.header->inherited_lengths[family == 6];
+
+	unrolled for (int each = 0; each < 4; each++) {
+		u8 length = lengths >> 8 * each;
+
+		if (!length)
+			break;
+		if (holds_added(set, family, address, length - 1))
+			return true;
+	}
+	return false;
 }
 
 INLINE bool holds_listed(struct set set, int family, struct address address)
@@ -213,6 +228,16 @@ INLINE void unlock_set(struct set set)
 	__sync_lock_test_and_set(&set.header->lock, 0);
 }
 
+/* How many of the operator's entries are live. */
+INLINE u64 count_listed(struct set set, u64 time)
+{
+	u64 count = 0;
+
+	unrolled for (int step = set.heap_depth - 1; step >= 0; step--)
+		count += mask_if_below(time, set.listed_expiries[count + (1 << step) - 1]) & 1 << step;
+	return count;
+}
+
 /* Returns whether the key was not live before, and is now. */
 INLINE bool set_add(struct set set, void *evict, struct set_key key, u64 duration)
 {
@@ -226,7 +251,7 @@ INLINE bool set_add(struct set set, void *evict, struct set_key key, u64 duratio
 			*known = expiry;
 		return is_added;
 	}
-	listed = set.header->permanent + (time < set.header->timed_until ? set.header->timed : 0);
+	listed = count_listed(set, time);
 	if (listed >= set.size || !lock_set(set))
 		return false;
 	room = set.size - listed;

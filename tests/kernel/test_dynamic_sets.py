@@ -140,6 +140,29 @@ def test_deleted_bans_make_room_before_live_ones_do(deleted):
     assert len(members.entries()) == 200
 
 
+def test_a_source_banned_again_after_a_flush_takes_one_place():
+    engine = XdpEngine(policy_of(bans(size=4)))
+    members = engine.sandbox.dynamic_set("bans")
+    for numbers in ((1, 2), (1, 2, 3, 4)):
+        members.replace([], None)
+        for number in numbers:
+            engine.run(udp_from(number, 23))
+    assert len(members.entries()) == 4
+
+
+def test_whatever_has_expired_takes_no_room():
+    engine = XdpEngine(policy_of(bans(size=4)))
+    engine.add("bans", [Prefix(Family.IPV4, 0xC6130000, 32)], 10**6 * SECOND)
+    for start in range(10, 60, 10):
+        engine.add(
+            "bans", [Prefix(Family.IPV4, 0xC6130000 + start + n, 32) for n in range(3)], SECOND
+        )
+        engine.wait(SECOND)
+        rules = [engine.run(udp_from(start + n, 23)).rule for n in (0, 1, 2, 0, 1, 2)]
+        assert rules == ["trap"] * 3 + ["banned"] * 3
+        engine.wait(3600 * SECOND)
+
+
 def test_bans_from_two_cpus_keep_the_set_whole():
     engine = XdpEngine(policy_of(bans(size=64)))
     engine.run(udp_from(0))
@@ -195,6 +218,7 @@ def test_sets_survive_apply_by_name(net, after):
     assert list(net.entries("bans")) == ["198.19.0.0/24", f"{CLIENTS4[0]}/32", "2001:db8:10::/64"]
     assert not any(map(net.passes, [CLIENTS4[0], "2001:db8:10::99", "198.19.0.9"]))
     assert net.passes(CLIENTS4[1])
+    assert net.entries("bans")["2001:db8:10::/64"]["added_by"] == "policy"
 
 
 def test_a_set_too_small_for_the_operators_entries_is_refused(net):

@@ -3,6 +3,8 @@
 import gzip
 import json
 import lzma
+import re
+from pathlib import Path
 
 import pytest
 
@@ -80,3 +82,11 @@ def test_one_huge_line_is_cut_between_entries(monkeypatch, gap, form):
 
 def test_entries_after_a_long_comment():
     assert refusal("# a note\n" * 100_000 + "192.0.2.1\nx").span.line == 100_002
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before Python 3.11.5, as in Debian 12, such a group can lose the end of its match."""
+    folders = [path for path in (Path(__file__).parents[2] / "xdpp").iterdir() if path.is_dir()]
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
+    assert len(sources) > 50
+    assert [path.name for path in sources if re.search(r"[^\\]\)[*+?]\+", path.read_text())] == []

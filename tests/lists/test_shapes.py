@@ -214,3 +214,36 @@ def test_an_unreadable_line_is_blamed(content, line, cause):
 def test_text_with_no_entry(content):
     assert refusal(spelled(content)).code is Code.EMPTY_LIST
     assert refusal(spelled(content), lenient=True).code is Code.EMPTY_LIST
+
+
+@pytest.mark.parametrize(
+    "members",
+    ['"ip": "192.0.2.0", "subnet": "255.255.255.0"', '"m": "255.255.255.0", "a": "192.0.2.0"'],
+)
+def test_a_json_mask_is_known_by_its_value(members):
+    assert prefixes(f"[{{{members}}}]") == "192.0.2.0/24"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[["192.0.2.0", "192.0.2.255"]]',
+        '{"rows": [["192.0.2.0", 24]]}',
+        '[["192.0.2.0", "255.255.255.0"]]',
+        "192.0.2.0,24\n",
+    ],
+)
+def test_a_pair_that_may_be_one_network_is_refused(content):
+    assert refusal(content).code.value == "E0504"
+
+
+def test_a_json_pair_that_is_no_network_is_read():
+    assert (
+        prefixes('[["192.0.2.7", 24], ["192.0.2.9", "198.51.100.1"]]')
+        == "192.0.2.7 192.0.2.9 198.51.100.1"
+    )
+
+
+@pytest.mark.parametrize("first", ["-192.0.2.1", "allow 192.0.2.1", "!192.0.2.1"])
+def test_a_marked_entry_is_not_skipped_as_a_title(first):
+    assert refusal(f"{first}\n198.51.100.1\n198.51.100.3\n").span.line == 1

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from xdpp.compiler.model.packet import Packet
 from xdpp.compiler.model.policy import BUILT_IN, Add, Policy, RateMeter, Remember, Rule, Wait
 from xdpp.compiler.model.prefix import Prefix
+from xdpp.compiler.model.units import DURATIONS
 from xdpp.compiler.reference.frames import encode
 from xdpp.compiler.reference.interpreter import Interpreter, Outcome, Step
 from xdpp.engines import Engine
@@ -19,6 +20,7 @@ Move = Packet | bytes | Wait | Add  # bytes are a whole frame
 _MILLISECOND = 10**6
 _ROOM_FOR_ADDS = 500
 _LONGEST_BURST = 500
+_LONGEST_TIMELINE = 10_000 * DURATIONS["d"]  # the kernel's meters count 36 years
 # No two packets share a moment, so no two entries of a full set tie for which expires soonest.
 _PACKET_TIME = 1000
 
@@ -36,6 +38,7 @@ def aimed_timeline(policy: Policy, random: Random, bursts: int) -> list[Move]:
     roomy = [name for name, each in policy.dynamic_sets.items() if each.size >= _ROOM_FOR_ADDS]
     seen: list[Packet] = []
     steps: list[Move] = []
+    time_left = _LONGEST_TIMELINE
     for _ in range(bursts):
         packet = (
             random.choice(seen) if seen and random.randint(0, 1) else aimed_packet(policy, random)
@@ -51,7 +54,10 @@ def aimed_timeline(policy: Policy, random: Random, bursts: int) -> list[Move]:
         for index in range(random.choice([1, 2, 3, 6, _enough_to_be_over(policy, packet)])):
             probe = replace(packet, dport=((packet.dport or 0) + index) % 65536)
             steps += [probe if is_scan else packet, Wait(_PACKET_TIME)]
-        steps.append(Wait(max(0, random.choice(waits) + random.choice([0, -1, 1]) * _MILLISECOND)))
+        wait = max(0, random.choice(waits) + random.choice([0, -1, 1]) * _MILLISECOND)
+        if wait < time_left:
+            steps.append(Wait(wait))
+            time_left -= wait
     return steps
 
 
