@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 from xdpp.compiler.iptables import headers
 from xdpp.compiler.iptables.bytecode import Place
@@ -78,7 +78,7 @@ class Matcher:
                 union = self.sets.dynamic[set_name][self.family.keyword]["union"]
                 return line("set", f"--match-set {union} {address}")
             case Payload():
-                return self._for_each((TCP, UDP), partial(self._payload, condition))
+                return self._for_each((TCP, UDP), partial(_has_payload, self.family, condition))
             case Established():
                 return self._for_each((TCP, UDP), _has_socket)
 
@@ -129,12 +129,6 @@ class Matcher:
             test = either(_ports(field.name, values, proto))
         # A match of the transport header loads only on a line that names the protocol.
         return _on_each_line(_is_protocol(proto), test)
-
-    def _payload(self, test: Payload, proto: int) -> Formula:
-        def holds(place: Place) -> Formula:
-            return place.has_payload(test, is_tcp=proto == TCP)
-
-        return headers.at_transport(self.family, proto, holds)
 
     def _address(self, side: str, values: Ranges, set_name: str | None) -> Formula:
         if values.span_count > (1 if set_name else _MOST_ADDRESS_LINES):
@@ -193,6 +187,11 @@ def _is_protocol(proto: int) -> Formula:
 
 def _is_icmp6_type(value: int) -> Formula:
     return both(_is_protocol(ICMP6), line("icmp6", f"--icmpv6-type {value}"))
+
+
+@lru_cache(maxsize=1024)
+def _has_payload(family: Family, test: Payload, proto: int) -> Formula:
+    return headers.at_transport(family, proto, lambda at: at.has_payload(test, proto == TCP))
 
 
 def _has_socket(proto: int) -> Formula:

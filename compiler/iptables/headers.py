@@ -6,7 +6,7 @@ the *bare* packets, through a copy of the rules that never looks for a transport
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from xdpp.compiler.iptables.bytecode import FRAGMENT_BITS, OFFSET_BITS, Place
 from xdpp.compiler.iptables.chains import comment, words
@@ -41,6 +41,9 @@ def prologue(family: Family, rules: str, bare_rules: str) -> tuple[str, ...]:
     if family is Family.IPV4:
         lines += ["# A TCP fragment that overwrites the flags, and then other later fragments."]
         lines += [f'-p tcp -f -m u32 --u32 "4&0x1FFF=1" {_DROP}', f"-f -g {bare_rules}"]
+    else:
+        lines += ["# Hop-by-hop options in a packet of no length, unless BIG TCP merged it."]
+        lines += [f'-m u32 --u32 "4>>8=0&&39&0xFF=0:193,195:255" {_DROP}']
     for place in _PLACES if family is Family.IPV6 else [Place(family)]:
         lines.append(f"# Is what follows the IP header and {place.depth} more whole?")
         for formula, target in _sorting(place, f"-g {rules}", f"-g {bare_rules}"):
@@ -60,6 +63,7 @@ def is_ipv6_fragment(bits: int = FRAGMENT_BITS) -> Formula:
     return _anywhere(lambda place: place.is_fragment(bits), _PLACES[:-1])
 
 
+@lru_cache(maxsize=1024)
 def has_ipv6_protocol(values: Ranges) -> Formula:
     """For bare packets, which `-p` would misread or drop."""
 

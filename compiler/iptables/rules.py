@@ -95,7 +95,7 @@ class RuleWriter:
     def _guarded(self, name: str, formula: Formula, steps: list[str]) -> list[str]:
         gate, rest = split_gate(formula)
         lines = [*self.chains.require(rest), *steps]
-        if self.chains.depth(lines) > _DEEPEST - 1:
+        if self.chains.depth(lines) > _DEEPEST:
             return self._refused(name, [fidelity.TOO_DEEP])
         chain = self.chains.holding(name.replace(" ", "-"), lines)
         return [words(gate, comment(f"try {names.label(name)}"), f"-j {chain}")]

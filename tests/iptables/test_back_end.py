@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from tests.support.files import policy_of
+from xdpp.compiler.iptables import rules
 from xdpp.compiler.iptables.emit import translate
 from xdpp.compiler.iptables.summary import format_fallback
 from xdpp.compiler.passes.optimize import optimize
@@ -73,6 +74,12 @@ def test_a_product_of_sums_does_not_blow_up():
     sums = " and ".join(f"(ttl == {n} or dscp == {n} or length == {n + 99})" for n in range(40))
     _, files = emitted(f"rule r: drop if {sums}")
     assert files["iptables"].count("\n-A") < 300
+
+
+def test_a_condition_too_deep_for_nf_tables_is_unable(monkeypatch):
+    monkeypatch.setattr(rules, "_DEEPEST", 1)
+    manifest, _ = emitted('rule r: drop if payload at 0 == "x"')
+    assert manifest["rules"][3]["fidelity"] == "unable"
 
 
 def test_text_from_the_policy_stays_in_comments():

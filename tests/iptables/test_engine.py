@@ -103,8 +103,10 @@ def test_headers_cut_short_are_malformed_on_both_variants(variant):
             frame = bytearray(frame_of(f"{proto} {ends}:53")[:-1])
             frame[field : field + 2] = (len(frame) - start).to_bytes(2)
             frames.append(bytes(frame))
+    empty = bytearray(extended(f"udp {V6}:53", 60))
+    empty[18:21], empty[56:58] = bytes(3), b"\x1e\x0c"  # no length, yet hop-by-hop options
     engine = engine_of("rule r: pass if dport == 53", variant)
-    assert deciders(engine, *frames) == ["malformed"] * 4
+    assert deciders(engine, *frames, bytes(empty)) == ["malformed"] * 5
 
 
 def test_forty_ports_and_a_set_that_holds_everything(variant):
