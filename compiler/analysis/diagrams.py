@@ -26,6 +26,11 @@ class Point(NamedTuple):
     bits: list[bool]
     cube: Packets
 
+    def has(self, variable: Packets) -> bool:
+        index = variable.node_var()
+        assert index is not None
+        return self.bits[index]
+
 
 class Diagrams:
     def __init__(self) -> None:

@@ -1,7 +1,9 @@
 """Picks a packet out of a set, and has the reference interpreter confirm what is said of it."""
 
+import operator
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import count, islice
 
 from xdpp.compiler.analysis.diagrams import Packets, Point, meet
@@ -100,13 +102,22 @@ def natural_search(packets: Packets, *obstacles: Above) -> Point | None:
 def natural_point(space: Space, packets: Packets) -> Point:
     """Needs as little state as it can, and then grants each wish that it can."""
     diagrams = space.diagrams
-    stateless = (~variable for variable in space.state)
-    for wish in (*stateless, *map(space.of, WISHES)):
-        if (narrowed := packets & wish).satisfiable():
-            packets = narrowed
+    stateless = [~variable for variable in reversed(space.state)]  # cheapest from the bottom up
+    packets = _grant(packets, stateless or [diagrams.everything])
+    for wish in WISHES:
+        packets = _grant(packets, [space.of(wish)])
     # Low values everywhere else; but all the payload that the length has room for.
     long_payload: Container[int] = space.axes[PAYLOAD_SIZE].variables
     return diagrams.point(packets, [n in long_payload for n in range(len(diagrams.variables))])
+
+
+def _grant(packets: Packets, wishes: list[Packets]) -> Packets:
+    """Narrows by each wish in turn that leaves some packet; by many at once where it can."""
+    narrowed = packets & reduce(operator.and_, wishes)
+    if narrowed.satisfiable():
+        return narrowed
+    half = len(wishes) // 2
+    return _grant(_grant(packets, wishes[:half]), wishes[half:]) if half else packets
 
 
 def example_at(space: Space, point: Point) -> Example:
@@ -129,7 +140,7 @@ def example_at(space: Space, point: Point) -> Example:
         packet = replace(packet, payload=_payload(space, point, packet))
     example = Example(
         replace(packet, established=has(space.of(Established()))),
-        tuple(test for test, variable in space.memberships.items() if has(variable)),
+        tuple(test for test, variable in space.memberships.items() if point.has(variable)),
     )
     example.confirm(decode(encode(packet)) == packet)
     return example
@@ -149,5 +160,5 @@ def _payload(space: Space, point: Point, packet: Packet) -> bytes:
     _, longest = next(space.axes[PAYLOAD_SIZE].spans_at(point.bits))
     data = bytearray(PAYLOAD_REACH)
     for number, variable in space.payload_bits.items():
-        data[number // 8] |= meet(point.cube, variable) << 7 - number % 8
+        data[number // 8] |= point.has(variable) << 7 - number % 8
     return bytes(data[: min(longest, packet.length - headers)])

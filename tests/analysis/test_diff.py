@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from tests.analysis.support import FEED, SAMPLE, TANGLE, diff_of, outcome_of, read
@@ -108,3 +110,12 @@ def test_past_the_budget_the_answer_is_unknown(monkeypatch):
 def test_a_payload_stays_text_in_markdown():
     result = diff_of("", 'rule a: drop if payload at 0 == "`` <b>@all"')
     assert '- ``` payload at 0 == "`` <b>@all" ```\n' in render(result, Markdown())
+
+
+def test_garbage_does_not_count_as_a_full_table(monkeypatch):
+    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
+    store, random = diagrams.Diagrams(), Random(1)
+    store.add_variables(200)
+    for _ in range(2000):  # about three tables' worth of nodes
+        wishes = [random.random() < 0.5 for _ in range(200)]
+        assert store.point(store.everything, wishes).bits == wishes

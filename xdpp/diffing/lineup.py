@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from xdpp.compiler.analysis.diagrams import Packets, Point, meet
+from xdpp.compiler.analysis.diagrams import Packets, Point
 from xdpp.compiler.analysis.examples import Example
 from xdpp.compiler.analysis.ladder import Ladder
 from xdpp.compiler.analysis.space import Space
@@ -38,7 +38,7 @@ class Version:
         self.ladder = Ladder(self.space, firing, [bool(rule.action.verdict) for rule in self.rules])
 
     def staged(self, example: Example, point: Point) -> Example:
-        over = (n for n, is_over in self.is_over.items() if meet(point.cube, is_over))
+        over = (n for n, is_over in self.is_over.items() if point.has(is_over))
         return replace(example, over=tuple(self.rules[n].name for n in over))
 
 
