@@ -12,10 +12,10 @@ from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Map
 from xdpp.runtime.build import Build, Manifest
 from xdpp.runtime.inheritance import Inheritance
-from xdpp.runtime.sets import fitted, latest, newer
+from xdpp.runtime.sets import Expiries, fitted, latest, newer
 from xdpp.runtime.xdp.counters import carry_counters, read_counters
 from xdpp.runtime.xdp.instance import Instance
-from xdpp.runtime.xdp.set_maps import MAP_KINDS, Expiries
+from xdpp.runtime.xdp.set_maps import MAP_KINDS
 from xdpp.runtime.xdp.sets import LiveSet
 
 
