@@ -1,12 +1,11 @@
 """The command line. Exit 0 is success, 1 is a finding, and 2 a wrong call or a failure to run."""
 
 import os
-import signal
 import sys
 
 import click
 
-from xdpp.cli import check, diff, events, fmt, live, review, sets, verify
+from xdpp.cli import check, diff, events, fmt, live, review, sets, verify, watch
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.errors import XdppError
@@ -36,13 +35,13 @@ for _command in (
     *live.COMMANDS,
     sets.set_group,
     events.log,
+    *watch.COMMANDS,
 ):
     cli.add_command(_command)
 
 
 def main() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `xdpp expand ... | head` ends quietly
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would reserve memory for each CPU
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -61,5 +60,7 @@ def main() -> None:
         print_error(XdppError("out of memory", "give xdpp more, or use shorter lists"))
         sys.exit(FAILURE)
     except OSError as failure:
-        print_error(XdppError(str(failure.strerror or failure), "check the disk and the output"))
+        where = f": {failure.filename}" if failure.filename else ""
+        hint = "check permissions, and that the disk has room"
+        print_error(XdppError(f"{failure.strerror or failure}{where}", hint))
         sys.exit(FAILURE)

@@ -1,9 +1,10 @@
 """Options and values that several commands take."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import click
 
+from xdpp.api import MODES
 from xdpp.cli.output import warn
 from xdpp.compiler.model.prefix import AddressError, AddressRange, parse_range
 from xdpp.compiler.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
@@ -44,3 +45,10 @@ def parse_duration(
     if not duration or duration > LONGEST_DURATION:
         raise click.BadParameter("write a duration from 1ms to 3650d, such as 10s, 5m or 2h")
     return duration
+
+
+def mode_options(command: Callable[..., None]) -> Callable[..., None]:
+    allow = "Let auto fall back to iptables rules that are not exact."
+    command = click.option("--allow-approximate", is_flag=True, help=allow)(command)
+    order = "auto tries native, generic, then iptables."
+    return click.option("--mode", type=click.Choice(MODES), default="auto", help=order)(command)

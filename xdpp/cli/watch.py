@@ -1,0 +1,128 @@
+"""The commands that stay in the foreground: `metrics` and `run`."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from xdpp import api
+from xdpp.cli.arguments import interfaces_option, mode_options
+from xdpp.cli.output import note, print_attachments, print_diagnostics, print_error
+from xdpp.compiler.diagnostics import Code, PolicyError
+from xdpp.errors import XdppError
+
+if TYPE_CHECKING:
+    from xdpp.watching.files import WatchedFiles
+
+_POLL_SECONDS = 0.5
+_listen_option = click.option(
+    "--listen",
+    metavar="[ADDRESS:]PORT",
+    help="Serve /metrics and /healthz; a bare port is on loopback.",
+)
+
+
+@click.command()
+@interfaces_option
+@_listen_option
+def metrics(names: tuple[str, ...], listen: str | None) -> None:
+    """Print the counters in Prometheus's format, or serve them.
+
+    \b
+    xdpp metrics --dev eth0
+    xdpp metrics --dev eth0 --listen 9464
+    """
+    from xdpp.watching.metrics import format_metrics
+    from xdpp.watching.server import serving
+
+    statuses = {name: api.status(name) for name in names}
+    if listen is None:
+        sys.stdout.buffer.write(format_metrics(statuses))
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), serving(listen, names) as url:
+        note(f"serving {url}")
+        while True:
+            signal.pause()
+
+
+@click.command()
+@click.argument("policy", metavar="POLICY|DIR", type=click.Path())
+@interfaces_option
+@mode_options
+@_listen_option
+def run(
+    policy: str, names: tuple[str, ...], mode: api.Mode, allow_approximate: bool, listen: str | None
+) -> None:
+    """Apply a policy, and again whenever it or a list changes, or on SIGHUP.
+
+    A change that fails a check leaves the last good policy on, and so does stopping this command.
+
+    \b
+    xdpp run /etc/xdpp/edge.xdpp --dev eth0 --listen 9464
+    """
+    from xdpp.watching.files import WatchedFiles
+    from xdpp.watching.server import serving
+
+    signals: list[int] = []  # taken between two applies, never in the middle of one
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _frame: signals.append(number))
+    succeeded: bool | None = None
+    with ExitStack() as stack:
+        if listen:
+            note(f"serving {stack.enter_context(serving(listen, names, lambda: succeeded))}")
+        while set(signals) <= {signal.SIGHUP}:
+            signals[:] = [number for number in signals if number != signal.SIGHUP]
+            files = WatchedFiles()
+            try:
+                _apply(policy, files, names, mode, allow_approximate)
+                succeeded = True
+            except (PolicyError, XdppError) as failure:
+                if succeeded is None and not all(map(api.status, names)):
+                    raise  # there is no good policy to keep
+                succeeded = False
+                _report(failure)
+            while not signals and not files.have_settled_on_a_change():
+                time.sleep(_POLL_SECONDS)
+    note("stopped; the policy stays on")
+
+
+def _apply(
+    policy: str,
+    files: WatchedFiles,
+    names: tuple[str, ...],
+    mode: api.Mode,
+    allow_approximate: bool,
+) -> None:
+    from xdpp import policies
+    from xdpp.runtime.build import MANIFEST, Build
+
+    if Path(policy).is_dir():
+        files.watch(str(Path(policy, MANIFEST)))
+        build = Build.read(Path(policy))
+    else:
+        files.watch(policy)
+        source = policies.checked(policy, files)
+        print_diagnostics(source.warnings)
+        if any(warning.code is Code.EMPTY_POLICY for warning in source.warnings):
+            raise XdppError("an empty policy is not applied", "write `default pass` if you mean it")
+        build = api.build_for(source, mode)
+    attachments = api.apply_build(build, api.find_interfaces(names), mode, allow_approximate)
+    print_attachments(build.manifest["name"], attachments)
+
+
+def _report(failure: PolicyError | XdppError) -> None:
+    if isinstance(failure, PolicyError):
+        print_diagnostics(failure.diagnostics)
+    else:
+        print_error(failure)
+    note("the last good policy stays on")
+
+
+COMMANDS = (metrics, run)

@@ -1,0 +1,1 @@
+"""What watches a running policy: Prometheus metrics, and the loop behind `xdpp run`."""
