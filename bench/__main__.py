@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bench import commands, packets
+from bench import analysis, commands, packets, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.compiler.diagnostics import Reporter, Span
@@ -16,23 +16,29 @@ from xdpp.compiler.model.addresses import AddressSet
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 
-_GROUPS = ("lists", "large", "rules", "state", "commands")
+_GROUPS = ("lists", "large", "rules", "state")
+_COMMAND_GROUPS = {"commands": commands.run, "scaling": scaling.run, "analysis": analysis.run}
 
 
 @click.command()
 @click.argument("lists", nargs=-1, type=click.Path(exists=True, dir_okay=False))
-@click.option("--only", multiple=True, type=click.Choice(_GROUPS), help="Run just this group.")
+@click.option(
+    "--only",
+    multiple=True,
+    type=click.Choice([*_GROUPS, *_COMMAND_GROUPS]),
+    help="Run just this group.",
+)
 def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
     """Measures xdpp. Real LISTS, if given, stand in for the generated ones of their family."""
     if os.geteuid() != 0:
         raise click.UsageError("the benchmark loads BPF programs, so it needs root")
-    groups = only or _GROUPS
+    groups = only or (*_GROUPS, *_COMMAND_GROUPS)
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else platform.machine()
     print(f"{processor}, {os.cpu_count()} CPUs, Linux {platform.release()}")
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(allowed)})
-    if set(groups) - {"commands"}:
+    if set(groups) & set(_GROUPS):
         packet_heading()
     if "lists" in groups:
         real = reduce(AddressSet.__or__, map(_read, lists), AddressSet())
@@ -53,8 +59,9 @@ def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
         packets.rate_limit()
         packets.dynamic_set()
     os.sched_setaffinity(0, allowed)
-    if "commands" in groups:
-        commands.run()
+    for name, run in _COMMAND_GROUPS.items():
+        if name in groups:
+            run()
 
 
 def _read(path: str) -> AddressSet:

@@ -22,6 +22,7 @@ class Code(Enum):
     BAD_STRING = "E0104"
     LIMIT = "E0105"
     UNSUPPORTED = "E0106"
+    EMPTY_POLICY = "W0101"
 
     UNKNOWN_NAME = "E0201"
     DUPLICATE = "E0202"
@@ -36,9 +37,11 @@ class Code(Enum):
     BAD_PAYLOAD = "E0305"
     BAD_DURATION = "E0306"
     HOST_BITS = "W0301"
+    IGNORED_FLAG = "W0302"
 
     BAD_METER = "E0401"
     BAD_ACTION = "E0402"
+    TINY_BURST = "W0401"
 
     BAD_LIST_ENTRY = "E0501"
     EMPTY_LIST = "E0502"
@@ -212,7 +215,9 @@ class Reporter:
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     """A hint that names the nearest choice, if one is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.65)
+    typed = word.lower()[:100]
+    near = difflib.get_close_matches(typed, by_lower_case, n=5, cutoff=0.65)
+    near.sort(key=lambda choice: sorted(choice) != sorted(typed))  # swapped letters come first
     return f"did you mean `{by_lower_case[near[0]]}`?" if near else otherwise
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from xdpp.compiler.diagnostics import Diagnostic, Reporter
+from xdpp.compiler.diagnostics import Code, Diagnostic, Reporter, Span
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
 from xdpp.compiler.front.includes import read_statements
@@ -47,6 +47,11 @@ def _read(path: str, files: Files) -> tuple[Checked, list[Statement], Reporter]:
     allowances = Allowances()
     reporter = Reporter(is_silenced=allowances.silence)
     statements = read_statements(path, files, reporter, allowances)
+    if not statements and not reporter.failed:
+        hint = "check that the file was written whole; if it is meant, write `default pass`"
+        reporter.warn(
+            Code.EMPTY_POLICY, "the policy is empty, and passes everything", Span(path), hint
+        )
     checker = Checker(statements, files, reporter)
     policy = checker.check(Path(path).stem)
     reporter.stop_if_failed()

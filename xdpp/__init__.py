@@ -2,6 +2,7 @@
 
 from xdpp.api import apply, check, compile, detach, expand, explain, replay, status
 from xdpp.compiler.diagnostics import Diagnostic, PolicyError
+from xdpp.diffing import DiffResult, diff
 from xdpp.errors import XdppError
 from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
 from xdpp.runtime.results import Attachment, RuleStatus, Status
@@ -11,6 +12,7 @@ __all__ = [
     "CheckResult",
     "CompileResult",
     "Diagnostic",
+    "DiffResult",
     "Explanation",
     "FrameResult",
     "PolicyError",
@@ -21,6 +23,7 @@ __all__ = [
     "check",
     "compile",
     "detach",
+    "diff",
     "expand",
     "explain",
     "replay",

@@ -6,7 +6,7 @@ from collections import defaultdict
 from xdpp.compiler.diagnostics import Code, Diagnostic, Reporter, did_you_mean
 from xdpp.compiler.front.source import Source
 
-_CODE_THEN_COMMENT = re.compile(r'((?:[^"#]|"(?:[^"\\]|\\.)*")*+)#(.*)')
+_CODE_THEN_COMMENT = re.compile(r'((?>(?:[^"#]++|"(?:[^"\\]|\\.)*")*))#(.*)')
 _DIRECTIVE = re.compile(r"\bxdpp:\s*allow\s+([\w-]+(?:\s*,\s*[\w-]+)*)", re.IGNORECASE)
 _WARNINGS = {
     name: code

@@ -89,7 +89,7 @@ class Checker:
 
     def _rule(self, written: syntax.Rule) -> Rule:
         condition = self._condition(written.condition, written.span)
-        meter = check_meter(written.meter) if written.meter else None
+        meter = check_meter(written.meter, self._reporter) if written.meter else None
         action = check_action(written, meter, self._scope)
         is_under = written.meter is not None and written.meter.direction.keyword == "under"
         name = written.name.text

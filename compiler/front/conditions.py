@@ -127,7 +127,7 @@ class Conditions:
     def _comparison(self, written: syntax.Comparison) -> Condition:
         subject, operator = written.subject, written.operator.keyword
         if subject.keyword == TCP_FLAGS.name:
-            return _flags(written)
+            return _flags(written, self._reporter)
         field = None if subject.keyword in ADDRESS_FIELDS else self._number_field(subject)
         value, *extra = written.values
         if operator == "has" or extra:
@@ -163,7 +163,9 @@ class Conditions:
             raise _bad(subject, "`tcp.flags` takes no set", "write `tcp.flags has syn|ack`")
         field = self._number_field(subject)
         values = self._sets.numbers(field, members)
-        return In(field, field.domain - values) if written.is_negated else In(field, values, name)
+        if written.is_negated:
+            return In(field, field.domain - values, outside_of=name)
+        return In(field, values, name)
 
     def _number_field(self, word: Word) -> Field:
         if word.keyword in NUMBER_FIELDS:
@@ -182,7 +184,7 @@ def _compared(field: Field, operator: str, value: int) -> Ranges:
     return Ranges.span(first, last)
 
 
-def _flags(written: syntax.Comparison) -> Condition:
+def _flags(written: syntax.Comparison, reporter: Reporter) -> Condition:
     operator, flags = written.operator.keyword, flags_of(written.values)
     if operator == "has":
         if not flags:
@@ -190,6 +192,9 @@ def _flags(written: syntax.Comparison) -> Condition:
         return In(TCP_FLAGS, flag_values(flags, flags))
     if operator not in ("==", "!="):
         raise _bad(written.operator, "flags have no order", "write `has`, `==` or `!=`")
+    if flags & ~CLASSIC_FLAGS:
+        message = f"`{operator}` ignores ECE and CWR"
+        reporter.warn(Code.IGNORED_FLAG, message, written.operator.span, "test those with `has`")
     exactly = flag_values(CLASSIC_FLAGS, flags & CLASSIC_FLAGS)
     return In(TCP_FLAGS, exactly if operator == "==" else TCP_FLAGS.domain - exactly)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from xdpp.compiler.diagnostics import Code, PolicyError, did_you_mean, error
+from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, did_you_mean, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import duration_of, number_of
@@ -13,17 +13,22 @@ from xdpp.compiler.model.units import PERIODS, SECOND, SIZES, parse_quantity
 
 _KEYS = ("src", "dst", "sport", "dport")
 _MOST_TRACKED = 2**24
+_SMALL_PACKET = 576  # every IP host must take one this long
 _LARGEST_AMOUNT = 10**17
 _FASTEST = {False: (10**9, "1000000000/s"), True: (10**12, "8000gbit/s")}  # by counts_bytes
 
 
-def check_meter(written: syntax.Meter) -> Meter:
+def check_meter(written: syntax.Meter, reporter: Reporter) -> Meter:
     keys = _keys(written.keys)
     track = DEFAULT_TRACK
     if written.track:
         track = number_of(written.track, "`track`", 1, _MOST_TRACKED)
     if written.period:
-        return _rate(written, written.period, keys, track)
+        rate = _rate(written, written.period, keys, track)
+        if written.burst and rate.counts_bytes and rate.burst < _SMALL_PACKET:
+            message = f"any packet longer than this burst of {rate.burst} bytes is always over"
+            reporter.warn(Code.TINY_BURST, message, written.burst.span, "write `2kbyte` or more")
+        return rate
     assert written.window is not None
     if [key.field for key in keys] != ["src"]:
         hint = f"write `{written.amount.text} ports in {written.window.text} per src`"

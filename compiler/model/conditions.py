@@ -22,7 +22,9 @@ class In:
 
     field: Field
     values: Ranges
+    # For printing: the named set that holds just these values, or just the others.
     set_name: str | None = dataclasses.field(default=None, compare=False)
+    outside_of: str | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -176,6 +176,8 @@ def _format(condition: Condition, limit: int | None) -> tuple[str, int]:
             return _join((_format_flags(*pattern) for pattern in flag_patterns(values)), _OR)
         case In(fields.FRAGMENT, values) if Fragment.WHOLE in values and values.size == 1:
             return "not fragment", _TEST
+        case In(field, outside_of=str(set_name)):
+            return f"{field.name} not in {set_name}", _TEST
         case In(field, values, set_name):
             return f"{field.name} {_format_values(field, values, set_name, limit)}", _TEST
         case Payload(offset, value, mask):

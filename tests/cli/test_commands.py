@@ -114,6 +114,15 @@ def test_explain_names_the_entry():
     assert (result["verdict"], result["rule"]) == ("drop", "blocklist")
 
 
+def test_a_closed_pipe_is_no_crash(policy_file):
+    policy = policy_file(
+        "set s = { ::1-ffff:: } except { " + " ".join(f"{n:x}::7" for n in range(1, 999)) + " }"
+    )
+    command = f"{sys.executable} -m xdpp expand {policy} s | head -n 1"
+    result = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("::1/128\n", "")
+
+
 def test_expand_prints_one_prefix_a_line():
     assert run("expand", EDGE, "admins")[0] == "192.0.2.0/28\n2001:db8:a::/48\n"
 

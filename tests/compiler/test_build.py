@@ -12,6 +12,7 @@ from tests.support import large
 from tests.support.files import ROOT, policy_of
 from tests.support.golden import assert_golden
 from xdpp import policies
+from xdpp.compiler.model.identity import fingerprint
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.compiler.xdp import capacity
 from xdpp.compiler.xdp.emit import translate
@@ -34,6 +35,12 @@ def refusal_of(text):
 def test_the_c_reads_as_stored(name):
     program = optimize(policies.read(ROOT / f"examples/{name}.xdpp").policy)
     assert_golden(Path(__file__).parent / f"golden/{name}.bpf.c", translate(program).render())
+
+
+@pytest.mark.parametrize("test", ["dport in s", "dport not in s"])
+def test_a_rule_keeps_its_identity_when_a_set_that_it_names_changes(test):
+    texts = (f"set s = {{ {port} }}\nrule r: drop if {test}" for port in (1, 2))
+    assert len({fingerprint(policy_of(text).rules[1]) for text in texts}) == 1
 
 
 def test_only_the_fields_in_use_are_read():

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.files import EXAMPLES, ROOT, errors_of
+from tests.support.files import EXAMPLES, ROOT, checked, errors_of
 from tests.support.golden import assert_golden
 from tests.support.properties import assert_result_or_diagnostic
 from xdpp.compiler.diagnostics import Code
@@ -116,6 +116,18 @@ def test_each_fault_reads_as_stored():
 @pytest.mark.parametrize("text", HABITS)
 def test_a_habit_from_elsewhere_is_told_what_to_write(text):
     assert HABITS[text] in errors_of(text)[0].hint
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("# nothing", "W0101"),
+        ("rule a: drop if tcp.flags == syn|ece", "W0302"),
+        ("rule a: drop over 100mbit/s burst 1kbit", "W0401"),
+    ],
+)
+def test_a_likely_slip_gets_a_warning(text, code):
+    assert [warning.code.value for warning in checked(text).warnings] == [code]
 
 
 def test_one_run_finds_errors_of_every_stage_and_no_echoes():

@@ -124,6 +124,7 @@ def expand(policy: str, set_name: str, form: str) -> None:
         print_json({"set": set_name, "prefixes": list(items)})
     else:
         sys.stdout.writelines(f"{item}\n" for item in items)
+        sys.stdout.flush()  # while click can still end quietly on a closed pipe
 
 
 @click.command()
@@ -153,6 +154,7 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
             verdicts[result.verdict] += 1
             if form == "jsonl":
                 sys.stdout.write(json.dumps(vars(result)) + "\n")
+    sys.stdout.flush()
     for warning in run.warnings:
         warn(warning)
     if run.truncated:

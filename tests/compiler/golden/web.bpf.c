@@ -31,6 +31,7 @@ struct meter_layout {
 	u64 meter_ipv6_of_openers[262144];
 	u64 margin[128]; // so that a list of ports can be bounds-checked at its longest
 };
+#define MOST_PORTS 20
 #define WORD(member) (__builtin_offsetof(struct meter_layout, member) / sizeof(u64))
 #define METER_WORDS (sizeof(struct meter_layout) / sizeof(u64))
 
@@ -46,6 +47,7 @@ struct index_of_offenders {
 	struct queued_hint queued_hints[1 << 17];
 	u8 host_hints[1 << 17];
 	struct queued heap[65536 + 1];
+	u64 listed_expiries[1 << 17];
 };
 
 struct {
@@ -74,7 +76,7 @@ struct {
 INLINE struct set view_of_offenders(struct index_of_offenders *index)
 {
 	return (struct set){ &entries_of_offenders, &prefixes_of_offenders, &index->header,
-			     index->queued_hints, index->host_hints, index->heap,
+			     index->queued_hints, index->host_hints, index->heap, index->listed_expiries,
 			     65536, 17, 17 };
 }
 
@@ -87,7 +89,8 @@ VERIFIED_ONCE int search_offenders_ipv4(u64 high, u64 low)
 		return false;
 	if (holds_added(view_of_offenders(index), 4, address, 32))
 		return true;
-	return holds_listed(view_of_offenders(index), 4, address);
+	return holds_inherited(view_of_offenders(index), 4, address) ||
+	       holds_listed(view_of_offenders(index), 4, address);
 }
 
 INLINE bool in_set_offenders_ipv4(u64 high, u64 low)
@@ -96,7 +99,7 @@ INLINE bool in_set_offenders_ipv4(u64 high, u64 low)
 	struct address address = { high, low };
 
 	return index &&
-	       (index->header.has_prefixes ||
+	       (index->header.has_prefixes | index->header.inherited_lengths[0] ||
 		may_hold_added(view_of_offenders(index), address, 32) ||
 		may_hold_host(view_of_offenders(index), address)) &&
 	       search_offenders_ipv4(high, low);
@@ -111,7 +114,8 @@ VERIFIED_ONCE int search_offenders_ipv6(u64 high, u64 low)
 		return false;
 	if (holds_added(view_of_offenders(index), 6, address, 64))
 		return true;
-	return holds_listed(view_of_offenders(index), 6, address);
+	return holds_inherited(view_of_offenders(index), 6, address) ||
+	       holds_listed(view_of_offenders(index), 6, address);
 }
 
 INLINE bool in_set_offenders_ipv6(u64 high, u64 low)
@@ -120,19 +124,22 @@ INLINE bool in_set_offenders_ipv6(u64 high, u64 low)
 	struct address address = { high, low };
 
 	return index &&
-	       (index->header.has_prefixes ||
+	       (index->header.has_prefixes | index->header.inherited_lengths[1] ||
 		may_hold_added(view_of_offenders(index), address, 64) ||
 		may_hold_host(view_of_offenders(index), address)) &&
 	       search_offenders_ipv6(high, low);
 }
 
-VERIFIED_ONCE int evict_from_offenders(void)
+VERIFIED_ONCE int make_room_in_offenders(u64 room)
 {
 	struct index_of_offenders *index = only_entry(&index_of_offenders);
 
-	if (index)
-		evict_step(view_of_offenders(index));
-	return 0;
+	return !index || evict_step(view_of_offenders(index), room);
+}
+
+static long evict_from_offenders(u32 step, const u64 *room)
+{
+	return make_room_in_offenders(*room) ? LOOP_STOP : LOOP_AGAIN;
 }
 
 VERIFIED_ONCE int add_to_offenders(int family, u64 high, u64 low, int length, u64 duration)
