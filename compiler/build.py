@@ -50,6 +50,7 @@ def fallback_files(
     manifest = {
         "format": FORMAT,
         "name": program.policy.name,
+        "note": program.note,
         "rules": _rules_json(program.policy, os.path.dirname(policy_path)),
         "iptables": fallback,
     }

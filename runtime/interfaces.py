@@ -4,11 +4,14 @@ import fcntl
 import os
 import socket
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdpp.errors import XdppError
+from xdpp.runtime import netlink
 
 _GET_MTU, _GET_HARDWARE_ADDRESS = 0x8921, 0x8927
+_ADDRESS, _MASTER = 1, 10
 _ETHERNET, _LOOPBACK = 1, 772
 
 
@@ -34,3 +37,12 @@ def find_interface(name: str) -> Interface:
         known = ", ".join(each for _, each in socket.if_nameindex()[:20])
         raise XdppError(f"there is no interface `{name}`", f"this host has: {known}") from None
     return Interface(name, index, mtu, kind in (_ETHERNET, _LOOPBACK))
+
+
+def own_macs(interfaces: Sequence[Interface]) -> list[bytes]:
+    """Those of the interfaces, and of the bridges and bonds that they belong to."""
+    links = netlink.links()
+    own = [links.get(interface.index, {}) for interface in interfaces]
+    for link in own:
+        own += [links[struct.unpack("=I", link[_MASTER])[0]]] if _MASTER in link else []
+    return list(dict.fromkeys(link.get(_ADDRESS, b"")[:6] for link in own))

@@ -1,4 +1,4 @@
-"""The framing of netlink messages."""
+"""The little of netlink that xdpp needs."""
 
 import os
 import socket
@@ -10,6 +10,7 @@ REQUEST, ACKNOWLEDGE, DUMP = 1, 4, 0x300
 _HEADER = struct.Struct("=IHHII")
 _ERROR, _DONE = 2, 3
 _LARGEST = 2**17
+_GET_LINKS = 18
 
 
 def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes]:
@@ -24,6 +25,13 @@ def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes
                 raise OSError(code, os.strerror(code))
             else:
                 return answers
+
+
+def links() -> dict[int, dict[int, bytes]]:
+    """The attributes of every interface, by its index."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
+        answers = ask(handle, _GET_LINKS, DUMP, bytes(16))
+    return {struct.unpack_from("=4xi", each)[0]: attributes(each[16:]) for each in answers}
 
 
 def receive(handle: socket.socket) -> Iterator[tuple[int, bytes]]:

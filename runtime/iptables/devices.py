@@ -1,14 +1,12 @@
 """The devices on which the raw table sees an interface's traffic."""
 
 import re
-import socket
 import struct
 
 from xdpp.errors import XdppError
 from xdpp.runtime import netlink
 from xdpp.runtime.interfaces import Interface
 
-_GET_LINKS = 18
 _NAME, _PARENT, _MASTER, _INFO, _PARENT_NAMESPACE = 3, 5, 10, 18, 37
 _KIND, _MEMBER_KIND = 1, 4
 _STACKED_KINDS = ("vlan", "macvlan", "macvtap", "ipvlan")
@@ -16,7 +14,7 @@ _STACKED_KINDS = ("vlan", "macvlan", "macvtap", "ipvlan")
 
 def devices_of(interface: Interface, *, filters: bool) -> list[str]:
     """The interface, and the VLAN and similar devices on top of it."""
-    links = _links()
+    links = netlink.links()
     own = links[interface.index]
     if _MASTER in own and _info(own, _MEMBER_KIND) != "vrf":
         index = _number(own[_MASTER])
@@ -41,12 +39,6 @@ def devices_of(interface: Interface, *, filters: bool) -> list[str]:
             hint = "rename it, with letters, digits, `.`, `_` and `-`"
             raise XdppError(f"iptables would misread the interface name `{name}`", hint)
     return devices
-
-
-def _links() -> dict[int, dict[int, bytes]]:
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
-        answers = netlink.ask(handle, _GET_LINKS, netlink.DUMP, bytes(16))
-    return {struct.unpack_from("=4xi", each)[0]: netlink.attributes(each[16:]) for each in answers}
 
 
 def _info(link: dict[int, bytes], part: int) -> str:

@@ -50,9 +50,10 @@ def apply(
         handover = Handover(
             list(olds.values()), build, may_share=is_whole_group, inherited=inherited
         )
-        mtu = min(interface.mtu for interface in interfaces)
         try:
-            new = Instance.load(build, seed=handover.seed, mtu=mtu, shared=handover.shared)
+            new = Instance.load(
+                build, seed=handover.seed, interfaces=interfaces, shared=handover.shared
+            )
         except VerifierError:
             raise  # xdpp's own bug, which no fallback may hide
         except XdppError as refusal:

@@ -34,6 +34,7 @@ class Handover:
         """
         self._inherited = inherited or Inheritance()
         self._olds = olds
+        self._counted = olds if may_share else []  # or two programs would claim the same packets
         self._copied_sets: dict[str, Expiries] = {}
         self.seed: int | None = olds[0].record["seed"] if olds else None
         is_alone = may_share and len(olds) == 1 and not self._inherited.sets
@@ -45,11 +46,11 @@ class Handover:
         for layout in new.manifest["xdp"]["dynamic_sets"]:
             if f"index_of_{layout['map']}" not in self.shared:
                 self._copy_set(LiveSet(new, layout["name"]), new.record["seed"])
-        carry_counters(self._olds, new, self._inherited.counts)
+        carry_counters(self._counted, new, self._inherited.counts)
 
     def after_swap(self, new: Instance, final: Inheritance) -> None:
         """`final` is the last reading of whatever filtered in iptables mode."""
-        carry_counters(self._olds, new, final.counts)
+        carry_counters(self._counted, new, final.counts)
         for name in final.sets.keys() & _sets(new.manifest).keys():
             members = LiveSet(new, name)
             if late := newer(final.sets[name][0], latest(*members.live())):
@@ -69,20 +70,15 @@ class Handover:
                 for region, start in _regions(old.manifest).items():
                     if region in places:
                         size, source = region[2], memoryview(old.maps["meters"].memory)
-                        target[places[region] : places[region] + size] = source[
-                            start : start + size
-                        ]
+                        place = places[region]
+                        target[place : place + size] = source[start : start + size]
 
     def _copy_set(self, target: LiveSet, seed: int) -> None:
         added, listed = self._entries_of(target.name)
         self._copied_sets[target.name] = dict(added)
         kept, _ = fitted(target.name, target.size, (added, listed))
-        # The new program looks for the packet path's entries only at the lengths that it adds.
-        lengths = target.layout["lengths"]
-        usual = {each: added[each] for each in kept if each.length in lengths[each.family.keyword]}
-        others = {each: added[each] for each in kept if each not in usual}
-        target.maps.start(seed, usual)
-        target.maps.write_listed({}, latest(listed, others))
+        unsought = target.maps.start(seed, kept)
+        target.maps.write_listed({}, latest(listed, unsought))
 
     def _entries_of(self, name: str) -> tuple[Expiries, Expiries]:
         owned = [LiveSet(old, name).live() for old in self._olds if name in _sets(old.manifest)]

@@ -6,7 +6,7 @@ import json
 import secrets
 import struct
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +15,11 @@ from typing import Any
 from xdpp.runtime.bpf.handles import FIRST, Map, Program
 from xdpp.runtime.bpf.objects import load_object
 from xdpp.runtime.build import NEWEST_FORMAT, Build, Manifest, check_format
+from xdpp.runtime.interfaces import Interface, own_macs
 
 _COARSE_CLOCK = 6
-_CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
+_MOST_MACS = 8
+_CONFIG = struct.Struct(f"<QQIIII{8 * _MOST_MACS}s")  # `config` in host.h
 _LARGEST_WINDOW_SCALE = 14
 
 
@@ -31,7 +33,7 @@ class Instance:
         build: Build,
         *,
         seed: int | None = None,
-        mtu: int = 1500,
+        interfaces: Sequence[Interface] = (),
         shared: Mapping[str, Map] | None = None,
         is_replay: bool = False,
     ) -> Instance:
@@ -39,7 +41,10 @@ class Instance:
         seed = secrets.randbits(64) if seed is None else seed
         xdp = build.manifest["xdp"]
         tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
-        data = {".rodata.config": _CONFIG.pack(seed, tick, is_replay, mtu, *_window_scaling())}
+        mtu = min((interface.mtu for interface in interfaces), default=1500)
+        macs = b"".join(mac.ljust(8, b"\0") for mac in own_macs(interfaces))
+        config = _CONFIG.pack(seed, tick, is_replay, mtu, *_window_scaling(), macs)
+        data = {".rodata.config": config}
         if tables := build.files[xdp["tables"]]:
             data[".bss"] = tables
         program, maps = load_object(build.files[xdp["object"]], "xdpp", data, shared or {})

@@ -120,10 +120,12 @@ class Pins:
     def _create(self) -> None:
         existing = next(path for path in (self.root, *self.root.parents) if path.exists())
         if file_system_type(existing) != _BPF_FILE_SYSTEM:
-            raise NoXdp(
+            # One command mends this, so it is no reason to settle for the slower fallback.
+            raise XdppError(
                 f"{self.root} is not on a BPF file system, so the filter would not outlive xdpp",
                 "run `mount -t bpf bpf /sys/fs/bpf`, or set XDPP_PIN_DIR to a folder on one. "
-                "`ip netns exec` hides /sys/fs/bpf; use `nsenter --net=PATH` instead",
+                "`ip netns exec` hides /sys/fs/bpf; use `nsenter --net=PATH` instead. "
+                "`--mode iptables` needs none",
             )
         if any("." in part for part in self.root.relative_to(existing).parts):
             raise XdppError(f"cannot make {self.root}", "a BPF file system allows no dot in a name")

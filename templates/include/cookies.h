@@ -43,7 +43,17 @@ struct full_tcp_header {
 	u32 options[MAX_OPTION_BYTES / 4];
 };
 
-/* A wildcard listener matches any destination, even one that this host only forwards to. */
+INLINE bool is_own_mac(const u8 *mac)
+{
+	u64 address = *(const u32 *)mac | (u64)*(const u16 *)(mac + 4) << 32;
+
+	unrolled for (int each = 0; each < sizeof(config.macs) / sizeof(u64); each++)
+		if (address == config.macs[each])
+			return true;
+	return false;
+}
+
+/* A wildcard listener matches any destination, even one that this host only bridges or routes to. */
 VERIFIED_ONCE int is_for_this_host(struct xdp_md *ctx, const struct packet *p, int family)
 {
 	struct {
@@ -55,7 +65,7 @@ VERIFIED_ONCE int is_for_this_host(struct xdp_md *ctx, const struct packet *p, i
 	const u8 *macs = frame_start(ctx);
 	long result;
 
-	if (!p || (void *)macs + 12 > first_buffer_end(ctx) || (macs[0] | macs[6]) & 1)
+	if (!p || (void *)macs + 12 > first_buffer_end(ctx) || !is_own_mac(macs) || macs[6] & 1)
 		return false;
 	if (family == 4) {
 		u32 network = p->src4 >> 24;

@@ -11,6 +11,7 @@ const volatile struct {
 	u32 mtu;
 	u32 window_scale;
 	u32 receive_buffer; /* the sysctl value that window_scale was worked out from */
+	u64 macs[8];        /* this host's own, on the interfaces */
 } config SEC(".rodata.config");
 
 /* A replay supplies what a frame cannot carry, and learns which rule decided. */

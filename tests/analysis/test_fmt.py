@@ -9,7 +9,7 @@ from tests.support.files import ROOT
 from xdpp.compiler.formatter.layout import WIDTH, format_policy
 from xdpp.compiler.front.parser import tokens_and_comments
 from xdpp.compiler.front.source import Source
-from xdpp.testing.policies import PolicyWriter
+from xdpp.testing.policy_text import PolicyWriter
 
 
 def formatted(text):

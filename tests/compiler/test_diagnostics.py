@@ -12,7 +12,7 @@ from tests.support.files import EXAMPLES, ROOT, checked, errors_of
 from tests.support.golden import assert_golden
 from tests.support.properties import assert_result_or_diagnostic
 from xdpp.compiler.diagnostics import Code
-from xdpp.testing.policies import PolicyWriter
+from xdpp.testing.policy_text import PolicyWriter
 
 PACKET = "udp 192.0.2.7:9 > 192.0.2.1:53"
 

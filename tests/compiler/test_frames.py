@@ -11,8 +11,8 @@ from tests.support.files import policy_of
 from xdpp.compiler.model.printer import format_packet
 from xdpp.compiler.reference.frames import decode, encode
 from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.testing.packets import aimed_packet
-from xdpp.testing.policies import policies
+from xdpp.testing.aiming import aimed_packet
+from xdpp.testing.policy_text import policies
 from xdpp.tracing import read_packet
 
 POLICY = """

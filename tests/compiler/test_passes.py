@@ -20,7 +20,7 @@ from xdpp.compiler.model.printer import format_rule
 from xdpp.compiler.passes import optimize
 from xdpp.compiler.passes.program import map_conditions
 from xdpp.engines import ReferenceEngine
-from xdpp.testing.policies import PolicyWriter, policies
+from xdpp.testing.policy_text import PolicyWriter, policies
 
 BIG = "set big = { " + " ".join(f"10.0.{n}.1" for n in range(20)) + " }\n"
 

@@ -9,7 +9,7 @@ from tests.support.files import policy_of
 from tests.support.network import frame_of
 from xdpp.compiler.model.policy import MALFORMED, Verdict
 from xdpp.engines import BEFORE_RAW, IptablesEngine, ReferenceEngine
-from xdpp.testing.frames import aimed_frame
+from xdpp.testing.dressing import aimed_frame
 
 VARIANTS = ["nft", "legacy"]
 

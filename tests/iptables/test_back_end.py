@@ -10,7 +10,7 @@ from xdpp.compiler.iptables import rules
 from xdpp.compiler.iptables.emit import translate
 from xdpp.compiler.iptables.summary import format_fallback
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.testing.policies import PolicyWriter
+from xdpp.testing.policy_text import PolicyWriter
 
 
 def emitted(text):

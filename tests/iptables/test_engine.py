@@ -3,16 +3,19 @@
 from random import Random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import xdpp
 from tests.iptables.support import assert_agrees, assert_same, deciders, engine_of
 from tests.support.files import policy_of
 from tests.support.network import frame_of
+from tests.support.properties import assert_same_over_time
 from xdpp.captures import CapturedFrame, PcapWriter
 from xdpp.compiler.iptables import conditions, headers, rules
 from xdpp.compiler.iptables.bytecode import Place
-from xdpp.engines import BEFORE_RAW, IptablesEngine
-from xdpp.testing.policies import PolicyWriter
+from xdpp.engines import BEFORE_RAW, IptablesEngine, XdpEngine
+from xdpp.testing.policy_text import PolicyWriter, policies
 
 pytestmark = pytest.mark.kernel
 
@@ -34,10 +37,12 @@ def agree(text, variant, frames):
     assert assert_same(policy, IptablesEngine(policy, variant), frames) == len(frames)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_random_policies_agree_with_the_reference(variant, seed):
-    policy = policy_of(PolicyWriter(Random(seed), stateful=seed % 4 == 3).policy(8))
-    assert assert_agrees(policy, variant, seed) > 100
+@settings(max_examples=12)
+@given(policies() | policies(stateful=True), st.integers())
+def test_random_policies_agree_on_all_three_engines(text, seed):
+    policy = policy_of(text)
+    assert all(assert_agrees(policy, variant, seed) > 50 for variant in ("nft", "legacy"))
+    assert_same_over_time(policy, XdpEngine(policy), seed, bursts=30)
 
 
 span = conditions._span

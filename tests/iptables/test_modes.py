@@ -85,9 +85,9 @@ def test_a_tun_device_is_filtered(net):
         assert net.packets("block", "tun0") == 1
 
 
-def test_auto_falls_back_without_a_bpf_file_system_and_then_stays(net, pins, tmp_path, monkeypatch):
+def test_iptables_needs_no_bpf_file_system_and_auto_keeps_it(net, pins, tmp_path, monkeypatch):
     monkeypatch.setenv("XDPP_PIN_DIR", str(tmp_path / "plain"))
-    assert "not on a BPF file system" in net.apply(EXACT)[0].reason
+    net.apply(EXACT, mode="iptables")
     assert not net.passes(CLIENTS4[0])
     monkeypatch.setenv("XDPP_PIN_DIR", str(pins))
     assert net.apply("default pass")[0].mode == "iptables"

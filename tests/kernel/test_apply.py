@@ -120,6 +120,23 @@ def test_counters_survive_for_unchanged_rules_only(net):
     assert (net.packets("same"), net.packets("edited")) == (2, 0)
 
 
+def test_splitting_and_joining_interfaces_counts_nothing_twice(net):
+    net.host.ip("link add eth1 type veth")
+    net.apply(BLOCK, ["eth0", "eth1"])
+    assert not net.passes(CLIENTS4[0])
+    net.apply(BLOCK, "eth0")
+    assert not net.passes(CLIENTS4[0])
+    net.apply(BLOCK, ["eth0", "eth1"])
+    assert net.packets("block") == 2
+
+
+def test_apply_says_when_it_discards_a_set_with_entries(net, policy_file):
+    net.apply("dynamic set bans\nrule banned: drop if src in bans")
+    net.set("add", "bans", CLIENTS4[0])
+    said = net.host.xdpp("apply", policy_file(BLOCK), "--dev", "eth0").stderr
+    assert "the set `bans` is gone, with its 1 entry" in said
+
+
 def test_a_build_is_applied_without_the_compiler(net, policy_file, tmp_path, monkeypatch):
     xdpp.compile(policy := policy_file(BLOCK), tmp_path / "build")
     policy.unlink()
@@ -193,8 +210,8 @@ def test_detach_leaves_nothing_and_can_be_repeated(net, pins):
 def test_pins_must_be_on_a_bpf_file_system(net, tmp_path, monkeypatch):
     monkeypatch.setenv("XDPP_PIN_DIR", str(tmp_path / "plain"))
     with pytest.raises(xdpp.XdppError, match="mount -t bpf"):
-        net.apply(BLOCK, mode="native")
-    assert attached(net) == {}
+        net.apply(BLOCK)
+    assert (attached(net), net.status()) == ({}, None)
 
 
 def test_namespaces_with_the_same_interface_name_share_a_pin_directory(net, policy_file):

@@ -154,6 +154,16 @@ def test_a_router_does_not_answer_for_the_hosts_behind_it(net):
     assert actions == [ANSWERED, PASSED]
 
 
+def test_a_bridge_port_answers_for_the_bridge_and_not_for_its_guests(net):
+    net.host.sysctl("net.ipv4.tcp_syncookies", 2)
+    net.host.ip("link add br0 address 02:00:00:00:00:0b type bridge", "link set eth0 master br0")
+    listen(net, "0.0.0.0")
+    net.apply(ALWAYS)
+    syn = frame_of(f"tcp 198.18.0.1:4000 > {HOST4}:80 syn")
+    actions = [run_live(net, syn[:5] + last + syn[6:]).action for last in (b"\x0b", b"\x0c")]
+    assert actions == [ANSWERED, PASSED]
+
+
 def test_while_calm_it_asks_about_one_syn_a_sample(net):
     net.host.sysctl("net.ipv4.tcp_syncookies", 0)
     listen(net, HOST4)

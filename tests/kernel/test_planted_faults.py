@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.properties import kernel_equals_reference, kernel_equals_reference_over_time
 from xdpp.compiler import build
-from xdpp.testing.policies import PolicyWriter
+from xdpp.testing.policy_text import PolicyWriter
 
 pytestmark = pytest.mark.kernel
 

@@ -13,7 +13,7 @@ from tests.support.properties import (
     kernel_equals_reference_over_time,
 )
 from xdpp.engines import XdpEngine
-from xdpp.testing.policies import PolicyWriter, policies
+from xdpp.testing.policy_text import PolicyWriter, policies
 
 pytestmark = pytest.mark.kernel
 seeds = st.integers(0, 2**32)

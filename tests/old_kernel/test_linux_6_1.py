@@ -20,9 +20,9 @@ from xdpp.compiler.model.policy import Wait
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.compiler.reference.frames import encode
 from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.testing.frames import aimed_frame
-from xdpp.testing.policies import PolicyWriter
-from xdpp.testing.timelines import aimed_timeline, play
+from xdpp.testing.dressing import aimed_frame
+from xdpp.testing.policy_text import PolicyWriter
+from xdpp.testing.sequences import aimed_timeline, play
 
 pytestmark = pytest.mark.kernel
 
@@ -91,6 +91,7 @@ def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeyp
             cases[f"{name}, {clang}"], expected[f"{name}, {clang}"] = case_for(policy)
     syn = bytearray(frame_of("tcp 198.18.0.1:4000 > 203.0.113.1:443 syn length 52"))
     syn[46], syn[54:] = 8 << 4, bytes([4, 2, 8, 10]) + bytes(8)  # SACK and timestamps
+    syn[:6] = bytes(6)  # the loopback's MAC
     cases["operate"] = ("operate", cases[f"web, {clang}"][1], bytes(syn))
 
     results = run_cases(KERNEL, cases, tmp_path)

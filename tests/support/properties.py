@@ -10,8 +10,8 @@ from xdpp.compiler.pipeline import read_policy
 from xdpp.compiler.xdp.emit import translate
 from xdpp.engines import ReferenceEngine, XdpEngine
 from xdpp.policies import build_program
-from xdpp.testing.frames import aimed_frame
-from xdpp.testing.timelines import aimed_timeline, play
+from xdpp.testing.dressing import aimed_frame
+from xdpp.testing.sequences import aimed_timeline, play
 
 
 def assert_result_or_diagnostic(text):

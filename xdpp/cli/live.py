@@ -2,32 +2,36 @@
 
 import sys
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from xdpp import api
-from xdpp.cli.arguments import interface_option, interfaces_option
-from xdpp.cli.output import FINDING, format_option, note, print_json, print_table, say, warn
+from xdpp.cli.arguments import interface_option, interfaces_option, mode_options
+from xdpp.cli.output import (
+    FINDING,
+    format_option,
+    note,
+    plural,
+    print_json,
+    print_table,
+    say,
+    wants_json,
+    warn,
+)
 from xdpp.cli.review import load
-from xdpp.runtime.results import Status
+from xdpp.errors import XdppError
+from xdpp.runtime.build import Build
+from xdpp.runtime.results import Attachment, Status
 
 
 @click.command()
 @click.argument("policy", metavar="POLICY|DIR", type=click.Path())
 @interfaces_option
-@click.option(
-    "--mode",
-    type=click.Choice(api.MODES),
-    default="auto",
-    help="auto tries native, generic, then iptables.",
-)
-@click.option(
-    "--allow-approximate",
-    is_flag=True,
-    help="Let auto fall back to iptables rules that are not exact.",
-)
+@mode_options
 @format_option()
 def apply(
     policy: str, names: tuple[str, ...], mode: api.Mode, allow_approximate: bool, form: str
@@ -36,22 +40,43 @@ def apply(
 
     It stays on after xdpp exits. Interfaces named together share counters, meters and sets.
     """
-    from xdpp.runtime.build import Build
-
-    interfaces = api.find_interfaces(names)
+    api.find_interfaces(names)  # before a long compile
     is_build = Path(policy).is_dir()
     build = Build.read(Path(policy)) if is_build else api.build_for(load(policy), mode)
-    attachments = api.apply_build(build, interfaces, mode, allow_approximate)
-    for difference in dict.fromkeys(d for each in attachments for d in each.differences):
-        warn(difference)
+    attachments = install(build, names, mode, allow_approximate)
     if form == "json":
         each = [asdict(attachment) for attachment in attachments]
         print_json({"build": build.id, "mode": attachments[0].mode, "interfaces": each})
-        return
-    for done in attachments:
+
+
+def install(
+    build: Build, names: Sequence[str], mode: api.Mode, allow_approximate: bool
+) -> list[Attachment]:
+    """Applies a build, and says what happened."""
+    held: dict[str, int] = {}
+    for name in names:
+        with suppress(XdppError):  # `apply` can replace what `status` cannot read
+            before = api.status(name)
+            held |= {each.name: each.entries for each in before.sets} if before else {}
+    attachments = api.apply_build(build, api.find_interfaces(names), mode, allow_approximate)
+    for layout in build.manifest["iptables"]["dynamic_sets"]:
+        held.pop(layout["name"], None)
+    warnings = [
+        build.manifest["note"],
+        *(text for each in attachments for text in each.differences),
+    ]
+    warnings += [
+        f"the set `{name}` is gone, with its {plural(entries, 'entry', 'entries')}"
+        for name, entries in held.items()
+        if entries
+    ]
+    for text in filter(None, dict.fromkeys(warnings)):
+        warn(text)
+    for each in () if wants_json() else attachments:
         say(
-            f"{done.interface}: {build.manifest['name']} is on, in {done.mode} mode ({done.reason})"
+            f"{each.interface}: {build.manifest['name']} is on, in {each.mode} mode ({each.reason})"
         )
+    return attachments
 
 
 @click.command()

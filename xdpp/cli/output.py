@@ -8,7 +8,6 @@ import click
 
 from xdpp.compiler.diagnostics import Diagnostic, printable
 from xdpp.errors import XdppError
-from xdpp.runtime.results import Attachment
 
 FINDING, FAILURE = 1, 2
 
@@ -60,14 +59,6 @@ def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
             click.echo(f"{label}:{rest}\n", err=True)
     if len(kept) < len(diagnostics):
         note(f"and {len(diagnostics) - len(kept):,} more; `check --format json` lists them all")
-
-
-def print_attachments(policy: str, attachments: Sequence[Attachment]) -> None:
-    for difference in dict.fromkeys(text for each in attachments for text in each.differences):
-        warn(difference)
-    if not wants_json():
-        for each in attachments:
-            say(f"{each.interface}: {policy} is on, in {each.mode} mode ({each.reason})")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

@@ -13,7 +13,8 @@ import click
 
 from xdpp import api
 from xdpp.cli.arguments import interfaces_option, mode_options
-from xdpp.cli.output import note, print_attachments, print_diagnostics, print_error
+from xdpp.cli.live import install
+from xdpp.cli.output import note, print_diagnostics, print_error
 from xdpp.compiler.diagnostics import Code, PolicyError
 from xdpp.errors import XdppError
 
@@ -113,8 +114,7 @@ def _apply(
         if any(warning.code is Code.EMPTY_POLICY for warning in source.warnings):
             raise XdppError("an empty policy is not applied", "write `default pass` if you mean it")
         build = api.build_for(source, mode)
-    attachments = api.apply_build(build, api.find_interfaces(names), mode, allow_approximate)
-    print_attachments(build.manifest["name"], attachments)
+    install(build, names, mode, allow_approximate)
 
 
 def _report(failure: PolicyError | XdppError) -> None:

@@ -7,10 +7,10 @@ from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.model.printer import format_packet
 from xdpp.engines import IptablesEngine, ReferenceEngine, XdpEngine
 from xdpp.policies import checked
-from xdpp.testing.frames import frames
-from xdpp.testing.packets import packets
-from xdpp.testing.policies import policies
-from xdpp.testing.timelines import play, timelines
+from xdpp.testing.aiming import packets
+from xdpp.testing.dressing import frames
+from xdpp.testing.policy_text import policies
+from xdpp.testing.sequences import play, timelines
 from xdpp.tracing import read_packet as parse_packet
 
 __all__ = [

@@ -8,7 +8,7 @@ from xdpp.compiler.model.policy import MALFORMED, NON_IP, Add, Policy, Wait
 from xdpp.compiler.reference.frames import encode
 from xdpp.compiler.reference.interpreter import Outcome
 from xdpp.engines import BEFORE_RAW, IN_A_MATCH, Engine, ReferenceEngine
-from xdpp.testing.timelines import Move, play
+from xdpp.testing.sequences import Move, play
 
 _ROUNDING = Wait(1000)  # more than the kernel's fixed-point time can gain in one sequence
 

@@ -6,7 +6,7 @@ from xdpp.compiler.model.packet import Packet
 from xdpp.compiler.model.policy import Add, Policy, Wait
 from xdpp.compiler.model.printer import format_duration, format_packet
 from xdpp.engines import ReferenceEngine
-from xdpp.testing.timelines import play
+from xdpp.testing.sequences import play
 from xdpp.verifying.compare import Disagreement
 
 _MILLISECOND = 10**6

@@ -8,7 +8,7 @@ from itertools import count
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.passes.program import Program
 from xdpp.errors import XdppError
-from xdpp.testing.timelines import Move
+from xdpp.testing.sequences import Move
 from xdpp.verifying.compare import Contender, Disagreement, Tally, compare
 from xdpp.verifying.contenders import make_contender
 from xdpp.verifying.report import as_test_block

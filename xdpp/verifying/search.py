@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from xdpp.compiler.model.packet import Packet
 from xdpp.compiler.model.policy import Expect, Policy, Wait
 from xdpp.compiler.reference.frames import MalformedFrame, decode
-from xdpp.testing.frames import aimed_frame
-from xdpp.testing.timelines import Move, aimed_timeline
+from xdpp.testing.dressing import aimed_frame
+from xdpp.testing.sequences import Move, aimed_timeline
 from xdpp.verifying.compare import Disagreement
 
 Check = Callable[[list[Move]], Disagreement | None]

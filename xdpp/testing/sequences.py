@@ -13,7 +13,7 @@ from xdpp.compiler.model.units import DURATIONS
 from xdpp.compiler.reference.frames import encode
 from xdpp.compiler.reference.interpreter import Interpreter, Outcome, Step
 from xdpp.engines import Engine
-from xdpp.testing.packets import aimed_packet
+from xdpp.testing.aiming import aimed_packet
 
 Move = Packet | bytes | Wait | Add  # bytes are a whole frame
 

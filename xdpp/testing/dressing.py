@@ -8,7 +8,7 @@ from xdpp.compiler.model.packet import Packet, header_length
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.reference.frames import FRAGMENT_HEADER, VLAN_TYPES, encode
-from xdpp.testing.packets import aimed_packet
+from xdpp.testing.aiming import aimed_packet
 
 _NETWORK = 14  # where the IP header starts, before any tag is added
 _TCP_OPTIONS = [
