@@ -1,13 +1,11 @@
 """What `check` and `diff` take on large policies, from process start to exit."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 from random import Random
 
-from bench.report import heading, row, verdict
+from bench.report import heading
+from bench.timing import timed_row
 from bench.traffic import clustered_list
 from xdpp.compiler.model.prefix import Family, Prefix
 
@@ -47,7 +45,7 @@ def random_rules(count: int) -> list[str]:
     return [rule(number) for number in range(count)]
 
 
-def _time_rules(folder: Path, count: int, seconds: int, megabytes: int | None = None) -> None:
+def _time_rules(folder: Path, count: int, seconds: int, megabytes: int = 0) -> None:
     rules = random_rules(count)
     edited = list(rules)
     for index in range(count // 20, count, count // 10):
@@ -64,7 +62,7 @@ def _time_rules(folder: Path, count: int, seconds: int, megabytes: int | None = 
         (f"`diff` {count:,} rules, ten edited", "diff old.xdpp edited.xdpp", 1),
         (f"`diff` {count:,} rules, harmlessly reordered", "diff old.xdpp reordered.xdpp", 0),
     ):
-        _timed(folder, title, command, status, seconds, megabytes)
+        timed_row(folder, title, command, seconds, megabytes, status=status)
 
 
 def _time_list(folder: Path) -> None:
@@ -73,21 +71,4 @@ def _time_list(folder: Path) -> None:
         (folder / f"{name}.txt").write_text(entries)
         policy = f'set all = file "{name}.txt"\n{_HEAD}rule all: drop if src in all\n'
         (folder / f"{name}.xdpp").write_text(policy)
-    _timed(folder, "`diff` one entry in a million", "diff old.xdpp new.xdpp", 1, 10)
-
-
-def _timed(
-    folder: Path, title: str, command: str, status: int, seconds: int, megabytes: int | None = None
-) -> None:
-    measured = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", "xdpp", *command.split()]
-    start = time.monotonic()
-    result = subprocess.run(
-        [*measured, "--format", "json"], cwd=folder, capture_output=True, text=True
-    )
-    took, peak = time.monotonic() - start, int(result.stderr.split()[-1]) * 1024 / 10**6
-    # Running out of budget is quick, but it is no answer.
-    if result.returncode != status or not result.stdout or "W0813" in result.stdout:
-        raise SystemExit(f"xdpp {command} gave no full answer:\n{result.stderr[-2000:]}")
-    target = f"{seconds} s" + (f", {megabytes} MB" if megabytes else "")
-    is_met = took <= seconds and peak <= (megabytes or peak)
-    row(title, f"{took:.2f}", f"{peak:.0f}", verdict(target, is_met))
+    timed_row(folder, "`diff` one entry in a million", "diff old.xdpp new.xdpp", 10, status=1)

@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 from bench.packets import TEN_RULES
 from bench.report import heading, row, verdict
+from bench.timing import run_xdpp, timed_row
 from bench.traffic import clustered_list
 from xdpp.compiler.model.prefix import Family
 from xdpp.runtime.system import NetworkNamespace
@@ -39,12 +39,7 @@ def _time_commands(folder: Path) -> None:
     )
     (folder / "small.xdpp").write_text(TEN_RULES + "dynamic set feed size 200000")
 
-    def timed(title: str, command: str, seconds: float, megabytes: int | None = None) -> None:
-        took, peak = run_xdpp(folder, command)
-        is_met = took <= seconds and peak <= (megabytes or peak)
-        target = f"{seconds:g} s" + (f", {megabytes} MB" if megabytes else "")
-        row(title, f"{took:.2f}", f"{peak:.0f}", verdict(target, is_met))
-
+    timed = partial(timed_row, folder)
     timed("`compile` ten rules", "compile small.xdpp -o small", 1)
     timed("`apply` a million prefixes, from the policy", "apply million.xdpp --dev bench0", 10, 500)
     run_xdpp(folder, "compile million.xdpp -o million")
@@ -55,24 +50,3 @@ def _time_commands(folder: Path) -> None:
     timed("`status`", "status --dev bench0", 0.25)
     timed("`set add`", "set add feed 198.18.0.1 --dev bench0", 0.25)
     timed("`set replace` with 100,000 entries", "set replace feed --from feed.txt --dev bench0", 3)
-
-
-def run_xdpp(folder: Path, command: str) -> tuple[float, float]:
-    """Seconds, and the peak resident MB of xdpp or of clang under it, with 2 GB at most."""
-    # A child's peak starts at its parent's size, so GNU time stands in between.
-    capped = ["prlimit", f"--as={2 * 10**9}"]
-    measured = [
-        *capped,
-        "/usr/bin/time",
-        "-f",
-        "%M",
-        sys.executable,
-        "-m",
-        "xdpp",
-        *command.split(),
-    ]
-    start = time.monotonic()
-    result = subprocess.run(measured, cwd=folder, capture_output=True, text=True)
-    if result.returncode != 0:
-        raise SystemExit(f"xdpp {command} failed:\n{result.stderr}")
-    return time.monotonic() - start, int(result.stderr.split()[-1]) * 1024 / 10**6

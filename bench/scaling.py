@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.commands import run_xdpp
 from bench.report import heading, row
+from bench.timing import run_xdpp
 
 
 def run() -> None:

@@ -6,16 +6,15 @@ set -eu
 
 newest() { apt-cache pkgnames | grep -E "$1" | sort -V | tail -n 1; }
 
-if [ ! -e .cache/vmlinuz-6.1 ]; then
+if [ ! -d .cache/linux-6.1 ]; then
 	apt-get update -qq
 	kernel=$(newest '^linux-image-6\.1\.0-[0-9]+-cloud-amd64$')
 	if [ -n "$kernel" ]; then
 		echo "Unpacking $kernel into .cache/ (it is not installed)"
 		mkdir -p .cache/kernel
 		(cd .cache/kernel && apt-get download -qq "$kernel" 2>/dev/null &&
-			dpkg --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz*')
-		mv .cache/kernel/boot/vmlinuz* .cache/vmlinuz-6.1
-		rm -r .cache/kernel
+			dpkg --fsys-tarfile ./*.deb | tar -x && rm ./*.deb)
+		mv .cache/kernel .cache/linux-6.1
 	fi
 fi
 

@@ -44,6 +44,7 @@ if [ "$1" = test ]; then
 	need git has git
 	if [ "$(id -u)" = 0 ]; then
 		for tool in cpio ethtool hping3 ipset iptables nmap tcpdump; do need $tool has $tool; done
+		need kmod has depmod
 		need qemu-system-x86 has qemu-system-x86_64
 	fi
 fi

@@ -7,6 +7,7 @@ import os
 import pickle
 import socket
 import struct
+import subprocess
 import traceback
 from pathlib import Path
 
@@ -14,6 +15,9 @@ import xdpp
 from xdpp.compiler.model.prefix import Family, Prefix
 from xdpp.runtime.build import Build
 from xdpp.runtime.interfaces import find_interface
+from xdpp.runtime.iptables import sandbox as raw_table
+from xdpp.runtime.iptables.tools import Iptables
+from xdpp.runtime.system import NetworkNamespace
 from xdpp.runtime.xdp.sandbox import Sandbox
 from xdpp.runtime.xdp.sets import LiveSet
 from xdpp.runtime.xdp.status import running_on
@@ -58,14 +62,39 @@ def operate(files, syn):
     }
 
 
+def filter_frames(files, variant, frames):
+    sandbox = raw_table.Sandbox(Build(files), Iptables.chosen(variant))
+    return {"outcomes": [sandbox.run(frame) for frame in frames]}
+
+
+def filter_a_vlan(files, variant, frames):
+    """Applies the fallback to an interface with a VLAN device on it."""
+    os.environ["XDPP_IPTABLES"] = variant
+    Build(files).write(Path("/tmp/build"))
+    with NetworkNamespace().entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
+        links = ["link add eth0 address 02:00:00:00:00:02 type veth peer name far"]
+        links += ["link add link eth0 name tagged type vlan id 7"]
+        links += [f"link set {name} up" for name in ("eth0", "far", "tagged")]
+        subprocess.run(["ip", "-batch", "-"], input="\n".join(links), text=True, check=True)
+        xdpp.apply("/tmp/build", "eth0", mode="iptables")
+        wire.bind(("far", 0))
+        for frame in frames:
+            wire.send(frame)
+        counted = {rule.name: rule.packets for rule in xdpp.status("eth0").rules}
+        return {"counted": counted, "detached": xdpp.detach("eth0")}
+
+
+JOBS = {job.__name__: job for job in (replay, operate, filter_frames, filter_a_vlan)}
+
 for kind, folder in (("proc", "/proc"), ("sysfs", "/sys"), ("bpf", "/sys/fs/bpf")):
     os.makedirs(folder, exist_ok=True)
     libc.mount(kind.encode(), folder.encode(), kind.encode(), 0, None)
-os.makedirs("/tmp", exist_ok=True)
+for folder in ("/tmp", "/run"):
+    os.makedirs(folder, exist_ok=True)
 results = {"release": os.uname().release}
 for name, (job, *arguments) in pickle.loads(Path("/cases").read_bytes()).items():
     try:
-        results[name] = {"replay": replay, "operate": operate}[job](*arguments)
+        results[name] = JOBS[job](*arguments)
     except Exception:
         results[name] = {"error": traceback.format_exc()[-600:]}
         for log in Path("/tmp").glob("xdpp-verifier-*"):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.old_kernel.machine import run_cases
 from tests.support import large
-from tests.support.files import EXAMPLES, ROOT, policy_of
+from tests.support.files import EXAMPLES, policy_of
 from tests.support.network import frame_of
 from xdpp import policies
 from xdpp.compiler.model.packet import Packet
@@ -26,7 +26,6 @@ from xdpp.testing.sequences import aimed_timeline, play
 
 pytestmark = pytest.mark.kernel
 
-KERNEL = Path(os.environ.get("XDPP_OLD_KERNEL", ROOT / ".cache/vmlinuz-6.1"))
 BIG_SET = "".join(
     f"198.{18 + n % 2}.{n % 251}.{n % 241}\n10.{n % 199}.{n % 97}.0/24\n" for n in range(3000)
 )
@@ -82,8 +81,6 @@ def case_for(policy):
 
 
 def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeypatch):
-    if not KERNEL.exists() and not os.environ.get("CI"):
-        pytest.skip("apt has no Linux 6.1 here; name one in XDPP_OLD_KERNEL")
     cases, expected = {}, {}
     for index, clang in enumerate(clangs()):
         monkeypatch.setenv("XDPP_CLANG", clang)
@@ -94,10 +91,7 @@ def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeyp
     syn[:6] = bytes(6)  # the loopback's MAC
     cases["operate"] = ("operate", cases[f"web, {clang}"][1], bytes(syn))
 
-    results = run_cases(KERNEL, cases, tmp_path)
-    assert results["release"].startswith("6.1.")
-    errors = [f"{name}: {results[name]['error']}" for name in cases if "error" in results[name]]
-    assert not errors, "\n".join(errors[:3])
+    results = run_cases(cases, tmp_path)
     for name, outcomes in expected.items():
         assert results[name]["outcomes"] == outcomes, name
     assert results["operate"] == {

@@ -1,0 +1,31 @@
+"""Times a command from process start to exit, under a cap of 2 GB."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from bench.report import row, verdict
+
+
+def run_xdpp(folder: Path, command: str, status: int = 0) -> tuple[float, float]:
+    """Seconds, and the peak resident MB of xdpp or of clang under it."""
+    # A child's peak starts at its parent's size, so GNU time stands in between.
+    measured = ["prlimit", f"--as={2 * 10**9}", "/usr/bin/time", "-f", "%M"]
+    measured += [sys.executable, "-m", "xdpp", *command.split()]
+    start = time.monotonic()
+    result = subprocess.run(measured, cwd=folder, capture_output=True, text=True)
+    took = time.monotonic() - start
+    # Running out of budget is quick, but it is no answer.
+    if result.returncode != status or not result.stdout or "W0813" in result.stdout:
+        raise SystemExit(f"xdpp {command} gave no full answer:\n{result.stderr[-2000:]}")
+    return took, int(result.stderr.split()[-1]) * 1024 / 10**6
+
+
+def timed_row(
+    folder: Path, title: str, command: str, seconds: float, megabytes: int = 0, *, status: int = 0
+) -> None:
+    took, peak = run_xdpp(folder, f"{command} --format json", status)
+    target = f"{seconds:g} s" + f", {megabytes} MB" * bool(megabytes)
+    is_met = took <= seconds and peak <= (megabytes or peak)
+    row(title, f"{took:.2f}", f"{peak:.0f}", verdict(target, is_met))
