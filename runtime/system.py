@@ -1,6 +1,7 @@
-"""The system calls that Python's library lacks: namespaces, and the type of a file system."""
+"""Network namespaces, locks, and the type of a file system."""
 
 import ctypes
+import fcntl
 import os
 import weakref
 from collections.abc import Iterator
@@ -32,6 +33,17 @@ class NetworkNamespace:
         with _returning():
             _checked(_libc.setns(self.fd, _NEW_NETWORK))
             yield
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """The kernel lets go of the lock however this process ends."""
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
 def file_system_type(path: Path) -> int:

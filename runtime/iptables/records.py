@@ -6,7 +6,6 @@ The kernel alone says what is live: a hook names its generation's tag, and whate
 to is rubbish.
 """
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from xdpp.errors import XdppError
 from xdpp.runtime.build import NEWEST_FORMAT, Manifest, check_format
+from xdpp.runtime.system import locked_folder
 
 
 @dataclass
@@ -45,12 +45,8 @@ class Records:
         if not self.root.is_dir():
             yield
             return
-        handle = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX)
+        with locked_folder(self.root):
             yield
-        finally:
-            os.close(handle)
 
     def variants(self) -> list[str]:
         """Those that may hold a generation."""

@@ -7,7 +7,6 @@ The kernel alone says what is live: an interface names its program, and the prog
 folder. So a swap is one step, and whatever no link leads to is rubbish.
 """
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Link, Program, attached_programs
 from xdpp.runtime.bpf.library import libbpf
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.system import file_system_type
+from xdpp.runtime.system import file_system_type, locked_folder
 from xdpp.runtime.xdp.instance import Instance
 
 _BPF_FILE_SYSTEM = 0xCAFE4A11
@@ -55,12 +54,8 @@ class Pins:
         elif not self._exists():
             yield
             return
-        handle = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX)
+        with locked_folder(self.root):
             yield
-        finally:
-            os.close(handle)
 
     def find(self, interface: Interface) -> Live | None:
         """Raises ForeignProgram if the interface has someone else's."""

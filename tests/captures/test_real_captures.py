@@ -1,13 +1,12 @@
 import csv
-from pathlib import Path
 
 import pytest
 
 from tests.captures.build import read
+from tests.support.files import DATA
 from xdpp.captures import CaptureError
 from xdpp.compiler.reference.frames import decode
 
-DATA = Path(__file__).parents[3] / "shared/data"
 NETLINK = "pp_microsecs_big_endian.pcap"
 # tshark shows where a source route ends; a policy sees the header's own destination.
 SOURCE_ROUTED = {("pp_ipv4-options.pcap", number): "10.0.0.138" for number in "67"}

@@ -13,10 +13,10 @@ pytestmark = pytest.mark.kernel
 STATELESS = {
     "range end": ("match.h", "value - first <= last - first", "value - first < last - first"),
     "absent flags": ("match.h", "(mask | ABSENT)", "mask"),
-    "third tag": ("packet.h", "#define MAX_VLAN_TAGS 2", "#define MAX_VLAN_TAGS 3"),
-    "ninth header": ("packet.h", "MAX_EXTENSION_HEADERS 8", "MAX_EXTENSION_HEADERS 9"),
-    "later fragment": ("packet.h", "unlikely(p->fragment == LATER_FRAGMENT)", "false"),
-    "padding": ("packet.h", "return claimed;", "return frame_length;"),
+    "third tag": ("parse.h", "#define MAX_VLAN_TAGS 2", "#define MAX_VLAN_TAGS 3"),
+    "ninth header": ("parse.h", "MAX_EXTENSION_HEADERS 8", "MAX_EXTENSION_HEADERS 9"),
+    "later fragment": ("parse.h", "unlikely(p->fragment == LATER_FRAGMENT)", "false"),
+    "padding": ("parse.h", "return claimed;", "return frame_length;"),
     "ipv4 table": (
         "tables.h",
         "mask_if_below(edges[0], address)",

@@ -1,9 +1,9 @@
 import gzip
-from pathlib import Path
 
 import pytest
 
 from tests.lists.support import CLAUSE, FORMATS, prefixes, read, refusal
+from tests.support.files import DATA
 from xdpp.compiler.diagnostics import Code
 
 EXPECTED = "192.0.2.8/29 198.51.100.0/24 203.0.113.77"
@@ -14,7 +14,7 @@ CLAUSES = {
     "host-names.txt": {"lenient": True},
 }
 NAMES = sorted({path.name for path in FORMATS.iterdir()} - {"error-page.txt"})
-REAL = Path(__file__).parents[3] / "shared/data/lists"
+REAL = DATA / "lists"
 
 
 def sample(name):

@@ -19,6 +19,7 @@ enum rule {
 
 #include "include/counters.h"
 #include "include/match.h"
+#include "include/parse.h"
 #include "include/tables.h"
 #include "include/tcp_options.h"
 

@@ -20,6 +20,7 @@ enum rule {
 
 #include "include/counters.h"
 #include "include/match.h"
+#include "include/parse.h"
 
 struct meter_layout {
 	u64 meter_ipv4_of_scanners[1572864];
