@@ -233,8 +233,12 @@ INLINE u64 count_listed(struct set set, u64 time)
 {
 	u64 count = 0;
 
-	unrolled for (int step = set.heap_depth - 1; step >= 0; step--)
-		count += mask_if_below(time, set.listed_expiries[count + (1 << step) - 1]) & 1 << step;
+	unrolled for (int step = set.heap_depth - 1; step >= 0; step--) {
+		u64 passed = mask_if_below(time, set.listed_expiries[count + (1 << step) - 1]) & 1 << step;
+
+		opaque(passed); /* clang would use an OR, through which Linux 6.1 loses the bounds */
+		count += passed;
+	}
 	return count;
 }
 
