@@ -10,7 +10,7 @@ from bench.timing import run_xdpp
 
 
 def run() -> None:
-    heading("`compile`, under a 2 GB cap", "Seconds", "Peak MB")
+    heading("`compile`", "Seconds", "Peak MB")
     random = np.random.default_rng(1)
     with tempfile.TemporaryDirectory(prefix="xdpp-bench-") as name:
         folder = Path(name)

@@ -1,4 +1,4 @@
-"""Times a command from process start to exit, under a cap of 2 GB."""
+"""Times a command from process start to exit."""
 
 import subprocess
 import sys
@@ -11,8 +11,7 @@ from bench.report import row, verdict
 def run_xdpp(folder: Path, command: str, status: int = 0) -> tuple[float, float]:
     """Seconds, and the peak resident MB of xdpp or of clang under it."""
     # A child's peak starts at its parent's size, so GNU time stands in between.
-    measured = ["prlimit", f"--as={2 * 10**9}", "/usr/bin/time", "-f", "%M"]
-    measured += [sys.executable, "-m", "xdpp", *command.split()]
+    measured = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", "xdpp", *command.split()]
     start = time.monotonic()
     result = subprocess.run(measured, cwd=folder, capture_output=True, text=True)
     took = time.monotonic() - start

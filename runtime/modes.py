@@ -48,6 +48,7 @@ def detach(interfaces: list[Interface]) -> list[Interface]:
     """Returns those that had a policy."""
     names = [interface.name for interface in interfaces]
     with changing(create=False) as firewall, ExitStack() as undo:
+        firewall.look_in_every_variant()
         filtered = firewall.filters(names)
         programs = _programs(interfaces)
         firewall.switch(names, [], undo)
@@ -63,6 +64,8 @@ class _Change:
         self._firewall, self._build, self._interfaces = firewall, build, interfaces
         self.programs = _programs(interfaces)
         self.filters = firewall.filters([interface.name for interface in interfaces])
+        bare = [e.name for e in interfaces if e not in self.programs and e.name not in self.filters]
+        self._orphaned = firewall.orphaned_sets(bare)
 
     def to_iptables(self, reason: str) -> list[Attachment]:
         installation = Installation(self._firewall, self._build, self._interfaces, filters=True)
@@ -141,7 +144,7 @@ class _Change:
 
     def _of_filters(self, generations: Iterable[Generation | None]) -> Inheritance:
         distinct = {each.tag: each for each in generations if each}
-        return merged(map(self._firewall.inheritance, distinct.values()))
+        return merged([self._orphaned, *map(self._firewall.inheritance, distinct.values())])
 
 
 def _programs(interfaces: list[Interface]) -> dict[Interface, Live]:

@@ -1,10 +1,11 @@
-"""`# xdpp: allow NAME`, which silences a warning on its own line or on the next line of code."""
+"""`# xdpp: allow NAME`, which silences a warning in the statement that it is in, or above."""
 
 import re
 from collections import defaultdict
 
 from xdpp.compiler.diagnostics import Code, Diagnostic, Reporter, did_you_mean
 from xdpp.compiler.front.source import Source
+from xdpp.compiler.front.syntax_errors import STATEMENT_WORDS
 
 _CODE_THEN_COMMENT = re.compile(r'((?>(?:[^"#]++|"(?:[^"\\]|\\.)*")*))#(.*)')
 _DIRECTIVE = re.compile(r"\bxdpp:\s*allow\s+([\w-]+(?:\s*,\s*[\w-]+)*)", re.IGNORECASE)
@@ -25,6 +26,7 @@ class Allowances:
         if not _DIRECTIVE.search(source.text):
             return
         waiting: set[Code] = set()
+        statement: set[Code] = set()  # one set for all its lines, so that `fmt` may wrap it
         for number, line in enumerate(source.text.split("\n"), start=1):
             parts = _CODE_THEN_COMMENT.match(line)
             if parts and (directive := _DIRECTIVE.search(line, parts.start(2))):
@@ -35,8 +37,10 @@ class Allowances:
                     span = source.span(number, line.index(name, directive.start(1)) + 1, len(name))
                     hint = did_you_mean(name, _WARNINGS, "copy the name from the warning's hint")
                     reporter.warn(Code.UNKNOWN_WARNING, f"no warning is named `{name}`", span, hint)
-            if (parts[1] if parts else line).strip():
-                by_line[number], waiting = waiting, set()
+            if words := (parts[1] if parts else line).split():
+                statement = set() if words[0].lower() in STATEMENT_WORDS else statement
+                statement |= waiting
+                by_line[number], waiting = statement, set()
             by_line[0] |= waiting | by_line[number]  # for a warning about the whole file
 
     def silence(self, found: Diagnostic) -> bool:

@@ -44,12 +44,15 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
             case Established():
                 yield (
                     "`established` is false for a SYN, and true for any other packet to a socket "
-                    "that is bound to one address, even if it listens or is not connected"
+                    "that is bound to one address, even if it listens or is not connected; "
+                    "it also turns on reassembly, so every rule sees whole datagrams"
                 )
             case In(fields.TCP_MSS):
                 yield "an MSS is also found after the end of the options, or after a broken one"
             case In(fields.FRAGMENT) if reassembles:
                 yield "`established` turns on reassembly, so no packet is seen as a fragment"
+            case In(fields.LENGTH) if reassembles:
+                yield "`established` turns on reassembly, so `length` is the whole datagram's"
             case InDynamic(_, set_name) if sets.is_written(set_name):
                 yield f"it reads `{set_name}`, which is filled approximately"
     if isinstance(rule.meter, RateMeter):

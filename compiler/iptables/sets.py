@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
-from xdpp.compiler.iptables.names import LONGEST_TIMEOUT, Names
+from xdpp.compiler.iptables.names import LONGEST_TIMEOUT, Names, digest
 from xdpp.compiler.model.policy import Policy, Remember
 from xdpp.compiler.model.prefix import FAMILIES, Family
 from xdpp.compiler.model.ranges import Ranges
@@ -29,8 +29,11 @@ class Sets:
         self.dynamic = {name: self._declare_dynamic(name) for name in policy.dynamic_sets}
 
     def static(self, family: Family, members: Ranges, title: str | None) -> str:
-        name = self.names.numbered(title or "set", len(self._static))
-        return self._static.setdefault((family, members), name)
+        """Named after its contents, since loading by hand only adds to a set that exists."""
+        if (family, members) not in self._static:
+            contents = digest(f"{family} {members.digest()}", 10)
+            self._static[family, members] = self.names.fixed(f"{(title or 'set')[:8]}.{contents}")
+        return self._static[family, members]
 
     def is_written(self, set_name: str) -> bool:
         return bool(self._writers[set_name])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -110,6 +111,11 @@ class Ranges:
         """Inclusive (first, last) pairs, in order."""
         for index in range(0, len(self.bounds), 2):
             yield int(self.bounds[index]), int(self.bounds[index + 1]) - 1
+
+    def digest(self) -> str:
+        """The same in every run, unlike `hash`."""
+        key = self._key
+        return hashlib.sha256(key if isinstance(key, bytes) else repr(key).encode()).hexdigest()
 
     @cached_property
     def _key(self) -> bytes | tuple[int, ...]:

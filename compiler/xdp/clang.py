@@ -53,7 +53,8 @@ def find_clang() -> str:
     }
     if found := shutil.which("clang") or numbered.get(max(numbered, default=0)):
         return os.path.abspath(found)
-    raise XdppError("clang is not installed, and the XDP program needs it", _INSTALL)
+    hint = f"{_INSTALL}; `apply --mode iptables` needs none"
+    raise XdppError("clang is not installed, and the XDP program needs it", hint)
 
 
 def function_lengths(object_file: bytes) -> dict[str, int]:

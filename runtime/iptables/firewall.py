@@ -4,11 +4,12 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from xdpp.compiler.iptables import names
 from xdpp.compiler.model.prefix import Family
 from xdpp.errors import XdppError
-from xdpp.runtime.inheritance import Counts, Inheritance, total
+from xdpp.runtime.inheritance import Counts, Inheritance, merged, total
 from xdpp.runtime.iptables import tools
 from xdpp.runtime.iptables.records import Generation, Records
 from xdpp.runtime.iptables.set_parts import SetParts
@@ -63,6 +64,33 @@ class Firewall:
 
     def interfaces_of(self, generation: Generation) -> set[str]:
         return {hook.interface for hook in self.hooks() if hook.tag == generation.tag}
+
+    def is_whole(self, generation: Generation) -> bool:
+        """False once someone has flushed part of it, as a reload of the host's firewall does."""
+        tables = [self.table(Iptables(generation.variant), family) for family in tools.families()]
+        hooks = {tuple(h for h in table.hooks if h.tag == generation.tag) for table in tables}
+        lines = sum(table.text.count(f"] -A xdpp.{generation.tag}.") for table in tables)
+        return len(set(map(frozenset, hooks))) == 1 and lines == generation.lines
+
+    def orphaned_sets(self, interfaces: Collection[str]) -> Inheritance:
+        """What outlives a flush of the raw table."""
+        found = []
+        for generation in self.records.all():
+            if set(generation.interfaces) & set(interfaces) and not self.interfaces_of(generation):
+                with suppress(XdppError):  # a reboot takes the sets too
+                    found.append(Inheritance(sets=self.inheritance(generation).sets))
+        return merged(found)
+
+    def look_in_every_variant(self) -> None:
+        """Rules can outlive their record. Merely listing a legacy table would create it."""
+        legacy = Path("/proc/thread-self/net/ip_tables_names")
+        for iptables in map(Iptables, tools.VARIANTS):
+            is_possible = iptables.variant == "nft" or (
+                legacy.exists() and "raw" in legacy.read_text()
+            )
+            with suppress(XdppError):
+                if is_possible and self.table(iptables, Family.IPV4).hooks:
+                    self._variants = list(dict.fromkeys([*self._variants, iptables]))
 
     def counts(self, generation: Generation) -> list[Counts]:
         """In the order of the manifest's rules, and since each last changed."""

@@ -40,7 +40,8 @@ class Installation:
         running = self._running()
         if running is None or running.build != self._build.id:
             return False
-        return self._firewall.has_hooks(self._names, self._hooks(running))
+        hooks = self._hooks(running)
+        return self._firewall.has_hooks(self._names, hooks) and self._firewall.is_whole(running)
 
     def load(self, inherited: Inheritance) -> Generation | None:
         """No packet reaches it yet. None if there is nothing to load."""
@@ -53,7 +54,10 @@ class Installation:
         commands = script.sets()
         sets = [name.decode() for name in re.findall(rb"create (\S+)", commands)]
         new = Generation(
-            tag, state, iptables.variant, self._build.id, time.time(), self._build.manifest, sets
+            *(tag, state, iptables.variant, self._build.id, time.time(), self._build.manifest),
+            sets=sets,
+            interfaces=self._names,
+            lines=sum(line.startswith("-A") for lines in script.rules.values() for line in lines),
         )
         self._firewall.begin(new)
         change_sets(commands)

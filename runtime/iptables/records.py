@@ -27,6 +27,8 @@ class Generation:
     applied_at: float
     manifest: Manifest
     sets: list[str]
+    interfaces: list[str]
+    lines: int  # in its chains, in both families
     carried: dict[str, list[int]] = field(default_factory=dict)  # earlier counts, by fingerprint
 
 
@@ -60,6 +62,10 @@ class Records:
                 check_format(record.pop("format"), "the running policy")
                 return Generation(**record)
         return None
+
+    def all(self) -> list[Generation]:
+        tags = {path.stem.partition("-")[0] for path in self._folder.glob("g*.json")}
+        return list(filter(None, map(self.read, tags)))
 
     def write(self, generation: Generation) -> None:
         draft = self._folder / "draft"

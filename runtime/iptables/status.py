@@ -17,6 +17,9 @@ def find_filter(firewall: Firewall, interface: Interface) -> Generation | None:
 
 
 def read_status(firewall: Firewall, interface: Interface, generation: Generation) -> Status:
+    if not firewall.is_whole(generation):
+        message = f"something has removed part of xdpp's iptables rules for {interface.name}"
+        raise XdppError(message, "apply the policy again")
     counted = zip(generation.manifest["rules"], firewall.counts(generation), strict=True)
     sets = (parts.as_set() for parts in sets_of(generation).values())
     return Status(

@@ -33,6 +33,21 @@ def test_base_reads_includes_and_lists_from_git(repository, policy_file):
     assert [path.rpartition("/")[2] for path in result.untracked] == ["b.txt"]
 
 
+@pytest.mark.parametrize("route", ["link.txt", "../../{name}/lists/a.txt"])
+def test_base_follows_a_path_that_leaves_the_repository_and_returns(
+    repository, policy_file, tmp_path, route
+):
+    (tmp_path / "hosts/link.txt").symlink_to(tmp_path / "lists/a.txt")
+    policy_file(
+        f'set a = file "{route.format(name=tmp_path.name)}"\nrule a: drop if src in a',
+        "hosts/p.xdpp",
+    )
+    for command in ("add .", "-c user.name=a -c user.email=a@example.org commit -qm b"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
+    policy_file("198.18.0.0/25", "lists/a.txt")
+    assert diff(repository, base="HEAD").equivalent is False
+
+
 @pytest.mark.parametrize("revision", ["nowhere", "--output=x", "HEAD\nHEAD", "", "a commit 1"])
 def test_base_must_be_a_revision(repository, revision):
     with pytest.raises(XdppError, match="knows no revision"):

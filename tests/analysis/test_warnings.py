@@ -93,7 +93,12 @@ def test_of_two_equal_rules_only_one_is_named():
     assert slugs_of("rule a: drop if tcp\nrule b: drop if tcp") == ["never-fires"]
 
 
-def test_an_allowance_covers_one_line_and_must_name_a_warning():
+def test_an_allowance_covers_every_line_of_its_statement():
+    assert slugs_of("set a = {\n  1\n} # xdpp: allow unused-set") == []
+    assert slugs_of("# xdpp: allow host-bits\nrule a: drop if src in {\n  192.0.2.1/24\n}") == []
+
+
+def test_an_allowance_covers_one_statement_and_must_name_a_warning():
     assert slugs_of("set a = {1} # xdpp: allow unused-set\nset b = {1}") == ["unused-set"]
     assert slugs_of("# xdpp: allow unused-sets\nset a = {1}") == ["unknown-warning", "unused-set"]
     quoted = 'rule a: pass if payload at 0 == "# xdpp: allow changes-nothing"'

@@ -136,3 +136,47 @@ def test_notrack_keeps_packets_and_replies_out_of_conntrack(net, variant, mode):
     with net.host.namespace.entered():
         assert xdpp.detach("eth0") == ["eth0"]
     assert saved(net.host, variant) == []
+
+
+@pytest.mark.parametrize("flush", ["-F", "-F PREROUTING", "-F CHAIN"])
+def test_status_notices_a_flush_and_apply_mends_it(net, flush):
+    net.apply(BANS, mode="iptables")
+    assert not net.passes(CLIENTS4[0], port=23)
+    chain = next(line[1:].split()[0] for line in saved(net.host, "nft") if ".rules " in line)
+    net.host.run("iptables-nft", "-t", "raw", *flush.replace("CHAIN", chain).split())
+    with pytest.raises(xdpp.XdppError, match="removed part"):
+        net.status()
+    net.apply(BANS, mode="iptables")
+    assert not net.passes(CLIENTS4[0])
+
+
+@pytest.mark.parametrize("mode", ["iptables", "native"])
+def test_bans_outlive_a_flush_of_both_families(net, mode):
+    net.apply(BANS, mode="iptables")
+    assert not net.passes(CLIENTS4[0], port=23)
+    for tool in ("iptables-nft", "ip6tables-nft"):
+        net.host.run(tool, "-t", "raw", "-F")
+    assert net.status() is None
+    net.apply(BANS, mode=mode)
+    assert list(net.entries("bans")) == [f"{CLIENTS4[0]}/32"]
+
+
+def test_detach_finds_rules_of_the_other_variant_without_a_record(net, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDPP_IPTABLES", "legacy")
+    net.apply(BANS, mode="iptables")
+    monkeypatch.setenv("XDPP_IPTABLES", "nft")
+    monkeypatch.setenv("XDPP_STATE_DIR", str(tmp_path / "elsewhere"))
+    assert "detached" in net.host.xdpp("detach", "--dev", "eth0").stdout
+    assert saved(net.host, "legacy") == []
+
+
+def test_loading_by_hand_again_forgets_a_removed_entry(net, policy_file, tmp_path):
+    server = net.host.socket(HOST4, socket.SOCK_DGRAM, 53)
+    for network in (3, 5):
+        listed = ", ".join(f"198.18.{n}.0/24" for n in (1, network, *range(10, 40, 2)))
+        text = f"rule a: pass if src in {{ {listed} }}\nrule b: drop if udp"
+        xdpp.compile(policy_file(text), tmp_path)
+        net.host.run("ipset", "restore", "-exist", "-file", tmp_path / "policy.ipset")
+        net.host.run("iptables-restore", "--noflush", tmp_path / "policy.iptables")
+    net.inject(*(f"udp 198.18.{network}.1:9 > {HOST4}:53" for network in (3, 5)))
+    assert server.recvfrom(9)[1][0] == "198.18.5.1"

@@ -40,9 +40,11 @@ class GitFiles(Files):
 
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
-        if (content := self._committed(path)) is not None:
-            yield BytesIO(content)
-            return
+        # A path can leave the repository and come back, by `..` or by an absolute link.
+        for route in (path, os.path.realpath(path)):
+            if (content := self._committed(route)) is not None:
+                yield BytesIO(content)
+                return
         if path == self._policy:
             hint = (
                 "if the policy is new, compare it with an empty one: `xdpp diff /dev/null POLICY`"

@@ -1,7 +1,7 @@
 """The compiled forms that `verify` can run."""
 
 from xdpp.compiler.model.conditions import Established, In, InDynamic, walk
-from xdpp.compiler.model.fields import FRAGMENT, TCP_MSS
+from xdpp.compiler.model.fields import FRAGMENT, LENGTH, TCP_MSS
 from xdpp.compiler.model.policy import MALFORMED, Rule
 from xdpp.compiler.passes.program import Program
 from xdpp.engines import IptablesEngine, ReferenceEngine, XdpEngine
@@ -53,6 +53,6 @@ def _may_fire_wrongly(rule: Rule) -> bool:
     """A rule that is approximate only in its effects must still fire on the right packets."""
     return rule.meter is not None or any(
         isinstance(test, Established | InDynamic)
-        or (isinstance(test, In) and test.field in (TCP_MSS, FRAGMENT))
+        or (isinstance(test, In) and test.field in (TCP_MSS, FRAGMENT, LENGTH))
         for test in walk(rule.condition)
     )
