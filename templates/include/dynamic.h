@@ -152,7 +152,8 @@ INLINE void sift_down(struct set set, struct queued item)
 {
 	u64 count = set.header->queued, at = 0;
 
-	unrolled for (int level = 0; level < set.heap_depth; level++) {
+	/* No level past the last: Linux 6.1 would follow that impossible path, and refuse it. */
+	unrolled for (int level = 1; level < set.heap_depth; level++) {
 		u64 child = 2 * at + 1;
 
 		if (child >= count || !is_below(child, set.size))

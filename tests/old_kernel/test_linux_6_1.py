@@ -44,6 +44,7 @@ def clangs():
 def policies_for(is_old_clang):
     found = {path.stem: policies.read(path).policy for path in EXAMPLES}
     found["big set"] = policy_of('set s = file "s"\nrule s: drop if src in s', s=BIG_SET)
+    found["small sets"] = policy_of(large.small_sets())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)
         found[f"generated {seed}"] = policy_of(writer.policy(10))

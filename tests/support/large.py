@@ -61,6 +61,12 @@ def everything_in_one_chunk():
     """
 
 
+def small_sets():
+    """Heaps whose last level is nearly empty, or just full."""
+    line = "dynamic set s{0} size {0}\nrule r{0}: ban s{0} for 1s if ttl == {0} or dst in s{0}\n"
+    return "".join(map(line.format, (1, 2, 3, 4, 5, 7, 8, 15, 16, 255)))
+
+
 STATELESS = {
     each.__name__: each for each in (many_rules, one_huge_condition, many_sets, deep_nesting)
 }
