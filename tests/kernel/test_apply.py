@@ -56,13 +56,15 @@ def test_every_address_of_a_real_list_is_dropped(net):
     assert net.packets("bad") == 120_430
 
 
-def test_default_drop_leaves_arp_and_neighbour_discovery_working(net):
-    net.apply(f"rule one: pass if src in {{ {CLIENTS4[0]}, {CLIENTS6[0]} }}\ndefault drop")
+@pytest.mark.parametrize("mode", ["native", "iptables"])
+def test_default_drop_leaves_arp_and_neighbour_discovery_working(net, mode):
+    allowed = f"rule one: pass if src in {{ {CLIENTS4[0]}, {CLIENTS6[0]} }}"
+    net.apply(f"{allowed}\ndefault drop", mode=mode)
     for host, client in ((HOST4, CLIENTS4[0]), (HOST6, CLIENTS6[0])):
         for machine in (net.host, net.client):
             machine.ip("neighbour flush dev eth0")
         net.client.run("ping", "-c", "1", "-W", "5", "-I", client, host)
-    assert net.packets("non-ip") > 0
+    assert (net.packets("non-ip") > 0) == (mode == "native")  # ARP never meets the raw table
     assert net.packets("link") > 0
 
 
