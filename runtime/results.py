@@ -59,6 +59,7 @@ class Status:
     rules: tuple[RuleStatus, ...]
     sets: tuple[SetStatus, ...]
     syncookies: CookieStatus | None
+    confirm_within: float | None = None  # seconds until the previous policy is back
 
 
 class SetEntry(NamedTuple):

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from xdpp.cli import check, diff, events, fmt, live, review, sets, verify, watch
+from xdpp.cli import check, diff, events, fmt, live, review, sets, status, verify, watch
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.errors import XdppError
@@ -33,6 +33,7 @@ for _command in (
     *review.COMMANDS,
     verify.verify,
     *live.COMMANDS,
+    status.status,
     sets.set_group,
     events.log,
     *watch.COMMANDS,

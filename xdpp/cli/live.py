@@ -1,7 +1,5 @@
 """The commands that put a policy on an interface, look at it, and take it off."""
 
-import sys
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -10,14 +8,11 @@ from pathlib import Path
 import click
 
 from xdpp import api
-from xdpp.cli.arguments import interface_option, interfaces_option, mode_options
+from xdpp.cli.arguments import interfaces_option, mode_options
 from xdpp.cli.output import (
-    FINDING,
     format_option,
-    note,
     plural,
     print_json,
-    print_table,
     say,
     wants_json,
     warn,
@@ -25,7 +20,7 @@ from xdpp.cli.output import (
 from xdpp.cli.review import load
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
-from xdpp.runtime.results import Attachment, Status
+from xdpp.runtime.results import Attachment
 
 
 @click.command()
@@ -80,23 +75,6 @@ def install(
 
 
 @click.command()
-@interface_option
-@format_option()
-def status(name: str, form: str) -> None:
-    """Show the running policy and its counters. Exits 1 if there is none."""
-    found = api.status(name)
-    if found is None:
-        if form == "json":
-            print_json({"interface": name, "mode": None, "rules": []})
-        note(f"{name} has no xdpp policy")
-        sys.exit(FINDING)
-    if form == "json":
-        print_json(asdict(found))
-    else:
-        _print_status(found)
-
-
-@click.command()
 @interfaces_option
 @format_option()
 def detach(names: tuple[str, ...], form: str) -> None:
@@ -109,29 +87,4 @@ def detach(names: tuple[str, ...], form: str) -> None:
         say(f"{interface.name}: {'detached' if interface.name in detached else 'had no policy'}")
 
 
-def _print_status(found: Status) -> None:
-    since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(found.applied_at))
-    say(
-        f"{found.interface}: {found.policy} (build {found.build}), {found.mode} mode, since {since}"
-    )
-    if found.shared_with:
-        say(f"counted together with {', '.join(found.shared_with)}")
-    say("")
-    rare = ("evictions", "events_skipped", "events_lost")
-    columns = ["packets", "bytes", *(c for c in rare if any(getattr(r, c) for r in found.rules))]
-    print_table(
-        ["rule", "verdict", *(column.replace("_", " ") for column in columns)],
-        ([r.name, r.verdict or "count", *(getattr(r, c) for c in columns)] for r in found.rules),
-    )
-    if found.sets:
-        say("")
-        print_table(["set", "entries", "size"], ((s.name, s.entries, s.size) for s in found.sets))
-    if found.syncookies:
-        say("")
-        for rule, mode in found.syncookies.modes.items():
-            say(f"SYN cookies for {rule}: {mode}")
-        for port, count in found.syncookies.sent.items():
-            say(f"cookies sent for port {port}: {count:,}")
-
-
-COMMANDS = (apply, status, detach)
+COMMANDS = (apply, detach)

@@ -1,0 +1,54 @@
+"""`xdpp status`."""
+
+import sys
+import time
+from dataclasses import asdict
+
+import click
+
+from xdpp import api
+from xdpp.cli.arguments import interface_option
+from xdpp.cli.output import FINDING, format_option, note, print_json, print_table, say
+from xdpp.runtime.results import Status
+
+
+@click.command()
+@interface_option
+@format_option()
+def status(name: str, form: str) -> None:
+    """Show the running policy and its counters. Exits 1 if there is none."""
+    found = api.status(name)
+    if found is None:
+        if form == "json":
+            print_json({"interface": name, "mode": None, "rules": []})
+        note(f"{name} has no xdpp policy")
+        sys.exit(FINDING)
+    if form == "json":
+        print_json(asdict(found))
+    else:
+        _print_status(found)
+
+
+def _print_status(found: Status) -> None:
+    since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(found.applied_at))
+    say(
+        f"{found.interface}: {found.policy} (build {found.build}), {found.mode} mode, since {since}"
+    )
+    if found.shared_with:
+        say(f"counted together with {', '.join(found.shared_with)}")
+    say("")
+    rare = ("evictions", "events_skipped", "events_lost")
+    columns = ["packets", "bytes", *(c for c in rare if any(getattr(r, c) for r in found.rules))]
+    print_table(
+        ["rule", "verdict", *(column.replace("_", " ") for column in columns)],
+        ([r.name, r.verdict or "count", *(getattr(r, c) for c in columns)] for r in found.rules),
+    )
+    if found.sets:
+        say("")
+        print_table(["set", "entries", "size"], ((s.name, s.entries, s.size) for s in found.sets))
+    if found.syncookies:
+        say("")
+        for rule, mode in found.syncookies.modes.items():
+            say(f"SYN cookies for {rule}: {mode}")
+        for port, count in found.syncookies.sent.items():
+            say(f"cookies sent for port {port}: {count:,}")
