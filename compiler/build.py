@@ -17,6 +17,7 @@ from xdpp.compiler.model.policy import (
     Verdict,
 )
 from xdpp.compiler.model.printer import format_rule
+from xdpp.compiler.model.stored import dump_policy
 from xdpp.compiler.passes.program import Program
 from xdpp.compiler.xdp import capacity, clang
 from xdpp.compiler.xdp.emit import fixed_headers, translate
@@ -47,11 +48,15 @@ def fallback_files(
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """A build for iptables mode alone, which needs no clang."""
     fallback, files = iptables.translate(program)
+    name, folder = program.policy.name, os.path.dirname(policy_path)
+    stored = {"rules": f"{name}.policy.json", "bounds": f"{name}.bounds"}
+    files |= dict(zip(stored.values(), dump_policy(program.policy, folder), strict=True))
     manifest = {
         "format": FORMAT,
-        "name": program.policy.name,
+        "name": name,
         "note": program.note,
-        "rules": _rules_json(program.policy, os.path.dirname(policy_path)),
+        "rules": _rules_json(program.policy, folder),
+        "policy": stored,
         "iptables": fallback,
     }
     return manifest, files

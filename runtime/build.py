@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xdpp.errors import XdppError
+
+if TYPE_CHECKING:
+    from xdpp.compiler.model.policy import Policy
 
 MANIFEST = "manifest.json"
 NEWEST_FORMAT = 1
@@ -27,6 +30,14 @@ class Build:
     def manifest(self) -> Manifest:
         manifest: Manifest = json.loads(self.files[MANIFEST])
         return manifest
+
+    @cached_property
+    def policy(self) -> Policy:
+        """As it was checked. This loads numpy, which a plain `apply` does without."""
+        from xdpp.compiler.model.stored import load_policy
+
+        stored = self.manifest["policy"]
+        return load_policy(self.files[stored["rules"]], self.files[stored["bounds"]])
 
     @property
     def id(self) -> str:
