@@ -11,8 +11,11 @@ from xdpp.errors import XdppError
 from xdpp.runtime import netlink
 
 _GET_MTU, _GET_HARDWARE_ADDRESS = 0x8921, 0x8927
-_ADDRESS, _MASTER = 1, 10
+_ADDRESS, _NAME, _PARENT, _MASTER, _INFO, _PARENT_NAMESPACE, _XDP = 1, 3, 5, 10, 18, 37, 43
+_KIND, _MEMBER_KIND = 1, 4
+_XDP_PROGRAMS = {"native": 5, "generic": 6, "offloaded": 7}
 _ETHERNET, _LOOPBACK = 1, 772
+_STACKED_KINDS = ("vlan", "macvlan", "macvtap", "ipvlan")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,18 @@ class Interface:
     index: int
     mtu: int
     has_ethernet_header: bool
+
+
+@dataclass(frozen=True)
+class Device:
+    """An interface's place among the others."""
+
+    name: str
+    kind: str  # "veth", "bridge" and so on; empty for hardware
+    mac: bytes
+    master: int | None  # the bridge, bond or the like that takes its traffic
+    parent: int | None  # the device that a VLAN or the like sits on
+    programs: dict[str, int]  # the id of each XDP program, by mode
 
 
 def find_interface(name: str) -> Interface:
@@ -39,10 +54,34 @@ def find_interface(name: str) -> Interface:
     return Interface(name, index, mtu, kind in (_ETHERNET, _LOOPBACK))
 
 
+def all_devices() -> dict[int, Device]:
+    """By index. It needs no privileges."""
+    return {index: _device(link) for index, link in netlink.links().items()}
+
+
 def own_macs(interfaces: Sequence[Interface]) -> list[bytes]:
     """Those of the interfaces, and of the bridges and bonds that they belong to."""
-    links = netlink.links()
-    own = [links.get(interface.index, {}) for interface in interfaces]
-    for link in own:
-        own += [links[struct.unpack("=I", link[_MASTER])[0]]] if _MASTER in link else []
-    return list(dict.fromkeys(link.get(_ADDRESS, b"")[:6] for link in own))
+    devices = all_devices()
+    own = [devices[interface.index] for interface in interfaces if interface.index in devices]
+    for device in own:
+        own += [devices[device.master]] if device.master else []
+    return list(dict.fromkeys(device.mac for device in own))
+
+
+def _device(link: dict[int, bytes]) -> Device:
+    info, xdp = (netlink.attributes(link.get(part, b"")) for part in (_INFO, _XDP))
+    kind = _text(info.get(_KIND, b""))
+    is_member = _MASTER in link and _text(info.get(_MEMBER_KIND, b"")) != "vrf"
+    is_stacked = kind in _STACKED_KINDS and _PARENT in link and _PARENT_NAMESPACE not in link
+    return Device(
+        name=_text(link[_NAME]),
+        kind=kind,
+        mac=link.get(_ADDRESS, b"")[:6],
+        master=netlink.number(link[_MASTER]) if is_member else None,
+        parent=netlink.number(link[_PARENT]) if is_stacked else None,
+        programs={m: netlink.number(xdp[part]) for m, part in _XDP_PROGRAMS.items() if part in xdp},
+    )
+
+
+def _text(value: bytes) -> str:
+    return value.rstrip(b"\0").decode(errors="surrogateescape")

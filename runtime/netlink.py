@@ -3,6 +3,7 @@
 import os
 import socket
 import struct
+import sys
 from collections.abc import Iterator
 
 REQUEST, ACKNOWLEDGE, DUMP = 1, 4, 0x300
@@ -10,7 +11,9 @@ REQUEST, ACKNOWLEDGE, DUMP = 1, 4, 0x300
 _HEADER = struct.Struct("=IHHII")
 _ERROR, _DONE = 2, 3
 _LARGEST = 2**17
-_GET_LINKS = 18
+_GET_LINKS, _GET_ADDRESSES = 18, 22
+_ADDRESS, _LOCAL_ADDRESS, _GLOBAL_SCOPE = 1, 2, 0
+_GENERIC, _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 16, 3, 1, 2
 
 
 def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes]:
@@ -34,6 +37,30 @@ def links() -> dict[int, dict[int, bytes]]:
     return {struct.unpack_from("=4xi", each)[0]: attributes(each[16:]) for each in answers}
 
 
+def global_addresses() -> list[tuple[int, bytes]]:
+    """Each with the index of its interface."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
+        answers = ask(handle, _GET_ADDRESSES, DUMP, bytes(8))
+    return [
+        (number(each[4:8]), parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
+        for each in answers
+        if each[0] in (socket.AF_INET, socket.AF_INET6) and each[3] == _GLOBAL_SCOPE
+        for parts in [attributes(each[8:])]
+    ]
+
+
+def ask_family(name: str, command: int, question: bytes) -> dict[int, bytes]:
+    """One answer from a generic family. Raises FileNotFoundError if the kernel lacks it."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _GENERIC) as handle:
+
+        def answer(family: int, command: int, body: bytes) -> dict[int, bytes]:
+            answers = ask(handle, family, ACKNOWLEDGE, struct.pack("=BBxx", command, 1) + body)
+            return attributes(answers[0][4:])
+
+        found = answer(_CONTROLLER, _GET_FAMILY, attribute(_FAMILY_NAME, name.encode() + b"\0"))
+        return answer(number(found[_FAMILY_ID]), command, question)
+
+
 def receive(handle: socket.socket) -> Iterator[tuple[int, bytes]]:
     data, start = handle.recv(_LARGEST), 0
     while start < len(data):
@@ -53,6 +80,10 @@ def attributes(data: bytes) -> dict[int, bytes]:
         found[kind & 0x3FFF] = data[start + 4 : start + size]
         start += _padded(size)
     return found
+
+
+def number(value: bytes) -> int:
+    return int.from_bytes(value, sys.byteorder)
 
 
 def _padded(size: int) -> int:

@@ -33,7 +33,7 @@ def host_differences(manifest: Manifest, interface: Interface, iptables: Iptable
             f"counters see the merged ones; `ethtool -K {interface.name} gro off` stops that"
         )
     wants_cookies = any("cookies_always" in rule for rule in manifest["rules"])
-    if wants_cookies and _setting("ipv4/tcp_syncookies") == 0:
+    if wants_cookies and setting("ipv4/tcp_syncookies") == 0:
         yield "net.ipv4.tcp_syncookies is 0, so no SYN cookie is ever sent"
 
 
@@ -43,7 +43,7 @@ def _reassembler(manifest: Manifest, iptables: Iptables) -> str | None:
     for family in families():
         if found := _REASSEMBLERS.search(iptables.save(family, all_tables=True)):
             return f"conntrack or socket lookup (`{found[0]}` in this host's IPv{family} rules)"
-    return "conntrack" if _setting("netfilter/nf_conntrack_count") else None
+    return "conntrack" if setting("netfilter/nf_conntrack_count") else None
 
 
 def _merges_packets(interface: Interface) -> bool:
@@ -54,7 +54,7 @@ def _merges_packets(interface: Interface) -> bool:
     return bool(question[1])
 
 
-def _setting(name: str) -> int | None:
+def setting(name: str) -> int | None:
     with suppress(OSError):
         return int(Path("/proc/sys/net", name).read_text())
     return None

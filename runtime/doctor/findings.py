@@ -1,0 +1,62 @@
+"""What a check finds, and what it is asked about."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from xdpp.errors import XdppError
+from xdpp.runtime.build import Build
+from xdpp.runtime.interfaces import Device, Interface, all_devices
+
+Level = Literal["ok", "warning", "error"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error is certain to make the apply fail, or to break traffic."""
+
+    check: str
+    level: Level
+    message: str  # with the cause
+    fix: str = ""  # the command that mends it
+    interface: str | None = None
+    checked: bool = True  # if not, the level is "ok" and the message says why
+
+    @staticmethod
+    def of(check: str, level: Level, failure: XdppError, interface: str | None = None) -> Finding:
+        return Finding(check, level, failure.message, failure.hint, interface)
+
+    @staticmethod
+    def unknown(check: str, message: str, interface: str | None = None) -> Finding:
+        return Finding(check, "ok", message, "", interface, checked=False)
+
+
+@dataclass
+class Case:
+    """The apply that is examined."""
+
+    interfaces: list[Interface]
+    build: Build | None
+    mode: str
+    compiles: bool
+    xdp_is_ruled_out: bool = False  # the checks that run first find this out
+
+    @cached_property
+    def devices(self) -> dict[int, Device]:
+        return all_devices()
+
+    @cached_property
+    def has_cookies(self) -> bool:
+        rules = self.build.manifest["rules"] if self.build else []
+        return any("cookies_always" in rule for rule in rules)
+
+    @property
+    def uses_iptables(self) -> bool:
+        return self.mode == "iptables" or (self.mode == "auto" and self.xdp_is_ruled_out)
+
+    def rule_out_xdp(self) -> Level:
+        """Returns how bad that is: `auto` falls back."""
+        self.xdp_is_ruled_out = True
+        return "warning" if self.mode == "auto" else "error"

@@ -1,0 +1,151 @@
+"""Checks of the host: privileges, the kernel, and the programs that xdpp needs."""
+
+import errno
+import os
+import re
+import shutil
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from xdpp.errors import XdppError
+from xdpp.runtime.bpf.library import ffi, libbpf
+from xdpp.runtime.bpf.objects import OLDEST_KERNEL
+from xdpp.runtime.doctor.findings import Case, Finding
+from xdpp.runtime.iptables.host import setting
+from xdpp.runtime.iptables.tools import Iptables, has_ipset
+from xdpp.runtime.xdp.pins import has_libbpf
+
+ffi.cdef("int bpf_prog_load(int, const char *, const char *, const void *, size_t, void *);")
+
+_NET_ADMIN, _SYS_ADMIN = 12, 21
+_XDP_PROGRAM = 6
+_PASS_EVERYTHING = struct.pack("=BxxxiB7x", 0xB7, 2, 0x95)  # r0 = XDP_PASS; exit
+_OLDEST_CLANG = 14
+
+
+def is_privileged() -> bool:
+    return _has_capability(_NET_ADMIN)
+
+
+def is_installed(tool: str) -> str | None:
+    """Its path. An ordinary user's PATH may lack the system's folders."""
+    return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
+
+
+def privileges(case: Case) -> Iterator[Finding]:
+    if not is_privileged():
+        message = "changing a filter needs root, and this process lacks CAP_NET_ADMIN"
+        yield Finding("privileges", "error", message, "run as root: `sudo xdpp ...`")
+    elif case.mode != "iptables" and not _has_capability(_SYS_ADMIN):
+        message = "this process lacks CAP_SYS_ADMIN, which the kernel wants for some BPF calls"
+        yield Finding("privileges", "warning", message, "run as root, or add CAP_SYS_ADMIN")
+    else:
+        yield Finding("privileges", "ok", "this process may change the filter")
+
+
+def clang(case: Case) -> Iterator[Finding]:
+    if not case.compiles or case.mode == "iptables":
+        return
+    from xdpp.compiler.xdp.clang import find_clang
+
+    try:
+        path = find_clang()
+    except XdppError as failure:
+        yield Finding.of("clang", "error", failure)
+        return
+    # Asking clang itself would cost every apply a process.
+    version = re.search(r"(?:llvm|clang)-([0-9]+)", os.path.realpath(path))
+    if version and int(version[1]) < _OLDEST_CLANG:
+        message = f"{path} is clang {version[1]}, and xdpp needs {_OLDEST_CLANG} or later"
+        fix = "`apt install clang`, or set XDPP_CLANG to a newer one"
+        yield Finding("clang", "warning", message, fix)
+    else:
+        yield Finding("clang", "ok", path)
+
+
+def library(case: Case) -> Iterator[Finding]:
+    try:
+        libbpf()
+    except XdppError as failure:
+        yield Finding.of("libbpf", case.rule_out_xdp(), failure)
+    else:
+        yield Finding("libbpf", "ok", "libbpf 1.x is installed")
+
+
+def kernel(case: Case) -> Iterator[Finding]:
+    release = os.uname().release
+    problems = list(_kernel_problems(case, release))
+    yield from problems
+    if not (is_privileged() and has_libbpf()):
+        message = f"whether Linux {release} loads XDP programs; finding out takes root and libbpf"
+        yield Finding.unknown("kernel", message)
+    elif not problems:
+        yield Finding("kernel", "ok", f"Linux {release} loads XDP programs")
+
+
+def iptables(case: Case) -> Iterator[Finding]:
+    layout = case.build.manifest.get("iptables", {}) if case.build else {}
+    is_needed = case.uses_iptables or bool(layout.get("notrack"))
+    try:
+        chosen = Iptables.chosen()
+    except XdppError as failure:
+        yield Finding.of("iptables", "error", failure)
+        return
+    missing = [] if is_installed(f"{chosen}-restore") else [f"{chosen}-restore"]
+    if missing and not is_needed:
+        yield Finding("iptables", "ok", "not installed, so there is no fallback; XDP needs none")
+        return
+    files = case.build.files if case.build else {}
+    if case.uses_iptables and b"\ncreate " in files.get(layout.get("ipset", ""), b""):
+        missing += [] if has_ipset() else ["ipset"]
+    for tool in missing:
+        user = "iptables mode" if case.uses_iptables else "`notrack`"
+        message = f"{tool} is not installed, and {user} needs it"
+        yield Finding("iptables", "error", message, "`apt install iptables ipset`")
+    if not missing:
+        yield Finding("iptables", "ok", f"{chosen} is installed")
+
+
+def _kernel_problems(case: Case, release: str) -> Iterator[Finding]:
+    if is_privileged() and has_libbpf() and (code := _load_failure()):
+        if code == errno.EPERM:
+            message = "the kernel does not let this process load BPF programs"
+            fix = "run as the host's root; in a container, add CAP_BPF and allow `bpf` in seccomp"
+        else:
+            message = f"Linux {release} cannot load even an empty XDP program ({os.strerror(code)})"
+            fix = "boot a kernel with CONFIG_BPF_SYSCALL, or use `--mode iptables`"
+        yield Finding("kernel", case.rule_out_xdp(), message, fix)
+    # The rest are warnings, since vendors backport and libbpf looks for BTF in more places.
+    if tuple(map(int, re.findall("[0-9]+", release)[:2])) < OLDEST_KERNEL:
+        oldest = ".".join(map(str, OLDEST_KERNEL))
+        message = f"Linux {release} may refuse the program, which is made for {oldest} or later"
+        yield Finding("kernel", "warning", message, "upgrade it, or use `--mode iptables`")
+    if case.has_cookies and not Path("/sys/kernel/btf/vmlinux").exists():
+        message = "`syncookie` needs the kernel's BTF, and /sys/kernel/btf/vmlinux is missing"
+        fix = "`mount -t sysfs sysfs /sys`, or boot a kernel with CONFIG_DEBUG_INFO_BTF"
+        yield Finding("kernel", "warning", message, fix)
+    if setting("core/bpf_jit_enable") == 0:
+        message = "the BPF JIT is off, so the kernel interprets the program, which is slow"
+        yield Finding("kernel", "warning", message, "`sysctl -w net.core.bpf_jit_enable=1`")
+
+
+def _load_failure() -> int:
+    """The errno of loading a program that is never attached, or zero."""
+    count = len(_PASS_EVERYTHING) // 8
+    result: int = libbpf().bpf_prog_load(
+        _XDP_PROGRAM, ffi.NULL, b"Dual MIT/GPL", _PASS_EVERYTHING, count, ffi.NULL
+    )
+    if result < 0:
+        return -result
+    os.close(result)
+    return 0
+
+
+def _has_capability(number: int) -> bool:
+    with suppress(OSError):
+        status = Path("/proc/thread-self/status").read_bytes()
+        if found := re.search(rb"^CapEff:\s*(\w+)", status, re.M):
+            return bool(int(found[1], 16) >> number & 1)
+    return os.geteuid() == 0

@@ -1,0 +1,130 @@
+"""Checks of each interface: its frames, its driver, its MTU, and its bridge or bond."""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from enum import IntFlag
+
+from xdpp.errors import XdppError
+from xdpp.runtime import netlink
+from xdpp.runtime.build import seal
+from xdpp.runtime.doctor.findings import Case, Finding, Level
+from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.iptables.devices import devices_of
+from xdpp.runtime.xdp.attach import check_possible
+
+_GET_DEVICE, _INDEX, _XDP_FEATURES = 1, 1, 3
+_NEVER_NATIVE = ("bridge", "dummy", "vlan", "macvlan", "macvtap", "ipvlan", "vxlan", "geneve")
+# A page, less XDP's headroom, the kernel's tailroom, and an Ethernet header with two tags.
+_LARGEST_PLAIN_MTU = mmap.PAGESIZE - 256 - 320 - 22
+
+
+class Features(IntFlag):
+    """Of `enum netdev_xdp_act`."""
+
+    BASIC = 1
+    TRANSMITS = 4
+    MULTI_BUFFER = 32
+
+
+def driver_features(interface: Interface) -> Features | None:
+    """None before Linux 6.3."""
+    question = netlink.attribute(_INDEX, struct.pack("=I", interface.index))
+    try:
+        answer = netlink.ask_family("netdev", _GET_DEVICE, question)
+    except FileNotFoundError:
+        return None
+    return Features(netlink.number(answer[_XDP_FEATURES]))
+
+
+def runs_natively(case: Case, interface: Interface) -> bool:
+    """Whether the apply will try to."""
+    is_generic = "generic" in case.devices[interface.index].programs
+    return case.mode == "native" or (case.mode == "auto" and not (case.uses_iptables or is_generic))
+
+
+def ethernet(case: Case) -> Iterator[Finding]:
+    for interface in case.interfaces:
+        name = interface.name
+        if interface.has_ethernet_header:
+            yield Finding("ethernet", "ok", f"{name} carries Ethernet frames", "", name)
+            continue
+        try:
+            check_possible(seal({"xdp": {}}, {}), [interface])  # a stand-in: any build is refused
+        except XdppError as failure:
+            yield Finding.of("ethernet", case.rule_out_xdp(), failure, name)
+
+
+def driver(case: Case) -> Iterator[Finding]:
+    for interface in case.interfaces:
+        if interface.has_ethernet_header and runs_natively(case, interface):
+            yield from _driver(case, interface, driver_features(interface))
+
+
+def membership(case: Case) -> Iterator[Finding]:
+    for interface in case.interfaces:
+        if case.uses_iptables:
+            try:
+                devices_of(interface, filters=True)
+            except XdppError as failure:
+                yield Finding.of("member", "error", failure, interface.name)
+                continue
+        yield _membership(case, interface)
+
+
+def _driver(case: Case, interface: Interface, features: Features | None) -> Iterator[Finding]:
+    name, device = interface.name, case.devices[interface.index]
+    is_running = "native" in device.programs
+    never = device.kind in _NEVER_NATIVE or name == "lo"
+    if is_running or Features.BASIC in (features or Features(0)):
+        yield Finding("driver", "ok", f"the driver of {name} has native XDP", "", name)
+    elif features is None and not never:
+        message = f"whether the driver of {name} has native XDP; Linux tells that from 6.3 on"
+        yield Finding.unknown("driver", message, name)
+    else:
+        # The kernel does not hold a driver to what it reports, so only a virtual kind is certain.
+        level: Level = "error" if never and case.mode == "native" else "warning"
+        message = f"the driver of {name} offers no native XDP, and generic XDP is slower"
+        fix = "accept that with `--mode generic`"
+        if not never:
+            fix += f"; some drivers offer it with fewer queues (`ethtool -L {name} combined N`)"
+        yield Finding("driver", level, message, fix, name)
+        return
+    yield _mtu(interface, features, is_running)
+
+
+def _mtu(interface: Interface, features: Features | None, is_running: bool) -> Finding:
+    name, mtu = interface.name, interface.mtu
+    if (
+        is_running
+        or mtu <= _LARGEST_PLAIN_MTU
+        or Features.MULTI_BUFFER in (features or Features(0))
+    ):
+        return Finding("mtu", "ok", f"native XDP can take the MTU of {name}, {mtu}", "", name)
+    if features is None:
+        message = f"whether the driver of {name} has the multi-buffer XDP that MTU {mtu} needs"
+        return Finding.unknown("mtu", message, name)
+    message = f"MTU {mtu} needs multi-buffer XDP, which the driver of {name} does not offer"
+    fix = f"`ip link set {name} mtu 1500`, or use `--mode generic`"
+    return Finding("mtu", "warning", message, fix, name)
+
+
+def _membership(case: Case, interface: Interface) -> Finding:
+    name, index = interface.name, case.devices[interface.index].master
+    if index is None:
+        return Finding("member", "ok", f"{name} is in no bridge or bond", "", name)
+    master, named = case.devices[index], {each.index for each in case.interfaces}
+    members = {number: each for number, each in case.devices.items() if each.master == index}
+    bare = [each.name for number, each in members.items() if not (number in named or each.programs)]
+    if bare and master.kind in ("bond", "team"):
+        message = f"{name} is in {master.name}, whose traffic on {', '.join(bare)} goes unfiltered"
+        every = " ".join(f"--dev {each.name}" for each in members.values())
+        return Finding("member", "warning", message, f"apply with `{every}`", name)
+    message = f"{name} is in {master.name}, so the policy also meets frames for other hosts"
+    return Finding(
+        "member",
+        "ok",
+        message if master.kind == "bridge" else f"{name} is in {master.name}",
+        "",
+        name,
+    )
