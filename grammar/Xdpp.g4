@@ -54,7 +54,7 @@ action
     : (PASS | DROP | COUNT)                                           # plainAction
     | (BAN | ADMIT) name FOR amount                                   # rememberAction
     | SYNCOOKIE (ALWAYS | (SAMPLE sample=amount)? (HOLD hold=amount)?)  # cookieAction
-    | STEER CPUS literal (BY name)?                                   # steerAction
+    | STEER CPUS literal (BY name)? (QUEUE NUMBER)?                   # steerAction
     | REDIRECT STRING                                                 # redirectAction
     | BALANCE name                                                    # balanceAction
     ;
@@ -82,8 +82,8 @@ word
     : NAME | ADD | ADMIT | ALWAYS | AND | ASSERT | AT | BALANCE | BAN | BURST | BY | COUNT | CPUS
     | DEFAULT | DROP | DYNAMIC | EXCEPT | FIELD | FILE | FOR | FORWARD | HAS | HEX | HOLD | IF | IN
     | INCLUDE | LENIENT | LET | LOG | MASK | MIN | NOTRACK | OR | OVER | PASS | PAYLOAD | PER | PORTS
-    | REDIRECT | RULE | SAMPLE | SET | SIZE | STEER | SYNCOOKIE | TEST | TIMES | TRACK | UNDER | WAIT
-    | WHERE
+    | QUEUE | REDIRECT | RULE | SAMPLE | SET | SIZE | STEER | SYNCOOKIE | TEST | TIMES | TRACK | UNDER
+    | WAIT | WHERE
     ;
 
 ADD : 'add' ;            ADMIT : 'admit' ;        ALWAYS : 'always' ;      AND : 'and' ;
@@ -95,10 +95,11 @@ HAS : 'has' ;            HEX : 'hex' ;            HOLD : 'hold' ;          IF : 
 IN : 'in' ;              INCLUDE : 'include' ;    LENIENT : 'lenient' ;    LET : 'let' ;
 LOG : 'log' ;            MASK : 'mask' ;          MIN : 'min' ;            NOT : 'not' ;
 NOTRACK : 'notrack' ;    OR : 'or' ;              OVER : 'over' ;          PASS : 'pass' ;
-PAYLOAD : 'payload' ;    PER : 'per' ;            PORTS : 'ports' ;        REDIRECT : 'redirect' ;
-RULE : 'rule' ;          SAMPLE : 'sample' ;      SET : 'set' ;            SIZE : 'size' ;
-STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;  TEST : 'test' ;        TIMES : 'times' ;
-TRACK : 'track' ;        UNDER : 'under' ;        WAIT : 'wait' ;          WHERE : 'where' ;
+PAYLOAD : 'payload' ;    PER : 'per' ;            PORTS : 'ports' ;        QUEUE : 'queue' ;
+REDIRECT : 'redirect' ;  RULE : 'rule' ;          SAMPLE : 'sample' ;      SET : 'set' ;
+SIZE : 'size' ;          STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;  TEST : 'test' ;
+TIMES : 'times' ;        TRACK : 'track' ;        UNDER : 'under' ;        WAIT : 'wait' ;
+WHERE : 'where' ;
 
 NUMBER      : DIGIT+ | '0x' HEX_DIGIT+ ;
 IPV4        : DIGIT+ ('.' DIGIT+)+ ;

@@ -121,6 +121,7 @@ class Action:
     sample: Word | None = None
     hold: Word | None = None
     spread: Word | None = None
+    queue: Word | None = None
 
 
 @dataclass(frozen=True)

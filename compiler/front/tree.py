@@ -149,8 +149,10 @@ class TreeReader:
                 sample, hold = self._maybe(node.sample), self._maybe(node.hold)
                 return syntax.Action(word, always=bool(node.ALWAYS()), sample=sample, hold=hold)
             case Parser.SteerActionContext:
-                cpus = self._literal(node.literal())
-                return syntax.Action(word, cpus, spread=self._maybe(node.name()))
+                spread, queue = self._maybe(node.name()), self._maybe(node.NUMBER())
+                return syntax.Action(
+                    word, self._literal(node.literal()), spread=spread, queue=queue
+                )
             case Parser.RedirectActionContext | Parser.BalanceActionContext:
                 return syntax.Action(word, self.word(node.getChild(1)))
         return syntax.Action(word)
