@@ -2,7 +2,9 @@
 
 from xdpp.compiler.diagnostics import Code, error
 from xdpp.compiler.front import syntax
+from xdpp.compiler.front.forwarding import check_balance, check_redirect, check_steer
 from xdpp.compiler.front.scope import Scope
+from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import duration_of
 from xdpp.compiler.model.policy import (
@@ -20,7 +22,7 @@ from xdpp.compiler.model.units import SECOND
 _DEFAULT_SAMPLE, _DEFAULT_HOLD = SECOND // 100, SECOND
 
 
-def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope) -> Action:
+def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope, sets: Sets) -> Action:
     written = rule.action
     match written.word.keyword:
         case "pass" | "drop":
@@ -38,12 +40,12 @@ def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope) -> Action
         case "syncookie":
             sample = duration_of(written.sample) if written.sample else _DEFAULT_SAMPLE
             return SynCookie(sample, duration_of(written.hold) if written.hold else _DEFAULT_HOLD)
-    raise error(
-        Code.UNSUPPORTED,
-        f"this version of xdpp has no `{written.word.keyword}` action",
-        written.word.span,
-        "the actions are pass, drop, count, ban, admit and syncookie",
-    )
+        case "steer":
+            return check_steer(written)
+    assert isinstance(written.target, Word)
+    if written.word.keyword == "redirect":
+        return check_redirect(written.target)
+    return check_balance(written.target, scope, sets)
 
 
 def _source_key(rule: syntax.Rule, meter: Meter | None) -> Key:

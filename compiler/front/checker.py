@@ -90,7 +90,7 @@ class Checker:
     def _rule(self, written: syntax.Rule) -> Rule:
         condition = self._condition(written.condition, written.span)
         meter = check_meter(written.meter, self._reporter) if written.meter else None
-        action = check_action(written, meter, self._scope)
+        action = check_action(written, meter, self._scope, self._sets)
         is_under = written.meter is not None and written.meter.direction.keyword == "under"
         name = written.name.text
         return Rule(name, action, condition, meter, not is_under, written.log, written.span)

@@ -97,7 +97,47 @@ class SynCookie:
     verdict = Verdict.PASS
 
 
-Action = Decide | Count | Remember | SynCookie
+class Spread(StrEnum):
+    FLOW = "flow"
+    SRC = "src"
+    TURN = "turn"
+
+
+@dataclass(frozen=True)
+class Steer:
+    """A `queue` of zero leaves the size to other rules, or to the default."""
+
+    cpus: tuple[int, ...]  # in order
+    spread: Spread
+    queue: int
+    verdict = Verdict.PASS
+
+
+@dataclass(frozen=True)
+class Redirect:
+    interface: str
+    verdict = Verdict.FORWARD
+
+
+@dataclass(frozen=True)
+class Balance:
+    set_name: str
+    backends: AddressSet
+    verdict = Verdict.FORWARD
+
+    def pool_family(self, family: Family) -> Family:
+        """Whose backends take a packet of this family. An address only serves to find a MAC."""
+        return family if self.backends[family] else next(f for f in Family if self.backends[f])
+
+    def pool(self, family: Family) -> tuple[str, ...]:
+        """The backends for a packet of this family, in order."""
+        chosen = self.pool_family(family)
+        spans = self.backends[chosen].spans()
+        return tuple(chosen.format(each) for low, high in spans for each in range(low, high + 1))
+
+
+Forwarding = Steer | Redirect | Balance
+Action = Decide | Count | Remember | SynCookie | Forwarding
 
 
 @dataclass(frozen=True)

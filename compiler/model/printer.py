@@ -26,13 +26,16 @@ from xdpp.compiler.model.policy import (
     DEFAULT,
     DEFAULT_TRACK,
     Action,
+    Balance,
     Count,
     Decide,
     Key,
     Meter,
+    Redirect,
     Remember,
     Rule,
     ScanMeter,
+    Steer,
     SynCookie,
     Verdict,
 )
@@ -69,6 +72,14 @@ def format_action(action: Action) -> str:
             if sample == 0:
                 return "syncookie always"
             return f"syncookie sample {format_duration(sample)} hold {format_duration(hold)}"
+        case Steer(cpus, spread, queue):
+            spans = Ranges.from_spans([(cpu, cpu) for cpu in cpus]).spans()
+            items = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
+            return f"steer cpus {{ {items} }} by {spread}" + f" queue {queue}" * bool(queue)
+        case Redirect(interface):
+            return f'redirect "{interface}"'
+        case Balance(set_name):
+            return f"balance {set_name}"
 
 
 def format_meter(meter: Meter) -> str:
