@@ -1,0 +1,1 @@
+"""End-to-end experiments under real floods, between two throwaway namespaces."""
