@@ -73,6 +73,7 @@ class Code(Enum):
     FORGEABLE_BAN = "W0812"
     ANALYSIS_INCOMPLETE = "W0813"
     UNKNOWN_WARNING = "W0814"
+    STRANDS_PACKET_TOO_BIG = "W0815"
 
     @property
     def slug(self) -> str:

@@ -71,7 +71,7 @@ class XdpEngine:
             return Outcome(Verdict.DROP, MALFORMED)
         with kernel_errors("run a frame through the xdp engine"):
             verdict, rule = self.sandbox.run(frame, established=established)
-        return Outcome(Verdict(verdict), rule)
+        return Outcome(Verdict(verdict), rule, self.sandbox.target())
 
     def wait(self, duration: int) -> None:
         self.sandbox.now += duration

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 
 from xdpp.compiler.analysis.essentials import is_about_source
+from xdpp.compiler.analysis.examples import Example
 from xdpp.compiler.analysis.feeds import Feeds
 from xdpp.compiler.analysis.natural import addresses
 from xdpp.compiler.analysis.survey import Survey
 from xdpp.compiler.analysis.wording import warning
 from xdpp.compiler.diagnostics import Code, Diagnostic, Label
 from xdpp.compiler.model.conditions import Condition, Established, In, InDynamic, Not, children
-from xdpp.compiler.model.policy import BUILT_IN, Decide, Remember, Rule, Verdict
+from xdpp.compiler.model.packet import Packet, icmp_protocol
+from xdpp.compiler.model.policy import BUILT_IN, Balance, Decide, Remember, Rule, Verdict
+from xdpp.compiler.model.prefix import Family
 
+_TOO_BIG = {Family.IPV4: (3, 4), Family.IPV6: (2, 0)}  # type and code
 _LOCAL = {
     network: addresses("src", network)
     for network in (
@@ -34,6 +38,8 @@ def hazards(survey: Survey, feeds: Feeds) -> Iterator[Diagnostic]:
             name = rule.action.set_name
             judge = _forged_ban if name in tested else _never_tested
             found.append(judge(survey, index, name))
+        if isinstance(rule.action, Balance):
+            found.append(_stranded_errors(survey, index))
         yield from filter(None, found)
 
 
@@ -67,6 +73,30 @@ def _passes_the_excess(survey: Survey, index: int) -> Diagnostic | None:
     hint = "to pass traffic up to the limit, write `under`"
     example = survey.decided_by(index, survey.space.real)
     return warning(Code.PASS_OVER, message, rule.span, hint, example) if example else None
+
+
+def _stranded_errors(survey: Survey, index: int) -> Diagnostic | None:
+    """A router tells the service's address that a reply was too big, and the backend must hear."""
+    rule, served = survey.rules[index], survey.decided_by(index, survey.space.real)
+    if served is None:
+        return None
+    family, client, service = served.packet.family, served.packet.src, served.packet.dst
+    kind, code = _TOO_BIG[family]
+    example = Example(
+        Packet(family, client, service, icmp_protocol(family), 576, icmp_type=kind, icmp_code=code),
+        served.memberships,
+    )
+    if example.outcome(survey.policy).verdict is Verdict.FORWARD:
+        return None
+    return warning(
+        Code.STRANDS_PACKET_TOO_BIG,
+        f"rule `{rule.name}` balances a service, but its packet-too-big messages reach no backend, "
+        "so large replies can hang",
+        rule.span,
+        "for the service's address, also balance "
+        "`icmp.type == destination-unreachable or icmp6.type == packet-too-big`",
+        example,
+    )
 
 
 def _never_tested(survey: Survey, index: int, name: str) -> Diagnostic:

@@ -129,6 +129,8 @@ def _spelling(leaf: Any) -> str:
     if isinstance(node, Parser.OperandContext):
         is_let = isinstance(node.parentCtx, Parser.WordTestContext) and text.lower() not in WORDS
         return text if is_let else text.lower()
+    if isinstance(node, Parser.SteerActionContext):
+        return text.lower()
     is_compared = isinstance(node.parentCtx, Parser.ValueTestContext)
     is_fixed = isinstance(node, Parser.FlagsContext | Parser.MeterContext | Parser.MeterKeyContext)
     return text.lower() if is_fixed or is_compared else text

@@ -7,7 +7,16 @@ from xdpp.compiler.iptables.names import LONGEST_TIMEOUT
 from xdpp.compiler.iptables.sets import Sets
 from xdpp.compiler.model import fields
 from xdpp.compiler.model.conditions import Established, In, InDynamic, walk
-from xdpp.compiler.model.policy import RateMeter, Remember, Rule, ScanMeter, SynCookie
+from xdpp.compiler.model.policy import (
+    Balance,
+    RateMeter,
+    Redirect,
+    Remember,
+    Rule,
+    ScanMeter,
+    Steer,
+    SynCookie,
+)
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.units import DURATIONS, SECOND
 
@@ -20,6 +29,8 @@ _BYTE_RATES = range(16, 2**32)
 def obstacles(rule: Rule, family: Family) -> Iterator[str]:
     """Why the rule is unable."""
     meter, action = rule.meter, rule.action
+    if isinstance(action, Redirect | Balance):
+        yield "the raw table can pass or drop a packet, but cannot send it elsewhere"
     keys = [action.key] if isinstance(action, Remember) else []
     keys += meter.keys if isinstance(meter, ScanMeter) else ()
     if any(key.length(family) == 0 for key in keys):
@@ -64,6 +75,8 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
         )
     if isinstance(rule.action, SynCookie):
         yield "it only passes; cookies are the kernel's own, under net.ipv4.tcp_syncookies"
+    if isinstance(rule.action, Steer):
+        yield "it only passes, on the CPU that received the packet"
     if isinstance(rule.action, Remember):
         yield (
             "entries last whole seconds, a prefix of all zeros is not added, "

@@ -121,7 +121,7 @@ class Redirect:
 
 @dataclass(frozen=True)
 class Balance:
-    set_name: str
+    set_name: str = field(compare=False)
     backends: AddressSet
     verdict = Verdict.FORWARD
 

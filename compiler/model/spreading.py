@@ -1,4 +1,4 @@
-"""How a flow picks a CPU or a backend. `forwarding.h` does the same sums.
+"""How a flow picks a CPU or a backend. `flows.h` does the same sums.
 
 Nothing here is seeded, so every host that runs a policy makes the same choice.
 """

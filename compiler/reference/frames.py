@@ -33,6 +33,12 @@ class CutShort(MalformedFrame):
 
 def decode(frame: bytes) -> Packet | None:
     """The IP packet in the frame, or None if it holds something else."""
+    found = split(frame)
+    return _decode_transport(*found) if found else None
+
+
+def split(frame: bytes) -> tuple[Packet, bytes] | None:
+    """What the IP headers say, and the bytes that follow them."""
     _need(frame, 14, "Ethernet header")
     ethertype, rest = _number(frame, 12, 2), frame[14:]
     for _ in range(MAX_VLAN_TAGS):
@@ -65,7 +71,7 @@ def checksum(data: bytes) -> bytes:
     return (0xFFFF - (total % 0xFFFF or 0xFFFF)).to_bytes(2)
 
 
-def _decode_ipv4(data: bytes) -> Packet:
+def _decode_ipv4(data: bytes) -> tuple[Packet, bytes]:
     _need(data, 20, "IPv4 header")
     version, header, proto = data[0] >> 4, (data[0] & 15) * 4, data[9]
     if version != 4:
@@ -82,10 +88,10 @@ def _decode_ipv4(data: bytes) -> Packet:
     fragment = Fragment.LATER if offset else Fragment.FIRST if more else Fragment.WHOLE
     src, dst = _number(data, 12, 4), _number(data, 16, 4)
     packet = Packet(Family.IPV4, src, dst, proto, length, data[8], data[1] >> 2, fragment)
-    return _decode_transport(packet, data[header:])
+    return packet, data[header:]
 
 
-def _decode_ipv6(data: bytes) -> Packet:
+def _decode_ipv6(data: bytes) -> tuple[Packet, bytes]:
     _need(data, 40, "IPv6 header")
     if data[0] >> 4 != 6:
         raise MalformedFrame("a wrong IP version")
@@ -105,7 +111,7 @@ def _decode_ipv6(data: bytes) -> Packet:
         proto, rest = rest[0], rest[size:]
     src, dst, dscp = _number(data, 8, 16), _number(data, 24, 16), _number(data, 0, 2) >> 6 & 63
     packet = Packet(Family.IPV6, src, dst, proto, length, data[7], dscp, fragment)
-    return _decode_transport(packet, rest)
+    return packet, rest
 
 
 def _decode_transport(packet: Packet, data: bytes) -> Packet:

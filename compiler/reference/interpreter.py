@@ -29,12 +29,14 @@ from xdpp.compiler.model.policy import (
 from xdpp.compiler.model.prefix import Prefix
 from xdpp.compiler.reference.frames import MalformedFrame, decode
 from xdpp.compiler.reference.state import PortWindows, TimedSet, TokenBuckets, meter_key
+from xdpp.compiler.reference.targets import target_of
 
 
 @dataclass(frozen=True)
 class Outcome:
     verdict: Verdict
     rule: str
+    target: str | None = None  # "cpu 3", an interface, or a backend's address
 
 
 class Step(StrEnum):
@@ -69,9 +71,14 @@ class Interpreter:
         if packet is None:
             self._count(NON_IP, len(frame))
             return Outcome(Verdict.PASS, NON_IP)
-        return self.run(replace(packet, established=True) if established else packet)
+        return self.run(replace(packet, established=True) if established else packet, frame=frame)
 
-    def run(self, packet: Packet, trace: list[tuple[Rule, Step]] | None = None) -> Outcome:
+    def run(
+        self,
+        packet: Packet,
+        trace: list[tuple[Rule, Step]] | None = None,
+        frame: bytes | None = None,
+    ) -> Outcome:
         for rule in self.policy.rules:
             step = self._try(rule, packet)
             if trace is not None:
@@ -79,7 +86,8 @@ class Interpreter:
             if step is Step.FIRED:
                 self._fire(rule, packet)
                 if rule.action.verdict:
-                    return Outcome(rule.action.verdict, rule.name)
+                    target = target_of(rule.action, packet, frame)
+                    return Outcome(rule.action.verdict, rule.name, target)
         raise AssertionError("a policy ends with a rule that always decides")
 
     def holds(self, condition: Condition, packet: Packet) -> bool:

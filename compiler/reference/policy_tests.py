@@ -26,7 +26,7 @@ def _expect(interpreter: Interpreter, test: PolicyTest, step: Expect) -> None:
     first_miss: tuple[int, Outcome] | None = None
     for number in range(1, step.times + 1):
         outcome = interpreter.run(step.packet)
-        if outcome != Outcome(step.verdict, step.rule or outcome.rule):
+        if outcome.verdict is not step.verdict or step.rule not in (None, outcome.rule):
             first_miss = first_miss or (number, outcome)
     if first_miss is None:
         return

@@ -1,10 +1,12 @@
 """Refuses a program that the kernel could not load, or that clang would get wrong."""
 
 from collections.abc import Iterable
+from math import ceil
 
 from xdpp.compiler.diagnostics import Code, Label, PolicyError, Span, error
 from xdpp.compiler.model.policy import BUILT_IN, Rule
 from xdpp.compiler.model.units import format_bytes
+from xdpp.compiler.xdp import forwarding
 from xdpp.compiler.xdp.emit import XdpSource
 from xdpp.compiler.xdp.rules import RuleCode
 
@@ -22,9 +24,11 @@ _SIMPLIFY = "rules that differ only in an address or a port cost far less as one
 def check_source(source: XdpSource) -> None:
     policy, needs = source.program.policy, source.needs
     codes = _codes(source)
-    if len(source.sets) > _MOST_DYNAMIC_SETS:
-        place = source.sets[_MOST_DYNAMIC_SETS].declared.span
-        message = f"the kernel can load at most {_MOST_DYNAMIC_SETS} dynamic sets"
+    most_sets = _MOST_DYNAMIC_SETS - (ceil(forwarding.MAPS / 3) if needs.targets.rules else 0)
+    if len(source.sets) > most_sets:
+        place = source.sets[most_sets].declared.span
+        message = f"the kernel can load at most {most_sets} dynamic sets"
+        message += " beside `steer`, `redirect` or `balance`" * bool(needs.targets.rules)
         raise error(Code.TOO_LARGE_TO_LOAD, message, place, "let several rules fill one set")
     if needs.region_words * 8 > _LARGEST_MAP:
         rules = {rule.name: rule for rule in policy.rules}

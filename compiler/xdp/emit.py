@@ -45,6 +45,7 @@ class XdpSource:
             .render(
                 policy=policy,
                 needs=needs,
+                targets=needs.targets,
                 filters=self.filters,
                 sets=self.sets,
                 rule_constants=[rule_constant(name, needs) for name in policy.counter_names],
@@ -57,7 +58,9 @@ class XdpSource:
         )
 
     def to_json(self) -> dict[str, Any]:
+        targets = self.needs.targets
         return {
+            **({"forwarding": targets.to_json()} if targets.rules else {}),
             "meter_regions": [
                 {"rule": r.rule, "role": r.role, "first_word": r.first_word, "words": r.words}
                 for r in self.needs.regions.values()
@@ -95,6 +98,11 @@ def fixed_headers() -> dict[str, bytes]:
     folder = resources.files("xdpp.templates") / "include"
     headers = sorted((each for each in folder.iterdir() if each.name.endswith(".h")), key=str)
     return {f"include/{each.name}": each.read_bytes() for each in headers}
+
+
+def tracer_source() -> bytes:
+    """The C that counts redirects from the kernel's tracepoints."""
+    return _environment().get_template("tracer.c.j2").render().encode()
 
 
 def _environment() -> jinja2.Environment:

@@ -7,6 +7,7 @@ from xdpp.compiler.model.policy import Meter, Rule
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.xdp.code import Expression, Identifiers
+from xdpp.compiler.xdp.forwarding import Targets
 from xdpp.compiler.xdp.state import Rate, Region
 from xdpp.compiler.xdp.tables.choose import build_table
 from xdpp.compiler.xdp.tables.table import Table
@@ -55,6 +56,7 @@ class Needs:
     set_lookups: set[tuple[str, Family]] = field(default_factory=set)
     set_writes: set[str] = field(default_factory=set)
     established: set[Family] = field(default_factory=set)
+    targets: Targets = field(default_factory=Targets)
     rule_names: Identifiers = field(default_factory=Identifiers)
     set_names: Identifiers = field(default_factory=Identifiers)
     other_names: Identifiers = field(default_factory=Identifiers)

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from xdpp.compiler.model.conditions import walk
 from xdpp.compiler.model.identity import rule_id
-from xdpp.compiler.model.policy import Count, Meter, RateMeter, Remember, Rule, SynCookie
+from xdpp.compiler.model.policy import (
+    Count,
+    Forwarding,
+    Meter,
+    RateMeter,
+    Remember,
+    Rule,
+    SynCookie,
+)
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.printer import format_meter, format_rule
 from xdpp.compiler.passes.program import Program
@@ -16,6 +24,7 @@ from xdpp.compiler.xdp.needs import MeterFunction, Needs
 
 _MOST_INLINED_NODES = 100
 _USUAL_CHUNK_WEIGHT, _HEAVIEST_CHUNK = 256, 4096
+_SENDING_WEIGHT = 30  # a flow's hash, and the choice of a CPU or a backend
 _MOST_CHUNKS = 64  # for each family; the kernel allows 256 functions in all
 
 
@@ -28,7 +37,8 @@ class RuleCode:
 
     @property
     def weight(self) -> int:
-        return (self.test.weight if self.test else 0) + 3 * len(self.statements) - 2
+        sending = _SENDING_WEIGHT * isinstance(self.rule.action, Forwarding)
+        return (self.test.weight if self.test else 0) + 3 * len(self.statements) - 2 + sending
 
 
 @dataclass(frozen=True)
@@ -136,6 +146,10 @@ def _statements(
         mode = needs.region(rule, "cookie", state.LINE_WORDS)
         answer = f"syncookie(ctx, p, {family}, WORD({mode}), {action.sample}, {action.hold})"
         return (*statements, f"return DECISION({constant}, {answer});")
+    if isinstance(action, Forwarding):
+        sending = needs.targets.call(rule.name, action, family)
+        needs.fields |= needs.targets.fields
+        return (*statements, f"return DECISION({constant}, {sending});")
     return (*statements, f"return {action.verdict.name}({constant});")
 
 

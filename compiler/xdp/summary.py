@@ -8,6 +8,7 @@ from xdpp.compiler.xdp.emit import XdpSource
 
 _COUNTER_BYTES = 40
 _RING_BYTES = 2**20
+_POOL_BYTES = 73_720
 _MOST_LISTED = 12
 
 
@@ -18,12 +19,13 @@ def summarize(source: XdpSource) -> dict[str, Any]:
         "tables": sum(named.table.size for named in needs.tables.values()),
         "meters": needs.region_words * 8,
         "dynamic_sets": sum(each.size_in_bytes for each in source.sets),
+        **({"backends": _POOL_BYTES * len(pools)} if (pools := needs.targets.pools) else {}),
         "events": _RING_BYTES if "events" in needs.headers else 0,
     }
     return {
         "rules": {each.family.keyword: len(each.all_rules) for each in source.filters},
         "removed_rules": [rule.name for rule in policy.rules if rule.name not in live],
-        "fields": sorted(field.lower() for field in needs.fields - {"OFFSETS"}),
+        "fields": sorted(field.lower() for field in needs.fields - {"OFFSETS", "QUOTE"}),
         "shared_tests": len(needs.shared),
         "sets": _sets(source),
         "memory": {**memory, "total": sum(memory.values())},
@@ -81,6 +83,9 @@ def _sets(source: XdpSource) -> list[dict[str, Any]]:
     }
     for (name, family), values in compared.items():
         rows.append(row(name, ranges(values.span_count, family), "compares in the code", 0))
+    for pool in source.needs.targets.pools.values():
+        holds = f"{len(pool.backends)} IPv{pool.family} backend{'s' * (len(pool.backends) != 1)}"
+        rows.append(row(pool.name, holds, "a Maglev table", _POOL_BYTES))
     for each in source.sets:
         holds = f"up to {each.declared.size:,} entries"
         rows.append(row(each.declared.name, holds, "a hash table", each.size_in_bytes))

@@ -14,7 +14,8 @@ from typing import NamedTuple, Self
 
 from xdpp.runtime.bpf.library import checked, ffi, libbpf, options
 
-_ARRAY, _PER_CPU_TYPES = 2, (5, 6)
+HASH, ARRAY, PER_CPU_ARRAY, DEVICE_MAP, CPU_MAP = 1, 2, 6, 14, 16
+_PER_CPU_TYPES = (5, PER_CPU_ARRAY)
 _ATTACH_XDP = 37
 _REPLACE = 4
 _IF_PRESENT = 2
@@ -54,9 +55,14 @@ class _Shape(NamedTuple):
 
 class Map(Handle):
     @staticmethod
+    def create(kind: int, name: str, value_size: int, capacity: int, key_size: int = 4) -> Map:
+        shape = key_size, value_size, capacity
+        return Map(libbpf().bpf_map_create(kind, name.encode(), *shape, ffi.NULL))
+
+    @staticmethod
     def holding(name: str, value: bytes) -> Map:
         """A new array of one entry."""
-        created = Map(libbpf().bpf_map_create(_ARRAY, name.encode(), 4, len(value), 1, ffi.NULL))
+        created = Map.create(ARRAY, name, len(value), 1)
         created.put(FIRST, value)
         return created
 
@@ -156,6 +162,11 @@ class Link(Handle):
         return Link(
             libbpf().bpf_link_create(program.fd, ifindex, _ATTACH_XDP, options("link", flags=flags))
         )
+
+    @staticmethod
+    def trace(program: Program) -> Link:
+        """To the tracepoint that the program's section names."""
+        return Link(libbpf().bpf_raw_tracepoint_open(ffi.NULL, program.fd))
 
     @property
     def program_id(self) -> int:

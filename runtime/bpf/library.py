@@ -40,6 +40,8 @@ ffi.cdef("""
     int bpf_map__fd(void *);
     int bpf_map__reuse_fd(void *, int);
     int bpf_map__set_initial_value(void *, const void *, size_t);
+    void *bpf_object__next_program(void *, void *);
+    const char *bpf_program__name(void *);
     int bpf_program__fd(void *);
 
     int bpf_obj_pin(int, const char *);
@@ -56,6 +58,7 @@ ffi.cdef("""
     int bpf_map_update_batch(int, const void *, const void *, u32 *, void *);
 
     int bpf_link_create(int, int, int, struct link_options *);
+    int bpf_raw_tracepoint_open(const char *, int);
     int bpf_link_update(int, int, struct update_options *);
     int bpf_link_detach(int);
     int bpf_xdp_query(int, int, struct query_options *);

@@ -22,6 +22,13 @@ class VerifierError(XdppError):
 def load_object(
     object_file: bytes, program: str, data: Mapping[str, bytes], shared: Mapping[str, Map]
 ) -> tuple[Program, dict[str, Map]]:
+    programs, maps = load_programs(object_file, data, shared)
+    return _found(programs.get(program), program), maps
+
+
+def load_programs(
+    object_file: bytes, data: Mapping[str, bytes], shared: Mapping[str, Map]
+) -> tuple[dict[str, Program], dict[str, Map]]:
     """`data` fills sections of global variables, and `shared` stands in for maps of those names."""
     lib, log = libbpf(), ffi.new("char[]", _LOG_BYTES)
     library.warnings.clear()
@@ -37,9 +44,8 @@ def load_object(
         for name in shared.keys() & maps.keys():
             checked(lib.bpf_map__reuse_fd(maps[name], shared[name].fd))
         checked(lib.bpf_object__load(opened))
-        entry = _found(lib.bpf_object__find_program_by_name(opened, program.encode()), program)
         loaded = {name: Map(os.dup(lib.bpf_map__fd(each))) for name, each in maps.items()}
-        return Program(os.dup(lib.bpf_program__fd(entry))), loaded
+        return dict(_programs(opened)), loaded
     except OSError as failure:
         raise _explain(failure, text_of(log)) from failure
     finally:
@@ -52,6 +58,12 @@ def _maps(opened: Any) -> Iterator[tuple[str, Any]]:
     while each := libbpf().bpf_object__next_map(opened, each):
         if "." not in (name := text_of(libbpf().bpf_map__name(each))):
             yield name, each
+
+
+def _programs(opened: Any) -> Iterator[tuple[str, Program]]:
+    lib, each = libbpf(), ffi.NULL
+    while each := lib.bpf_object__next_program(opened, each):
+        yield text_of(lib.bpf_program__name(each)), Program(os.dup(lib.bpf_program__fd(each)))
 
 
 def _found(pointer: Any, name: str) -> Any:

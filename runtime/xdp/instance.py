@@ -7,26 +7,29 @@ import secrets
 import struct
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from xdpp.runtime.bpf.handles import FIRST, Map, Program
+from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program
 from xdpp.runtime.bpf.objects import load_object
 from xdpp.runtime.build import NEWEST_FORMAT, Build, Manifest, check_format
+from xdpp.runtime.forwarding.loader import Wiring
 from xdpp.runtime.interfaces import Interface, own_macs
 
 _COARSE_CLOCK = 6
 _MOST_MACS = 8
 _CONFIG = struct.Struct(f"<QQIIII{8 * _MOST_MACS}s")  # `config` in host.h
 _LARGEST_WINDOW_SCALE = 14
+_TRACE = "trace_"  # starts the name of a pinned tracing link
 
 
 @dataclass(frozen=True)
 class Instance:
     program: Program
     maps: dict[str, Map]
+    traces: dict[str, Link] = field(default_factory=dict)
 
     @staticmethod
     def load(
@@ -47,25 +50,32 @@ class Instance:
         data = {".rodata.config": config}
         if tables := build.files[xdp["tables"]]:
             data[".bss"] = tables
-        program, maps = load_object(build.files[xdp["object"]], "xdpp", data, shared or {})
+        wiring = Wiring(build, interfaces, is_replay=is_replay) if "forwarding" in xdp else None
+        given = {**(shared or {}), **(wiring.maps if wiring else {})}
+        program, maps = load_object(build.files[xdp["object"]], "xdpp", data, given)
+        if wiring:
+            wiring.connect(maps)
         record = {
             "format": NEWEST_FORMAT,
             "build": build.id,
             "seed": seed,
             "loaded_at": time.time(),
             "manifest": build.manifest,
+            **({"forwarding": wiring.record} if wiring else {}),
         }
         maps["record"] = Map.holding("xdpp_record", json.dumps(record).encode())
-        return Instance(program, maps)
+        return Instance(program, maps, wiring.links if wiring else {})
 
     @staticmethod
     def open(folder: Path) -> Instance:
-        maps = {pin.name: Map.open(pin) for pin in folder.iterdir() if pin.name != "program"}
-        return Instance(Program.open(folder / "program"), maps)
+        """The tracing links stay unopened, so that only their pins keep them."""
+        pins = (pin for pin in folder.iterdir() if not pin.name.startswith(("program", _TRACE)))
+        return Instance(Program.open(folder / "program"), {pin.name: Map.open(pin) for pin in pins})
 
     def pin(self, folder: Path) -> None:
         folder.mkdir(parents=True)
-        for name, each in {**self.maps, "program": self.program}.items():
+        traces = {_TRACE + name: link for name, link in self.traces.items()}
+        for name, each in {**self.maps, **traces, "program": self.program}.items():
             each.pin(folder / name)
 
     @cached_property

@@ -9,9 +9,9 @@ from xdpp.runtime.xdp.handover import Handover
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.sets import LiveSet
 
-_REPLAY = struct.Struct("<QII")  # `struct replay` in host.h
+_REPLAY = struct.Struct("<QIIQ")  # `struct replay` in host.h
 _LONGEST_FRAME = 66_000  # no IP packet reaches further
-_VERDICTS = {1: "drop", 2: "pass", 3: "pass"}  # a SYN that was answered has been delivered
+_VERDICTS = {1: "drop", 2: "pass", 3: "pass", 4: "forward"}  # an answered SYN has been delivered
 _CLOCK_START = 2**30  # zero means "never" in the program's state
 
 
@@ -28,10 +28,23 @@ class Sandbox:
     def run(self, frame: bytes, *, established: bool = False) -> tuple[str, str]:
         """The verdict and the deciding rule."""
         shared = self.instance.maps["replay"].memory
-        _REPLAY.pack_into(shared, 0, _CLOCK_START + self.now, established, 0)
+        _REPLAY.pack_into(shared, 0, _CLOCK_START + self.now, established, 0, 0)
         with self._namespace.entered():
             action = self.instance.program.run(frame[:_LONGEST_FRAME]).action
         return _VERDICTS[action], self._names[_REPLAY.unpack_from(shared)[2]]
+
+    def target(self) -> str | None:
+        """The CPU, interface or backend that the last frame was for, as the reference names it."""
+        *_, rule, number = _REPLAY.unpack_from(self.instance.maps["replay"].memory)
+        layout = self.instance.manifest["xdp"].get("forwarding", {"rules": {}})
+        match layout["rules"].get(self._names[rule]):
+            case {"steers_by": "flow" | "src"}:
+                return f"cpu {number}"
+            case {"interface": str(name)}:
+                return name
+            case {"balances": _}:
+                return str(layout["pools"][number >> 8]["backends"][number & 0xFF])
+        return None
 
     def counters(self) -> dict[str, Counts]:
         return dict(zip(self._names, read_counters(self.instance), strict=True))

@@ -4,6 +4,7 @@
 #include "listener.h"
 #include "match.h"
 #include "meters.h"
+#include "routes.h"
 #include "tcp_options.h"
 
 #define MAX_COOKIE_PORTS 1024
@@ -11,10 +12,6 @@
 #define SACK_BIT 16
 #define TIMESTAMP_OPTION_BITS 63
 
-enum { AF_INET = 2, AF_INET6 = 10 };
-enum { ROUTE_NOT_FORWARDED = 4, ROUTE_FORWARDING_OFF = 5 };
-
-HELPER(69, long, bpf_fib_lookup, void *ctx, void *route, int size, u32 flags);
 HELPER(110, s64, bpf_tcp_gen_syncookie, void *socket, void *ip, u32 ip_size, void *tcp, u32 tcp_size);
 
 struct {
@@ -56,12 +53,7 @@ INLINE bool is_own_mac(const u8 *mac)
 /* A wildcard listener matches any destination, even one that this host only bridges or routes to. */
 VERIFIED_ONCE int is_for_this_host(struct xdp_md *ctx, const struct packet *p, int family)
 {
-	struct {
-		u8 family, proto;
-		u16 sport, dport, length;
-		u32 ifindex, service;
-		u64 src[2], dst[2], results[2];
-	} route = { .family = family == 4 ? AF_INET : AF_INET6, .ifindex = ctx->ingress_ifindex };
+	struct route route = { .family = family == 4 ? AF_INET : AF_INET6, .ifindex = ctx->ingress_ifindex };
 	const u8 *macs = frame_start(ctx);
 	long result;
 

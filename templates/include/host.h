@@ -19,6 +19,7 @@ struct replay {
 	u64 now;
 	u32 established;
 	u32 rule;
+	u64 target; /* the CPU; or the pool, and the backend's place in it */
 };
 
 struct {

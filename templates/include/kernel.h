@@ -45,13 +45,15 @@ enum { false, true };
 #define __uint(name, value) int (*name)[value]
 #define __type(name, value) typeof(value) *name
 
-enum { XDP_DROP = 1, XDP_PASS, XDP_TX };
+enum { XDP_DROP = 1, XDP_PASS, XDP_TX, XDP_REDIRECT };
 enum {
 	MAP_HASH = 1,
 	MAP_ARRAY = 2,
 	MAP_PERCPU_HASH = 5,
 	MAP_PERCPU_ARRAY = 6,
 	MAP_LPM_TRIE = 11,
+	MAP_DEVMAP = 14,
+	MAP_CPUMAP = 16,
 	MAP_RINGBUF = 27,
 };
 enum { MAP_NO_PREALLOC = 1 << 0, MAP_MMAPABLE = 1 << 10 };
@@ -69,6 +71,7 @@ HELPER(1, void *, bpf_map_lookup_elem, void *map, const void *key);
 HELPER(2, long, bpf_map_update_elem, void *map, const void *key, const void *value, u64 flags);
 HELPER(3, long, bpf_map_delete_elem, void *map, const void *key);
 HELPER(5, u64, bpf_ktime_get_ns, void);
+HELPER(51, long, bpf_redirect_map, void *map, u64 key, u64 action_if_missing);
 HELPER(65, long, bpf_xdp_adjust_tail, struct xdp_md *ctx, int delta);
 HELPER(118, u64, bpf_jiffies64, void);
 HELPER(131, void *, bpf_ringbuf_reserve, void *ring, u64 size, u64 flags);

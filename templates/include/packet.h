@@ -50,6 +50,8 @@ struct packet {
 	u32 end;
 	u16 network, transport, payload; /* payload is zero where there can be none */
 	u8 proto, ttl, dscp, fragment;
+	u16 quote; /* what follows an ICMP header */
+	u8 quote_size; /* as far as 255 */
 #ifdef SHARED_COUNT
 	u8 shared[SHARED_COUNT];
 #endif

@@ -18,6 +18,7 @@ enum {
 	FIELD_TCP_FLAGS = 1 << 6,
 	FIELD_ICMP = 1 << 7,
 	FIELD_OFFSETS = 1 << 8,
+	FIELD_QUOTE = 1 << 9, /* what an ICMP error carries of another packet */
 };
 
 /* The packet ends at its length or with the frame, whichever is first. */
@@ -103,6 +104,10 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 			if (USES(ICMP)) {
 				p->icmp_type = ((const u8 *)header)[0];
 				p->icmp_code = ((const u8 *)header)[1];
+			}
+			if (USES(QUOTE)) {
+				p->quote = start + size;
+				p->quote_size = end - p->quote < 255 ? end - p->quote : 255;
 			}
 			return true;
 		}

@@ -28,10 +28,13 @@ def verified(engine, text=POLICY):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_each_example_agrees_on_every_engine(path):
     report = json.loads(run("verify", path, "--seed", 1, "--budget", 10, "--format", "json")[0])
+    fallback = "not run" if path.stem == "balancer" else "agrees"  # iptables cannot forward
     assert [(each["name"], each["result"]) for each in report["engines"]] == [
-        (name, "agrees") for name in ("optimizer", "xdp", "iptables")
+        ("optimizer", "agrees"),
+        ("xdp", "agrees"),
+        ("iptables", fallback),
     ]
-    assert all(each["packets"] > 100 for each in report["engines"])
+    assert all(each["packets"] > 100 for each in report["engines"] if each["result"] == "agrees")
 
 
 def test_it_says_which_rules_it_fired_and_a_seed_repeats_a_run():

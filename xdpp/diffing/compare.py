@@ -12,7 +12,7 @@ from xdpp.compiler.analysis.diagrams import MOST_STEPS, OutOfBudget, Packets, Po
 from xdpp.compiler.analysis.examples import natural_point, natural_search
 from xdpp.compiler.analysis.space import Space
 from xdpp.compiler.model.conditions import Condition, InDynamic, Not, any_of, walk
-from xdpp.compiler.model.policy import NoTrack, Policy, Rule, Verdict
+from xdpp.compiler.model.policy import Forwarding, NoTrack, Policy, Rule, Verdict
 from xdpp.diffing.changes import ChangeWriter, Line
 from xdpp.diffing.lineup import Version, pair_up, parameters, share_meters
 from xdpp.diffing.report import Change, DiffResult, Kind
@@ -20,6 +20,8 @@ from xdpp.diffing.rivals import rival_deciders
 from xdpp.diffing.sets import set_changes
 
 MOST_OF_A_KIND = 100
+
+_NEWLY = {Verdict.DROP: Kind.DROPPED, Verdict.PASS: Kind.PASSED, Verdict.FORWARD: Kind.FORWARDED}
 
 
 def compare(old: Policy, new: Policy, old_label: str = "") -> DiffResult:
@@ -157,8 +159,11 @@ class _Comparison:
 
 
 def _kind(old: Rule, new: Rule) -> Kind | None:
-    if old.action.verdict is not new.action.verdict:
-        return Kind.DROPPED if new.action.verdict is Verdict.DROP else Kind.PASSED
+    if new.action.verdict and old.action.verdict is not new.action.verdict:
+        if old.action.verdict is Verdict.FORWARD:
+            return Kind.UNFORWARDED
+        return _NEWLY[new.action.verdict]
     if old.action != new.action:
-        return Kind.ACTION
+        both_send = isinstance(old.action, Forwarding) and isinstance(new.action, Forwarding)
+        return Kind.TARGET if both_send else Kind.ACTION
     return Kind.LOG if old.log != new.log else None

@@ -13,6 +13,9 @@ from xdpp.diffing.report import CaptureReport, Change, DiffResult, Kind, SetChan
 _HEADINGS = {
     Kind.DROPPED: ("Newly dropped", "red"),
     Kind.PASSED: ("Newly passed", "green"),
+    Kind.FORWARDED: ("Newly forwarded", "red"),
+    Kind.UNFORWARDED: ("No longer forwarded", "red"),
+    Kind.TARGET: ("Sent elsewhere", "yellow"),
     Kind.ACTION: ("Same verdict, other action", "yellow"),
     Kind.METER: ("Metered differently", "yellow"),
     Kind.LOG: ("Logged differently", "yellow"),

@@ -7,6 +7,9 @@ from enum import StrEnum
 class Kind(StrEnum):
     DROPPED = "dropped"
     PASSED = "passed"
+    FORWARDED = "forwarded"
+    UNFORWARDED = "unforwarded"
+    TARGET = "target"
     ACTION = "action"
     METER = "meter"
     LOG = "log"

@@ -38,17 +38,26 @@ _RATES = ["1/d", "2/h", "30/m", "1/s", "3/s", "100/s", "7000/s", "14880000/s"]
 _BYTE_RATES = ["1kbyte/d", "8kbit/s", "3kbyte/s", "100mbit/s", "10gbit/s"]
 _DURATIONS = ["5ms", "100ms", "1s", "10s", "10m"]
 _KEYS = ["src", "src/24/48", "src/31/127", "src/0/0", "dst", "dst/16/96", "sport", "dport"]
+_CPUS = ["0", "1", "0-1", "1-3, 7", "0-63"]
+_BACKENDS = {
+    "b4": "203.0.113.11-203.0.113.15",
+    "b6": "2001:db8:1::11",
+    "b46": "203.0.113.11, 203.0.113.12, 2001:db8:1::10/126",
+}
 
 
-def policies(*, stateful: bool = False, most_rules: int = 8) -> st.SearchStrategy[str]:
-    """Policies that compile. Stateful ones add meters, dynamic sets, cookies and `log`."""
+def policies(
+    *, stateful: bool = False, forwarding: bool = False, most_rules: int = 8
+) -> st.SearchStrategy[str]:
+    """Policies that compile. Stateful ones add meters, dynamic sets, cookies and `log`, and
+    forwarding ones add `steer`, `redirect` and `balance`."""
     randoms = st.randoms(use_true_random=False)
-    return randoms.map(lambda random: PolicyWriter(random, stateful).policy(most_rules))
+    return randoms.map(lambda random: PolicyWriter(random, stateful, forwarding).policy(most_rules))
 
 
 class PolicyWriter:
-    def __init__(self, random: Random, stateful: bool = False) -> None:
-        self._random, self._stateful = random, stateful
+    def __init__(self, random: Random, stateful: bool = False, forwarding: bool = False) -> None:
+        self._random, self._stateful, self._forwarding = random, stateful, forwarding
         self._lets: list[str] = []
 
     def policy(self, most_rules: int, least_rules: int = 1) -> str:
@@ -61,6 +70,8 @@ class PolicyWriter:
                 f"dynamic set small size {random.randint(1, 4)}",
                 "dynamic set large size 999",
             ]
+        if self._forwarding:
+            lines += (f"set {name} = {{ {items} }}" for name, items in _BACKENDS.items())
         for index in range(random.randint(0, 2)):
             lines.append(f"let c{index} = {self.condition(2)}")
             self._lets.append(f"c{index}")
@@ -77,6 +88,9 @@ class PolicyWriter:
         if self._stateful:
             adding = f"{random.choice(['small', 'large'])} for {random.choice(_DURATIONS)}"
             actions += [f"ban {adding}", f"admit {adding}", "syncookie"]
+        if self._forwarding:
+            interface, backends = random.choice(["eth1", "eth2"]), random.choice(list(_BACKENDS))
+            actions += [self._steer(), f'redirect "{interface}"', f"balance {backends}"]
         action = random.choice(actions)
         parts = [f"rule {name}: {action}"]
         is_metered = self._stateful and self._chance(0.6)
@@ -120,6 +134,13 @@ class PolicyWriter:
                 [f"has {flags}", f"== {flags}", f"!= {flags}", "== none"]
             )
         return self._payload_test()
+
+    def _steer(self) -> str:
+        spread = self._random.choice(["", " by flow", " by src", " by turn"])
+        return (
+            f"steer cpus {{ {self._random.choice(_CPUS)} }}{spread}"
+            + " queue 64" * self._chance(0.2)
+        )
 
     def _payload_test(self) -> str:
         random = self._random

@@ -1,7 +1,7 @@
 """Plays one sequence on an engine and on the reference, and finds where they first differ."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xdpp.compiler.model.packet import Packet
 from xdpp.compiler.model.policy import MALFORMED, NON_IP, Add, Policy, Wait
@@ -20,6 +20,7 @@ class Contender:
     keeps_time: bool = True
     inexact_rules: frozenset[str] = frozenset()  # those that the build says may differ
     can_send: Callable[[bytes], bool] = lambda _frame: True
+    picks_targets: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def compare(
             tally.never_arrived += 1
             continue
         played.append(move)
-        for expected, got in zip(play(reference, [move]), outcomes, strict=True):
+        for exact, got in zip(play(reference, [move]), outcomes, strict=True):
+            expected = exact if contender.picks_targets else replace(exact, target=None)
             tally.packets += 1
             if expected == got or (expected.rule, got.rule) == (MALFORMED, IN_A_MATCH):
                 continue
@@ -102,4 +104,4 @@ def _is_known(
 
 
 def _words(outcome: Outcome) -> str:
-    return f"{outcome.verdict} by {outcome.rule}"
+    return f"{outcome.verdict} by {outcome.rule}" + f", to {outcome.target}" * bool(outcome.target)

@@ -42,7 +42,14 @@ def _iptables(program: Program) -> Contender:
     rules = program.policy.rules
     doubtful = {MALFORMED, *(rule.name for rule in rules if _may_fire_wrongly(rule))}
     inexact = (name for name in doubtful if engine.fidelity[name] != "exact")
-    return Contender("iptables", fresh, engine.keeps_time, frozenset(inexact), engine.can_send)
+    return Contender(
+        "iptables",
+        fresh,
+        engine.keeps_time,
+        frozenset(inexact),
+        engine.can_send,
+        picks_targets=False,
+    )
 
 
 def _has_state(program: Program) -> bool:

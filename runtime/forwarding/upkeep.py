@@ -1,0 +1,40 @@
+"""What a program that forwards needs of the host once it is attached, and the undoing of it."""
+
+from collections.abc import Iterable, Mapping
+
+from xdpp.runtime.forwarding import neighbours
+from xdpp.runtime.forwarding.drivers import check_drivers, has_native_xdp
+from xdpp.runtime.forwarding.host import Neighbour, namespace_cookie
+from xdpp.runtime.interfaces import Interface, find_interface
+from xdpp.runtime.xdp.instance import Instance
+
+
+def check_modes(instance: Instance, modes: Mapping[Interface, str]) -> None:
+    """Raises UnfitHost if its frames would be lost in these modes. It changes nothing."""
+    if record := instance.record.get("forwarding"):
+        native = [
+            interface
+            for interface, mode in modes.items()
+            if mode == "native" or (mode == "auto" and has_native_xdp(interface))
+        ]
+        check_drivers([find_interface(each["name"]) for each in record["devices"]], native)
+
+
+def keep_neighbours(instance: Instance) -> None:
+    neighbours.keep_resolved(neighbours_of(instance))
+
+
+def release_neighbours(leaving: Iterable[Instance], staying: Iterable[Instance]) -> None:
+    if unwanted := {each for instance in leaving for each in neighbours_of(instance)}:
+        neighbours.release(unwanted.difference(*map(neighbours_of, staying)))
+
+
+def neighbours_of(instance: Instance) -> list[Neighbour]:
+    """None for another namespace's program, whose interfaces' numbers mean nothing here."""
+    record = instance.record.get("forwarding")
+    if not record or record["namespace"] != namespace_cookie():
+        return []
+    devices = record["devices"]
+    return [
+        Neighbour(each, devices[place]["ifindex"]) for each, place in record["backends"].items()
+    ]
