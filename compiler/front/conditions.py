@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from xdpp.compiler import limits
 from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
-from xdpp.compiler.front.parser import too_deep
 from xdpp.compiler.front.scope import Definitions, Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.tree import too_deep
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
 from xdpp.compiler.model.addresses import AddressSet
 from xdpp.compiler.model.conditions import (

@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from antlr4 import CommonTokenStream, InputStream, PredictionMode, Token
 from antlr4.error.Errors import ParseCancellationException, RecognitionException
-from antlr4.error.ErrorStrategy import BailErrorStrategy
-from antlr4.ListTokenSource import ListTokenSource
 
 from xdpp.compiler import limits
 from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
+from xdpp.compiler.front.quick_parser import QuickParser
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.syntax_errors import STATEMENT_WORDS, explain_syntax_error
-from xdpp.compiler.front.tree import TreeReader
+from xdpp.compiler.front.tokens import Token, scan
+from xdpp.compiler.front.tree import TreeReader, too_deep
 from xdpp.grammar.generated.XdppLexer import XdppLexer
-from xdpp.grammar.generated.XdppParser import XdppParser
 
 _COUNTED = re.compile(r'#.*|"(?:[^"\\\n]|\\.)*"|\brule\s+[\w-]+\s*:|[()]', re.IGNORECASE)
 _CONTINUING = {"and", "or", "not", "in", "if", "by", "except", "+", "(", "=", ":", ",", "|"}
@@ -27,10 +26,8 @@ def parse_policy(source: Source, reporter: Reporter) -> list[syntax.Statement]:
     _refuse_past_limits(source)
     reader = TreeReader(source)
     tokens, _ = tokens_and_comments(source)
-    try:
-        return reader.policy(_parse(tokens, "policy", reader))
-    except PolicyError:
-        pass
+    with suppress(ParseCancellationException, PolicyError):
+        return list(map(reader.statement, QuickParser(tokens).statements()))
     statements: list[syntax.Statement] = []
     for piece in _split_statements(tokens):
         parsed: list[syntax.Statement] = _declared_by([reader.word(each) for each in piece[:3]])
@@ -46,17 +43,17 @@ def parse_packet(source: Source) -> syntax.Packet:
     return reader.packet(_parse(tokens, "lonePacket", reader).packet())
 
 
-def parse_tree(source: Source) -> tuple[Any, list[Any]]:
+def parse_tree(source: Source) -> tuple[Any, list[Token]]:
     """The parser's own tree and the comments, for the formatter. Stops at the first error."""
     _refuse_past_limits(source)
     tokens, comments = tokens_and_comments(source)
     return _parse(tokens, "policy", TreeReader(source)), comments
 
 
-def tokens_and_comments(source: Source) -> tuple[list[Any], list[Any]]:
-    tokens = XdppLexer(InputStream(source.text)).getAllTokens()
-    comments = [token for token in tokens if token.channel != Token.DEFAULT_CHANNEL]
-    return [token for token in tokens if token.channel == Token.DEFAULT_CHANNEL], comments
+def tokens_and_comments(source: Source) -> tuple[list[Token], list[Token]]:
+    tokens = list(scan(source.text))
+    comments = [token for token in tokens if token.type == XdppLexer.COMMENT]
+    return [token for token in tokens if token.type != XdppLexer.COMMENT], comments
 
 
 def too_many_rules(place: Span) -> PolicyError:
@@ -65,15 +62,6 @@ def too_many_rules(place: Span) -> PolicyError:
         f"the policy is over the limit of {limits.RULES:,} rules",
         place,
         "merge rules that differ only in an address or a port into one rule with a set",
-    )
-
-
-def too_deep(place: Span) -> PolicyError:
-    return error(
-        Code.LIMIT,
-        f"nesting is over the limit of {limits.DEPTH} levels",
-        place,
-        "flatten it; parentheses, `not`, and names that stand for other names all count",
     )
 
 
@@ -90,12 +78,8 @@ def _refuse_past_limits(source: Source) -> None:
             raise too_many_rules(place) if rules > limits.RULES else too_deep(place)
 
 
-def _parse(tokens: list[Any], start: str, reader: TreeReader) -> Any:
-    end = XdppLexer(InputStream("")).nextToken()
-    parser = XdppParser(CommonTokenStream(ListTokenSource([*tokens, end])))
-    parser.removeErrorListeners()
-    parser._errHandler = BailErrorStrategy()
-    parser._interp.predictionMode = PredictionMode.SLL
+def _parse(tokens: list[Token], start: str, reader: TreeReader) -> Any:
+    parser = QuickParser(tokens)
     try:
         return getattr(parser, start)()
     except ParseCancellationException as cancelled:
@@ -124,7 +108,7 @@ def _expected(parser: Any, failure: RecognitionException) -> set[str]:
     return set(map(name, types))
 
 
-def _split_statements(tokens: list[Any]) -> Iterator[list[Any]]:
+def _split_statements(tokens: list[Token]) -> Iterator[list[Token]]:
     texts = [token.text.lower() for token in tokens]
     start = braces = 0
     for index in range(1, len(tokens)):

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 from xdpp.compiler import limits
 from xdpp.compiler.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
 from xdpp.compiler.front import syntax
-from xdpp.compiler.front.parser import too_deep
 from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.tree import too_deep
 from xdpp.compiler.model.conditions import WORDS
 from xdpp.compiler.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS
 from xdpp.compiler.model.policy import DEFAULT, MALFORMED, NON_IP

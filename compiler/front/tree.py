@@ -3,11 +3,17 @@
 from typing import Any
 
 from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, Span, error
+from xdpp.compiler.diagnostics import Code, PolicyError, Span, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
 from xdpp.grammar.generated.XdppParser import XdppParser as Parser
+
+_FLATTEN = "flatten it; parentheses, `not`, and names that stand for other names all count"
+
+
+def too_deep(place: Span, hint: str = _FLATTEN) -> PolicyError:
+    return error(Code.LIMIT, f"nesting is over the limit of {limits.DEPTH} levels", place, hint)
 
 
 class TreeReader:
@@ -17,13 +23,14 @@ class TreeReader:
     def word(self, node: Any) -> Word:
         """A token, or all the text under a node."""
         if hasattr(node, "children"):
-            return Word(node.getText(), self._span(node))
+            if node.start is not node.stop:
+                return Word(node.getText(), self._span(node))
+            node = node.start
         token = getattr(node, "symbol", node)
-        text = token.text
-        return Word(text, self.source.span(token.line, token.column + 1, len(text)))
+        return Word(token.text, self.source.span(token.line, token.column + 1, len(token.text)))
 
     def policy(self, node: Any) -> list[syntax.Statement]:
-        return [self._statement(each) for each in node.statement()]
+        return [self.statement(each) for each in node.statement()]
 
     def packet(self, node: Any) -> syntax.Packet:
         source, destination = (
@@ -37,7 +44,11 @@ class TreeReader:
         return syntax.Packet(protocol, source, destination, details, self._span(node))
 
     def _span(self, node: Any) -> Span:
-        return self.word(node.start).span.to(self.word(node.stop).span)
+        first, last = node.start, node.stop
+        if first.line != last.line:
+            return self.word(first).span.to(self.word(last).span)
+        width = last.column + len(last.text) - first.column
+        return self.source.span(first.line, first.column + 1, width)
 
     def _maybe(self, node: Any) -> Word | None:
         return None if node is None else self.word(node)
@@ -45,7 +56,7 @@ class TreeReader:
     def _words(self, nodes: list[Any]) -> tuple[Word, ...]:
         return tuple(map(self.word, nodes))
 
-    def _statement(self, node: Any) -> syntax.Statement:
+    def statement(self, node: Any) -> syntax.Statement:
         span = self._span(node)
         match type(node):
             case Parser.NamedRuleContext:
@@ -113,8 +124,7 @@ class TreeReader:
     def _negation(self, node: Any) -> syntax.Condition:
         nots = len(node.NOT())
         if nots > limits.DEPTH:
-            message = f"nesting is over the limit of {limits.DEPTH} levels"
-            raise error(Code.LIMIT, message, self._span(node), "`not not` cancels out")
+            raise too_deep(self._span(node), "`not not` cancels out")
         inner = node.condition()
         term = syntax.Group(self._condition(inner)) if inner else self._test(node.comparison())
         return syntax.Negation(term) if nots % 2 else term
