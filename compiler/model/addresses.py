@@ -19,7 +19,7 @@ class AddressSet:
         spans: dict[Family, list[tuple[int, int]]] = {family: [] for family in FAMILIES}
         for item in items:
             spans[item.family].append((item.first, item.last))
-        return AddressSet(*(Ranges.from_spans(spans[family]) for family in FAMILIES))
+        return AddressSet(*(Ranges.from_spans(each) if each else EMPTY for each in spans.values()))
 
     def __getitem__(self, family: Family) -> Ranges:
         return self.ipv4 if family is Family.IPV4 else self.ipv6

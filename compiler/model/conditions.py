@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Final
 
 from xdpp.compiler.model import fields
 from xdpp.compiler.model.addresses import AddressSet
@@ -81,6 +83,9 @@ class Shared:
 Test = In | IsFamily | Payload | InDynamic | Established
 Condition = Test | Not | And | Or | Shared
 
+_JUNCTIONS: Final = (And, Or)
+_WRAPPERS: Final = (Not, Shared)
+
 TRUE = And(())
 FALSE = Or(())
 
@@ -100,21 +105,31 @@ def conjuncts(condition: Condition) -> tuple[Condition, ...]:
 
 
 def children(condition: Condition) -> tuple[Condition, ...]:
-    match condition:
-        case And(terms) | Or(terms):
-            return terms
-        case Not(term) | Shared(term):
-            return (term,)
-    return ()
+    if isinstance(condition, _JUNCTIONS):
+        return condition.terms
+    return (condition.term,) if isinstance(condition, _WRAPPERS) else ()
 
 
 def map_children(condition: Condition, change: Callable[[Condition], Condition]) -> Condition:
-    match condition:
-        case And(terms) | Or(terms):
-            return type(condition)(tuple(map(change, terms)))
-        case Not(term) | Shared(term):
-            return type(condition)(change(term))
+    """The very same object if no child changes, so that no rule is rebuilt for nothing."""
+    if isinstance(condition, _JUNCTIONS):
+        terms = tuple(map(change, condition.terms))
+        return condition if _are_same(terms, condition.terms) else type(condition)(terms)
+    if isinstance(condition, _WRAPPERS) and (term := change(condition.term)) is not condition.term:
+        return type(condition)(term)
     return condition
+
+
+def with_terms(junction: And | Or, terms: Sequence[Condition]) -> Condition:
+    """As `all_of` or `any_of`, but the very same object if nothing changes."""
+    if len(terms) == 1:
+        return terms[0]
+    return junction if _are_same(terms, junction.terms) else type(junction)(tuple(terms))
+
+
+def _are_same(terms: Sequence[Condition], others: Sequence[Condition]) -> bool:
+    """By identity, since `==` overlooks the names of sets."""
+    return len(terms) == len(others) and all(map(operator.is_, terms, others))
 
 
 def walk(condition: Condition) -> Iterator[Condition]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ Integers = NDArray[Any]  # int64, or Python ints in an object array where those 
 _Flags = NDArray[np.bool_]
 
 _INT64_LIMIT = 2**62
+_FEW_BOUNDS = 64  # up to here, numpy costs more than it saves
 
 
 class Ranges:
@@ -24,14 +25,21 @@ class Ranges:
     lie at or below it.
     """
 
-    def __init__(self, bounds: Integers) -> None:
-        is_wide = len(bounds) > 0 and bounds[-1] >= _INT64_LIMIT
-        self.bounds: Integers = bounds.astype(object if is_wide else np.int64, copy=False)
+    def __init__(self, bounds: Integers | list[int]) -> None:
+        self._points: tuple[int, ...] | Integers
+        if len(bounds) <= _FEW_BOUNDS:
+            self._points = tuple(map(int, bounds))
+        else:
+            self._points = _as_array(bounds)
+
+    @cached_property
+    def bounds(self) -> Integers:
+        return _as_array(self._points)
 
     @staticmethod
     def span(first: int, last: int) -> Ranges:
         """From `first` to `last` inclusive; empty if they are the wrong way round."""
-        return Ranges(np.array([first, last + 1] if first <= last else [], dtype=object))
+        return Ranges([first, last + 1] if first <= last else [])
 
     @staticmethod
     def of(*values: int) -> Ranges:
@@ -46,7 +54,7 @@ class Ranges:
                 bounds[-1] = max(bounds[-1], last + 1)
             else:
                 bounds += (first, last + 1)
-        return Ranges(np.array(bounds, dtype=object))
+        return Ranges(bounds)
 
     @staticmethod
     def from_arrays(firsts: Integers, lasts: Integers) -> Ranges:
@@ -61,12 +69,11 @@ class Ranges:
         return Ranges(bounds)
 
     def __contains__(self, value: int) -> bool:
-        if not self or value > self.last:
-            return False
-        return bisect_right(self.bounds, value) % 2 == 1
+        points = self._points
+        return len(points) > 0 and value < int(points[-1]) and bisect_right(points, value) % 2 == 1
 
     def __bool__(self) -> bool:
-        return len(self.bounds) > 0
+        return len(self._points) > 0
 
     def __or__(self, other: Ranges) -> Ranges:
         return self._combine(other, np.logical_or)
@@ -93,37 +100,44 @@ class Ranges:
 
     @property
     def span_count(self) -> int:
-        return len(self.bounds) // 2
+        return len(self._points) // 2
 
     @property
     def first(self) -> int:
-        return int(self.bounds[0])
+        return int(self._points[0])
 
     @property
     def last(self) -> int:
-        return int(self.bounds[-1]) - 1
+        return int(self._points[-1]) - 1
 
     @property
     def size(self) -> int:
+        if isinstance(self._points, tuple):
+            return sum(self._points[1::2]) - sum(self._points[0::2])
         return int((self.bounds[1::2] - self.bounds[0::2]).sum())
 
     def spans(self) -> Iterator[tuple[int, int]]:
         """Inclusive (first, last) pairs, in order."""
-        for index in range(0, len(self.bounds), 2):
-            yield int(self.bounds[index]), int(self.bounds[index + 1]) - 1
+        for index in range(0, len(self._points), 2):
+            yield int(self._points[index]), int(self._points[index + 1]) - 1
 
     def digest(self) -> str:
         """The same in every run, unlike `hash`."""
-        key = self._key
-        return hashlib.sha256(key if isinstance(key, bytes) else repr(key).encode()).hexdigest()
+        is_wide = self.bounds.dtype == object
+        text = repr(tuple(self.bounds)).encode() if is_wide else self.bounds.tobytes()
+        return hashlib.sha256(text).hexdigest()
+
+    @property
+    def _key(self) -> bytes | tuple[int, ...]:
+        return self._points if isinstance(self._points, tuple) else self._large_key
 
     @cached_property
-    def _key(self) -> bytes | tuple[int, ...]:
+    def _large_key(self) -> bytes | tuple[int, ...]:
         return tuple(self.bounds) if self.bounds.dtype == object else self.bounds.tobytes()
 
     def _covers(self, first: int, last: int) -> bool:
-        index = bisect_right(self.bounds, first)
-        return index % 2 == 1 and last < int(self.bounds[index])
+        index = bisect_right(self._points, first)
+        return index % 2 == 1 and last < int(self._points[index])
 
     def _combine(self, other: Ranges, keep: Callable[[_Flags, _Flags], _Flags]) -> Ranges:
         points = np.concatenate((self.bounds, other.bounds))
@@ -136,6 +150,11 @@ class Ranges:
     def _holds(self, points: Integers) -> _Flags:
         ranks = self.bounds.astype(points.dtype, copy=False).searchsorted(points, side="right")
         return (ranks & 1).astype(np.bool_)
+
+
+def _as_array(bounds: Integers | Sequence[int]) -> Integers:
+    is_wide = len(bounds) > 0 and bounds[-1] >= _INT64_LIMIT
+    return np.asarray(bounds, dtype=object if is_wide else np.int64)
 
 
 EMPTY = Ranges.of()

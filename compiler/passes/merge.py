@@ -18,10 +18,9 @@ from xdpp.compiler.model.conditions import (
     In,
     Not,
     Or,
-    all_of,
-    any_of,
     map_children,
     walk,
+    with_terms,
 )
 from xdpp.compiler.model.fields import Field
 from xdpp.compiler.model.ranges import Ranges
@@ -45,8 +44,8 @@ def merge_ranges(rules: Rules) -> Rules:
                 term
             )
         is_and = isinstance(condition, And)
-        merged = (_merge(group, is_and) if group[1:] else group[0] for group in groups.values())
-        return all_of(merged) if is_and else any_of(merged)
+        merged = [_merge(group, is_and) if group[1:] else group[0] for group in groups.values()]
+        return with_terms(condition, merged)
 
     return map_conditions(rules, merge)
 

@@ -18,38 +18,39 @@ from xdpp.compiler.model.conditions import (
     In,
     Not,
     Or,
-    all_of,
-    any_of,
+    with_terms,
 )
 from xdpp.compiler.passes.program import Rules, map_conditions
 
 
 def normalize(rules: Rules) -> Rules:
-    return map_conditions(rules, lambda condition: _normal(condition, negate=False))
+    return map_conditions(rules, _normal)
 
 
-def _normal(condition: Condition, negate: bool) -> Condition:
-    match condition:
-        case Not(term):
-            return _normal(term, not negate)
-        case And(terms) | Or(terms):
-            is_and = isinstance(condition, And) != negate
-            return _fold([_normal(term, negate) for term in terms], is_and)
-        case In(_, values) if not values:
+def _normal(condition: Condition, negate: bool = False) -> Condition:
+    if isinstance(condition, In):
+        field, values = condition.field, condition.values
+        if not values:
             return TRUE if negate else FALSE
-        case In(field, values) if not field.protocols:
+        if not field.protocols:
             if values == field.domain:
                 return FALSE if negate else TRUE
             if negate and not field.is_address:  # a complement would be a second table
                 return In(field, field.domain - values)
+    elif isinstance(condition, Not):
+        return _normal(condition.term, not negate)
+    elif isinstance(condition, And | Or):
+        opposite = Or if isinstance(condition, And) else And
+        junction = opposite(condition.terms) if negate else condition
+        return _fold(junction, [_normal(term, negate) for term in condition.terms])
     return Not(condition) if negate else condition
 
 
-def _fold(terms: list[Condition], is_and: bool) -> Condition:
-    kind, decisive = (And, FALSE) if is_and else (Or, TRUE)
-    flat: dict[Condition, None] = {}
-    for term in terms:
-        flat |= dict.fromkeys(term.terms if isinstance(term, kind) else (term,))
+def _fold(junction: And | Or, terms: list[Condition]) -> Condition:
+    kind, decisive = (And, FALSE) if isinstance(junction, And) else (Or, TRUE)
+    flat = dict.fromkeys(
+        each for term in terms for each in (term.terms if isinstance(term, kind) else (term,))
+    )
     if decisive in flat or any(isinstance(term, Not) and term.term in flat for term in flat):
         return decisive
-    return all_of(flat) if is_and else any_of(flat)
+    return with_terms(junction, list(flat))

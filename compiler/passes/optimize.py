@@ -1,5 +1,6 @@
 """The passes, in order."""
 
+from xdpp.compiler.model.conditions import FALSE
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.model.prefix import FAMILIES, Family
 from xdpp.compiler.passes.merge import merge_ranges
@@ -24,6 +25,7 @@ def unoptimized(policy: Policy) -> Program:
 
 def _optimize(rules: Rules, family: Family) -> Rules:
     rules = normalize(for_family(rules, family))
+    rules = tuple(rule for rule in rules if rule.condition is not FALSE)  # spares the next passes
     rules = normalize(merge_ranges(rules))
     rules = normalize(settle_protocols(rules))
     rules = prune_dead_rules(rules)

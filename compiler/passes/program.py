@@ -36,4 +36,8 @@ class Program:
 
 
 def map_conditions(rules: Rules, change: Callable[[Condition], Condition]) -> Rules:
-    return tuple(replace(rule, condition=change(rule.condition)) for rule in rules)
+    return tuple(with_condition(rule, change(rule.condition)) for rule in rules)
+
+
+def with_condition(rule: Rule, condition: Condition) -> Rule:
+    return rule if condition is rule.condition else replace(rule, condition=condition)

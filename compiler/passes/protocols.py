@@ -14,8 +14,8 @@ from xdpp.compiler.model.conditions import (
     Established,
     In,
     Payload,
-    all_of,
     map_children,
+    with_terms,
 )
 from xdpp.compiler.model.fields import DPORT, PROTO
 from xdpp.compiler.passes.program import Rules, map_conditions
@@ -33,7 +33,7 @@ def _settle(condition: Condition) -> Condition:
     if not needs:
         return condition
     possible = set.intersection(*needs)
-    kept = []
+    kept: list[Condition] = []
     for term in condition.terms:
         if isinstance(term, In) and term.field is PROTO:
             allowed = {proto for proto in possible if proto in term.values}
@@ -41,7 +41,7 @@ def _settle(condition: Condition) -> Condition:
                 continue  # the other terms say so already
             possible = allowed
         kept.append(term)
-    return all_of(kept) if possible else FALSE
+    return with_terms(condition, kept) if possible else FALSE
 
 
 def _protocols_needed(term: Condition) -> tuple[int, ...]:

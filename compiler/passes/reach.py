@@ -12,23 +12,12 @@ becomes
 Past the budget of the analysis, the rules stay as they are.
 """
 
-from dataclasses import replace
-
 from xdpp.compiler.analysis.diagrams import OutOfBudget, Packets
 from xdpp.compiler.analysis.ladder import Above, Ladder, reaches
 from xdpp.compiler.analysis.space import Space
-from xdpp.compiler.model.conditions import (
-    TRUE,
-    And,
-    Condition,
-    IsFamily,
-    Or,
-    all_of,
-    any_of,
-    conjuncts,
-)
+from xdpp.compiler.model.conditions import TRUE, And, Condition, IsFamily, Or, with_terms
 from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.passes.program import Rules
+from xdpp.compiler.passes.program import Rules, with_condition
 
 _MOST_TERMS = 16  # each is weighed against all the others
 
@@ -41,12 +30,14 @@ def remove_unreached(rules: Rules, family: Family) -> Rules:
         for index, rule in enumerate(rules):
             above = ladder.above(index)
             if reaches(ladder.matches[index] & in_family, above):
-                condition = _trim(And(conjuncts(rule.condition)), in_family, above)
-                live.append(replace(rule, condition=condition))
+                whole = (
+                    rule.condition if isinstance(rule.condition, And) else And((rule.condition,))
+                )
+                live.append(with_condition(rule, _trim(whole, in_family, above)))
     except OutOfBudget:
         return rules
     # Nothing gets past the last live rule, so it needs no test.
-    return (*live[:-1], replace(live[-1], condition=TRUE))
+    return (*live[:-1], with_condition(live[-1], TRUE))
 
 
 def _trim(condition: Condition, deciding: Packets, above: Above) -> Condition:
@@ -65,4 +56,4 @@ def _trim(condition: Condition, deciding: Packets, above: Above) -> Condition:
             terms[index] = _trim(terms[index], left_to_it, above)
         else:
             del terms[index]
-    return all_of(terms) if is_and else any_of(terms)
+    return with_terms(condition, terms)

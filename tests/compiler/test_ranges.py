@@ -32,6 +32,16 @@ def test_ranges_behave_as_sets(base, other_base, one, other):
     } == a_set
 
 
+@given(bases, st.integers(28, 36))
+def test_small_and_large_sets_agree_where_they_meet(base, count):
+    members = range(base, base + 2 * count, 2)
+    listed, combined = Ranges.of(*members), Ranges.of(*members[::2]) | Ranges.of(*members[1::2])
+    assert (listed, hash(listed), listed.digest()) == (combined, hash(combined), combined.digest())
+    assert (listed.first, listed.last, listed.size) == (members[0], members[-1], count)
+    assert [n for n in range(base - 1, members.stop + 1) if n in combined] == list(members)
+    assert listed != Ranges.of(*members[1:])
+
+
 @given(spans)
 def test_arrays_merge_as_spans_do(pairs):
     firsts, extras = (np.array([pair[side] for pair in pairs], dtype=np.int64) for side in (0, 1))
