@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from xdpp.compiler.analysis.garbage import collecting_seldom
 from xdpp.compiler.diagnostics import Code, Diagnostic, Reporter, Span
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
@@ -24,11 +25,13 @@ class Checked:
     lists: tuple[AddressList, ...]
 
 
+@collecting_seldom()
 def read_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
     """Reads and resolves a policy, without holding it to its claims. Raises PolicyError."""
     return _read(os.fspath(path), files or Files())[0]
 
 
+@collecting_seldom()
 def check_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
     """Reads a policy, holds it to its tests and assertions, and reviews it. Raises PolicyError."""
     from xdpp.compiler.analysis.feeds import Feeds

@@ -5,12 +5,14 @@ list of a million prefixes is about one variable. Classes keep the order of the 
 small sets go, which makes a prefix or a port range a run of classes, and a small diagram.
 """
 
-from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from xdpp.compiler.analysis.diagrams import Diagrams, Packets
+from xdpp.compiler.analysis.boxes import Box
+from xdpp.compiler.analysis.diagrams import Diagrams, Packets, spelled
 from xdpp.compiler.model.fields import Field
 from xdpp.compiler.model.ranges import Integers, Ranges
 
@@ -26,20 +28,18 @@ class Axis:
         self._classes = self._classify()
         self._count = int(self._classes.max()) + 1
         self.variables = diagrams.add_variables((self._count - 1).bit_length())
-        self._encoded: dict[Ranges, Packets] = {}
+        self._encoded: dict[Ranges, tuple[Packets, Box]] = {}
 
-    def holding(self, values: Ranges) -> Packets:
+    def holding(self, values: Ranges) -> tuple[Packets, Box]:
         """`values` must be one of the tested sets."""
-        if values not in self._encoded:
-            self._encoded[values] = self._encode(self._class_bounds(values))
-        return self._encoded[values]
+        if (found := self._encoded.get(values)) is None:
+            found = self._encoded[values] = self._encode(self._class_bounds(values))
+        return found
 
     def spans_at(self, bits: Sequence[bool]) -> Iterator[tuple[int, int]]:
         """The values of the class that a point names, as inclusive pairs."""
-        number = 0
-        for index in self.variables:
-            number = 2 * number + bits[index]
-        for piece in np.flatnonzero(self._classes == min(number, self._count - 1)):
+        number = min(spelled(bits, self.variables), self._count - 1)
+        for piece in (self._classes == number).nonzero()[0]:
             yield int(self._cuts[piece]), int(self._cuts[piece + 1]) - 1
 
     def lone_values(self) -> dict[int, int]:
@@ -48,7 +48,7 @@ class Axis:
         return {int(self._cuts[n]): int(self._classes[n]) for n in np.flatnonzero(is_lone)}
 
     def in_class(self, number: int) -> Packets:
-        return self._encode([number, number + 1])
+        return self._encode([number, number + 1])[0]
 
     def _classify(self) -> Integers:
         starts = np.zeros(len(self._cuts), dtype=np.bool_)
@@ -72,30 +72,36 @@ class Axis:
 
     def _class_bounds(self, values: Ranges) -> list[int]:
         """The class numbers at which membership flips."""
+        if values.span_count <= _LARGE_SPANS:
+            # A small set's bounds each start a run of classes that no earlier piece shares.
+            return list(self._least_class_from[self._places[values]].tolist())
         is_member = np.zeros(self._count + 2, dtype=np.bool_)
-        places = self._places[values]
-        if values.span_count > _LARGE_SPANS:
-            is_member[1:][self._classes[self._members(values)]] = True
-        else:
-            for first, stop in places.reshape(-1, 2):
-                is_member[1:][self._classes[first:stop]] = True
+        is_member[1:][self._classes[self._members(values)]] = True
         return list(np.flatnonzero(is_member[1:] != is_member[:-1]).tolist())
 
-    def _encode(self, bounds: list[int]) -> Packets:
-        diagrams = self._diagrams
-        if bounds and bounds[-1] == self._count:
-            bounds = bounds[:-1]  # the spare numbers all mean the last class
+    @cached_property
+    def _least_class_from(self) -> Integers:
+        """For each cut, the least class of the pieces above it."""
+        return np.minimum.accumulate(np.append(self._classes, self._count)[::-1])[::-1]
 
-        def below(level: int, first: int, size: int) -> Packets:
-            passed = bisect_right(bounds, first)
-            if passed == len(bounds) or bounds[passed] >= first + size:
-                return diagrams.everything if passed % 2 else diagrams.nothing
-            half = size // 2
-            high, low = below(level + 1, first + half, half), below(level + 1, first, half)
-            return diagrams.variables[level].ite(high, low)
+    @cached_property
+    def _at_least(self) -> list[Packets]:
+        """For each number, the set of those from it up."""
+        sets = [self._diagrams.everything]
+        for index in reversed(self.variables):
+            top = self._diagrams.variables[index]
+            sets = [top | rest for rest in sets] + [top & rest for rest in sets]
+            self._diagrams.spend(len(sets))
+        return sets
 
-        diagrams.spend(len(bounds))
-        return below(self.variables.start, 0, 1 << len(self.variables))
+    def _encode(self, bounds: list[int]) -> tuple[Packets, Box]:
+        if not bounds:
+            return self._diagrams.nothing, {}
+        least, greatest = bounds[0], bounds[-1] - 1
+        if bounds[-1] == self._count:  # the spare numbers all mean the last class
+            bounds, greatest = bounds[:-1], len(self._at_least) - 1
+        packets = self._diagrams.odd_of([self._at_least[bound] for bound in bounds])
+        return packets, {self.variables: (least, greatest)}
 
 
 def _cut(sets: list[Ranges]) -> tuple[Integers, list[Integers]]:
@@ -106,4 +112,5 @@ def _cut(sets: list[Ranges]) -> tuple[Integers, list[Integers]]:
     is_new = np.concatenate(([True], bounds[1:] != bounds[:-1]))
     places = np.empty(len(bounds), dtype=np.int32)
     places[order] = np.cumsum(is_new, dtype=np.int32) - 1
-    return bounds[is_new], np.split(places, np.cumsum([len(each.bounds) for each in sets[:-1]]))
+    ends = accumulate((len(each.bounds) for each in sets), initial=0)
+    return bounds[is_new], [places[start:stop] for start, stop in pairwise(ends)]

@@ -91,6 +91,16 @@ class Diagrams:
         self.spend(len(bits))
         return Point(bits, cube)
 
+    def corner(self, packets: Packets) -> Point:
+        """Quicker than `point`, but its cube leaves out the variables that do not matter."""
+        cube = packets.pick_cube_dd()
+        self.spend()
+        return Point(list(map(bool, cube.pick_cube() or ())), cube)
+
+    def odd_of(self, sets: Iterable[Packets]) -> Packets:
+        """What lies in an odd number of the sets."""
+        return self._fold(list(sets) or [self.nothing], operator.xor)
+
     def _fold(self, sets: list[Packets], join: Callable[[Packets, Packets], Packets]) -> Packets:
         """By halves, which keeps most of the operands small."""
         if len(sets) == 1:
@@ -103,6 +113,14 @@ class Diagrams:
 
 def meet(one: Packets, other: Packets) -> bool:
     return (one & other).satisfiable()
+
+
+def spelled(bits: Sequence[bool], variables: range) -> int:
+    """The number that a run of variables spells, top bit first."""
+    number = 0
+    for bit in bits[variables.start : variables.stop]:
+        number += number + bit
+    return number
 
 
 def _require_address_space() -> None:

@@ -18,10 +18,10 @@ def idle_rules(survey: Survey) -> Iterator[Diagnostic]:
     written = [n for n, rule in enumerate(survey.rules[:-1]) if rule.span != BUILT_IN]
     idle: set[int] = set()
     for index in written:
-        result = search(ladder.matches[index], ladder.above(index))
-        if result.found is None:
+        matches, above = ladder.matches[index], ladder.above(index)
+        if not reaches(matches, above):
             idle.add(index)
-            yield _never_fires(survey, index, result.stoppers)
+            yield _never_fires(survey, index, search(matches, above).stoppers)
     # Each is judged without those already named, so that all of them can go together.
     for index in reversed(written):
         rule = survey.rules[index]
@@ -61,7 +61,7 @@ def _is_needed(survey: Survey, index: int, idle: set[int]) -> bool:
     packets = ladder.matches[index] & survey.space.real
     idle.add(index)
     try:
-        for later in ladder.meeting(packets, index + 1):
+        for later in ladder.sharing(index, packets):
             other = survey.rules[later]
             if later in idle or (isinstance(other.action, Count) and not other.log):
                 continue
@@ -77,7 +77,7 @@ def _changes_nothing(survey: Survey, index: int, idle: set[int]) -> Diagnostic:
     ladder, rule = survey.ladder, survey.rules[index]
     point = natural_search(ladder.matches[index], ladder.above(index))
     assert point is not None
-    later = (n for n in ladder.meeting(point.cube, start=index + 1) if n not in idle)
+    later = (n for n in ladder.holding(point, start=index + 1) if n not in idle)
     heir = next(survey.rules[n] for n in later if ladder.stops[n])
     example = example_at(survey.space, point)
     example.confirm(example.matches(rule) and example.matches(heir))

@@ -6,42 +6,52 @@ set, and the search tries again. It ends with a packet that gets through, or wit
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from functools import cached_property, lru_cache
 from random import Random
 from typing import NamedTuple
 
+from xdpp.compiler.analysis.boxes import Box, BoxIndex
 from xdpp.compiler.analysis.diagrams import Packets, Point, meet
 from xdpp.compiler.analysis.space import Space
 from xdpp.compiler.model.policy import Rule
 
 _BLOCK_RULES, _BLOCK_NODES = 64, 4000
+_TRIED_SINGLY, _CORNERS = 16, 4
 
 
 class Ladder:
     """Rules in order, each as the packets that it matches."""
 
-    def __init__(self, space: Space, matches: Sequence[Packets], stops: Sequence[bool]) -> None:
+    def __init__(
+        self,
+        space: Space,
+        matches: Sequence[Packets],
+        stops: Sequence[bool],
+        boxes: Sequence[Box] = (),
+    ) -> None:
         self.space, self.matches, self.stops = space, matches, stops
-        self._blocks = list(self._gather())
+        self._boxes = boxes or [Box()] * len(matches)
+        self._index = BoxIndex(self._boxes)
 
     @staticmethod
     def of(space: Space, rules: Sequence[Rule]) -> "Ladder":
         """For any state of the meters: a rule that has one may always let a packet by."""
         matches = [space.matching(rule) for rule in rules]
-        return Ladder(space, matches, [rule.always_decides for rule in rules])
+        boxes = [space.box(rule.condition) for rule in rules]
+        return Ladder(space, matches, [rule.always_decides for rule in rules], boxes)
 
     def meeting(self, packets: Packets, start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The rules that match some of the packets."""
-        stop = len(self.matches) if stop is None else stop
-        diagrams = self.space.diagrams
-        diagrams.spend(len(self._blocks))
-        for block, union in self._blocks:
-            if block.start >= stop:
-                return
-            if block.stop > start and (packets & union).satisfiable():
-                diagrams.spend(len(block))
-                for index in range(max(block.start, start), min(block.stop, stop)):
-                    if meet(packets, self.matches[index]):
-                        yield index
+        return self._meeting(packets, self._index.overlapping({}) & _between(start, stop))
+
+    def sharing(self, index: int, packets: Packets) -> Iterator[int]:
+        """The rules below a rule that match some of these packets, which must be its own."""
+        suspects = self._index.overlapping(self._boxes[index])
+        return self._meeting(packets, suspects & _between(index + 1, None))
+
+    def holding(self, point: Point, start: int = 0, stop: int | None = None) -> Iterator[int]:
+        """The rules that match one packet."""
+        return self._meeting(point.cube, self._index.holding(point.bits) & _between(start, stop))
 
     def until_stopped(self, packets: Packets, start: int = 0) -> Iterator[int]:
         """As `meeting`, but only up to a rule that stops them all."""
@@ -52,6 +62,32 @@ class Ladder:
 
     def above(self, index: int, without: Container[int] = ()) -> "Above":
         return Above(self, index, without)
+
+    def _meeting(self, packets: Packets, suspects: int) -> Iterator[int]:
+        """`suspects` has a bit for each rule that is worth a try."""
+        for _ in range(min(suspects.bit_count(), _TRIED_SINGLY)):
+            index = _lowest(suspects)
+            suspects &= suspects - 1
+            self.space.diagrams.spend()
+            if meet(packets, self.matches[index]):
+                yield index
+        while suspects:
+            block, union = self._block_of[_lowest(suspects)]
+            nearby = suspects >> block.start & _between(0, len(block))
+            suspects ^= nearby << block.start
+            self.space.diagrams.spend()
+            if not meet(packets, union):
+                continue
+            self.space.diagrams.spend(nearby.bit_count())
+            while nearby:
+                index = block.start + _lowest(nearby)
+                nearby &= nearby - 1
+                if meet(packets, self.matches[index]):
+                    yield index
+
+    @cached_property
+    def _block_of(self) -> list[tuple[range, Packets]]:
+        return [(block, union) for block, union in self._gather() for _ in block]
 
     def _gather(self) -> Iterator[tuple[range, Packets]]:
         """Runs of rules with the union of each, so that one operation can skip many rules."""
@@ -74,7 +110,12 @@ class Above(NamedTuple):
     without: Container[int]
 
     def stopping(self, packets: Packets) -> Iterator[int]:
-        met = self.ladder.meeting(packets, stop=self.rung)
+        return self._stoppers(self.ladder.meeting(packets, stop=self.rung))
+
+    def stopper(self, point: Point) -> int | None:
+        return next(self._stoppers(self.ladder.holding(point, stop=self.rung)), None)
+
+    def _stoppers(self, met: Iterator[int]) -> Iterator[int]:
         return (index for index in met if self.ladder.stops[index] and index not in self.without)
 
 
@@ -94,7 +135,7 @@ def search(
     while left.satisfiable():
         point = choose(left) if choose else _scattered(space, left, len(stoppers))
         for above in obstacles:
-            if (index := next(above.stopping(point.cube), None)) is not None:
+            if (index := above.stopper(point)) is not None:
                 stoppers.append(index)
                 left &= ~above.ladder.matches[index]
                 break
@@ -103,12 +144,33 @@ def search(
     return Search(None, stoppers)
 
 
-def reaches(packets: Packets, *obstacles: Above) -> bool:
-    return search(packets, *obstacles).found is not None
+def reaches(packets: Packets, above: Above) -> bool:
+    """As `search`, but it starts with corners of the set, which cost next to nothing to find."""
+    space = above.ladder.space
+    left = packets & space.real
+    for _ in range(_CORNERS):
+        if not left.satisfiable():
+            return False
+        if (index := above.stopper(space.diagrams.corner(left))) is None:
+            return True
+        left &= ~above.ladder.matches[index]
+    return search(left, above).found is not None
 
 
 def _scattered(space: Space, packets: Packets, seed: int) -> Point:
-    """A corner of the set would walk along a row of neighbouring rules, one at a time."""
-    count = len(space.diagrams.variables)
-    wishes = f"{Random(seed).getrandbits(count):0{count}b}"
-    return space.diagrams.point(packets, [bit == "1" for bit in wishes])
+    """Corner after corner would walk along a row of neighbouring rules, one at a time."""
+    return space.diagrams.point(packets, _random_bits(seed, len(space.diagrams.variables)))
+
+
+@lru_cache(maxsize=256)
+def _random_bits(seed: int, length: int) -> Sequence[bool]:
+    return [bit == "1" for bit in f"{Random(seed).getrandbits(length):0{length}b}"]
+
+
+def _between(start: int, stop: int | None) -> int:
+    """The bits from `start` up to `stop`."""
+    return -1 << start & (-1 if stop is None else (1 << stop) - 1)
+
+
+def _lowest(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1

@@ -7,6 +7,7 @@ every state of those.
 from collections.abc import Iterable
 
 from xdpp.compiler.analysis.axis import Axis
+from xdpp.compiler.analysis.boxes import Box, around_all, inside_all
 from xdpp.compiler.analysis.diagrams import Diagrams, Packets
 from xdpp.compiler.analysis.natural import WISHES
 from xdpp.compiler.analysis.universe import (
@@ -36,6 +37,7 @@ from xdpp.compiler.model.policy import Rule
 from xdpp.compiler.model.prefix import FAMILIES, Family
 from xdpp.compiler.model.ranges import Ranges
 
+_FAMILY = range(1)  # the first variable
 # What decides whether a field is present comes before the field.
 _ORDER = (
     *(fields.FRAGMENT, fields.PROTO, fields.SRC4, fields.SRC6, fields.DST4, fields.DST6),
@@ -66,14 +68,16 @@ class Space:
         dynamic = dict.fromkeys(part for part in parts if isinstance(part, InDynamic))
         self.memberships = {test: diagrams.add_variable() for test in dynamic}
         self.state = list(self.memberships.values())  # the variables that are false at the start
-        self._known: dict[int, tuple[Condition, Packets]] = {}  # by identity: hashing is deep
+        # By identity, because hashing is deep; the condition is kept so that its id stays its own.
+        self._known: dict[int, tuple[Packets, Box, Condition]] = {}
         self.real = self.of(real) & self._one_answer_for_one_address()
 
     def of(self, condition: Condition) -> Packets:
         """May hold impossible packets too; `real` has none."""
-        if id(condition) not in self._known:
-            self._known[id(condition)] = condition, self._translate(condition)
-        return self._known[id(condition)][1]
+        return (self._known.get(id(condition)) or self._learn(condition))[0]
+
+    def box(self, condition: Condition) -> Box:
+        return (self._known.get(id(condition)) or self._learn(condition))[1]
 
     def matching(self, rule: Rule) -> Packets:
         """The packets that fire the rule or charge its meter, if they get that far."""
@@ -84,28 +88,38 @@ class Space:
         self.state.append(self.diagrams.add_variable())
         return self.state[-1]
 
-    def _translate(self, condition: Condition) -> Packets:
+    def _learn(self, condition: Condition) -> tuple[Packets, Box, Condition]:
+        known = self._known[id(condition)] = *self._translate(condition), condition
+        return known
+
+    def _translate(self, condition: Condition) -> tuple[Packets, Box]:
         match condition:
-            case In(field, values):
-                return self.of(presence(field)) & self.axes[field].holding(values)
+            case In():
+                present = presence(condition.field)
+                packets, box = self.axes[condition.field].holding(condition.values)
+                return self.of(present) & packets, self.box(present) | box
             case And(terms):
-                return self.diagrams.intersection(map(self.of, terms))
+                packets = self.diagrams.intersection(map(self.of, terms))
+                return packets, inside_all(list(map(self.box, terms)))
             case Or(terms):
-                return self.diagrams.union(map(self.of, terms))
+                packets = self.diagrams.union(map(self.of, terms))
+                return packets, around_all(list(map(self.box, terms)))
             case Not(term):
-                return ~self.of(term)
+                return ~self.of(term), {}
             case Shared(term):
-                return self.of(term)
+                return self.of(term), self.box(term)
             case IsFamily(family):
-                return self._ipv6 if family is Family.IPV6 else ~self._ipv6
+                is_ipv6 = family is Family.IPV6
+                return self._ipv6 if is_ipv6 else ~self._ipv6, {_FAMILY: (is_ipv6, is_ipv6)}
             case Payload():
                 wanted = _wanted_bits(condition).items()
                 bits = (self.payload_bits[n] if on else ~self.payload_bits[n] for n, on in wanted)
-                return self.of(payload_reaches(condition.end)) & self.diagrams.intersection(bits)
+                reaching = self.of(payload_reaches(condition.end))
+                return reaching & self.diagrams.intersection(bits), {}
             case InDynamic():
-                return self.memberships[condition]
+                return self.memberships[condition], {}
             case Established():
-                return self.of(WITH_PORTS) & self._established
+                return self.of(WITH_PORTS) & self._established, {}
 
     def _one_answer_for_one_address(self) -> Packets:
         """Where `src` can only equal `dst`, a dynamic set holds both or neither."""

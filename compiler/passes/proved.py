@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from xdpp.compiler.analysis.diagrams import OutOfBudget
+from xdpp.compiler.analysis.garbage import collecting_seldom
 from xdpp.compiler.analysis.proof import find_fault
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.passes.optimize import optimize, unoptimized
 from xdpp.compiler.passes.program import Program
 
 
+@collecting_seldom()
 def proved_program(policy: Policy) -> Program:
     """The optimized program if it provably equals the policy, or else the plain one with a note."""
     program = optimize(policy)

@@ -1,9 +1,13 @@
 from dataclasses import replace
+from random import Random
 
 import pytest
 
 from tests.analysis.support import FEED, SAMPLE, TANGLE, read
-from xdpp.compiler.analysis import diagrams
+from xdpp.compiler.analysis import boxes, diagrams
+from xdpp.compiler.analysis.ladder import Ladder
+from xdpp.compiler.analysis.proof import find_fault
+from xdpp.compiler.analysis.space import Space
 from xdpp.compiler.model.conditions import TRUE, Not, conjuncts
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.printer import format_rule
@@ -58,9 +62,50 @@ def test_the_proof_catches_a_planted_fault(fault, monkeypatch):
     assert program.rules == optimize.unoptimized(policy).rules
 
 
+def test_a_rule_may_vanish_only_from_the_other_family():
+    policy = read("rule a: drop if src in 192.0.2.0/24 and tcp")
+    program = optimize.optimize(policy)
+    assert find_fault(policy, program) is None
+    program.rules[Family.IPV4] = program.rules[Family.IPV4][-1:]
+    assert "rule `a` differs for tcp 192.0.2." in find_fault(policy, program)
+
+
+def test_an_unchanged_rule_is_proved_without_diagrams(monkeypatch):
+    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
+    assert proved_program(read(f"rule a: drop if {TANGLE}")).note is None
+
+
+@pytest.mark.parametrize("indexed_bits", [2, 11])
+def test_the_index_misses_no_rule(indexed_bits, monkeypatch):
+    monkeypatch.setattr(boxes, "_INDEXED_BITS", indexed_bits)
+    random = Random(1)
+
+    def condition(depth):
+        if depth:
+            word = random.choice([" and ", " and ", " or ", " and not "])
+            return f"({condition(depth - 1)}{word}{condition(depth - 1)})"
+        low, high = sorted(random.sample(range(256), 2))
+        tests = [f"src in 10.0.0.{low}-10.0.0.{high}", f"dst in ::{low:x}-::{high:x}"]
+        return random.choice([*tests, f"dport in {low}-{high}", f"ttl > {low}", "tcp", "ipv6"])
+
+    rules = read("".join(f"rule r{n}: drop if {condition(n % 3)}\n" for n in range(150))).rules
+    space = Space(rule.condition for rule in rules)
+    ladder = Ladder.of(space, rules)
+
+    def scanned(packets):
+        return [n for n, matches in enumerate(ladder.matches) if diagrams.meet(packets, matches)]
+
+    for index, packets in enumerate(ladder.matches):
+        assert list(ladder.sharing(index, packets)) == [n for n in scanned(packets) if n > index]
+        if packets.satisfiable():
+            wishes = [random.random() < 0.5 for _ in space.diagrams.variables]
+            point = space.diagrams.point(packets, wishes)
+            assert list(ladder.holding(point)) == scanned(point.cube)
+
+
 def test_past_the_budget_the_program_is_unoptimized(monkeypatch):
     monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
-    policy = read(f"rule a: drop if {TANGLE}")
+    policy = read(f"rule a: drop if ({TANGLE}) and ttl > 1 and ttl > 2")
     program = proved_program(policy)
     assert "ran out of budget" in program.note
     assert program.rules == optimize.unoptimized(policy).rules
