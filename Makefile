@@ -5,7 +5,7 @@ ANTLR := .cache/antlr4-4.13.2-complete.jar
 MINUTES ?= 10
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test lint bench fuzz grammar clean
+.PHONY: demo test lint bench bench-flood picture fuzz grammar clean
 .NOTPARALLEL:
 
 demo: packages-demo .venv/installed
@@ -23,8 +23,15 @@ lint: packages-grammar .venv/dev-installed $(ANTLR)
 	diff --exclude __init__.py --exclude __pycache__ grammar/generated .cache/generated
 
 # make bench LISTS="feed.txt other.cidr" measures those lists in place of generated ones.
-bench: packages-bench .venv/installed
+bench: packages-bench .venv/bench-installed
 	$(BIN)/python -m bench $(LISTS)
+
+# make bench-flood PLOTS=FOLDER also draws the plots.
+bench-flood: packages-flood .venv/bench-installed
+	$(BIN)/python -m bench.flood $(if $(PLOTS),--plots $(PLOTS))
+
+picture: packages-demo .venv/installed
+	$(BIN)/python scripts/picture.py
 
 # make fuzz MINUTES=30 runs the property tests on fresh random examples for that long.
 fuzz: packages-test .venv/dev-installed
@@ -47,8 +54,8 @@ packages-%:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/dev-installed: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+.venv/dev-installed .venv/bench-installed: .venv/%-installed: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	@touch $@
 
 $(ANTLR):

@@ -1,9 +1,11 @@
 #!/bin/sh
-# Installs the system packages that a make target needs and this machine lacks.
-# Usage: packages.sh demo|bench|grammar|test
+# Installs the system packages that a make target needs and this machine lacks. A daemon's package
+# is only unpacked, into .cache/tools/.
+# Usage: packages.sh demo|bench|flood|grammar|test
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 missing=
+daemons=
 
 # need PACKAGE COMMAND...: the package is missing if the command fails.
 need() {
@@ -42,19 +44,54 @@ case $1 in grammar | test)
 esac
 if [ "$1" = test ]; then
 	need git has git
-	if [ "$(id -u)" = 0 ]; then
-		for tool in cpio ethtool hping3 ipset iptables nmap tcpdump; do need $tool has $tool; done
-		need kmod has depmod
-		need qemu-system-x86 has qemu-system-x86_64
-	fi
 fi
 
-[ -n "$missing" ] || exit 0
-if ! has apt-get >/dev/null || { [ "$(id -u)" != 0 ] && ! has sudo >/dev/null; }; then
-	echo "Install these packages (by their Debian names), and run this again:$missing" >&2
-	exit 2
+# daemon PACKAGE [LIBRARY_PACKAGE FILE]...: unpacking brings none of the libraries that it needs.
+daemon() {
+	daemons="$daemons $1"
+	shift
+	while [ $# -gt 0 ]; do
+		need "$1" has_library "$2"
+		shift 2
+	done
+}
+if [ "$(id -u)" = 0 ]; then
+	case $1 in bench | flood | test)
+		for tool in curl ethtool ipset iptables; do need $tool has $tool; done
+		need nftables has nft
+		daemon nginx libpcre2-8-0 libpcre2-8
+		;;
+	esac
+	case $1 in
+	flood)
+		need libc6-dev test -e /usr/include/stdio.h
+		daemon iperf3 libiperf0 libiperf
+		;;
+	test)
+		for tool in cpio hping3 nmap tcpdump; do need $tool has $tool; done
+		need kmod has depmod
+		need openssh-client has ssh
+		need qemu-system-x86 has qemu-system-x86_64
+		daemon fail2ban
+		daemon openssh-server libwrap0 libwrap
+		daemon prometheus
+		if ! has systemd-analyze >/dev/null; then
+			need libsystemd-shared ls /usr/lib/*/systemd/libsystemd-shared-*.so
+			daemon systemd
+		fi
+		;;
+	esac
 fi
-echo "Installing system packages:$missing"
-as_root apt-get update -qq
+
+if [ -n "$missing" ]; then
+	if ! has apt-get >/dev/null || { [ "$(id -u)" != 0 ] && ! has sudo >/dev/null; }; then
+		echo "Install these packages (by their Debian names), and run this again:$missing" >&2
+		exit 2
+	fi
+	echo "Installing system packages:$missing"
+	as_root apt-get update -qq
+	# shellcheck disable=SC2086
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
+fi
 # shellcheck disable=SC2086
-as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
+"$(dirname "$0")/unpack.sh" $daemons

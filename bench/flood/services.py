@@ -13,7 +13,7 @@ from bench.flood.testbed import HOST, Testbed
 
 PATIENCE = 0.25  # seconds; too short for TCP to send a lost SYN again
 
-_UNPACKED = Path(__file__).parents[2] / ".cache/tools/usr/sbin"
+_UNPACKED = Path(__file__).parents[2] / ".cache/tools/usr"
 _TEMPORARY = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
 _NGINX = f"""
 daemon off;
@@ -28,12 +28,16 @@ http {{
 """
 
 
+def _tool(name: str) -> str:
+    folders = [f"{_UNPACKED}/bin", f"{_UNPACKED}/sbin", *os.get_exec_path()]
+    if found := shutil.which(name, path=os.pathsep.join(folders)):
+        return found
+    raise SystemExit(f"{name} is missing; `make bench-flood` gets it")
+
+
 def start_nginx(bed: Testbed) -> None:
-    nginx = shutil.which("nginx", path=os.pathsep.join([str(_UNPACKED), *os.get_exec_path()]))
-    if nginx is None:
-        raise SystemExit("nginx is missing; `make bench-flood` gets it")
     (bed.folder / "nginx.conf").write_text(_NGINX)
-    bed.host.serve(80, nginx, "-p", bed.folder, "-c", "nginx.conf", "-e", "stderr")
+    bed.host.serve(80, _tool("nginx"), "-p", bed.folder, "-c", "nginx.conf", "-e", "stderr")
 
 
 def visit(bed: Testbed, rate: int, seconds: float) -> list[float | None]:
@@ -69,12 +73,13 @@ async def _request() -> float | None:
 
 
 def start_iperf(bed: Testbed) -> None:
-    bed.host.serve(5201, "iperf3", "--server", "--bind", HOST)
+    bed.host.serve(5201, _tool("iperf3"), "--server", "--bind", HOST)
 
 
 def stream(bed: Testbed, seconds: int, megabits: int = 0) -> float:
     """The Mbit/s that the host received over one TCP connection, by default as fast as it goes."""
-    command = ["iperf3", "--client", HOST, f"--time={seconds}", f"--bitrate={megabits}M", "--json"]
+    command = [_tool("iperf3"), "--client", HOST, "--json"]
+    command += [f"--time={seconds}", f"--bitrate={megabits}M"]
     with bed.client.entered():
         result = subprocess.run(command, capture_output=True, timeout=seconds + 60)
     report = json.loads(result.stdout)
