@@ -5,13 +5,20 @@ XDP is asked first, which takes no subprocess, and the iptables side is imported
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from itertools import product
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from xdpp.compiler.model.units import SECOND
+from xdpp.errors import XdppError
+from xdpp.runtime.build import Build
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.results import Event, NoPolicy, Status
+from xdpp.runtime.results import Event, NoPolicy, SetEntry, Status
 from xdpp.runtime.sets import DynamicSet, layout_of
+from xdpp.runtime.state import entries, folder, history
+from xdpp.runtime.state.history import History
 from xdpp.runtime.xdp import status as xdp
 from xdpp.runtime.xdp.pins import Live, Pins
 from xdpp.runtime.xdp.sets import LiveSet
@@ -19,6 +26,8 @@ from xdpp.runtime.xdp.sets import LiveSet
 if TYPE_CHECKING:
     from xdpp.runtime.iptables.firewall import Firewall
     from xdpp.runtime.iptables.records import Generation
+
+_Result = TypeVar("_Result")
 
 
 class _Reader(Protocol):
@@ -31,18 +40,47 @@ class _Reader(Protocol):
 
 
 def read_status(interface: Interface) -> Status | None:
-    with _running(interface) as found:
-        if not isinstance(found, tuple):
-            return xdp.read_status(found) if found else None
-        from xdpp.runtime.iptables import status
+    is_on_trial = _caught_up(interface).trial is not None
+    with running(interface) as found:
+        if isinstance(found, tuple):
+            from xdpp.runtime.iptables import status
 
-        return status.read_status(found[0], interface, found[1])
+            read = status.read_status(found[0], interface, found[1])
+        elif found:
+            read = xdp.read_status(found)
+        else:
+            return None
+    if is_on_trial:
+        from xdpp.runtime.modes import trial_time
+
+        return replace(read, confirm_within=trial_time([interface]) / SECOND)
+    return read
+
+
+def read_history(interface: Interface) -> History:
+    """An empty one if it cannot be read, since the kernel alone says what is live."""
+    with suppress(XdppError):
+        return history.read(interface.name)
+    return History()
+
+
+def running_build(interface: Interface) -> Build:
+    from xdpp.runtime.state import builds
+
+    _caught_up(interface)
+    with running(interface) as found:
+        if found is None:
+            raise NoPolicy(interface.name)
+        build_id = found.instance.record["build"] if isinstance(found, Live) else found[1].build
+    return builds.read(build_id)
 
 
 @contextmanager
-def dynamic_set(interface: Interface, name: str) -> Iterator[DynamicSet]:
+def dynamic_set(
+    interface: Interface, name: str, *, confirmed: bool = False
+) -> Iterator[DynamicSet]:
     """No other command changes it during the block."""
-    with _running(interface) as found:
+    with running(interface, confirmed=confirmed) as found:
         if found is None:
             raise NoPolicy(interface.name)
         if isinstance(found, Live):
@@ -52,6 +90,53 @@ def dynamic_set(interface: Interface, name: str) -> Iterator[DynamicSet]:
 
         layout_of(name, found[1].manifest["iptables"]["dynamic_sets"])
         yield sets_of(found[1])[name].as_set()
+
+
+def edit_set(
+    interface: Interface, name: str, edit: Callable[[DynamicSet], _Result]
+) -> tuple[_Result, str | None]:
+    """Makes an edit that outlasts a trial and a reboot. Also returns why it will not, if so."""
+    _caught_up(interface)
+    with folder.locked():
+        with dynamic_set(interface, name) as members:
+            result = edit(members)
+        assert members.written is not None
+        own = read_history(interface)
+        if own.trial:
+            with suppress(XdppError), dynamic_set(interface, name, confirmed=True) as fallback:
+                edit(fallback)
+        try:
+            sharing = [n for n, each in history.read_all().items() if each.current == own.current]
+            entries.save(sharing if own.current else [], name, members.written)
+        except XdppError as failure:
+            return result, failure.message
+    return result, None
+
+
+def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str, list[SetEntry]]:
+    """What sets of these names hold, or would start with."""
+    found: dict[str, list[SetEntry]] = {name: [] for name in names}
+    for interface, name in product(interfaces, names):
+        try:
+            with dynamic_set(interface, name) as members:
+                found[name] += members.entries()
+        except NoPolicy:
+            _, listed = entries.saved([interface.name], [name]).entries_of(name)
+            found[name] += (SetEntry(prefix, None, by_operator=True) for prefix in listed)
+        except XdppError:  # it has no such set
+            pass
+    return found
+
+
+def _caught_up(interface: Interface) -> History:
+    own = read_history(interface)
+    if own.trial or own.intent:
+        from xdpp.runtime.changes import catch_up
+
+        with suppress(XdppError):
+            catch_up()
+        return read_history(interface)
+    return own
 
 
 class Events:
@@ -73,25 +158,28 @@ class Events:
         from xdpp.runtime.iptables import events as from_iptables
         from xdpp.runtime.xdp import events as from_xdp
 
-        with _running(self._interface) as found:
+        with running(self._interface) as found:
             source = from_xdp if isinstance(found, Live) else from_iptables
         reader: _Reader = source.EventReader(self._interface)
         return reader
 
 
 @contextmanager
-def _running(interface: Interface) -> Iterator[Live | tuple[Firewall, Generation] | None]:
+def running(
+    interface: Interface, *, confirmed: bool = False
+) -> Iterator[Live | tuple[Firewall, Generation] | None]:
+    """What filters it now; or, if `confirmed`, once its trial has run out."""
     pins = Pins()
     with pins.locked():
-        if live := pins.find_own(interface):
+        if live := pins.find_own(interface, confirmed=confirmed):
             yield live
             return
     from xdpp.runtime.iptables.firewall import reading
     from xdpp.runtime.iptables.status import find_filter
 
     with reading() as firewall, ExitStack() as locks:
-        if generation := find_filter(firewall, interface):
+        if generation := find_filter(firewall, interface, confirmed=confirmed):
             yield firewall, generation
         else:  # the mode may have changed while this waited, or the program is someone else's
             locks.enter_context(pins.locked())
-            yield pins.find(interface)
+            yield pins.find(interface, confirmed=confirmed)

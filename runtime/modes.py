@@ -1,76 +1,140 @@
 """Picks the mode for `apply`, and moves between modes with no moment unfiltered."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from xdpp.compiler.iptables.names import LONGEST_TIMEOUT
 from xdpp.compiler.iptables.summary import APPROXIMATE, UNABLE, differences
+from xdpp.compiler.model.units import SECOND
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
 from xdpp.runtime.inheritance import Inheritance, merged
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.iptables.firewall import Firewall, changing
+from xdpp.runtime.iptables.firewall import Firewall, changing, reading
 from xdpp.runtime.iptables.host import host_differences
 from xdpp.runtime.iptables.install import Installation
 from xdpp.runtime.iptables.records import Generation
 from xdpp.runtime.iptables.set_parts import outlasts_ipset
 from xdpp.runtime.results import Attachment
+from xdpp.runtime.trial import Trial
 from xdpp.runtime.xdp import attach
-from xdpp.runtime.xdp.handover import inheritance_of
-from xdpp.runtime.xdp.pins import Live, NoXdp, Pins
+from xdpp.runtime.xdp.handover import Handover, inheritance_of
+from xdpp.runtime.xdp.pins import Live, NoXdp, Pins, Slot
+
+_Result = TypeVar("_Result")
 
 
-def apply(
-    build: Build, interfaces: list[Interface], mode: str, allow_approximate: bool
-) -> list[Attachment]:
-    with changing(create=True) as firewall:
-        change = _Change(firewall, build, interfaces)
-        if mode == "iptables":
-            _check_fallback(build, "", allow_approximate=True)
-            return change.to_iptables("as asked")
-        stays = mode == "auto" and change.filters and not change.programs
-        if stays and _can_fall_back(build, allow_approximate):
-            return change.to_iptables("as before")
-        try:
-            return change.to_xdp(mode)
-        except NoXdp as refusal:
-            if mode != "auto" or len(change.programs) == len(interfaces):  # XDP does run here
-                raise
-            if not firewall.is_usable:
-                hint = f"{refusal.hint}; or make iptables and ipset work, for the fallback"
-                raise XdppError(refusal.message, hint) from refusal
-            _check_fallback(build, f"{refusal.message}, and ", allow_approximate)
-            return change.to_iptables(refusal.message)
+@dataclass(frozen=True)
+class Request:
+    build: Build
+    interfaces: list[Interface]
+    mode: str = "auto"
+    allow_approximate: bool = False
+    trial: Trial | None = None
 
 
-def detach(interfaces: list[Interface]) -> list[Interface]:
-    """Returns those that had a policy."""
-    names = [interface.name for interface in interfaces]
-    with changing(create=False) as firewall, ExitStack() as undo:
+def apply(request: Request, saved: Inheritance) -> list[Attachment]:
+    """`saved` has the set entries of those interfaces that have lost their policy."""
+    with changing() as firewall:
+        change = _Change(firewall, request, saved)
+        return change.in_best_mode(change.to_xdp, change.to_iptables)
+
+
+def rehearse(request: Request) -> str:
+    """Has the kernel check the build, apart from all traffic. Returns "xdp" or "iptables"."""
+
+    def in_xdp() -> str:
+        attach.check_possible(request.build, request.interfaces)
+        attach.load(request.build, request.interfaces, Handover([], request.build, may_share=False))
+        return "xdp"
+
+    def in_iptables(_reason: str) -> str:
+        from xdpp.runtime.iptables.sandbox import Sandbox
+
+        Installation(firewall, request.build, request.interfaces, filters=True)
+        Sandbox(request.build, firewall.chosen).close()
+        return "iptables"
+
+    with reading() as firewall:
+        return _Change(firewall, request, Inheritance()).in_best_mode(in_xdp, in_iptables)
+
+
+def detach(names: list[str], present: list[Interface]) -> list[str]:
+    """Returns those that had a policy. An interface that is gone may have left rules behind."""
+    with changing() as firewall, ExitStack() as undo:
         firewall.look_in_every_variant()
         filtered = firewall.filters(names)
-        programs = _programs(interfaces)
+        slots = _slots(present)
         firewall.switch(names, [], undo)
-        detached = attach.detach([e for e in interfaces if e in programs or e.name not in filtered])
+        detached = attach.detach([e for e in present if e in slots or e.name not in filtered])
         undo.pop_all()
-    return [each for each in interfaces if each in detached or each.name in filtered]
+    return [name for name in names if name in filtered or name in (e.name for e in detached)]
+
+
+def trial_time(interfaces: list[Interface]) -> int:
+    """How long their trial has left; zero once any part of it is over."""
+    with reading() as firewall:
+        gates = firewall.trial_times([interface.name for interface in interfaces])
+        return min([*gates, *attach.trial_times(interfaces)], default=0)
+
+
+def end_trial(interfaces: list[Interface], *, keep: bool) -> None:
+    """Leaves the policy on trial, or else the confirmed one, and removes all that is not in use."""
+    names = [interface.name for interface in interfaces]
+    with changing() as firewall:
+        attach.end_trial(interfaces, lambda: firewall.end_trial(names, keep=keep), keep=keep)
+
+
+def running_builds(interface: Interface) -> set[str]:
+    """The ids of those that filter it. There are two only while its mode changes."""
+    with reading() as firewall:
+        generation = firewall.filters([interface.name]).get(interface.name)
+        found = {generation.build} if generation and firewall.is_whole(generation) else set()
+        return found | {live.instance.record["build"] for live in _programs([interface]).values()}
 
 
 class _Change:
     """The new policy is on before the old one is off, so for a moment a packet meets both."""
 
-    def __init__(self, firewall: Firewall, build: Build, interfaces: list[Interface]) -> None:
-        self._firewall, self._build, self._interfaces = firewall, build, interfaces
-        self.programs = _programs(interfaces)
-        self.filters = firewall.filters([interface.name for interface in interfaces])
-        bare = [e.name for e in interfaces if e not in self.programs and e.name not in self.filters]
-        self._orphaned = firewall.orphaned_sets(bare)
+    def __init__(self, firewall: Firewall, request: Request, saved: Inheritance) -> None:
+        self._firewall, self._request, self._trial = firewall, request, request.trial
+        self._build, self._interfaces = request.build, request.interfaces
+        self._slots, self._programs = _slots(self._interfaces), _programs(self._interfaces)
+        self._filters = firewall.filters([interface.name for interface in self._interfaces])
+        bare = [each.name for each in self._interfaces if not self._has_policy(each)]
+        self._orphaned = merged([firewall.orphaned_sets(bare), saved])
+
+    def in_best_mode(
+        self, xdp: Callable[[], _Result], iptables: Callable[[str], _Result]
+    ) -> _Result:
+        build, mode, may_approximate = (
+            self._build,
+            self._request.mode,
+            self._request.allow_approximate,
+        )
+        if mode == "iptables":
+            _check_fallback(build, "", allow_approximate=True)
+            return iptables("as asked")
+        stays = mode == "auto" and self._filters and not self._programs
+        if stays and _can_fall_back(build, may_approximate):
+            return iptables("as before")
+        try:
+            return xdp()
+        except NoXdp as refusal:
+            if mode != "auto" or len(self._programs) == len(self._interfaces):  # XDP does run here
+                raise
+            if not self._firewall.is_usable:
+                hint = f"{refusal.hint}; or make iptables and ipset work, for the fallback"
+                raise XdppError(refusal.message, hint) from refusal
+            _check_fallback(build, f"{refusal.message}, and ", may_approximate)
+            return iptables(refusal.message)
 
     def to_iptables(self, reason: str) -> list[Attachment]:
-        installation = Installation(self._firewall, self._build, self._interfaces, filters=True)
+        installation = self._installation(filters=True)
         notes = differences(self._build.manifest["iptables"], APPROXIMATE)
-        if not self.programs and installation.is_in_place():
+        if not self._slots and not self._trial and installation.is_in_place():
             reason += "; nothing changed"
         else:
             inherited = self._inheritance()
@@ -82,7 +146,7 @@ class _Change:
             assert new
             with ExitStack() as undo:
                 installation.switch_to(new, undo)
-                attach.detach(list(self.programs))
+                attach.detach(list(self._slots), self._trial)
                 undo.pop_all()
             installation.inherit(new, self._inheritance(since=inherited))
         iptables = self._firewall.chosen
@@ -91,21 +155,29 @@ class _Change:
                 each.name,
                 "iptables",
                 f"{reason}; with {iptables}",
-                each in self.programs or each.name in self.filters,
+                self._has_policy(each),
                 (*notes, *host_differences(self._build.manifest, each, iptables)),
             )
             for each in self._interfaces
         ]
 
-    def to_xdp(self, mode: str) -> list[Attachment]:
+    def to_xdp(self) -> list[Attachment]:
+        mode = self._request.mode
         attach.check_possible(self._build, self._interfaces)
-        notrack = Installation(self._firewall, self._build, self._interfaces, filters=False)
+        leaving = [each for each, slot in self._slots.items() if mode not in ("auto", slot.mode)]
+        if leaving and self._trial:
+            raise XdppError(
+                f"{leaving[0].name} could not go back from {mode} mode with no process running",
+                "apply without `--mode`, and change the mode in a step of its own",
+            )
+        notrack = self._installation(filters=False)
         is_in_place = notrack.is_in_place()
         loaded = None if is_in_place else notrack.load(Inheritance())
-        olds = list(self.filters.values())
+        olds = list(self._filters.values())
         inherited = self._of_filters(olds)
+        names = [interface.name for interface in self._interfaces]
+        overlap = SECOND if self._firewall.filters(names, confirmed=True) else 0
         with ExitStack() as undo:
-            leaving = [i for i, live in self.programs.items() if mode not in ("auto", live.mode)]
             bridge = self._bridge(leaving, undo) if leaving else None
 
             def retire_filters() -> Inheritance:
@@ -113,7 +185,9 @@ class _Change:
                     notrack.switch_to(notrack.load(Inheritance()) if is_in_place else loaded, undo)
                 return self._of_filters([*olds, bridge])
 
-            done = attach.apply(self._build, self._interfaces, mode, inherited, retire_filters)
+            done = attach.apply(
+                self._build, self._interfaces, mode, inherited, retire_filters, self._trial, overlap
+            )
             undo.pop_all()
         gap = "iptables filtered meanwhile" if bridge else "it was unfiltered for a moment"
         moved = {interface.name for interface in leaving}
@@ -121,10 +195,18 @@ class _Change:
             replace(
                 each,
                 reason=each.reason + f"; {gap}" * (each.interface in moved),
-                replaced=each.replaced or each.interface in self.filters,
+                replaced=each.replaced or each.interface in self._filters,
             )
             for each in done
         ]
+
+    def _has_policy(self, interface: Interface) -> bool:
+        return interface in self._programs or interface.name in self._filters
+
+    def _installation(self, *, filters: bool) -> Installation:
+        return Installation(
+            self._firewall, self._build, self._interfaces, filters=filters, trial=self._trial
+        )
 
     def _bridge(self, interfaces: list[Interface], undo: ExitStack) -> Generation | None:
         """The kernel allows one XDP mode at a time, so iptables covers the gap where it can."""
@@ -138,13 +220,19 @@ class _Change:
         return None
 
     def _inheritance(self, since: Inheritance | None = None) -> Inheritance:
-        instances = {live.instance.program.id: live.instance for live in self.programs.values()}
-        parts = [*map(inheritance_of, instances.values()), self._of_filters(self.filters.values())]
+        instances = {live.instance.program.id: live.instance for live in self._programs.values()}
+        parts = [*map(inheritance_of, instances.values()), self._of_filters(self._filters.values())]
         return merged(parts).after(since) if since else merged(parts)
 
     def _of_filters(self, generations: Iterable[Generation | None]) -> Inheritance:
         distinct = {each.tag: each for each in generations if each}
         return merged([self._orphaned, *map(self._firewall.inheritance, distinct.values())])
+
+
+def _slots(interfaces: list[Interface]) -> dict[Interface, Slot]:
+    pins = Pins()
+    with pins.locked():
+        return {each: slot for each in interfaces if (slot := pins.own_slot(each))}
 
 
 def _programs(interfaces: list[Interface]) -> dict[Interface, Live]:

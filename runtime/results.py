@@ -13,6 +13,13 @@ class NoPolicy(XdppError):
         super().__init__(f"{interface} has no xdpp policy", hint)
 
 
+class NotConfirmed(XdppError):
+    def __init__(self, lapsed: list[str], confirmed: list[str]) -> None:
+        message = f"the change to {', '.join(lapsed)} is undone: its time ran out, or it was ended"
+        super().__init__(message, "apply it again, with a longer `--confirm` if you need one")
+        self.lapsed, self.confirmed = lapsed, confirmed
+
+
 @dataclass(frozen=True)
 class Attachment:
     """What `apply` did on one interface."""

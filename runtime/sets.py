@@ -29,6 +29,7 @@ class DynamicSet:
 
     def __init__(self, name: str, size: int, store: Store, clock: Callable[[], int]) -> None:
         self.name, self.size, self._store, self._clock = name, size, store, clock
+        self.written: Expiries | None = None  # the operator's entries, after an edit
 
     def entries(self) -> list[SetEntry]:
         now = self._clock()
@@ -52,7 +53,7 @@ class DynamicSet:
         after = latest(kept, entries, taken_over)
         if entries.keys() - kept.keys() - added.keys():
             self._check_room(len(after.keys() | added.keys()))
-        self._store.write_listed(before, after)
+        self._write_listed(before, after)
         self._store.remove_added(taken_over)
 
     def delete(self, prefixes: Collection[Prefix]) -> tuple[int, set[Prefix]]:
@@ -60,7 +61,7 @@ class DynamicSet:
         added, before = self._store.read()
         unwanted = set(prefixes)
         kept = {each: t for each, t in self._unexpired(before).items() if each not in unwanted}
-        self._store.write_listed(before, kept)
+        self._write_listed(before, kept)
         self._store.remove_added(unwanted & added.keys())
         held = self._unexpired(added).keys() | self._unexpired(before).keys()
         return len(held & unwanted), held - unwanted
@@ -73,8 +74,12 @@ class DynamicSet:
         live, kept = self._unexpired(added), self._unexpired(before)
         self._store.remove_added(added.keys() - live.keys())
         self._store.write_listed(before, kept)
-        self._store.write_listed(kept, after)
+        self._write_listed(kept, after)
         self._store.remove_added(live)
+
+    def _write_listed(self, before: Expiries, after: Expiries) -> None:
+        self._store.write_listed(before, after)
+        self.written = after
 
     def _expiry(self, duration: int | None) -> int:
         return FOREVER if duration is None else self._clock() + duration

@@ -1,6 +1,6 @@
 """Compiles packet-filtering policy to XDP. These names are the public API; see docs/python.md."""
 
-from xdpp.api import apply, check, compile, detach, expand, explain, replay, status
+from xdpp.api import apply, check, compile, confirm, detach, expand, explain, replay, status
 from xdpp.compiler.diagnostics import Diagnostic, PolicyError
 from xdpp.diffing import DiffResult, diff
 from xdpp.errors import XdppError
@@ -22,6 +22,7 @@ __all__ = [
     "apply",
     "check",
     "compile",
+    "confirm",
     "detach",
     "diff",
     "expand",

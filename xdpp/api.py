@@ -10,18 +10,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from xdpp.compiler.model.units import DURATIONS, SECOND
 from xdpp.errors import XdppError, kernel_errors
 from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
-from xdpp.runtime.results import Attachment, Status
+from xdpp.runtime.results import Attachment, NotConfirmed, Status
+from xdpp.runtime.trial import Trial
 
 if TYPE_CHECKING:
     from xdpp.compiler.pipeline import Checked
     from xdpp.runtime.build import Build
     from xdpp.runtime.interfaces import Interface
+    from xdpp.runtime.modes import Request
 
 StrPath = str | os.PathLike[str]
 Mode = Literal["auto", "native", "generic", "iptables"]
 MODES = ("auto", "native", "generic", "iptables")
+ENGINES = ("reference", "xdp", "iptables")
 
 
 def check(policy: StrPath) -> CheckResult:
@@ -35,7 +39,8 @@ def compile(policy: StrPath, directory: StrPath) -> CompileResult:
     """Checks a policy, and writes its build directory."""
     from xdpp import policies
 
-    return policies.write_build(policies.checked(policy), directory)
+    source = policies.checked(policy)
+    return policies.write_build(source, directory, policies.program(source))
 
 
 def explain(policy: StrPath, packet: str) -> Explanation:
@@ -70,19 +75,50 @@ def apply(
     *,
     mode: Mode = "auto",
     allow_approximate: bool = False,
+    confirm_within: float | None = None,
+    force: bool = False,
 ) -> list[Attachment]:
     """Installs a policy or a build directory, or replaces the running one with no gap.
 
-    `auto` falls back to iptables rules that are not exact only with `allow_approximate`.
+    `auto` falls back to iptables rules that are not exact only with `allow_approximate`. The change
+    is undone after `confirm_within` seconds, unless `confirm` follows. Without that or `force`, a
+    policy that would cut off the caller's SSH session is refused.
     """
+    from xdpp.applying import checks
+    from xdpp.runtime import changes
+    from xdpp.runtime.build import Build
+
     found = find_interfaces(interfaces)
+    trial = trial_of(None if confirm_within is None else round(confirm_within * SECOND))
     if Path(policy).is_dir():
-        from xdpp.runtime.build import Build
+        build = Build.read(Path(policy))
+    else:
+        from xdpp import policies
 
-        return apply_build(Build.read(Path(policy)), found, mode, allow_approximate)
-    from xdpp import policies
+        build = build_for(policies.checked(policy), mode)
+    wanted = request(build, found, mode, allow_approximate, trial)
+    with kernel_errors("apply the policy"):
+        checks.check_host(wanted)
+        checks.check_access(wanted, force=force)
+        return changes.apply(wanted)
 
-    return apply_build(build_for(policies.checked(policy), mode), found, mode, allow_approximate)
+
+def confirm(interfaces: str | Sequence[str] = ()) -> list[str]:
+    """Keeps the policy on trial: on these interfaces and their group, or on all. Returns them.
+
+    Raises XdppError if the time ran out first.
+    """
+    from xdpp.runtime import changes
+    from xdpp.runtime.state import history
+
+    with kernel_errors("confirm the policy"):
+        names = recorded_names(interfaces)
+        confirmed = list(changes.end_trials(names, keep=True))
+        lapsed = [name for name, each in history.read_all().items() if each.lapsed]
+    lapsed = [name for name in lapsed if name in names] if names else lapsed * (not confirmed)
+    if lapsed:
+        raise NotConfirmed(lapsed, confirmed)
+    return confirmed
 
 
 def status(interface: str) -> Status | None:
@@ -95,11 +131,12 @@ def status(interface: str) -> Status | None:
 
 def detach(interfaces: str | Sequence[str]) -> list[str]:
     """Removes the policy, and its counters and sets. Returns the interfaces that had one."""
-    from xdpp.runtime import modes
+    from xdpp.runtime import changes
 
-    found = find_interfaces(interfaces)
     with kernel_errors("detach the policy"):
-        return [interface.name for interface in modes.detach(found)]
+        if not (names := recorded_names(interfaces)):
+            raise XdppError("no interface was named", "name one or more")
+        return changes.detach(names)
 
 
 def build_for(source: Checked, mode: Mode) -> Build:
@@ -113,15 +150,36 @@ def build_for(source: Checked, mode: Mode) -> Build:
     return seal(*fallback_files(policies.program(source), source.path))
 
 
-def apply_build(
-    build: Build, interfaces: list[Interface], mode: Mode, allow_approximate: bool = False
-) -> list[Attachment]:
-    from xdpp.runtime import modes
+def request(
+    build: Build, interfaces: list[Interface], mode: str, approximate: bool, trial: Trial | None
+) -> Request:
+    from xdpp.runtime.modes import Request
 
     if mode not in MODES:
         raise XdppError(f"there is no mode `{mode}`", "the modes are " + ", ".join(MODES))
-    with kernel_errors("apply the policy"):
-        return modes.apply(build, interfaces, mode, allow_approximate)
+    return Request(build, interfaces, mode, approximate, trial)
+
+
+def trial_of(nanoseconds: int | None) -> Trial | None:
+    if nanoseconds is not None and not SECOND <= nanoseconds <= DURATIONS["d"]:
+        raise XdppError("the time to confirm must be from 1s to 1d", "60s is usual")
+    return None if nanoseconds is None else Trial(nanoseconds)
+
+
+def recorded_names(names: str | Sequence[str]) -> list[str]:
+    """Each interface's own name. One that is gone is still known while it has a record."""
+    from xdpp.runtime.interfaces import find_interface
+    from xdpp.runtime.state.history import has_record
+
+    found = []
+    for name in [names] if isinstance(names, str) else names:
+        try:
+            found.append(find_interface(name).name)
+        except XdppError:
+            if not has_record(name):
+                raise
+            found.append(name)
+    return list(dict.fromkeys(found))
 
 
 def find_interfaces(names: str | Sequence[str]) -> list[Interface]:

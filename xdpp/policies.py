@@ -57,8 +57,7 @@ def build_program(program: Program, path: str = "") -> Build:
     return seal(*build_files(program, path))
 
 
-def write_build(source: Checked, directory: StrPath) -> CompileResult:
-    compiled = program(source)
+def write_build(source: Checked, directory: StrPath, compiled: Program) -> CompileResult:
     made = build_program(compiled, source.path)
     made.write(Path(directory))
     summary = made.manifest["summary"]

@@ -1,6 +1,7 @@
 """The raw tables of this namespace: which generations they hold, and the hooks that lead there."""
 
 import re
+import secrets
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,10 +12,13 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.errors import XdppError
 from xdpp.runtime.inheritance import Counts, Inheritance, merged, total
 from xdpp.runtime.iptables import tools
+from xdpp.runtime.iptables.gate import Gate
 from xdpp.runtime.iptables.records import Generation, Records
 from xdpp.runtime.iptables.set_parts import SetParts
 from xdpp.runtime.iptables.table import TAG, Hook, Table
 from xdpp.runtime.iptables.tools import Iptables
+from xdpp.runtime.sets import FOREVER
+from xdpp.runtime.trial import Trial
 
 _Place = tuple[Iptables, Family]
 
@@ -28,7 +32,8 @@ class Firewall:
         self.chosen = Iptables.chosen()
         recorded = [Iptables(variant) for variant in records.variants()]
         self._tables: dict[_Place, Table] = {}
-        self._needs_tidying = bool(recorded)
+        self._gates: dict[Gate, int] = {}  # how long each stays open
+        self._needs_tidying = records.exist()
         self._variants = list(dict.fromkeys([self.chosen, *recorded]))
         if self.chosen not in recorded:
             try:
@@ -46,8 +51,16 @@ class Firewall:
             self._tables[iptables, family] = Table(iptables.save(family))
         return self._tables[iptables, family]
 
-    def hooks(self) -> list[Hook]:
-        return [hook for place in self._places() for hook in self.table(*place).hooks]
+    def hooks(self, *, confirmed: bool = False) -> list[Hook]:
+        """Those that packets take now; or, if `confirmed`, once every trial has run out."""
+        return self._taken(self._all_hooks(), confirmed=confirmed)
+
+    def new_tag(self) -> str:
+        taken = {tag for hook in self._all_hooks() for tag in (hook.tag, hook.state)}
+        taken |= {gate.tag for hook in self._all_hooks() for gate in hook.gates}
+        while (tag := f"g{secrets.randbits(20):05x}") in taken or self.records.read(tag):
+            pass
+        return tag
 
     def has_hooks(self, interfaces: Collection[str], wanted: list[Hook]) -> bool:
         """Whether these are just the hooks that the interfaces have, in every family."""
@@ -56,10 +69,12 @@ class Firewall:
             for place in self._places()
         )
 
-    def filters(self, interfaces: Collection[str]) -> dict[str, Generation | None]:
+    def filters(
+        self, interfaces: Collection[str], *, confirmed: bool = False
+    ) -> dict[str, Generation | None]:
         """By interface, for those that have one. None if its record is lost."""
-        hooks = (h for h in self.hooks() if h.entry == names.FILTER and h.interface in interfaces)
-        tags = {hook.interface: hook.tag for hook in hooks}
+        hooks = (hook for hook in self.hooks(confirmed=confirmed) if hook.entry == names.FILTER)
+        tags = {hook.interface: hook.tag for hook in hooks if hook.interface in interfaces}
         return {interface: self.records.read(tag) for interface, tag in tags.items()}
 
     def interfaces_of(self, generation: Generation) -> set[str]:
@@ -68,7 +83,7 @@ class Firewall:
     def is_whole(self, generation: Generation) -> bool:
         """False once someone has flushed part of it, as a reload of the host's firewall does."""
         tables = [self.table(Iptables(generation.variant), family) for family in tools.families()]
-        hooks = {tuple(h for h in table.hooks if h.tag == generation.tag) for table in tables}
+        hooks = [[h for h in self._taken(t.hooks) if h.tag == generation.tag] for t in tables]
         lines = sum(table.text.count(f"] -A xdpp.{generation.tag}.") for table in tables)
         return len(set(map(frozenset, hooks))) == 1 and lines == generation.lines
 
@@ -125,18 +140,58 @@ class Firewall:
         self._needs_tidying = True
         self.records.write(generation)
 
-    def switch(self, interfaces: Collection[str], hooks: list[Hook], undo: ExitStack) -> None:
-        """Gives the interfaces these hooks, in one step for each family."""
-        for place in self._places():  # the chosen variant comes first, so there is no gap
-            before = self._hooks_of(interfaces, place)
-            self._set_hooks(interfaces, place, hooks if place[0] == self.chosen else [])
-            undo.callback(self._set_hooks, interfaces, place, before)
+    def switch(
+        self,
+        interfaces: Collection[str],
+        hooks: list[Hook],
+        undo: ExitStack,
+        trial: Trial | None = None,
+    ) -> None:
+        """Gives the interfaces these hooks, for good or for the trial.
+
+        iptables commits one family at a time. So the old hooks and the new first go on the two
+        sides of a gate, and opening that is the one step that changes what packets meet.
+        """
+        olds = {place: self._hooks_of(interfaces, place) for place in self._places()}
+        news = {place: hooks if place[0] == self.chosen else [] for place in olds}
+        if olds == news:
+            return
+        for place, old in olds.items():
+            undo.callback(self._set_hooks, interfaces, place, old)
+        if trial or tools.has_ipset():
+            gate, self._needs_tidying = Gate(self.new_tag()), True
+            gate.create()
+            # The side that is about to end comes first, or a packet could slip between the two.
+            for place in olds:
+                sides = _behind(gate, olds[place], False) + _behind(gate, news[place], True)
+                self._set_hooks(interfaces, place, sides)
+            gate.open(trial.deadline if trial else None)
+            for place in olds if trial else ():
+                fallback = self._taken(olds[place], confirmed=True)
+                news[place] = _behind(gate, news[place], True) + _behind(gate, fallback, False)
+        for place, new in news.items():  # the chosen variant comes first, so there is no gap
+            self._set_hooks(interfaces, place, new)
+
+    def trial_times(self, interfaces: Collection[str]) -> list[int]:
+        """What is left of each gate that these interfaces stand behind."""
+        hooks = (hook for hook in self._all_hooks() if hook.interface in interfaces)
+        return [self._remaining(gate) for hook in hooks for gate in hook.gates]
+
+    def end_trial(self, interfaces: Collection[str], *, keep: bool) -> None:
+        """Leaves the hooks of one side, with no gate."""
+        hooks = (hook for hook in self._all_hooks() if hook.interface in interfaces)
+        for gate in {gate for hook in hooks for gate in hook.gates}:
+            if 0 < self._remaining(gate) < FOREVER:
+                gate.open() if keep else gate.close()
+                self._gates[gate] = FOREVER if keep else 0
+        for place in self._places():
+            self._set_hooks(interfaces, place, self._taken(self._hooks_of(interfaces, place)))
 
     def tidy(self) -> None:
         """Removes the chains, sets and records that no hook leads to."""
         if not self._needs_tidying:
             return
-        hooks = self.hooks()
+        hooks = self._all_hooks()
         kept = {hook.tag for hook in hooks}
         for place in self._places():
             self.restore(*place, self.table(*place).removal(kept))
@@ -145,7 +200,8 @@ class Firewall:
         self.records.tidy(kept)
 
     def _unused_sets(self, hooks: list[Hook]) -> list[str]:
-        used, unknown = set(), set()
+        used = {name for hook in hooks for gate in hook.gates for name in gate.sets}
+        unknown = set()
         for tag, state in {(hook.tag, hook.state) for hook in hooks}:
             if generation := self.records.read(tag):
                 used.update(generation.sets)
@@ -153,6 +209,22 @@ class Firewall:
                 unknown |= {tag, state}
         ours = _OUR_SET.finditer(tools.ipset("list", "-name"))
         return [each[0] for each in ours if each[0] not in used and each[1] not in unknown]
+
+    def _all_hooks(self) -> list[Hook]:
+        return [hook for place in self._places() for hook in self.table(*place).hooks]
+
+    def _taken(self, hooks: list[Hook], *, confirmed: bool = False) -> list[Hook]:
+        least = FOREVER if confirmed else 1
+        return [
+            hook.without_gates()
+            for hook in hooks
+            if all((self._remaining(g) >= least) == is_open for g, is_open in hook.gates.items())
+        ]
+
+    def _remaining(self, gate: Gate) -> int:
+        if gate not in self._gates:
+            self._gates[gate] = gate.remaining()
+        return self._gates[gate]
 
     def _places(self) -> list[_Place]:
         return [(iptables, family) for iptables in self._variants for family in tools.families()]
@@ -175,9 +247,9 @@ def reading() -> Iterator[Firewall]:
 
 
 @contextmanager
-def changing(*, create: bool) -> Iterator[Firewall]:
+def changing() -> Iterator[Firewall]:
     records = Records()
-    with records.locked(create=create):
+    with records.locked():
         firewall = Firewall(records)
         try:
             yield firewall
@@ -194,6 +266,10 @@ def sets_of(generation: Generation) -> dict[str, SetParts]:
         each["name"]: SetParts(each, layout["tag"], generation.state)
         for each in layout["dynamic_sets"]
     }
+
+
+def _behind(gate: Gate, hooks: list[Hook], is_open: bool) -> list[Hook]:
+    return [hook.behind(gate, is_open=is_open) for hook in hooks]
 
 
 def _destroy_sets(unused: list[str]) -> None:

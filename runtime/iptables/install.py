@@ -4,7 +4,6 @@ Nothing that runs is changed until everything is loaded, so a failure has only h
 """
 
 import re
-import secrets
 import time
 from contextlib import ExitStack
 
@@ -18,15 +17,22 @@ from xdpp.runtime.iptables.records import Generation
 from xdpp.runtime.iptables.script import Script
 from xdpp.runtime.iptables.table import Hook
 from xdpp.runtime.iptables.tools import change_sets
+from xdpp.runtime.trial import Trial
 
 
 class Installation:
     """One build for some interfaces: its filter and `notrack` rules, or only the latter."""
 
     def __init__(
-        self, firewall: Firewall, build: Build, interfaces: list[Interface], *, filters: bool
+        self,
+        firewall: Firewall,
+        build: Build,
+        interfaces: list[Interface],
+        *,
+        filters: bool,
+        trial: Trial | None = None,
     ) -> None:
-        self._firewall, self._build = firewall, build
+        self._firewall, self._build, self._trial = firewall, build, trial
         self._names = [interface.name for interface in interfaces]
         has_notrack = build.manifest.get("iptables", {}).get("notrack", False)
         self._entries = [names.FILTER] * filters
@@ -48,8 +54,9 @@ class Installation:
         if not self._entries:
             return None
         running, iptables = self._running(), self._firewall.chosen
-        tag = self._new_tag()
-        state = running.state if running else tag
+        tag = self._firewall.new_tag()
+        # A ban by the policy on trial must not outlast it: it could be the operator's own.
+        state = running.state if running and not self._trial else tag
         script = Script(self._build, tag, state, self._entries)
         commands = script.sets()
         sets = [name.decode() for name in re.findall(rb"create (\S+)", commands)]
@@ -68,7 +75,8 @@ class Installation:
         return new
 
     def switch_to(self, generation: Generation | None, undo: ExitStack) -> None:
-        self._firewall.switch(self._names, self._hooks(generation) if generation else [], undo)
+        hooks = self._hooks(generation) if generation else []
+        self._firewall.switch(self._names, hooks, undo, self._trial)
 
     def inherit(self, generation: Generation, inherited: Inheritance) -> None:
         """Can be done again, with a later reading of the same policies."""
@@ -92,9 +100,3 @@ class Installation:
             for entry in self._entries
             for device, interface in self._owners.items()
         ]
-
-    def _new_tag(self) -> str:
-        taken = {tag for hook in self._firewall.hooks() for tag in (hook.tag, hook.state)}
-        while (tag := f"g{secrets.randbits(20):05x}") in taken:
-            pass
-        return tag

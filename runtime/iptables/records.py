@@ -1,4 +1,4 @@
-"""The state directory, which says what each generation of chains was made from.
+"""The part of the state directory that says what each generation of chains was made from.
 
     iptables/NAMESPACE/TAG-VARIANT.json
 
@@ -11,10 +11,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from xdpp.errors import XdppError
 from xdpp.runtime.build import NEWEST_FORMAT, Manifest, check_format
+from xdpp.runtime.state.folder import state_root, writing
 from xdpp.runtime.system import locked_folder
 
 
@@ -34,21 +33,21 @@ class Generation:
 
 class Records:
     def __init__(self) -> None:
-        self.root = Path(os.environ.get("XDPP_STATE_DIR") or "/var/lib/xdpp").absolute()
+        self.root = state_root()
         namespace = os.stat("/proc/thread-self/ns/net").st_ino
         self._folder = self.root / "iptables" / str(namespace)
 
     @contextmanager
-    def locked(self, *, create: bool = False) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """One command at a time."""
-        if create:
-            with suppress(OSError):  # XDP mode needs no record, and `write` explains a failure
-                self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.root.is_dir():
             yield
             return
         with locked_folder(self.root):
             yield
+
+    def exist(self) -> bool:
+        return self._folder.exists()
 
     def variants(self) -> list[str]:
         """Those that may hold a generation."""
@@ -69,14 +68,11 @@ class Records:
 
     def write(self, generation: Generation) -> None:
         draft = self._folder / "draft"
-        try:
+        with writing():
             for folder in (self._folder.parent, self._folder):
                 folder.mkdir(mode=0o700, exist_ok=True)
             draft.write_text(json.dumps({"format": NEWEST_FORMAT, **vars(generation)}))
             draft.replace(self._folder / f"{generation.tag}-{generation.variant}.json")
-        except OSError as failure:
-            message = f"cannot keep a record in {self.root}: {failure.strerror}"
-            raise XdppError(message, "set XDPP_STATE_DIR to a folder that root may write") from None
 
     def tidy(self, kept: set[str]) -> None:
         for path in self._folder.glob("*"):

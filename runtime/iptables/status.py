@@ -7,8 +7,10 @@ from xdpp.runtime.iptables.records import Generation
 from xdpp.runtime.results import RuleStatus, SetStatus, Status
 
 
-def find_filter(firewall: Firewall, interface: Interface) -> Generation | None:
-    found = firewall.filters([interface.name])
+def find_filter(
+    firewall: Firewall, interface: Interface, *, confirmed: bool = False
+) -> Generation | None:
+    found = firewall.filters([interface.name], confirmed=confirmed)
     if found and not found[interface.name]:
         root = firewall.records.root
         message = f"{interface.name} has xdpp's iptables rules, but {root} has no record of them"
@@ -19,7 +21,7 @@ def find_filter(firewall: Firewall, interface: Interface) -> Generation | None:
 def read_status(firewall: Firewall, interface: Interface, generation: Generation) -> Status:
     if not firewall.is_whole(generation):
         message = f"something has removed part of xdpp's iptables rules for {interface.name}"
-        raise XdppError(message, "apply the policy again")
+        raise XdppError(message, f"put them back: `xdpp restore --dev {interface.name}`")
     counted = zip(generation.manifest["rules"], firewall.counts(generation), strict=True)
     sets = (parts.as_set() for parts in sets_of(generation).values())
     return Status(

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from xdpp.compiler.iptables import names
 from xdpp.runtime.inheritance import Counts, total
+from xdpp.runtime.iptables.gate import Gate
 
 TAG = "g[0-9a-f]{5}"
 
 _HOOK = re.compile(rf'.* --comment "xdpp (\S+) ({TAG})" -j xdpp\.({TAG})\.(\S+)')
+_GATE = re.compile(rf"-m set (! )?--match-set xdpp\.({TAG})\.gate src ")
 _RULE = re.compile(r"^\[\d+:\d+\] -A (PREROUTING|OUTPUT) (.*)$", re.M)
 _CHAIN = re.compile(rf"^:(xdpp\.({TAG})\.\S+)", re.M)
 _COMMENTED = r'^\[(\d+):(\d+)\] -A xdpp\.{}\..* --comment ("[^"]*"|\S+)(.*)'
@@ -32,6 +34,18 @@ class Hook(NamedTuple):
         comment = f'-m comment --comment "xdpp {interface} {state}"'
         spec = f"{side} {device} {comment} -j xdpp.{tag}.{entry}"
         return Hook(chain, spec, interface, state, tag, entry)
+
+    @property
+    def gates(self) -> dict[Gate, bool]:
+        """Those that it stands behind, and whether each must be open for it to jump."""
+        return {Gate(tag): not is_negated for is_negated, tag in _GATE.findall(self.spec)}
+
+    def behind(self, gate: Gate, *, is_open: bool) -> "Hook":
+        test = f"-m set {'' if is_open else '! '}--match-set {gate.name} src "
+        return self._replace(spec=self.spec.replace("-m comment", f"{test}-m comment", 1))
+
+    def without_gates(self) -> "Hook":
+        return self._replace(spec=_GATE.sub("", self.spec))
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,11 @@ from xdpp.runtime.build import Build
 from xdpp.runtime.inheritance import Inheritance
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.results import Attachment
+from xdpp.runtime.trial import Trial
+from xdpp.runtime.xdp.guard import Guard
 from xdpp.runtime.xdp.handover import Handover
 from xdpp.runtime.xdp.instance import Instance
-from xdpp.runtime.xdp.pins import Live, NoXdp, Pins, has_libbpf
+from xdpp.runtime.xdp.pins import NoXdp, Pins, Slot, has_libbpf
 
 _MODE_FLAGS = {"native": 4, "generic": 2}
 _LAST_PACKETS_SECONDS = 0.002  # for a run of the old program to end on every other CPU
@@ -38,30 +40,37 @@ def apply(
     mode: str,
     inherited: Inheritance,
     retire_others: Callable[[], Inheritance],
+    trial: Trial | None = None,
+    overlap: int = 0,
 ) -> list[Attachment]:
-    """Calls `retire_others` once every interface has the program. A failure there is undone too."""
+    """Calls `retire_others` once every interface has the program. A failure there is undone too.
+
+    A trial runs `overlap` past its deadline, so that whatever was retired can come back first.
+    """
     pins = Pins()
     with pins.locked(create=True), ExitStack() as afterwards:
         afterwards.callback(pins.tidy)
-        running = {interface: pins.find(interface) for interface in interfaces}
-        lives = [live for live in running.values() if live]
+        slots = {interface: pins.slot(interface) for interface in interfaces}
+        lives = list(filter(None, map(pins.find, interfaces)))
         olds = {live.instance.program.id: live.instance for live in lives}
         is_whole_group = sum(len(pins.links_to(program_id)) for program_id in olds) == len(lives)
         handover = Handover(
-            list(olds.values()), build, may_share=is_whole_group, inherited=inherited
+            list(olds.values()),
+            build,
+            may_share=is_whole_group,
+            inherited=inherited,
+            is_trial=trial is not None,
         )
-        try:
-            new = Instance.load(
-                build, seed=handover.seed, interfaces=interfaces, shared=handover.shared
-            )
-        except VerifierError:
-            raise  # xdpp's own bug, which no fallback may hide
-        except XdppError as refusal:
-            raise NoXdp(refusal.message, refusal.hint) from refusal
+        new = load(build, interfaces, handover)
         handover.before_swap(new)
         pins.keep_instance(new)
         with ExitStack() as undo:
-            done = [_put(pins, new.program, each, running[each], mode, undo) for each in running]
+            done = []
+            for interface, slot in slots.items():
+                program = new.program
+                if trial:
+                    program = _guarded(pins, program, slot, trial.deadline + overlap)
+                done.append(_put(pins, program, interface, slot, mode, undo))
             final = retire_others()
             undo.pop_all()
         if olds or final.counts:
@@ -70,32 +79,87 @@ def apply(
     return done
 
 
-def detach(interfaces: list[Interface]) -> list[Interface]:
-    """Returns those that had a policy."""
+def load(build: Build, interfaces: list[Interface], handover: Handover) -> Instance:
+    try:
+        return Instance.load(
+            build, seed=handover.seed, interfaces=interfaces, shared=handover.shared
+        )
+    except VerifierError:
+        raise  # xdpp's own bug, which no fallback may hide
+    except XdppError as refusal:
+        raise NoXdp(refusal.message, refusal.hint) from refusal
+
+
+def detach(interfaces: list[Interface], trial: Trial | None = None) -> list[Interface]:
+    """For good, or for the trial. Returns those that had a policy."""
     pins = Pins()
     with pins.locked():
-        running = [pins.find(interface) for interface in interfaces]
-        for live in filter(None, running):
-            live.link.detach()  # unpinning alone detaches later, and the next attach could fail
+        slots = {interface: pins.slot(interface) for interface in interfaces}
+        had_policy = [each for each, slot in slots.items() if slot and slot.program_id()]
+        for slot in filter(None, slots.values()):
+            _lead_to(pins, slot, _guarded(pins, None, slot, trial.deadline) if trial else None)
         pins.tidy()
-    return [live.interface for live in running if live]
+    return had_policy
+
+
+def trial_times(interfaces: list[Interface]) -> list[int]:
+    """What is left for each guard."""
+    pins = Pins()
+    with pins.locked():
+        slots = map(pins.own_slot, interfaces)
+        return [slot.guard.remaining for slot in slots if slot and slot.guard]
+
+
+def end_trial(interfaces: list[Interface], end_others: Callable[[], None], *, keep: bool) -> None:
+    """Removes the guards. Programs go on before `end_others` is called, and off after it."""
+    pins = Pins()
+    with pins.locked():
+        ends = [
+            (slot, pins.program(slot.guard.side(on_trial=keep)))
+            for slot in map(pins.own_slot, interfaces)
+            if slot and slot.guard
+        ]
+        for slot, program in ends:
+            if program:
+                _lead_to(pins, slot, program)
+        end_others()
+        for slot, program in ends:
+            if not program:
+                _lead_to(pins, slot, None)
+        pins.tidy()
+
+
+def _guarded(pins: Pins, program: Program | None, slot: Slot | None, deadline: int) -> Program:
+    fallback = pins.program(slot.program_id(confirmed=True)) if slot else None
+    guard = Guard.load(program, fallback, deadline)
+    pins.keep_guard(guard)
+    return guard.program
+
+
+def _lead_to(pins: Pins, slot: Slot, program: Program | None) -> None:
+    if program:
+        slot.link.replace(pins.attached(slot), program)
+    else:
+        slot.link.detach()  # unpinning alone detaches later, and the next attach could fail
 
 
 def _put(
     pins: Pins,
     program: Program,
     interface: Interface,
-    live: Live | None,
+    slot: Slot | None,
     mode: str,
     undo: ExitStack,
 ) -> Attachment:
-    if live and mode in ("auto", live.mode):
-        live.link.replace(live.instance.program, program)
-        undo.callback(live.link.replace, program, live.instance.program)
-        return Attachment(interface.name, live.mode, "as before; swapped with no gap", True)
-    if live:  # a link's mode is fixed, and the kernel allows one mode at a time
-        live.link.detach()
-        undo.callback(_link, pins, live.instance.program, interface, live.mode)
+    replaces = bool(slot and slot.program_id())
+    if slot:
+        old = pins.attached(slot)
+        if mode in ("auto", slot.mode):
+            slot.link.replace(old, program)
+            undo.callback(slot.link.replace, program, old)
+            return Attachment(interface.name, slot.mode, "as before; swapped with no gap", replaces)
+        slot.link.detach()  # a link's mode is fixed, and the kernel allows one mode at a time
+        undo.callback(_link, pins, old, interface, slot.mode)
     reason = "the driver supports it" if mode == "auto" else "as asked"
     try:
         link = _link(pins, program, interface, "native" if mode == "auto" else mode)
@@ -105,7 +169,7 @@ def _put(
             raise
         link, mode, reason = _link(pins, program, interface, "generic"), "generic", refusal.message
     undo.callback(link.detach)
-    return Attachment(interface.name, mode, reason, live is not None)
+    return Attachment(interface.name, mode, reason, replaces)
 
 
 def _link(pins: Pins, program: Program, interface: Interface, mode: str) -> Link:

@@ -18,6 +18,8 @@ from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.set_maps import MAP_KINDS
 from xdpp.runtime.xdp.sets import LiveSet
 
+_REPORTS = ("events", "cookies")  # maps that change no verdict
+
 
 class Handover:
     def __init__(
@@ -27,10 +29,12 @@ class Handover:
         *,
         may_share: bool,
         inherited: Inheritance | None = None,
+        is_trial: bool = False,
     ) -> None:
         """`may_share` is false if an old program will go on running on some other interface.
 
-        `inherited` comes from iptables mode.
+        `inherited` comes from iptables mode, or from the state directory. A policy on trial gets
+        copies, so that a ban of its making, which could be the operator's own, ends with it.
         """
         self._inherited = inherited or Inheritance()
         self._olds = olds
@@ -39,6 +43,8 @@ class Handover:
         self.seed: int | None = olds[0].record["seed"] if olds else None
         is_alone = may_share and len(olds) == 1 and not self._inherited.sets
         self.shared = _shareable(olds[0], build.manifest) if is_alone else {}
+        if is_trial:
+            self.shared = {name: each for name, each in self.shared.items() if name in _REPORTS}
 
     def before_swap(self, new: Instance) -> None:
         if "meters" in new.maps and "meters" not in self.shared:
@@ -95,7 +101,7 @@ def inheritance_of(instance: Instance) -> Inheritance:
 
 
 def _shareable(old: Instance, manifest: Manifest) -> dict[str, Map]:
-    names = {"events": "events", "cookies": "cookies"}
+    names = {name: name for name in _REPORTS}
     if _regions(old.manifest) == _regions(manifest):
         names["meters"] = "meters"
     for name, layout in _sets(manifest).items():

@@ -2,6 +2,7 @@
 
     links/LINK_ID            one for each interface
     programs/PROGRAM_ID/     the program, its maps and its record
+    guards/PROGRAM_ID/       the same for a guard, which stands before two programs in a trial
 
 The kernel alone says what is live: an interface names its program, and the program's id names its
 folder. So a swap is one step, and whatever no link leads to is rubbish.
@@ -19,6 +20,7 @@ from xdpp.runtime.bpf.handles import Link, Program, attached_programs
 from xdpp.runtime.bpf.library import libbpf
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.system import file_system_type, locked_folder
+from xdpp.runtime.xdp.guard import Guard
 from xdpp.runtime.xdp.instance import Instance
 
 _BPF_FILE_SYSTEM = 0xCAFE4A11
@@ -33,12 +35,26 @@ class ForeignProgram(XdppError):
 
 
 @dataclass(frozen=True)
+class Slot:
+    """Our link on one interface."""
+
+    mode: str
+    link: Link
+    guard: Guard | None
+
+    def program_id(self, *, confirmed: bool = False) -> int | None:
+        """Of the policy that runs now; or, if `confirmed`, once its trial has run out."""
+        if self.guard is None:
+            return self.link.program_id
+        return self.guard.side(on_trial=self.guard.remaining > 0 and not confirmed)
+
+
+@dataclass(frozen=True)
 class Live:
     """Our program on one interface."""
 
     interface: Interface
     mode: str
-    link: Link
     instance: Instance
 
 
@@ -57,27 +73,50 @@ class Pins:
         with locked_folder(self.root):
             yield
 
-    def find(self, interface: Interface) -> Live | None:
+    def slot(self, interface: Interface) -> Slot | None:
         """Raises ForeignProgram if the interface has someone else's."""
         if not has_libbpf():
             if self._entries("links"):
                 libbpf()  # says what to install
             return None
         for mode, program_id in attached_programs(interface.index).items():
-            for link in self.links_to(program_id):
-                if link.ifindex == interface.index:
-                    return Live(interface, mode, link, Instance.open(self._folder(program_id)))
+            for link in self._links():
+                if (link.ifindex, link.program_id) == (interface.index, program_id):
+                    return Slot(mode, link, self._guard(link))
             raise self._foreign(interface, mode, program_id)
         return None
 
-    def find_own(self, interface: Interface) -> Live | None:
+    def own_slot(self, interface: Interface) -> Slot | None:
         with suppress(ForeignProgram):
-            return self.find(interface)
+            return self.slot(interface)
+        return None
+
+    def find(self, interface: Interface, *, confirmed: bool = False) -> Live | None:
+        """Raises ForeignProgram if the interface has someone else's."""
+        slot = self.slot(interface)
+        if slot and (program_id := slot.program_id(confirmed=confirmed)):
+            return Live(interface, slot.mode, Instance.open(self._folder(program_id)))
+        return None
+
+    def find_own(self, interface: Interface, *, confirmed: bool = False) -> Live | None:
+        with suppress(ForeignProgram):
+            return self.find(interface, confirmed=confirmed)
         return None
 
     def links_to(self, program_id: int) -> list[Link]:
-        links = map(Link.open, self._entries("links"))
-        return [link for link in links if link.ifindex and link.program_id == program_id]
+        """Directly, or through a guard."""
+        slots = (Slot("", link, self._guard(link)) for link in self._links())
+        return [slot.link for slot in slots if slot.program_id() == program_id]
+
+    def program(self, program_id: int | None) -> Program | None:
+        return None if program_id is None else Program.open(self._folder(program_id) / "program")
+
+    def attached(self, slot: Slot) -> Program:
+        folder = self._folder(slot.link.program_id)
+        return slot.guard.program if slot.guard else Program.open(folder / "program")
+
+    def keep_guard(self, guard: Guard) -> None:
+        guard.pin(self.root / "guards" / str(guard.program.id))
 
     def keep_instance(self, instance: Instance) -> None:
         instance.pin(self._folder(instance.program.id))
@@ -88,18 +127,27 @@ class Pins:
 
     def tidy(self) -> None:
         """Removes dead links, and the programs that no link leads to."""
-        running = set()
+        needed: set[int | None] = set()
         for path in self._entries("links"):
-            if (link := Link.open(path)).ifindex:
-                running.add(str(link.program_id))
-            else:
+            if not (link := Link.open(path)).ifindex:
                 path.unlink()
-        for folder in self._entries("programs"):
-            if folder.name not in running:
+                continue
+            needed.add(link.program_id)
+            if guard := self._guard(link):
+                needed |= {guard.side(on_trial=True), guard.side(on_trial=False)}
+        for folder in (*self._entries("guards"), *self._entries("programs")):
+            if int(folder.name) not in needed:
                 shutil.rmtree(folder)
-        for name in ("links", "programs"):
+        for name in ("links", "guards", "programs"):
             with suppress(OSError):
                 (self.root / name).rmdir()
+
+    def _links(self) -> list[Link]:
+        return [link for link in map(Link.open, self._entries("links")) if link.ifindex]
+
+    def _guard(self, link: Link) -> Guard | None:
+        folder = self.root / "guards" / str(link.program_id)
+        return Guard.open(folder) if folder.is_dir() else None
 
     def _folder(self, program_id: int) -> Path:
         return self.root / "programs" / str(program_id)
@@ -129,7 +177,7 @@ class Pins:
     def _foreign(self, interface: Interface, mode: str, program_id: int) -> ForeignProgram:
         name = Program.by_id(program_id).name
         hint = "xdpp never removes another's program; remove it with the tool that attached it"
-        if name == "xdpp":
+        if name in ("xdpp", "xdpp_guard"):
             hint = f"it is not pinned under {self.root}; set XDPP_PIN_DIR as it was for `apply`"
         message = f"{interface.name} has another XDP program: `{name}`, id {program_id}, {mode}"
         return ForeignProgram(message, hint)

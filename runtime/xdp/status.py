@@ -27,7 +27,8 @@ def running_on(interface: Interface) -> Iterator[Live]:
 def read_status(live: Live) -> Status:
     """Hold the pins' lock."""
     interface = live.interface
-    others = {link.ifindex for link in Pins().links_to(live.link.program_id)} - {interface.index}
+    others = {link.ifindex for link in Pins().links_to(live.instance.program.id)}
+    others.discard(interface.index)
     instance, manifest = live.instance, live.instance.manifest
     counted = zip(manifest["rules"], read_counters(instance), strict=True)
     sets = (LiveSet(instance, layout["name"]) for layout in manifest["xdp"]["dynamic_sets"])

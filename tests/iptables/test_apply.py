@@ -42,7 +42,8 @@ def test_it_filters_counts_and_leaves_nothing(net, variant, tmp_path):
     assert (status.mode, block.packets, block.bytes) == ("iptables", 2, 28 + 48)
     assert {path.stat().st_mode & 0o77 for path in (tmp_path / "state").glob("**/")} == {0}
     assert "detached" in net.host.xdpp("detach", "--dev", "eth0").stdout
-    assert (saved(net.host, variant), list((tmp_path / "state").iterdir())) == ([], [])
+    files = [path.name for path in (tmp_path / "state").rglob("*") if path.is_file()]
+    assert (saved(net.host, variant), files) == ([], ["format.json"])
     assert net.status() is None
 
 

@@ -1,90 +1,186 @@
-"""The commands that put a policy on an interface, look at it, and take it off."""
+"""The commands that put a policy on an interface, and take it off."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from xdpp import api
-from xdpp.cli.arguments import interfaces_option, mode_options
-from xdpp.cli.output import (
-    format_option,
-    plural,
-    print_json,
-    say,
-    wants_json,
-    warn,
-)
+from xdpp.cli.arguments import interfaces_option, mode_options, parse_duration
+from xdpp.cli.output import FINDING, format_option, note, print_error, print_json, say, warn
 from xdpp.cli.review import load
-from xdpp.errors import XdppError
-from xdpp.runtime.build import Build
-from xdpp.runtime.results import Attachment
+from xdpp.errors import XdppError, kernel_errors
+from xdpp.runtime.results import NotConfirmed
+
+_some_interfaces_option = click.option(
+    "--dev", "names", metavar="IFACE", multiple=True, help="An interface; by default, every one."
+)
+force_option = click.option("--force", is_flag=True, help="Even if it cuts off this SSH session.")
+
+
+def _caution_options(command: Callable[..., None]) -> Callable[..., None]:
+    undo = "Undo the change after this long, unless `xdpp confirm` follows."
+    for option in (
+        click.option("--no-diff", is_flag=True, help="Skip the diff against what is live."),
+        click.option("--dry-run", is_flag=True, help="Check everything, and change nothing."),
+        force_option,
+        click.option("--confirm", metavar="DURATION", callback=parse_duration, help=undo),
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("policy", metavar="POLICY|DIR", type=click.Path())
 @interfaces_option
 @mode_options
+@_caution_options
 @format_option()
 def apply(
-    policy: str, names: tuple[str, ...], mode: api.Mode, allow_approximate: bool, form: str
+    policy: str,
+    names: tuple[str, ...],
+    mode: api.Mode,
+    allow_approximate: bool,
+    confirm: int | None,
+    form: str,
+    **caution: bool,
 ) -> None:
     """Install a policy or a build, or replace the running one with no gap.
 
     It stays on after xdpp exits. Interfaces named together share counters, meters and sets.
+
+    \b
+    xdpp apply edge.xdpp --dev eth0 --dry-run
+    xdpp apply edge.xdpp --dev eth0 --confirm 60s
+    xdpp apply build/edge --dev eth0 --dev eth1 --mode native
     """
-    api.find_interfaces(names)  # before a long compile
+    from xdpp.cli.install import install
+    from xdpp.runtime.build import Build
+
+    interfaces, trial = api.find_interfaces(names), api.trial_of(confirm)  # before a long compile
     is_build = Path(policy).is_dir()
     build = Build.read(Path(policy)) if is_build else api.build_for(load(policy), mode)
-    attachments = install(build, names, mode, allow_approximate)
+    report = install(api.request(build, interfaces, mode, allow_approximate, trial), **caution)
     if form == "json":
-        each = [asdict(attachment) for attachment in attachments]
-        print_json({"build": build.id, "mode": attachments[0].mode, "interfaces": each})
+        print_json(report)
 
 
-def install(
-    build: Build, names: Sequence[str], mode: api.Mode, allow_approximate: bool
-) -> list[Attachment]:
-    """Applies a build, and says what happened."""
-    held: dict[str, int] = {}
-    for name in names:
-        with suppress(XdppError):  # `apply` can replace what `status` cannot read
-            before = api.status(name)
-            held |= {each.name: each.entries for each in before.sets} if before else {}
-    attachments = api.apply_build(build, api.find_interfaces(names), mode, allow_approximate)
-    for layout in build.manifest["iptables"]["dynamic_sets"]:
-        held.pop(layout["name"], None)
-    warnings = [
-        build.manifest["note"],
-        *(text for each in attachments for text in each.differences),
-    ]
-    warnings += [
-        f"the set `{name}` is gone, with its {plural(entries, 'entry', 'entries')}"
-        for name, entries in held.items()
-        if entries
-    ]
-    for text in filter(None, dict.fromkeys(warnings)):
-        warn(text)
-    for each in () if wants_json() else attachments:
-        say(
-            f"{each.interface}: {build.manifest['name']} is on, in {each.mode} mode ({each.reason})"
-        )
-    return attachments
+@click.command()
+@_some_interfaces_option
+@format_option()
+def confirm(names: tuple[str, ...], form: str) -> None:
+    """Keep the policy of `apply --confirm`. Exits 1 if its time has run out.
+
+    Run it over a new connection, which shows that you can still log in.
+
+    \b
+    xdpp confirm
+    xdpp confirm --dev eth0
+    """
+    try:
+        confirmed = api.confirm(names)
+    except NotConfirmed as failure:
+        print_error(failure)
+        if form == "json":
+            print_json({"confirmed": failure.confirmed, "lapsed": failure.lapsed})
+        sys.exit(FINDING)
+    if form == "json":
+        print_json({"confirmed": confirmed, "lapsed": []})
+    else:
+        say(f"{', '.join(confirmed)}: confirmed" if confirmed else "nothing awaits confirmation")
+
+
+@click.command()
+@_some_interfaces_option
+@_caution_options
+@format_option()
+def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: bool) -> None:
+    """Return to the previous confirmed build, or end the trial of an unconfirmed one.
+
+    \b
+    xdpp rollback --dev eth0
+    xdpp rollback --dev eth0 --dry-run
+    """
+    from xdpp.cli.install import install
+    from xdpp.runtime import changes
+    from xdpp.runtime.state import builds
+
+    trial = api.trial_of(confirm)
+    with kernel_errors("roll back"):
+        group, target, ends_trial = changes.way_back(api.recorded_names(names))
+        if not ends_trial:
+            assert target
+            build, interfaces = builds.read(target.build), api.find_interfaces(group)
+            request = api.request(build, interfaces, target.mode, target.allow_approximate, trial)
+            report: dict[str, Any] = install(request, **caution)
+        else:
+            if not caution["dry_run"]:
+                changes.end_trials(group, keep=False)
+            report = {"build": target and target.build, "changed": not caution["dry_run"]}
+            back = f"{target.policy} (build {target.build})" if target else "no policy"
+            (note if form == "json" else say)(
+                f"{', '.join(group)}: {'would go ' * caution['dry_run']}back to {back}"
+            )
+    if form == "json":
+        print_json(report)
+
+
+@click.command()
+@_some_interfaces_option
+@format_option()
+def restore(names: tuple[str, ...], form: str) -> None:
+    """Put back the last confirmed build and the operator's set entries, as after a reboot.
+
+    It needs no compiler and no network, and leaves a policy that is running alone.
+
+    \b
+    xdpp restore
+    xdpp restore --dev eth0
+    """
+    from xdpp.runtime import changes
+
+    with kernel_errors("restore the policy"):
+        results = changes.restore(api.recorded_names(names))
+    for each in results:
+        if each.failure:
+            print_error(XdppError(f"{each.interface}: {each.failure.message}", each.failure.hint))
+        for difference in each.attachment.differences if each.attachment else ():
+            warn(difference)
+        if form == "text" and not each.failure:
+            how = f"back on, in {each.attachment.mode} mode" if each.attachment else "on already"
+            say(f"{each.interface}: {each.policy} is {how}")
+    if form == "json":
+        rows = [
+            asdict(each) | {"failure": each.failure and each.failure.message} for each in results
+        ]
+        print_json({"interfaces": rows})
+    elif not results:
+        say("there is nothing to restore")
+    if any(each.failure for each in results):
+        sys.exit(FINDING)
 
 
 @click.command()
 @interfaces_option
 @format_option()
 def detach(names: tuple[str, ...], form: str) -> None:
-    """Remove the policy, with its counters, meters and sets."""
-    detached = api.detach(names)
+    """Remove the policy, with its counters, meters and sets. It stays off after a reboot.
+
+    \b
+    xdpp detach --dev eth0
+    """
+    known = api.recorded_names(names)
+    detached = api.detach(known)
     if form == "json":
         print_json({"detached": detached})
         return
-    for interface in api.find_interfaces(names):
-        say(f"{interface.name}: {'detached' if interface.name in detached else 'had no policy'}")
+    for name in known:
+        say(f"{name}: {'detached' if name in detached else 'had no policy'}")
 
 
-COMMANDS = (apply, detach)
+COMMANDS = (apply, confirm, rollback, restore, detach)

@@ -42,12 +42,15 @@ def note(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {printable(text)}", err=True)
+    click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {_lines(text)}", err=True)
 
 
 def print_error(failure: XdppError) -> None:
-    text = "\n".join(map(printable, str(failure).split("\n")))
-    click.echo(f"{click.style('error', fg='red', bold=True)}: {text}", err=True)
+    click.echo(f"{click.style('error', fg='red', bold=True)}: {_lines(str(failure))}", err=True)
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from xdpp import api
 from xdpp.cli.arguments import parse_items
 from xdpp.cli.output import (
     format_option,
@@ -22,12 +23,12 @@ from xdpp.cli.output import (
     say,
     warn,
 )
+from xdpp.errors import kernel_errors
 
 if TYPE_CHECKING:
     from xdpp.compiler.pipeline import Checked
 
 _MOST_MISSES_SHOWN = 40
-_ENGINES = ("reference", "xdp", "iptables")
 
 
 def load(path: str, *, run_tests: bool = True) -> Checked:
@@ -60,15 +61,15 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
         raise click.UsageError("say where the build goes with -o DIR, or use --emit")
     source = load(policy)
     report: dict[str, object] = {"ok": True, "diagnostics": [w.to_json() for w in source.warnings]}
+    program = policies.program(source)
     if emit:
-        program = policies.program(source)
         report[emit] = str(program) if emit == "ir" else translate(program).render()
         if program.note and not output:
             warn(program.note)
         if form == "text":
             click.echo(report[emit], nl=False)
     if output:
-        result = policies.write_build(source, output)
+        result = policies.write_build(source, output, program)
         report |= {"directory": result.directory, "files": result.files, "summary": result.summary}
         fallback = json.loads(Path(output, "manifest.json").read_bytes())["iptables"]
         report |= {"note": result.note, "iptables": fallback["rules"]}
@@ -83,19 +84,35 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
 
 
 @click.command()
-@click.argument("policy", type=click.Path())
-@click.argument("packet")
+@click.argument("arguments", metavar='[POLICY] "PACKET"', nargs=-1, type=click.Path())
+@click.option(
+    "--dev", "name", metavar="IFACE", help="Use its live sets, and by default its policy."
+)
 @format_option()
-def explain(policy: str, packet: str, form: str) -> None:
-    """Trace one packet through a policy, from empty state.
+def explain(arguments: tuple[str, ...], name: str | None, form: str) -> None:
+    """Trace one packet through a policy, or through what is live.
 
     \b
     xdpp explain edge.xdpp "tcp 198.51.100.7:4000 > 203.0.113.1:22 syn"
     xdpp explain edge.xdpp "icmp6 2001:db8::7 > 2001:db8::1 type echo-request"
+    xdpp explain --dev eth0 "udp 198.51.100.7:4000 > 203.0.113.1:53"
     """
     from xdpp import tracing
+    from xdpp.compiler.reference.interpreter import Step
 
-    result = tracing.explain(load(policy, run_tests=False).policy, packet)
+    if len(arguments) not in ((1, 2) if name else (2,)):
+        raise click.UsageError("give a policy, or `--dev IFACE`, and one packet in quotes")
+    policy = load(arguments[0], run_tests=False).policy if arguments[1:] else None
+    sets = {}
+    if name:
+        from xdpp.runtime import live
+
+        interfaces = api.find_interfaces(name)
+        with kernel_errors(f"read what is live on {name}"):
+            policy = policy or live.running_build(interfaces[0]).policy
+            sets = live.set_entries(interfaces, policy.dynamic_sets)
+    assert policy
+    result = tracing.explain(policy, arguments[-1], sets)
     if form == "json":
         print_json(asdict(result))
         return
@@ -109,6 +126,10 @@ def explain(policy: str, packet: str, form: str) -> None:
         for reason in step.because:
             say(f"  {'':10} {reason}")
     say(f"=> {result.verdict} by {result.rule}")
+    metered = {rule.name for rule in policy.rules if rule.meter}
+    reached = [s.rule for s in result.trace if s.result in (Step.NOT_OVER, Step.FIRED)]
+    if name and (unknown := [rule for rule in reached if rule in metered]):
+        note(f"meters are taken as empty, so {', '.join(unknown)} may differ live; see `xdpp top`")
 
 
 @click.command()
@@ -116,7 +137,11 @@ def explain(policy: str, packet: str, form: str) -> None:
 @click.argument("set_name", metavar="SET")
 @format_option()
 def expand(policy: str, set_name: str, form: str) -> None:
-    """Print a set as the fewest prefixes, one a line."""
+    """Print a set as the fewest prefixes, one a line.
+
+    \b
+    xdpp expand edge.xdpp blocked
+    """
     from xdpp import policies
 
     items = policies.expand(load(policy, run_tests=False).policy, set_name)
@@ -130,7 +155,7 @@ def expand(policy: str, set_name: str, form: str) -> None:
 @click.command()
 @click.argument("policy", type=click.Path())
 @click.argument("capture", type=click.Path(allow_dash=True))
-@click.option("--engine", type=click.Choice(_ENGINES), default="reference")
+@click.option("--engine", type=click.Choice(api.ENGINES), default="reference")
 @click.option("--to", metavar="PREFIX", multiple=True, help="Keep only the packets sent to it.")
 @format_option("jsonl")
 def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: str) -> None:

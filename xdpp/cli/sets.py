@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from xdpp import api
 from xdpp.cli.arguments import interface_option, parse_duration, parse_items
-from xdpp.cli.output import format_option, note, plural, print_diagnostics, print_json, say
+from xdpp.cli.output import format_option, note, plural, print_diagnostics, print_json, say, warn
 from xdpp.compiler.model.prefix import Prefix
 from xdpp.compiler.model.units import SECOND
 from xdpp.errors import kernel_errors
@@ -18,11 +17,10 @@ from xdpp.errors import kernel_errors
 if TYPE_CHECKING:
     from xdpp.runtime.sets import DynamicSet
 
+_Items = tuple[str, ...]
+_Result = TypeVar("_Result")
+
 _set_argument = click.argument("set_name", metavar="NAME")
-_items_argument = click.argument("items", metavar="[ITEM]...", nargs=-1)
-_from_option = click.option(
-    "--from", "path", type=click.Path(), help="Read items from a list file."
-)
 _for_option = click.option(
     "--for", "duration", metavar="DURATION", callback=parse_duration, help="Expire after this long."
 )
@@ -38,39 +36,44 @@ def set_group() -> None:
     """
 
 
+def _with_items(command: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        format_option(),
+        click.option("--from", "path", type=click.Path(), help="Read items from a list file."),
+        interface_option,
+        click.argument("items", metavar="[ITEM]...", nargs=-1),
+        _set_argument,
+    ):
+        command = decorate(command)
+    return command
+
+
 @set_group.command()
-@_set_argument
-@_items_argument
-@interface_option
+@_with_items
 @_for_option
-@_from_option
-@format_option()
 def add(
-    set_name: str,
-    items: tuple[str, ...],
-    name: str,
-    duration: int | None,
-    path: str | None,
-    form: str,
+    set_name: str, items: _Items, name: str, duration: int | None, path: str | None, form: str
 ) -> None:
-    """Add items. One that is there already keeps the later expiry."""
+    """Add items. One that is there already keeps the later expiry.
+
+    \b
+    xdpp set add offenders 198.51.100.7 --for 1h --dev eth0
+    """
     prefixes = _prefixes(items, path)
-    with _live_set(name, set_name) as members:
-        members.add(prefixes, duration)
+    _edit(name, set_name, lambda members: members.add(prefixes, duration))
     _report(set_name, "added", len(prefixes), form)
 
 
 @set_group.command("del")
-@_set_argument
-@_items_argument
-@interface_option
-@_from_option
-@format_option()
-def delete(set_name: str, items: tuple[str, ...], name: str, path: str | None, form: str) -> None:
-    """Delete exactly these entries. One that is not there is no error."""
+@_with_items
+def delete(set_name: str, items: _Items, name: str, path: str | None, form: str) -> None:
+    """Delete exactly these entries. One that is not there is no error.
+
+    \b
+    xdpp set del offenders 198.51.100.7 --dev eth0
+    """
     prefixes = _prefixes(items, path)
-    with _live_set(name, set_name) as members:
-        deleted, remaining = members.delete(prefixes)
+    deleted, remaining = _edit(name, set_name, lambda members: members.delete(prefixes))
     for prefix in prefixes[:20]:
         wider = (Prefix.around(prefix.family, prefix.address, n) for n in range(prefix.length))
         if cover := next((each for each in wider if each in remaining), None):
@@ -79,24 +82,18 @@ def delete(set_name: str, items: tuple[str, ...], name: str, path: str | None, f
 
 
 @set_group.command()
-@_set_argument
-@_items_argument
-@interface_option
+@_with_items
 @_for_option
-@_from_option
-@format_option()
 def replace(
-    set_name: str,
-    items: tuple[str, ...],
-    name: str,
-    duration: int | None,
-    path: str | None,
-    form: str,
+    set_name: str, items: _Items, name: str, duration: int | None, path: str | None, form: str
 ) -> None:
-    """Make these items the whole set. Whatever stays is never missing, even for a moment."""
+    """Make these items the whole set. Whatever stays is never missing, even for a moment.
+
+    \b
+    xdpp set replace feed --from feed.txt --dev eth0
+    """
     prefixes = _prefixes(items, path)
-    with _live_set(name, set_name) as members:
-        members.replace(prefixes, duration)
+    _edit(name, set_name, lambda members: members.replace(prefixes, duration))
     _report(set_name, "holds", len(prefixes), form)
 
 
@@ -105,9 +102,12 @@ def replace(
 @interface_option
 @format_option()
 def flush(set_name: str, name: str, form: str) -> None:
-    """Delete every entry, bans included."""
-    with _live_set(name, set_name) as members:
-        members.replace([], None)
+    """Delete every entry, bans included.
+
+    \b
+    xdpp set flush offenders --dev eth0
+    """
+    _edit(name, set_name, lambda members: members.replace([], None))
     _report(set_name, "holds", 0, form)
 
 
@@ -116,8 +116,15 @@ def flush(set_name: str, name: str, form: str) -> None:
 @interface_option
 @format_option()
 def list_entries(set_name: str, name: str, form: str) -> None:
-    """Print the entries, as a list file that `--from` can read."""
-    with _live_set(name, set_name) as members:
+    """Print the entries, as a list file that `--from` can read.
+
+    \b
+    xdpp set list offenders --dev eth0
+    """
+    from xdpp.runtime.live import dynamic_set
+
+    (found,) = api.find_interfaces(name)
+    with kernel_errors(f"reach the set `{set_name}`"), dynamic_set(found, set_name) as members:
         entries = members.entries()
     if form == "json":
         rows = [
@@ -136,16 +143,17 @@ def list_entries(set_name: str, name: str, form: str) -> None:
         say(f"{prefix!s:24}# {', '.join(notes)}" if notes else str(prefix))
 
 
-@contextmanager
-def _live_set(interface: str, name: str) -> Iterator[DynamicSet]:
-    from xdpp.runtime.live import dynamic_set
+def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _Result:
+    from xdpp.runtime.live import edit_set
 
-    (found,) = api.find_interfaces(interface)
-    with kernel_errors(f"reach the set `{name}`"), dynamic_set(found, name) as members:
-        yield members
+    with kernel_errors(f"reach the set `{name}`"):
+        result, why_unsaved = edit_set(api.find_interfaces(interface)[0], name, edit)
+    if why_unsaved:
+        warn(f"the change is made, but a reboot would undo it: {why_unsaved}")
+    return result
 
 
-def _prefixes(items: tuple[str, ...], path: str | None) -> list[Prefix]:
+def _prefixes(items: _Items, path: str | None) -> list[Prefix]:
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
     prefixes = [prefix for item in parse_items(items) for prefix in item.prefixes()]

@@ -8,7 +8,8 @@ import click
 
 from xdpp import api
 from xdpp.cli.arguments import interface_option
-from xdpp.cli.output import FINDING, format_option, note, print_json, print_table, say
+from xdpp.cli.output import FINDING, format_option, note, print_error, print_json, print_table, say
+from xdpp.errors import XdppError
 from xdpp.runtime.results import Status
 
 
@@ -16,12 +17,31 @@ from xdpp.runtime.results import Status
 @interface_option
 @format_option()
 def status(name: str, form: str) -> None:
-    """Show the running policy and its counters. Exits 1 if there is none."""
+    """Show the running policy and its counters. Exits 1 if there is none.
+
+    \b
+    xdpp status --dev eth0
+    xdpp status --dev eth0 --format json
+    """
+    from xdpp.runtime.live import read_history
+
     found = api.status(name)
+    record = read_history(api.find_interfaces(name)[0])
+    if record.lapsed:
+        note(
+            f"{record.lapsed.policy} (build {record.lapsed.build}) was not confirmed, and is undone"
+        )
     if found is None:
+        lost = record.confirmed
         if form == "json":
-            print_json({"interface": name, "mode": None, "rules": []})
-        note(f"{name} has no xdpp policy")
+            missing = lost and {"policy": lost.policy, "build": lost.build}
+            print_json({"interface": name, "mode": None, "rules": [], "missing": missing})
+        if lost:
+            message = f"{name} is unfiltered: {lost.policy} (build {lost.build}) is gone from it"
+            causes = "a reboot, a new interface or another tool removed it"
+            print_error(XdppError(message, f"{causes}; run `xdpp restore --dev {name}`"))
+        else:
+            note(f"{name} has no xdpp policy")
         sys.exit(FINDING)
     if form == "json":
         print_json(asdict(found))
@@ -34,6 +54,8 @@ def _print_status(found: Status) -> None:
     say(
         f"{found.interface}: {found.policy} (build {found.build}), {found.mode} mode, since {since}"
     )
+    if found.confirm_within is not None:
+        say(f"on trial: it is undone in {found.confirm_within:.0f}s, unless you run `xdpp confirm`")
     if found.shared_with:
         say(f"counted together with {', '.join(found.shared_with)}")
     say("")

@@ -13,12 +13,13 @@ import click
 
 from xdpp import api
 from xdpp.cli.arguments import interfaces_option, mode_options
-from xdpp.cli.live import install
+from xdpp.cli.live import force_option
 from xdpp.cli.output import note, print_diagnostics, print_error
 from xdpp.compiler.diagnostics import Code, PolicyError
 from xdpp.errors import XdppError
 
 if TYPE_CHECKING:
+    from xdpp.runtime.build import Build
     from xdpp.watching.files import WatchedFiles
 
 _POLL_SECONDS = 0.5
@@ -57,9 +58,15 @@ def metrics(names: tuple[str, ...], listen: str | None) -> None:
 @click.argument("policy", metavar="POLICY|DIR", type=click.Path())
 @interfaces_option
 @mode_options
+@force_option
 @_listen_option
 def run(
-    policy: str, names: tuple[str, ...], mode: api.Mode, allow_approximate: bool, listen: str | None
+    policy: str,
+    names: tuple[str, ...],
+    mode: api.Mode,
+    allow_approximate: bool,
+    force: bool,
+    listen: str | None,
 ) -> None:
     """Apply a policy, and again whenever it or a list changes, or on SIGHUP.
 
@@ -68,6 +75,7 @@ def run(
     \b
     xdpp run /etc/xdpp/edge.xdpp --dev eth0 --listen 9464
     """
+    from xdpp.cli.install import install
     from xdpp.watching.files import WatchedFiles
     from xdpp.watching.server import serving
 
@@ -82,7 +90,8 @@ def run(
             signals[:] = [number for number in signals if number != signal.SIGHUP]
             files = WatchedFiles()
             try:
-                _apply(policy, files, names, mode, allow_approximate)
+                build, interfaces = _build(policy, files, mode), api.find_interfaces(names)
+                install(api.request(build, interfaces, mode, allow_approximate, None), force=force)
                 succeeded = True
             except (PolicyError, XdppError) as failure:
                 if succeeded is None and not all(map(api.status, names)):
@@ -94,27 +103,19 @@ def run(
     note("stopped; the policy stays on")
 
 
-def _apply(
-    policy: str,
-    files: WatchedFiles,
-    names: tuple[str, ...],
-    mode: api.Mode,
-    allow_approximate: bool,
-) -> None:
+def _build(policy: str, files: WatchedFiles, mode: api.Mode) -> Build:
     from xdpp import policies
     from xdpp.runtime.build import MANIFEST, Build
 
     if Path(policy).is_dir():
         files.watch(str(Path(policy, MANIFEST)))
-        build = Build.read(Path(policy))
-    else:
-        files.watch(policy)
-        source = policies.checked(policy, files)
-        print_diagnostics(source.warnings)
-        if any(warning.code is Code.EMPTY_POLICY for warning in source.warnings):
-            raise XdppError("an empty policy is not applied", "write `default pass` if you mean it")
-        build = api.build_for(source, mode)
-    install(build, names, mode, allow_approximate)
+        return Build.read(Path(policy))
+    files.watch(policy)
+    source = policies.checked(policy, files)
+    print_diagnostics(source.warnings)
+    if any(warning.code is Code.EMPTY_POLICY for warning in source.warnings):
+        raise XdppError("an empty policy is not applied", "write `default pass` if you mean it")
+    return api.build_for(source, mode)
 
 
 def _report(failure: PolicyError | XdppError) -> None:

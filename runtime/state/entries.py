@@ -1,0 +1,61 @@
+"""The operator's entries of each dynamic set, which outlive a reboot. Bans by the policy do not.
+
+namespaces/NAMESPACE/INTERFACE/set-DIGEST.json
+"""
+
+import hashlib
+import time
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from xdpp.compiler.model.prefix import Prefix, parse_address
+from xdpp.runtime.inheritance import Inheritance
+from xdpp.runtime.sets import FOREVER, Expiries, latest
+from xdpp.runtime.state.folder import damaged, read_json, write_json
+from xdpp.runtime.state.history import folder_of
+
+
+def save(interfaces: Iterable[str], name: str, listed: Expiries) -> None:
+    boot = _boot_time()
+    entries = {str(each): None if t == FOREVER else boot + t for each, t in listed.items()}
+    for interface in interfaces:
+        write_json(_path(interface, name), {"set": name, "entries": entries})
+
+
+def saved(interfaces: Collection[str], names: Iterable[str]) -> Inheritance:
+    """Those that have not expired."""
+    found = {name: latest(*(_read(_path(each, name)) for each in interfaces)) for name in names}
+    return Inheritance(sets={name: ({}, listed) for name, listed in found.items() if listed})
+
+
+def regroup(interfaces: Collection[str], names: Collection[str]) -> None:
+    """Does to the files what `apply` did to the sets: joins them, and drops those not named."""
+    for name in names:
+        paths = (_path(interface, name) for interface in interfaces)
+        if len(interfaces) > 1 and len({p.exists() and p.read_bytes() for p in paths}) > 1:
+            save(interfaces, name, saved(interfaces, [name]).entries_of(name)[1])
+    for interface in interfaces:
+        wanted = {_path(interface, name) for name in names}
+        for path in set(folder_of(interface).glob("set-*.json")) - wanted:
+            path.unlink()
+
+
+def _path(interface: str, name: str) -> Path:
+    return folder_of(interface) / f"set-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+
+
+def _read(path: Path) -> Expiries:
+    boot, now, listed = _boot_time(), time.monotonic_ns(), {}
+    try:
+        for text, until in (read_json(path) or {"entries": {}})["entries"].items():
+            address, _, length = text.partition("/")
+            if (expiry := FOREVER if until is None else until - boot) > now:
+                listed[Prefix.around(*parse_address(address), int(length))] = expiry
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise damaged(path) from None
+    return listed
+
+
+def _boot_time() -> int:
+    """The zero of the monotonic clock, in nanoseconds since 1970."""
+    return time.time_ns() - time.monotonic_ns()

@@ -1,0 +1,126 @@
+"""What each interface is meant to run.
+
+namespaces/NAMESPACE/INTERFACE/history.json
+"""
+
+import shutil
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from xdpp.runtime.state.folder import (
+    HOST,
+    damaged,
+    namespace_name,
+    read_json,
+    state_root,
+    write_json,
+    writing,
+)
+
+_FILE = "history.json"
+
+
+@dataclass(frozen=True)
+class Applied:
+    """One `apply`. Interfaces that were named together have equal ones."""
+
+    build: str
+    policy: str
+    mode: str = field(compare=False)
+    allow_approximate: bool
+    is_trial: bool
+    at: float  # seconds since 1970
+
+
+@dataclass(frozen=True)
+class History:
+    confirmed: Applied | None = None  # for `restore`
+    previous: Applied | None = None  # for `rollback`
+    trial: Applied | None = None  # it awaits `confirm`
+    lapsed: Applied | None = None  # the latest `apply`, if it was never confirmed
+    intent: Applied | None = None  # a command is putting it on, or was killed at that
+
+    @property
+    def current(self) -> Applied | None:
+        return self.trial or self.confirmed
+
+    @property
+    def builds(self) -> set[str]:
+        kept = (self.confirmed, self.previous, self.trial, self.intent)
+        return {each.build for each in kept if each}
+
+    def after(self, applied: Applied) -> "History":
+        if applied.is_trial:
+            return History(self.confirmed, self.previous, trial=applied)
+        is_new = self.confirmed is not None and self.confirmed.build != applied.build
+        return History(applied, self.confirmed if is_new else self.previous)
+
+
+def folder_of(interface: str) -> Path:
+    return _namespaces() / namespace_name() / interface
+
+
+def has_record(interface: str) -> bool:
+    return interface in (path.parent.name for path in _own_files())
+
+
+def read(interface: str) -> History:
+    return _read(folder_of(interface) / _FILE)
+
+
+def read_all() -> dict[str, History]:
+    """By interface, for this namespace."""
+    return {path.parent.name: _read(path) for path in _own_files()}
+
+
+def write(interface: str, history: History) -> None:
+    if history == History():
+        forget(interface)
+    else:
+        write_json(folder_of(interface) / _FILE, asdict(history))
+
+
+def forget(interface: str) -> None:
+    folder = folder_of(interface)
+    (folder / _FILE).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.parent.rmdir()
+
+
+def needed_builds() -> set[str]:
+    return {build for path in _namespaces().glob(f"*/*/{_FILE}") for build in _read(path).builds}
+
+
+def adopt(interfaces: set[str]) -> None:
+    """In a namespace that was made anew, takes up the records of the one that it stands in for.
+
+    That is the one most lately changed that knows any of these interfaces, and never the host's.
+    """
+    own = _namespaces() / namespace_name()
+    if own.name == HOST or own.exists():
+        return
+    paths = (path for path in _namespaces().glob(f"*/*/{_FILE}") if path.parent.name in interfaces)
+    others = [path for path in paths if path.parents[1].name != HOST]
+    if others:
+        source = max(others, key=lambda path: path.stat().st_mtime_ns).parents[1]
+        may_be_alive = source.name.partition("-")[0] == own.name.partition("-")[0]
+        with writing():
+            shutil.copytree(source, own) if may_be_alive else source.rename(own)
+
+
+def _own_files() -> list[Path]:
+    return sorted((_namespaces() / namespace_name()).glob(f"*/{_FILE}"))
+
+
+def _namespaces() -> Path:
+    return state_root() / "namespaces"
+
+
+def _read(path: Path) -> History:
+    try:
+        record = read_json(path) or {}
+        return History(**{key: each and Applied(**each) for key, each in record.items()})
+    except TypeError:
+        raise damaged(path) from None

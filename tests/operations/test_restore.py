@@ -1,0 +1,139 @@
+"""The state directory, and `restore`. A reboot is a new namespace with the same state directory."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+import xdpp
+from tests.support.network import CLIENTS4, CLIENTS6, HOST4, Network, wait_until
+from tests.support.operating import NEW, OLD, THIRD, Watched
+
+pytestmark = pytest.mark.kernel
+
+
+@pytest.fixture
+def reboot(host, pins, tmp_path, builds_folder, monkeypatch):
+    def boot():
+        monkeypatch.setenv("XDPP_PIN_DIR", str(pins.with_name("after")))
+        monkeypatch.setenv("XDPP_CLANG", "/nowhere")
+        return Watched(host.net.enter_context(Network(tmp_path)), builds_folder)
+
+    return boot
+
+
+def state():
+    return Path(os.environ["XDPP_STATE_DIR"])
+
+
+def test_the_confirmed_build_and_the_operators_entries_are_back(host, reboot, mode, monkeypatch):
+    host.apply(OLD + "rule trap: ban bans for 1h if dport == 23", mode=mode)
+    host.net.set("add", "bans", "198.18.1.0/24", "--for", "1s")
+    brief_until = time.monotonic() + 1
+    host.net.set("add", "bans", CLIENTS4[2], "198.18.0.1")
+    host.net.set("add", "bans", CLIENTS6[2], "--for", "1h")
+    host.net.set("del", "bans", "198.18.0.1")
+    host.net.inject(f"udp 198.18.0.9:9 > {HOST4}:23")
+    wait_until(lambda: "198.18.0.9/32" in host.net.entries("bans"))
+    host.apply(NEW, confirm_within=600)
+    time.sleep(max(brief_until - time.monotonic(), 0))
+
+    after = reboot()
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    restored = after.xdpp("restore")
+    assert not any(heavy in restored.stderr for heavy in ("numpy", "antlr4", "jinja2"))
+    assert (after.blocked(), after.net.status().mode) == ({0, 2}, mode)
+    entries = after.net.entries("bans")
+    assert list(entries) == [f"{CLIENTS4[2]}/32", f"{CLIENTS6[2]}/128"]
+    assert entries[f"{CLIENTS4[2]}/32"]["expires_in"] is None
+    assert 3500 < entries[f"{CLIENTS6[2]}/128"]["expires_in"] < 3601
+    assert "on already" in after.xdpp("restore", "--dev", "eth0").stdout
+
+
+def test_a_detached_policy_stays_off_and_leaves_no_state(host, reboot, mode):
+    host.apply(OLD, mode=mode)
+    host.net.set("add", "bans", CLIENTS4[2])
+    host.xdpp("detach", "--dev", "eth0")
+    assert [path.name for path in state().rglob("*") if path.is_file()] == ["format.json"]
+    assert reboot().xdpp("restore").stdout == "there is nothing to restore\n"
+
+
+def test_a_missing_interface_is_reported_and_can_be_forgotten(host, reboot, mode):
+    host.net.host.ip("link add eth1 type veth")
+    host.apply(OLD, ["eth0", "eth1"], mode=mode)
+    host.xdpp("set", "add", "bans", CLIENTS4[2], CLIENTS6[2], "--dev", "eth1")
+    after = reboot()
+    result = after.xdpp("restore", check=False)
+    assert (result.returncode, "no interface `eth1`" in result.stderr) == (1, True)
+    assert after.blocked() == {0, 2}
+    after.net.host.ip("link add eth1 type veth")
+    after.xdpp("restore", "--dev", "eth1")
+    assert after.net.status("eth1").shared_with == ("eth0",)
+    after.net.host.ip("link delete eth1")
+    after.xdpp("detach", "--dev", "eth1")
+    after.xdpp("restore")
+    assert "eth1" not in after.net.host.run("iptables-save").stdout
+
+
+def test_status_notices_that_the_filter_is_gone(host, pins, mode):
+    host.apply(OLD, mode=mode)
+    host.net.set("add", "bans", CLIENTS4[2], CLIENTS6[2])
+    for link in pins.glob("links/*"):
+        link.unlink()
+    for tool in ("iptables", "ip6tables"):
+        host.net.host.run(tool, "-t", "raw", "-F")
+    wait_until(lambda: not host.leftovers()["attached"])
+    status = host.xdpp("status", "--dev", "eth0", "--format", "json", check=False)
+    assert (status.returncode, bool(json.loads(status.stdout)["missing"])) == (1, True)
+    assert "xdpp restore --dev eth0" in status.stderr
+    host.xdpp("restore")
+    assert host.blocked() == {0, 2}
+
+
+def test_namespaces_that_share_the_state_directory_keep_apart(host):
+    host.apply(OLD)
+    host.apply(NEW)
+    host.net.client.xdpp("apply", host.build("rule theirs: count"), "--dev", "eth0")
+    host.xdpp("rollback")
+    assert host.blocked() == {0}
+
+
+def test_only_two_builds_are_kept_and_root_alone_can_reach_them(host):
+    for policy in (OLD, NEW, THIRD):
+        host.apply(policy)
+    assert len(list(state().glob("builds/*"))) == 2
+    assert not any(path.stat().st_mode & 0o077 for path in (state(), *state().rglob("*")))
+
+
+def test_a_state_directory_that_cannot_be_trusted_is_refused(host, reboot):
+    host.apply(OLD)
+    after = reboot()
+
+    def refusal():
+        result = after.xdpp("restore", check=False)
+        assert (result.returncode > 0, after.blocked()) == (True, set())
+        return result.stderr
+
+    state().chmod(0o777)
+    assert "others than root can write" in refusal()
+    state().chmod(0o700)
+    version = (state() / "format.json").read_text()
+    (state() / "format.json").write_text('{"format": 99}')
+    assert "has format 99" in refusal()
+    (state() / "format.json").write_text(version)
+    next(state().glob("builds/*/*.bpf.o")).write_bytes(b"junk")
+    assert "does not match the manifest" in refusal()
+
+
+@pytest.mark.parametrize("junk", ["", "[]", '{"format": 1, "confirmed": {"build": 1}}'])
+def test_a_damaged_record_stops_neither_status_nor_detach(host, junk):
+    host.apply(OLD)
+    next(state().rglob("history.json")).write_text(junk)
+    with pytest.raises(xdpp.XdppError, match="is damaged"):
+        host.apply(NEW)
+    assert host.net.status().mode == "native"
+    host.xdpp("detach", "--dev", "eth0")
+    host.apply(NEW)
+    assert host.blocked() == {1}

@@ -1,0 +1,1 @@
+"""What `apply` looks at before it changes anything."""

@@ -1,0 +1,56 @@
+"""The host's findings, the difference from what is live, and the operator's own access."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from xdpp.applying.ssh import may_cross, own_connection
+from xdpp.errors import XdppError
+from xdpp.runtime import live
+from xdpp.runtime.doctor import Finding, examine
+from xdpp.runtime.modes import Request
+from xdpp.runtime.state import builds
+
+if TYPE_CHECKING:
+    from xdpp.diffing import DiffResult
+
+
+def check_host(request: Request) -> list[Finding]:
+    """Raises for what rules the change out, and returns the warnings."""
+    findings = examine(request.interfaces, request.build, request.mode, compiles=False)
+    for finding in findings:
+        if finding.level == "error":
+            raise XdppError(finding.message, finding.fix)
+    return [finding for finding in findings if finding.level == "warning"]
+
+
+def check_access(request: Request, *, force: bool) -> str | None:
+    """Refuses to cut the operator off, unless forced or on trial; then it returns a warning."""
+    connection = own_connection()
+    if connection is None or not may_cross(connection, request.interfaces):
+        return None
+    from xdpp.applying.lockout import lockout
+
+    policy = request.build.policy
+    lost = lockout(policy, live.set_entries(request.interfaces, policy.dynamic_sets), connection)
+    if lost and not force and not request.trial:
+        hint = "add a rule that passes it; or try it with `--confirm 60s`, or insist with `--force`"
+        raise XdppError(f"nothing was changed, because this policy would drop {lost}", hint)
+    return lost and f"this policy drops {lost}"
+
+
+def differences(
+    request: Request, running: dict[str, str]
+) -> Iterator[tuple[list[str], DiffResult]]:
+    """For the interfaces of each build that is `running` now."""
+    from xdpp.diffing.report import DiffResult
+
+    for build_id in dict.fromkeys(running.values()):
+        names = [name for name in running if running[name] == build_id]
+        if build_id == request.build.id:
+            yield names, DiffResult(equivalent=True, changes=(), complete=True)
+        else:
+            from xdpp.diffing.compare import compare
+
+            yield names, compare(builds.read(build_id).policy, request.build.policy, "live:")

@@ -1,0 +1,104 @@
+"""Finds the SSH connection that this command was typed on."""
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdpp.compiler.model.prefix import Family, parse_address
+from xdpp.runtime import netlink
+from xdpp.runtime.interfaces import Interface
+
+_VARIABLE = "SSH_CONNECTION"
+_GET_ADDRESSES, _GET_ROUTE = 22, 26
+_ADDRESS, _LOCAL_ADDRESS, _DESTINATION, _SOURCE, _OUT_INTERFACE = 1, 2, 1, 2, 4
+_PARENT, _MASTER, _PARENT_NAMESPACE = 5, 10, 37
+_SOCKET_FAMILIES = {Family.IPV4: socket.AF_INET, Family.IPV6: socket.AF_INET6}
+
+
+@dataclass(frozen=True)
+class Connection:
+    family: Family
+    client: int
+    client_port: int
+    server: int
+    server_port: int
+
+
+def own_connection() -> Connection | None:
+    """`sudo` clears the environment, so the parent processes are asked too."""
+    for text in _settings():
+        with suppress(ValueError):
+            client, client_port, server, server_port = text.split()
+            (family, near), (_, far) = _address(server), _address(client)
+            return Connection(family, far, int(client_port), near, int(server_port))
+    return None
+
+
+def may_cross(connection: Connection, interfaces: list[Interface]) -> bool:
+    """Whether one of them, or a device on top of it, has the server's address or the way back."""
+    owners = _owners(connection)
+    if not owners:  # the connection belongs to another namespace
+        return False
+    links, above = netlink.links(), [interface.index for interface in interfaces]
+    for index in above:
+        master = _number(links.get(index, {}).get(_MASTER))
+        on_top = (n for n, link in links.items() if n == master or _parent(link) == index)
+        above += [n for n in on_top if n not in above]
+    return not {*owners, _way_back(connection)}.isdisjoint(above)
+
+
+def _settings() -> Iterator[str]:
+    if _VARIABLE in os.environ:
+        yield os.environ[_VARIABLE]
+        return
+    process = os.getppid()
+    with suppress(OSError):
+        while process > 1:
+            for setting in Path(f"/proc/{process}/environ").read_bytes().split(b"\0"):
+                name, _, value = setting.decode(errors="replace").partition("=")
+                if name == _VARIABLE:
+                    yield value
+            process = int(Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[1])
+
+
+def _address(text: str) -> tuple[Family, int]:
+    text = text.partition("%")[0]
+    return parse_address(text.lower().removeprefix("::ffff:") if "." in text else text)
+
+
+def _owners(connection: Connection) -> list[int]:
+    wanted = connection.server.to_bytes(connection.family.bits // 8)
+    owners = []
+    for answer in _ask(_GET_ADDRESSES, netlink.DUMP, bytes(8)):
+        found = netlink.attributes(answer[8:])
+        if found.get(_LOCAL_ADDRESS, found.get(_ADDRESS)) == wanted:
+            owners.append(struct.unpack_from("=4xI", answer)[0])
+    return owners
+
+
+def _way_back(connection: Connection) -> int | None:
+    bits = connection.family.bits
+    question = struct.pack("=BBB9x", _SOCKET_FAMILIES[connection.family], bits, bits)
+    question += netlink.attribute(_DESTINATION, connection.client.to_bytes(bits // 8))
+    question += netlink.attribute(_SOURCE, connection.server.to_bytes(bits // 8))
+    with suppress(OSError):
+        for answer in _ask(_GET_ROUTE, netlink.ACKNOWLEDGE, question):
+            return _number(netlink.attributes(answer[12:]).get(_OUT_INTERFACE))
+    return None
+
+
+def _ask(kind: int, flags: int, body: bytes) -> list[bytes]:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
+        return netlink.ask(handle, kind, flags, body)
+
+
+def _parent(link: dict[int, bytes]) -> int | None:
+    return None if _PARENT_NAMESPACE in link else _number(link.get(_PARENT))
+
+
+def _number(value: bytes | None) -> int | None:
+    return None if value is None else int(struct.unpack("=I", value)[0])

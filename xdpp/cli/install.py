@@ -1,0 +1,89 @@
+"""What `apply`, `rollback` and `run` do with a build, and say about it."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from xdpp import api
+from xdpp.applying import checks
+from xdpp.cli.output import note, plural, say, wants_json, warn
+from xdpp.compiler.model.units import DURATIONS, SECOND, format_quantity
+from xdpp.errors import XdppError, kernel_errors
+from xdpp.runtime import changes, modes
+from xdpp.runtime.modes import Request
+from xdpp.runtime.results import Status
+
+
+def install(
+    request: Request, *, force: bool, dry_run: bool = False, no_diff: bool = False
+) -> dict[str, Any]:
+    """Returns the JSON report."""
+    build, trial = request.build, request.trial
+    with kernel_errors("apply the policy"):
+        for finding in checks.check_host(request):
+            warn(f"{finding.message}\n  hint: {finding.fix}")
+        before = _statuses(request)
+        report = {"build": build.id, "changed": not dry_run}
+        report |= {"diff": [] if no_diff else _show_differences(request, before)}
+        if lockout := checks.check_access(request, force=force):
+            warn(lockout)
+        if build.manifest["note"]:
+            warn(build.manifest["note"])
+        if dry_run:
+            _warn_of_lost_sets(request, before, "would go")
+            engine = modes.rehearse(request)
+            _tell(f"the kernel accepts {build.manifest['name']}, in {engine}; nothing was changed")
+            return report | {"engine": engine}
+        attachments = changes.apply(request)
+    _warn_of_lost_sets(request, before, "is gone")
+    for text in dict.fromkeys(text for each in attachments for text in each.differences):
+        warn(text)
+    for each in attachments:
+        _tell(
+            f"{each.interface}: {build.manifest['name']} is on, in {each.mode} mode ({each.reason})"
+        )
+    if trial:
+        wait = format_quantity(trial.duration, DURATIONS)
+        note(f"this is undone in {wait}, unless you run `xdpp confirm`; use a new connection")
+    return report | {
+        "mode": attachments[0].mode,
+        "interfaces": [asdict(each) for each in attachments],
+        "confirm_within": trial and trial.duration / SECOND,
+    }
+
+
+def _statuses(request: Request) -> list[Status]:
+    found = []
+    for interface in request.interfaces:
+        with suppress(XdppError):  # `apply` can replace what `status` cannot read
+            found.append(api.status(interface.name))
+    return list(filter(None, found))
+
+
+def _show_differences(request: Request, before: list[Status]) -> list[dict[str, Any]]:
+    from xdpp.diffing.render import Terminal, render
+
+    reports = []
+    try:
+        for names, result in checks.differences(request, {s.interface: s.build for s in before}):
+            reports.append({"interfaces": names, **asdict(result)})
+            if not wants_json():
+                say(f"Against what is live on {', '.join(names)}:")
+                click.echo(f"{render(result, Terminal())}\n")
+    except XdppError as failure:
+        warn(f"there is no diff against what is live, because {failure.message}")
+    return reports
+
+
+def _warn_of_lost_sets(request: Request, before: list[Status], fate: str) -> None:
+    held = {each.name: each.entries for status in before for each in status.sets if each.entries}
+    kept = {layout["name"] for layout in request.build.manifest["iptables"]["dynamic_sets"]}
+    for name in (name for name in held if name not in kept):
+        warn(f"the set `{name}` {fate}, with its {plural(held[name], 'entry', 'entries')}")
+
+
+def _tell(text: str) -> None:
+    if not wants_json():
+        say(text)
