@@ -23,6 +23,10 @@ _CONTROLS = {
     "iptables with ipset": "drop-all, iptables",
     "nftables": "drop-all, nftables",
 }
+_VISITED = (
+    *("xdpp, native", "xdpp, generic", "xdpp, iptables", "nftables"),
+    *("pass-all, native", "drop-all, native"),
+)
 
 
 def run(options: Options) -> None:
@@ -50,8 +54,7 @@ def run(options: Options) -> None:
         if options.plots:
             path, title = options.plots / "flood-blocklist-cost.svg", "A flood from listed sources"
             bar_plot(path, title, "Receiver CPU, ns a frame", costs)
-        visited = [*_CONTROLS, "pass-all, native", "drop-all, native"]
-        chosen = {name: subjects[name] for name in visited}
+        chosen = {name: subjects[name] for name in _VISITED}
         as_the_flood_grows("blocklist", chosen, sender, _VISITORS, options)
 
 

@@ -14,7 +14,11 @@ _FLOODS = (0, 100_000, 300_000, FLAT_OUT)
 
 
 def as_the_flood_grows(
-    name: str, subjects: Mapping[str, Subject], sender: Sender, visitors: int, options: Options
+    experiment: str,
+    subjects: Mapping[str, Subject],
+    sender: Sender,
+    visitors: int,
+    options: Options,
 ) -> None:
     """Prints a table, and plots it. `visitors` arrive each second."""
 
@@ -39,10 +43,10 @@ def as_the_flood_grows(
     if options.plots:
         for key, label in (("answered", answered), ("median", "Median latency, ms")):
             series = {
-                subject: [(step[subject]["flood"] / 1000, step[subject][key]) for step in steps]
-                for subject in subjects
+                name: sorted((step[name]["flood"] / 1000, step[name][key]) for step in steps)
+                for name in subjects
             }
-            path = options.plots / f"flood-{name}-{key}.svg"
+            path = options.plots / f"flood-{experiment}-{key}.svg"
             title, x_label = (
                 "Requests to nginx under a flood",
                 "Flood, thousands of frames a second",
