@@ -13,6 +13,7 @@ Packets = BCDDFunction
 OutOfBudget = DDMemoryError  # oxidd raises it too, when one operation fills the table
 
 MOST_STEPS = 60_000_000  # a step is one operation, or one new node
+OPTIONAL_STEPS = 15_000_000  # for work that a compile can do without
 MOST_NODES = 2**23
 MOST_VARIABLES = 6000  # oxidd recurses once for each
 

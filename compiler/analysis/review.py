@@ -2,7 +2,7 @@
 
 from xdpp.compiler.analysis import essentials, hazards
 from xdpp.compiler.analysis.assertions import prove, unproved
-from xdpp.compiler.analysis.diagrams import OutOfBudget
+from xdpp.compiler.analysis.diagrams import OPTIONAL_STEPS, OutOfBudget
 from xdpp.compiler.analysis.feeds import Feeds
 from xdpp.compiler.analysis.idle_rules import idle_rules
 from xdpp.compiler.analysis.survey import Survey
@@ -21,6 +21,7 @@ def review(path: str, policy: Policy, feeds: Feeds, reporter: Reporter) -> None:
                 reporter.add(found)
             del pending[0]
             survey.space.diagrams.renew_budget()
+        survey.space.diagrams.renew_budget(OPTIONAL_STEPS)
         for findings in (
             essentials.dropped_essentials(survey),
             hazards.hazards(survey, feeds),

@@ -1,5 +1,6 @@
 """The passes, in order."""
 
+from xdpp.compiler.analysis.diagrams import OutOfBudget
 from xdpp.compiler.model.conditions import FALSE
 from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.model.prefix import FAMILIES, Family
@@ -13,9 +14,19 @@ from xdpp.compiler.passes.reach import remove_unreached
 from xdpp.compiler.passes.share import share_tests
 from xdpp.compiler.passes.split import for_family
 
+_UNFINISHED = "only partly optimized, because the search for dead rules ran out of budget"
+
 
 def optimize(policy: Policy) -> Program:
-    return Program(policy, {family: _optimize(policy.rules, family) for family in FAMILIES})
+    optimized, note = {}, None
+    for family in FAMILIES:
+        rules = _simplify(policy.rules, family)
+        try:
+            rules = remove_unreached(rules, family)
+        except OutOfBudget:
+            note = _UNFINISHED
+        optimized[family] = share_tests(normalize(rules))
+    return Program(policy, optimized, note)
 
 
 def unoptimized(policy: Policy) -> Program:
@@ -23,12 +34,10 @@ def unoptimized(policy: Policy) -> Program:
     return Program(policy, {family: for_family(policy.rules, family) for family in FAMILIES})
 
 
-def _optimize(rules: Rules, family: Family) -> Rules:
+def _simplify(rules: Rules, family: Family) -> Rules:
     rules = normalize(for_family(rules, family))
     rules = tuple(rule for rule in rules if rule.condition is not FALSE)  # spares the next passes
     rules = normalize(merge_ranges(rules))
     rules = normalize(settle_protocols(rules))
     rules = prune_dead_rules(rules)
-    rules = cheap_tests_first(rules)
-    rules = normalize(remove_unreached(rules, family))
-    return share_tests(rules)
+    return cheap_tests_first(rules)

@@ -17,7 +17,7 @@ class Program:
 
     policy: Policy
     rules: dict[Family, Rules]
-    note: str | None = None  # why it is not optimized, if it should have been
+    note: str | None = None  # why it is not fully optimized, if it should have been
 
     def as_policy(self) -> Policy:
         """The same behaviour as one list, which the reference interpreter can run."""

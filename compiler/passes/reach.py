@@ -8,11 +8,9 @@ becomes
 
     rule a: drop if ttl < 5
     rule b: pass if udp
-
-Past the budget of the analysis, the rules stay as they are.
 """
 
-from xdpp.compiler.analysis.diagrams import OutOfBudget, Packets
+from xdpp.compiler.analysis.diagrams import OPTIONAL_STEPS, Packets
 from xdpp.compiler.analysis.ladder import Above, Ladder, reaches
 from xdpp.compiler.analysis.space import Space
 from xdpp.compiler.model.conditions import TRUE, And, Condition, IsFamily, Or, with_terms
@@ -23,19 +21,16 @@ _MOST_TERMS = 16  # each is weighed against all the others
 
 
 def remove_unreached(rules: Rules, family: Family) -> Rules:
-    try:
-        space = Space(rule.condition for rule in rules)
-        ladder, in_family = Ladder.of(space, rules), space.of(IsFamily(family))
-        live = []
-        for index, rule in enumerate(rules):
-            above = ladder.above(index)
-            if reaches(ladder.matches[index] & in_family, above):
-                whole = (
-                    rule.condition if isinstance(rule.condition, And) else And((rule.condition,))
-                )
-                live.append(with_condition(rule, _trim(whole, in_family, above)))
-    except OutOfBudget:
-        return rules
+    """Raises OutOfBudget."""
+    space = Space(rule.condition for rule in rules)
+    ladder, in_family = Ladder.of(space, rules), space.of(IsFamily(family))
+    space.diagrams.renew_budget(OPTIONAL_STEPS)
+    live = []
+    for index, rule in enumerate(rules):
+        above, condition = ladder.above(index), rule.condition
+        if reaches(ladder.matches[index] & in_family, above):
+            whole = condition if isinstance(condition, And) else And((condition,))
+            live.append(with_condition(rule, _trim(whole, in_family, above)))
     # Nothing gets past the last live rule, so it needs no test.
     return (*live[:-1], with_condition(live[-1], TRUE))
 

@@ -72,7 +72,9 @@ def test_a_rule_may_vanish_only_from_the_other_family():
 
 def test_an_unchanged_rule_is_proved_without_diagrams(monkeypatch):
     monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
-    assert proved_program(read(f"rule a: drop if {TANGLE}")).note is None
+    program = proved_program(read(f"rule a: drop if {TANGLE}"))
+    assert program.note.startswith("only partly optimized")
+    assert program.rules != optimize.unoptimized(program.policy).rules
 
 
 @pytest.mark.parametrize("indexed_bits", [2, 11])
@@ -107,5 +109,5 @@ def test_past_the_budget_the_program_is_unoptimized(monkeypatch):
     monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
     policy = read(f"rule a: drop if ({TANGLE}) and ttl > 1 and ttl > 2")
     program = proved_program(policy)
-    assert "ran out of budget" in program.note
+    assert "the proof of the optimizer's work ran out of budget" in program.note
     assert program.rules == optimize.unoptimized(policy).rules
