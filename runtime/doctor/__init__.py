@@ -32,16 +32,31 @@ def examine(
     interfaces: list[Interface], build: Build | None, mode: str, *, compiles: bool
 ) -> list[Finding]:
     """Changes nothing, takes no lock, and never raises. `compiles` is whether clang is needed."""
-    case, findings = Case(interfaces, build, mode, compiles), list[Finding]()
-    for name, check in _CHECKS.items():
-        if mode == "iptables" and name in _FOR_XDP_ALONE:
-            continue
+    case = Case(interfaces, build, mode, compiles)
+    skipped = _FOR_XDP_ALONE if mode == "iptables" else ()
+    checks = {name: check for name, check in _CHECKS.items() if name not in skipped}
+    return list(_run(checks | {"syncookies": _cookies}, case))
+
+
+def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
+    for name, check in checks.items():
         try:
-            for finding in check(case):
-                findings.append(finding)
+            yield from check(case)
         except Exception as failure:  # a check that cannot run must not stop an apply
-            findings.append(Finding.unknown(name, f"it could not run: {_reason(failure)}"))
-    return findings
+            yield Finding.unknown(name, _reason(failure))
+
+
+def _cookies(case: Case) -> Iterator[Finding]:
+    if not (case.build and case.has_cookies):
+        return
+    from xdpp.runtime.doctor import cookies  # it loads numpy
+
+    yield from _run({"syncookies": cookies.sysctls, "cookie-reply": cookies.replies}, case)
+    if case.build.manifest.get("policy", {}).get("rules") in case.build.files:
+        yield from _run({"listener": cookies.listening, "conntrack": cookies.conntrack}, case)
+    else:
+        message = "listeners and the firewall, since the build's rules are not at hand"
+        yield Finding.unknown("conntrack", f"{message}; name the policy")
 
 
 def _reason(failure: Exception) -> str:

@@ -4,14 +4,12 @@ They take no lock, since the caller may hold one.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Program
-from xdpp.runtime.doctor.findings import Case, Finding, Level
+from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.iptables.records import Records
 from xdpp.runtime.system import file_system_type
 from xdpp.runtime.xdp.pins import ForeignProgram, Pins, has_libbpf
 
@@ -30,7 +28,7 @@ def pin_directory(case: Case) -> Iterator[Finding]:
         with pins.locked(create=True):  # it refuses before it makes anything, and says why
             pass
     except XdppError as failure:
-        yield Finding.of("bpffs", _level(case), failure)
+        yield Finding.of("bpffs", case.xdp_level, failure)
 
 
 def other_programs(case: Case) -> Iterator[Finding]:
@@ -54,7 +52,7 @@ def _program_on(case: Case, interface: Interface) -> Finding:
             return Finding("other-xdp", "ok", f"{failure.message}, which runs first", "", name)
         # One of xdpp's own looks foreign for a moment while another command attaches it.
         may_be_ours = Program.by_id(program_id).name.startswith("xdpp")
-        return Finding.of("other-xdp", "warning" if may_be_ours else _level(case), failure, name)
+        return Finding.of("other-xdp", "warning" if may_be_ours else case.xdp_level, failure, name)
     return Finding("other-xdp", "ok", f"the XDP program on {name} is xdpp's", "", name)
 
 
@@ -70,17 +68,6 @@ def _program_nearby(case: Case, interface: Interface) -> Finding:
             fix = f"`xdpp detach --dev {other.name}` if it is xdpp's, or else apply to {other.name}"
             is_certain = is_above or case.mode == "native"
             return Finding(
-                "other-xdp", _level(case) if is_certain else "warning", message, fix, name
+                "other-xdp", case.xdp_level if is_certain else "warning", message, fix, name
             )
     return Finding("other-xdp", "ok", f"{name} has no XDP program", "", name)
-
-
-def _level(case: Case) -> Level:
-    """`auto` never tries XDP on an interface that it keeps in iptables mode."""
-    if case.mode != "auto":
-        return "error"
-    with suppress(OSError, XdppError):
-        recorded = {name for generation in Records().all() for name in generation.interfaces}
-        if not any(interface.name in recorded for interface in case.interfaces):
-            return "error"
-    return "warning"

@@ -9,6 +9,8 @@ from typing import Literal
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
 from xdpp.runtime.interfaces import Device, Interface, all_devices
+from xdpp.runtime.iptables.records import Records
+from xdpp.runtime.state import history
 
 Level = Literal["ok", "warning", "error"]
 
@@ -55,6 +57,25 @@ class Case:
     @property
     def uses_iptables(self) -> bool:
         return self.mode == "iptables" or (self.mode == "auto" and self.xdp_is_ruled_out)
+
+    @cached_property
+    def may_keep_iptables(self) -> bool:
+        """`auto` then never tries XDP. Only a process could say for sure, so this asks records."""
+        if self.mode != "auto":
+            return False
+        try:
+            recorded = {name for generation in Records().all() for name in generation.interfaces}
+            applied = (history.read(e.name).current for e in self.interfaces if e.name in recorded)
+            return any(not each or each.mode not in ("native", "generic") for each in applied)
+        except PermissionError:
+            return False
+        except (OSError, XdppError):
+            return True
+
+    @property
+    def xdp_level(self) -> Level:
+        """Of what is wrong in XDP alone, and is no reason to fall back."""
+        return "warning" if self.may_keep_iptables else "error"
 
     def rule_out_xdp(self) -> Level:
         """Returns how bad that is: `auto` falls back."""

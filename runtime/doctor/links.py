@@ -39,8 +39,10 @@ def driver_features(interface: Interface) -> Features | None:
 
 def runs_natively(case: Case, interface: Interface) -> bool:
     """Whether the apply will try to."""
+    if case.mode != "auto":
+        return case.mode == "native"
     is_generic = "generic" in case.devices[interface.index].programs
-    return case.mode == "native" or (case.mode == "auto" and not (case.uses_iptables or is_generic))
+    return not (is_generic or case.uses_iptables or case.may_keep_iptables)
 
 
 def ethernet(case: Case) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ _REASSEMBLERS = re.compile(
     r"-m (conntrack|state|socket|connlimit|connmark|connbytes|helper)\b"
     r"|-j (MASQUERADE|SNAT|DNAT|REDIRECT|NETMAP|SYNPROXY|TPROXY|CONNMARK|CT(?! --notrack))\b"
 )
+COOKIES_ARE_OFF = "net.ipv4.tcp_syncookies is 0, so no SYN cookie is ever sent"
 _ETHTOOL, _GET_GRO = 0x8946, 0x2B
 
 
@@ -34,7 +35,7 @@ def host_differences(manifest: Manifest, interface: Interface, iptables: Iptable
         )
     wants_cookies = any("cookies_always" in rule for rule in manifest["rules"])
     if wants_cookies and setting("ipv4/tcp_syncookies") == 0:
-        yield "net.ipv4.tcp_syncookies is 0, so no SYN cookie is ever sent"
+        yield COOKIES_ARE_OFF
 
 
 def _reassembler(manifest: Manifest, iptables: Iptables) -> str | None:

@@ -1,0 +1,47 @@
+"""Gathers the host's firewall, from both variants of iptables and from nftables."""
+
+import subprocess
+from pathlib import Path
+
+from xdpp.errors import XdppError
+from xdpp.runtime.doctor import iptables_rules, nft_rules
+from xdpp.runtime.doctor.host import is_installed
+from xdpp.runtime.doctor.netfilter import Hook
+from xdpp.runtime.iptables.tools import Iptables, families
+
+_NFT_SECONDS = 10
+
+
+def read_hooks() -> tuple[list[Hook], list[str]]:
+    """Also returns what could not be read, and why."""
+    legacy, nft, unread = list[Hook](), list[Hook](), list[str]()
+    for family in families():
+        stem = "ip" if family == 4 else "ip6"
+        tables = Path(f"/proc/thread-self/net/{stem}_tables_names")
+        variants = {"nft": nft} | ({"legacy": legacy} if _has_text(tables) else {})
+        for variant, hooks in variants.items():
+            try:
+                text = Iptables(variant).save(family, all_tables=True)
+                hooks += iptables_rules.read_hooks(text, f"{stem}tables-{variant}", family)
+            except XdppError as failure:
+                unread += [failure.message] if variant == "legacy" else []  # nft reads the others
+    try:
+        nft += nft_rules.read_hooks(_nft_ruleset(), {(h.versions[0], h.name) for h in nft})
+    except XdppError as failure:
+        unread.append(failure.message)
+    return legacy + nft, unread
+
+
+def _has_text(path: Path) -> bool:
+    return path.exists() and bool(path.read_text())
+
+
+def _nft_ruleset() -> str:
+    if not (tool := is_installed("nft")):
+        raise XdppError("nft is not installed, to list native nftables rules", "")
+    try:
+        command = [tool, "--json", "list", "ruleset"]
+        done = subprocess.run(command, capture_output=True, check=True, timeout=_NFT_SECONDS)
+    except subprocess.SubprocessError as failure:
+        raise XdppError("`nft list ruleset` failed, or took too long", "") from failure
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,55 @@
+"""What the interfaces run now, for an examination that names no policy."""
+
+from typing import NamedTuple
+
+from xdpp.errors import XdppError, kernel_errors
+from xdpp.runtime import live
+from xdpp.runtime.build import Build
+from xdpp.runtime.doctor.findings import Finding
+from xdpp.runtime.doctor.host import is_privileged
+from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.state import builds
+from xdpp.runtime.xdp.pins import ForeignProgram
+
+
+class Group(NamedTuple):
+    """Interfaces that run one build in one mode, or none."""
+
+    interfaces: list[Interface]
+    build: Build | None
+    mode: str
+
+
+def running_builds(interfaces: list[Interface]) -> tuple[list[Group], list[Finding]]:
+    groups: dict[tuple[str | None, str], Group] = {}
+    findings = []
+    for interface in interfaces:
+        build, mode, finding = _running(interface)
+        key = build.id if build else None, mode
+        groups.setdefault(key, Group([], build, mode)).interfaces.append(interface)
+        findings.append(finding)
+    return list(groups.values()), findings
+
+
+def _running(interface: Interface) -> tuple[Build | None, str, Finding]:
+    name, mode = interface.name, "auto"
+    if not is_privileged():
+        return None, mode, Finding.unknown("policy", f"what {name} runs; that takes root", name)
+    try:
+        with kernel_errors(f"read the policy of {name}"):
+            if status := live.read_status(interface):
+                mode = status.mode
+                message = f"{name} runs {status.policy}, in {mode} mode"
+                return builds.read(status.build), mode, Finding("policy", "ok", message, "", name)
+    except ForeignProgram:
+        pass  # it has a check of its own
+    except XdppError as failure:
+        return None, mode, Finding.of("policy", "warning", failure, name)
+    if lost := live.read_history(interface).confirmed:
+        message = f"{name} should run {lost.policy}, but a reboot or another tool removed it"
+        return (
+            None,
+            mode,
+            Finding("policy", "warning", message, f"`xdpp restore --dev {name}`", name),
+        )
+    return None, mode, Finding("policy", "ok", f"{name} has no xdpp policy", "", name)
