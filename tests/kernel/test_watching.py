@@ -7,9 +7,13 @@ import urllib.error
 import urllib.request
 
 import pytest
+from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.network import CLIENTS4, wait_until
+from tests.support.network import CLIENTS4, HOST4, wait_until
+from tests.support.tools import tool
+from xdpp import api
+from xdpp.cli import cli
 
 pytestmark = [pytest.mark.kernel, pytest.mark.parametrize("mode", ["native", "iptables"])]
 
@@ -62,6 +66,37 @@ def test_metrics_once_and_served(net, policy_file, mode):
     assert fetch(net, url.replace("metrics", "healthz")) == (503, "no policy on eth0\n")
     server.terminate()
     assert server.wait(10) == 0
+
+
+def test_promtool_accepts_the_metrics_of_tables_bans_and_a_pending_confirmation(net, mode):
+    def checked_samples():
+        with net.host.namespace.entered():
+            text = CliRunner().invoke(cli, ["metrics", "--dev", "eth0"]).stdout
+        lint = net.host.run(tool("promtool"), "check", "metrics", input=text)
+        assert lint.stdout + lint.stderr == ""
+        families = text_string_to_metric_families(text)
+        every = (each for family in families for each in family.samples)
+        return {each.name: each.value for each in every if each.labels.get("family") != "ipv6"}
+
+    policy = """
+        dynamic set jail
+        rule each: ban jail for 1h if udp over 2/h per src track 500
+        rule web: syncookie if tcp
+        rule rest: drop if udp
+    """
+    net.apply(policy, mode=mode, confirm_within=600)
+    net.inject(*(f"udp 198.18.0.{last}:4000 > {HOST4}:9" for last in (2, 1, 1, 1)))
+    wait_until(lambda: net.packets("each") == 1)
+    found = checked_samples()
+    assert [found[f"xdpp_meter_{each}"] for each in ("keys", "capacity")] == [2, 500]
+    assert (found["xdpp_meter_keys_at_limit"], found["xdpp_set_bans"]) == (1, 1)
+    assert found["xdpp_confirm_pending"] == 1
+    assert 0 < found["xdpp_confirm_remaining_seconds"] <= 600
+
+    with net.host.namespace.entered():
+        api.confirm("eth0")
+    found = checked_samples()
+    assert (found["xdpp_confirm_pending"], "xdpp_confirm_remaining_seconds" in found) == (0, False)
 
 
 def test_run_follows_a_symlink_swap_keeps_the_last_good_policy_and_leaves_it_on(

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.registry import Collector
 
 from xdpp.runtime.results import Status
+from xdpp.watching.details import read_details
 
 _HELP = {
     "up": "Whether the interface has a policy.",
@@ -18,6 +19,12 @@ _HELP = {
     "rule_events_lost_total": "Events of the rule that found the ring full.",
     "set_entries": "Live entries in the dynamic set.",
     "set_capacity": "Entries that the dynamic set can hold.",
+    "set_bans": "Live entries that the policy put in a set that a ban rule writes.",
+    "meter_keys": "Keys that take up room in the table of the rule's meter.",
+    "meter_keys_at_limit": "Keys that have used up what the rule's meter allows.",
+    "meter_capacity": "Keys that the table of the rule's meter is made to track.",
+    "confirm_pending": "Whether the policy is rolled back unless it is confirmed.",
+    "confirm_remaining_seconds": "The time until the unconfirmed policy is rolled back.",
     "syncookie_active": "Whether the rule asks about every SYN, and not only a sample.",
     "syncookies_sent_total": "SYN cookies sent from XDP.",
     "reload_successful": "Whether the latest change of the policy was applied.",
@@ -27,6 +34,7 @@ _Sample = tuple[str, dict[str, str], float]
 
 
 def format_metrics(statuses: Mapping[str, Status | None], reloaded: bool | None = None) -> bytes:
+    """It reads the meter tables and bans of each interface that has a status."""
     samples = [sample for name, status in statuses.items() for sample in _samples(name, status)]
     samples += [] if reloaded is None else [("reload_successful", {}, reloaded)]
     families: dict[str, Metric] = {}
@@ -34,7 +42,9 @@ def format_metrics(statuses: Mapping[str, Status | None], reloaded: bool | None 
         if name not in families:
             kind = "counter" if name.endswith("_total") else "gauge"
             families[name] = Metric(f"xdpp_{name.removesuffix('_total')}", _HELP[name], kind)
-        families[name].add_sample(f"xdpp_{name}", labels, value)
+        # A file's or an interface's name need not be UTF-8, and a label must be.
+        valid = {key: text.encode(errors="replace").decode() for key, text in labels.items()}
+        families[name].add_sample(f"xdpp_{name}", valid, value)
 
     class Snapshot(Collector):
         def collect(self) -> list[Metric]:
@@ -56,6 +66,9 @@ def _samples(interface: str, status: Status | None) -> Iterator[_Sample]:
         1,
     )
     yield "applied_timestamp_seconds", here, status.applied_at
+    yield "confirm_pending", here, status.confirm_within is not None
+    if status.confirm_within is not None:
+        yield "confirm_remaining_seconds", here, status.confirm_within
     for rule in status.rules:
         labels = here | {"rule": rule.name, "verdict": rule.verdict or "count"}
         for count in ("packets", "bytes", "evictions", "events_skipped", "events_lost"):
@@ -69,3 +82,16 @@ def _samples(interface: str, status: Status | None) -> Iterator[_Sample]:
             yield "syncookie_active", here | {"rule": name}, mode != "calm"
         for port, sent in status.syncookies.sent.items():
             yield "syncookies_sent_total", here | {"port": str(port)}, sent
+    yield from _detail_samples(interface)
+
+
+def _detail_samples(interface: str) -> Iterator[_Sample]:
+    """Never an address, since an attacker would then choose how many series there are."""
+    details = read_details(interface)
+    for bans in details.bans:
+        yield "set_bans", {"interface": interface, "set": bans.set}, bans.count
+    for table in details.meters:
+        labels = {"interface": interface, "rule": table.rule, "family": table.family}
+        yield "meter_keys", labels, table.keys
+        yield "meter_keys_at_limit", labels, table.at_limit
+        yield "meter_capacity", labels, table.track

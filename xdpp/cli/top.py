@@ -1,0 +1,88 @@
+"""`xdpp top`."""
+
+from __future__ import annotations
+
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import repeat
+from typing import TYPE_CHECKING
+
+import click
+
+from xdpp.cli.arguments import interface_option, parse_duration
+from xdpp.cli.output import FINDING, format_option
+from xdpp.compiler.model.units import SECOND
+
+if TYPE_CHECKING:
+    from xdpp.top.sampling import Sample, Sampler
+
+_LINES_IN_A_PIPE = 100
+
+
+@click.command()
+@interface_option
+@click.option(
+    "--interval",
+    "-i",
+    metavar="DURATION",
+    default="1s",
+    callback=parse_duration,
+    help="The time between samples (1s).",
+)
+@click.option("--count", "-c", type=click.IntRange(1), help="Print this many samples, and stop.")
+@click.option("--once", is_flag=True, help="The same as --count 1.")
+@format_option("jsonl")
+def top(name: str, interval: int, count: int | None, once: bool, form: str) -> None:
+    """Watch each rule's rate, the top offenders, bans, table fill and cookie mode. `q` quits.
+
+    In a pipe it prints one sample after another. Both JSON formats print one object a line.
+
+    \b
+    sudo xdpp top --dev eth0
+    sudo xdpp top --dev eth0 --once --format json
+    """
+    from rich.console import Console
+
+    from xdpp.top.sampling import Sampler
+    from xdpp.top.screen import full_screen
+    from xdpp.top.view import View
+
+    def print_sample(sample: Sample) -> None:
+        if form == "text":
+            console.print(View(sample, _LINES_IN_A_PIPE))
+            console.line()
+        else:
+            click.echo(json.dumps(sample.to_json()))
+
+    count = 1 if once else count
+    is_terminal = sys.stdout.isatty()
+    console = Console(width=None if is_terminal else 200)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        sampler = Sampler(name)
+        if is_terminal and not console.is_dumb_terminal and form == "text" and not count:
+            with full_screen(console) as screen:
+                _follow(sampler, interval, None, screen.show, lambda _: None)
+        _follow(sampler, interval, count, lambda _, seconds: time.sleep(seconds), print_sample)
+        sys.exit(0 if sampler.latest.status else FINDING)
+
+
+def _follow(
+    sampler: Sampler,
+    interval: int,
+    count: int | None,
+    wait: Callable[[Sample, float], None],
+    report: Callable[[Sample], None],
+) -> None:
+    """Reading large tables takes a CPU and a lock, so it rests at least as long as it reads."""
+    spent = 0.0
+    for _ in repeat(None) if count is None else range(count):
+        wait(sampler.latest, max(interval / SECOND - spent, spent))
+        started = time.monotonic()
+        sample = sampler.take()
+        spent = time.monotonic() - started
+        report(sample)

@@ -1,0 +1,1 @@
+"""`xdpp top`: samples of a running policy, and their view in a terminal."""
