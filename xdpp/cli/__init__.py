@@ -5,7 +5,21 @@ import sys
 
 import click
 
-from xdpp.cli import check, diff, events, fmt, live, review, sets, status, verify, watch
+from xdpp.cli import (
+    check,
+    completion,
+    diff,
+    doctor,
+    events,
+    fmt,
+    live,
+    review,
+    sets,
+    status,
+    top,
+    verify,
+    watch,
+)
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.errors import XdppError
@@ -36,9 +50,13 @@ for _command in (
     status.status,
     sets.set_group,
     events.log,
+    doctor.doctor,
+    top.top,
     *watch.COMMANDS,
+    completion.completion,
 ):
     cli.add_command(_command)
+completion.add_completions(cli)
 
 
 def main() -> None:

@@ -24,6 +24,10 @@ def check(paths: tuple[str, ...], strict: bool, form: str) -> None:
     """Find errors in a policy, run its tests and prove its assertions.
 
     `--format github` prints annotations for GitHub Actions.
+
+    \b
+    xdpp check edge.xdpp
+    xdpp check edge.xdpp dns.xdpp --strict
     """
     if form == "json" and len(paths) > 1:
         raise click.UsageError("--format json takes one policy")

@@ -22,6 +22,10 @@ def fmt(paths: tuple[str, ...], check: bool, form: str) -> None:
     """Lay policies out in the one layout, keeping their comments.
 
     A folder stands for the .xdpp files under it.
+
+    \b
+    xdpp fmt edge.xdpp
+    xdpp fmt --check policies/
     """
     from xdpp.compiler.formatter.layout import format_policy
     from xdpp.compiler.front.source import Files, read_source

@@ -1,0 +1,90 @@
+"""`xdpp completion`, and the values that a shell is offered."""
+
+import glob
+import os
+import shlex
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+from xdpp.errors import XdppError
+
+_POLICY_ARGUMENTS = ("policy", "paths", "old", "new")
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, interfaces, sets and policies in a shell.
+
+    \b
+    xdpp completion bash > /etc/bash_completion.d/xdpp
+    xdpp completion zsh > /usr/local/share/zsh/site-functions/_xdpp
+    xdpp completion fish > ~/.config/fish/completions/xdpp.fish
+    """
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(context.find_root().command, {}, "xdpp", "_XDPP_COMPLETE").source())
+
+
+def add_completions(command: click.Command, *, edits_sets: bool = False) -> None:
+    """By the names of parameters, so that a new command needs nothing to have them too."""
+    for parameter in command.params:
+        if "--dev" in parameter.opts:
+            parameter.type = _InterfaceName()
+        elif edits_sets and parameter.name == "set_name":
+            parameter.type = _LiveSetName()
+        elif isinstance(parameter, click.Argument) and parameter.name in _POLICY_ARGUMENTS:
+            parameter.type = _PolicyPath()
+    for each in command.commands.values() if isinstance(command, click.Group) else ():
+        add_completions(each, edits_sets=command.name == "set")
+
+
+class _InterfaceName(click.types.StringParamType):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return _offered((name for _, name in socket.if_nameindex()), incomplete)
+
+
+class _LiveSetName(click.types.StringParamType):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from xdpp.runtime.interfaces import find_interface
+        from xdpp.runtime.live import running
+        from xdpp.runtime.state import history
+
+        names: set[str] = set()
+        with suppress(XdppError, OSError):  # only root may look
+            # `--dev` usually comes later on the line.
+            for name in [ctx.params["name"]] if ctx.params.get("name") else history.read_all():
+                with suppress(XdppError), running(find_interface(name)) as found:
+                    if found:
+                        manifest = (
+                            found[1] if isinstance(found, tuple) else found.instance
+                        ).manifest
+                        names |= {each["name"] for each in manifest["iptables"]["dynamic_sets"]}
+        return _offered(names, incomplete)
+
+
+class _PolicyPath(click.Path):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        paths = glob.glob(glob.escape(incomplete) + "*")
+        policies = [path for path in paths if path.endswith(".xdpp")]
+        offered = _offered(policies, incomplete)
+        if not offered or len(offered) < len(policies) or any(map(os.path.isdir, paths)):
+            return super().shell_complete(ctx, param, incomplete)  # the shell quotes, and descends
+        return offered
+
+
+def _offered(values: Iterable[str], start: str) -> list[CompletionItem]:
+    """bash would put a value on the line unquoted, so one that needs quotes is left out."""
+    plain = (each for each in values if shlex.quote(each) == each and "," not in each)
+    return [CompletionItem(each) for each in sorted(plain) if each.startswith(start)]
