@@ -20,7 +20,8 @@ from xdpp.compiler.model.printer import format_rule
 from xdpp.compiler.model.stored import dump_policy
 from xdpp.compiler.passes.program import Program
 from xdpp.compiler.xdp import capacity, clang
-from xdpp.compiler.xdp.emit import fixed_headers, translate
+from xdpp.compiler.xdp.emit import fixed_headers, tracer_source, translate
+from xdpp.compiler.xdp.forwarding import TRACER, targets_of
 from xdpp.compiler.xdp.summary import summarize
 
 FORMAT = 1  # of the manifest, and of every map and table layout that it implies
@@ -35,6 +36,9 @@ def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any]
     object_file = clang.compile_c(f"{name}.bpf.c", files)
     capacity.check_object(source, clang.function_lengths(object_file))
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
+    if source.needs.targets.rules:
+        files[f"{TRACER}.c"] = tracer_source()
+        files[f"{TRACER}.o"] = clang.compile_c(f"{TRACER}.c", files)
     manifest, fallback = fallback_files(program, policy_path)
     manifest |= {
         "xdp": {"object": f"{name}.bpf.o", "tables": f"{name}.tables", **source.to_json()},
@@ -58,6 +62,7 @@ def fallback_files(
         "rules": _rules_json(program.policy, folder),
         "policy": stored,
         "iptables": fallback,
+        **({"targets": targets} if (targets := targets_of(program)) else {}),
     }
     return manifest, files
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from xdpp.compiler.model.prefix import Prefix
 from xdpp.errors import XdppError
+from xdpp.runtime.forwarding.results import ForwardingStatus
 
 
 class NoPolicy(XdppError):
@@ -67,6 +68,7 @@ class Status:
     sets: tuple[SetStatus, ...]
     syncookies: CookieStatus | None
     confirm_within: float | None = None  # seconds until the previous policy is back
+    forwarding: ForwardingStatus | None = None
 
 
 class SetEntry(NamedTuple):

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from xdpp.compiler.model.policy import Balance, Forwarding, Redirect, Spread, Steer
-from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.prefix import FAMILIES, Family
+from xdpp.compiler.passes.program import Program
 
 TRACER = "tracer"  # with `.c` or `.o`; a policy's own files have `.bpf` before that
 MAPS = 5  # `tallies`, `cpus`, `devices`, `pools` and the lists of CPUs
@@ -100,3 +101,14 @@ class Targets:
     def _take_tallies(self, count: int) -> int:
         self.tallies += count
         return self.tallies - count
+
+
+def targets_of(program: Program) -> dict[str, Any]:
+    """What a host must have, for a check that has no C to go by. Empty if that is nothing."""
+    targets = Targets()
+    for family in FAMILIES:
+        for rule in program.rules[family]:
+            if isinstance(rule.action, Forwarding):
+                targets.call(rule.name, rule.action, family)
+    found = targets.to_json()
+    return {key: found[key] for key in ("cpus", "interfaces", "pools")} if targets.rules else {}

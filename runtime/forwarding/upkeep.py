@@ -1,22 +1,17 @@
 """What a program that forwards needs of the host once it is attached, and the undoing of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
 from xdpp.runtime.forwarding import neighbours
-from xdpp.runtime.forwarding.drivers import check_drivers, has_native_xdp
+from xdpp.runtime.forwarding.drivers import check_drivers
 from xdpp.runtime.forwarding.host import Neighbour, namespace_cookie
 from xdpp.runtime.interfaces import Interface, find_interface
 from xdpp.runtime.xdp.instance import Instance
 
 
-def check_modes(instance: Instance, modes: Mapping[Interface, str]) -> None:
-    """Raises UnfitHost if its frames would be lost in these modes. It changes nothing."""
+def check_devices(instance: Instance, native: Sequence[Interface]) -> None:
+    """Raises UnfitHost if frames would be lost, once `native` run it in native mode if they can."""
     if record := instance.record.get("forwarding"):
-        native = [
-            interface
-            for interface, mode in modes.items()
-            if mode == "native" or (mode == "auto" and has_native_xdp(interface))
-        ]
         check_drivers([find_interface(each["name"]) for each in record["devices"]], native)
 
 

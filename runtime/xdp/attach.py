@@ -9,6 +9,8 @@ from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Link, Program
 from xdpp.runtime.bpf.objects import VerifierError
 from xdpp.runtime.build import Build
+from xdpp.runtime.forwarding.host import UnfitHost
+from xdpp.runtime.forwarding.upkeep import check_devices, keep_neighbours
 from xdpp.runtime.inheritance import Inheritance
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.results import Attachment
@@ -62,8 +64,10 @@ def apply(
             is_trial=trial is not None,
         )
         new = load(build, interfaces, handover)
+        check_devices(new, [e for e, slot in slots.items() if _tries_native(slot, mode)])
         handover.before_swap(new)
         pins.keep_instance(new)
+        keep_neighbours(new)  # `tidy` undoes it, when the program's folder goes
         with ExitStack() as undo:
             done = []
             for interface, slot in slots.items():
@@ -84,8 +88,8 @@ def load(build: Build, interfaces: list[Interface], handover: Handover) -> Insta
         return Instance.load(
             build, seed=handover.seed, interfaces=interfaces, shared=handover.shared
         )
-    except VerifierError:
-        raise  # xdpp's own bug, which no fallback may hide
+    except (VerifierError, UnfitHost):
+        raise  # a fault of xdpp or of the policy, which no fallback may hide
     except XdppError as refusal:
         raise NoXdp(refusal.message, refusal.hint) from refusal
 
@@ -127,6 +131,10 @@ def end_trial(interfaces: list[Interface], end_others: Callable[[], None], *, ke
             if not program:
                 _lead_to(pins, slot, None)
         pins.tidy()
+
+
+def _tries_native(slot: Slot | None, mode: str) -> bool:
+    return (slot.mode if slot and mode == "auto" else mode) != "generic"
 
 
 def _guarded(pins: Pins, program: Program | None, slot: Slot | None, deadline: int) -> Program:

@@ -18,6 +18,7 @@ from pathlib import Path
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Link, Program, attached_programs
 from xdpp.runtime.bpf.library import libbpf
+from xdpp.runtime.forwarding.upkeep import release_neighbours
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.system import file_system_type, locked_folder
 from xdpp.runtime.xdp.guard import Guard
@@ -135,6 +136,12 @@ class Pins:
             needed.add(link.program_id)
             if guard := self._guard(link):
                 needed |= {guard.side(on_trial=True), guard.side(on_trial=False)}
+        balancers = [each for each in self._entries("programs") if (each / "pools").exists()]
+        with suppress(XdppError, OSError, KeyError):  # a folder may be half made, or too new
+            release_neighbours(
+                (Instance.open(each) for each in balancers if int(each.name) not in needed),
+                (Instance.open(each) for each in balancers if int(each.name) in needed),
+            )
         for folder in (*self._entries("guards"), *self._entries("programs")):
             if int(folder.name) not in needed:
                 shutil.rmtree(folder)

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from xdpp.runtime.forwarding.status import read_forwarding
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.results import CookieStatus, NoPolicy, RuleStatus, SetStatus, Status
 from xdpp.runtime.xdp.counters import read_counters
@@ -42,6 +43,7 @@ def read_status(live: Live) -> Status:
         rules=tuple(RuleStatus(rule["name"], rule["verdict"], *counts) for rule, counts in counted),
         sets=tuple(SetStatus(each.name, len(each.entries()), each.size) for each in sets),
         syncookies=_cookies(instance) if "cookies" in instance.maps else None,
+        forwarding=read_forwarding(instance),
     )
 
 

@@ -52,28 +52,9 @@ def test_rules_print_and_store_as_they_were_read():
 
 def test_the_formatter_keeps_names_and_lowers_keywords():
     text = 'RULE a: STEER CPUS {1-3,7} BY Src QUEUE 64\nrule b: BALANCE Web\nrule c: Redirect "Eth"'
-    assert format_policy(Source("p", text)).split() == [
-        "rule",
-        "a:",
-        "steer",
-        "cpus",
-        "{",
-        "1-3,",
-        "7",
-        "}",
-        "by",
-        "src",
-        "queue",
-        "64",
-        "rule",
-        "b:",
-        "balance",
-        "Web",
-        "rule",
-        "c:",
-        "redirect",
-        '"Eth"',
-    ]
+    assert " ".join(format_policy(Source("p", text)).split()) == (
+        'rule a: steer cpus { 1-3, 7 } by src queue 64 rule b: balance Web rule c: redirect "Eth"'
+    )
 
 
 @pytest.mark.parametrize(

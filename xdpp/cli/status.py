@@ -2,7 +2,7 @@
 
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 import click
 
@@ -10,6 +10,7 @@ from xdpp import api
 from xdpp.cli.arguments import interface_option
 from xdpp.cli.output import FINDING, format_option, note, print_error, print_json, print_table, say
 from xdpp.errors import XdppError
+from xdpp.runtime.forwarding.results import ForwardingStatus
 from xdpp.runtime.results import Status
 
 
@@ -74,3 +75,25 @@ def _print_status(found: Status) -> None:
             say(f"SYN cookies for {rule}: {mode}")
         for port, count in found.syncookies.sent.items():
             say(f"cookies sent for port {port}: {count:,}")
+    if found.forwarding:
+        _print_forwarding(found.forwarding)
+
+
+def _print_forwarding(found: ForwardingStatus) -> None:
+    if found.untraced:
+        say("")
+        say(f"CPU queues and devices are not counted: cannot trace, since {found.untraced}")
+    if found.cpus and not found.untraced:
+        say("")
+        print_table(["cpu", "queue", "enqueued", "dropped", "processed"], map(astuple, found.cpus))
+    if found.devices and not found.untraced:
+        say("")
+        print_table(["device", "sent", "failed"], map(astuple, found.devices))
+    for pool in found.pools:
+        say("")
+        print_table(
+            [f"{pool.name}, IPv{pool.family}", "state", "packets", "failed"],
+            ((b.address, "in" if b.up else "out", b.packets, b.failed) for b in pool.backends),
+        )
+        if pool.no_backend:
+            say(f"dropped while every backend was out: {pool.no_backend:,}")

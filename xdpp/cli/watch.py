@@ -60,6 +60,12 @@ def metrics(names: tuple[str, ...], listen: str | None) -> None:
 @mode_options
 @force_option
 @_listen_option
+@click.option(
+    "--health-port",
+    type=click.IntRange(1, 65535),
+    metavar="PORT",
+    help="Take a backend out while it accepts no TCP connection on this port.",
+)
 def run(
     policy: str,
     names: tuple[str, ...],
@@ -67,6 +73,7 @@ def run(
     allow_approximate: bool,
     force: bool,
     listen: str | None,
+    health_port: int | None,
 ) -> None:
     """Apply a policy, and again whenever it or a list changes, or on SIGHUP.
 
@@ -77,12 +84,14 @@ def run(
     """
     from xdpp.cli.install import install
     from xdpp.watching.files import WatchedFiles
+    from xdpp.watching.health import Backends
     from xdpp.watching.server import serving
 
     signals: list[int] = []  # taken between two applies, never in the middle of one
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _frame: signals.append(number))
     succeeded: bool | None = None
+    backends = Backends(names, health_port, note)
     with ExitStack() as stack:
         if listen:
             note(f"serving {stack.enter_context(serving(listen, names, lambda: succeeded))}")
@@ -92,6 +101,7 @@ def run(
             try:
                 build, interfaces = _build(policy, files, mode), api.find_interfaces(names)
                 install(api.request(build, interfaces, mode, allow_approximate, None), force=force)
+                backends.enforce()
                 succeeded = True
             except (PolicyError, XdppError) as failure:
                 if succeeded is None and not all(map(api.status, names)):
@@ -99,6 +109,7 @@ def run(
                 succeeded = False
                 _report(failure)
             while not signals and not files.have_settled_on_a_change():
+                backends.tend()
                 time.sleep(_POLL_SECONDS)
     note("stopped; the policy stays on")
 
