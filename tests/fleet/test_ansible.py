@@ -63,6 +63,7 @@ def deploy(net, sshd, tmp_path, policy_file):
             "ANSIBLE_REMOTE_TMP": f"{tmp_path}/remote",
             "ANSIBLE_REMOTE_USER": "root",
             "ANSIBLE_SSH_CONTROL_PATH": "%(directory)s/s",  # a socket's path must be short
+            "ANSIBLE_SSH_CONTROL_PATH_DIR": str(tmp_path),
             "ANSIBLE_TIMEOUT": "5",
             "LC_ALL": "C.UTF-8",
         }
