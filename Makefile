@@ -30,7 +30,7 @@ bench: packages-bench .venv/bench-installed
 bench-flood: packages-flood .venv/bench-installed
 	$(BIN)/python -m bench.flood $(if $(PLOTS),--plots $(PLOTS))
 
-picture: packages-demo .venv/installed
+picture: packages-picture .venv/installed
 	$(BIN)/python scripts/picture.py
 
 # make fuzz MINUTES=30 runs the property tests on fresh random examples for that long.

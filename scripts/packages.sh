@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the system packages that a make target needs and this machine lacks. A daemon's package
 # is only unpacked, into .cache/tools/.
-# Usage: packages.sh demo|bench|flood|grammar|test
+# Usage: packages.sh demo|bench|flood|grammar|picture|test
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 missing=
@@ -63,6 +63,9 @@ if [ "$(id -u)" = 0 ]; then
 		;;
 	esac
 	case $1 in
+	picture)
+		need ethtool has ethtool
+		;;
 	flood)
 		need libc6-dev test -e /usr/include/stdio.h
 		daemon iperf3 libiperf0 libiperf
