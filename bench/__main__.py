@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bench import analysis, commands, packets, scaling
+from bench import analysis, commands, forwarding, packets, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.compiler.diagnostics import Reporter, Span
@@ -17,7 +17,12 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 
 _GROUPS = ("lists", "large", "rules", "state")
-_COMMAND_GROUPS = {"commands": commands.run, "scaling": scaling.run, "analysis": analysis.run}
+_COMMAND_GROUPS = {
+    "commands": commands.run,
+    "scaling": scaling.run,
+    "analysis": analysis.run,
+    "forwarding": forwarding.run,
+}
 
 
 @click.command()

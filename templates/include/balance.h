@@ -1,4 +1,4 @@
-/* Sends a frame to a backend, changing only its MACs. Needs NUMBER_OF_POOLS. */
+/* Sends a frame to a backend, changing only its MACs. Needs NUMBER_OF_POOLS and SENDING. */
 #pragma once
 
 #include "flows.h"
@@ -39,7 +39,7 @@ INLINE bool find_on_link(struct xdp_md *ctx, const struct backend *backend, stru
 	       route->dst[1] == backend->address[1];
 }
 
-VERIFIED_ONCE int send_to_backend(struct xdp_md *ctx, u32 pool_number, u64 number)
+SENDING int send_to_backend(struct xdp_md *ctx, u32 pool_number, u64 number)
 {
 	const struct pool *pool = bpf_map_lookup_elem(&pools, &pool_number);
 	const struct backend *backend;

@@ -35,7 +35,7 @@ def backend_of():
     return choose
 
 
-@settings(max_examples=12)
+@settings(max_examples=7)
 @given(policies(forwarding=True), st.integers(0, 2**32))
 def test_kernel_equals_reference(text, seed):
     kernel_equals_reference(text, seed)

@@ -155,6 +155,51 @@ def cookies(sample: Sample) -> Section | None:
     return Section.of(columns, rows)
 
 
+def cpus(sample: Sample) -> Section | None:
+    assert sample.status
+    if not ((found := sample.status.forwarding) and found.cpus):
+        return None
+    columns = [
+        Column("steered to"),
+        *(Column(c, True) for c in ("enqueued", "dropped", "processed")),
+    ]
+    if found.untraced:
+        return Section.of(columns, [], f"cannot trace, since {found.untraced}")
+    rows: list[Row] = [
+        (f"cpu {each.cpu}", short(each.enqueued), _lost(each.dropped), short(each.processed))
+        for each in found.cpus
+    ]
+    return Section.of(columns, rows)
+
+
+def devices(sample: Sample) -> Section | None:
+    assert sample.status
+    if not ((found := sample.status.forwarding) and found.devices):
+        return None
+    columns = [Column("forwarded by"), Column("sent", True), Column("failed", True)]
+    if found.untraced:
+        return Section.of(columns, [], f"cannot trace, since {found.untraced}")
+    return Section.of(columns, [(e.name, short(e.sent), _lost(e.failed)) for e in found.devices])
+
+
+def backends(sample: Sample) -> Section | None:
+    assert sample.status
+    rows: list[Row] = []
+    for pool in sample.status.forwarding.pools if sample.status.forwarding else ():
+        if pool.no_backend:
+            rows.append((f"none for IPv{pool.family}", pool.name, "", "", _lost(pool.no_backend)))
+        for each in sorted(pool.backends, key=lambda each: (each.up, -each.failed)):
+            state = ("in", "green") if each.up else ("out", "bold red")
+            rows.append((each.address, pool.name, state, short(each.packets), _lost(each.failed)))
+    columns = [Column("backend"), Column("set", least_width=50), Column("state")]
+    columns += [Column("packets", True), Column("failed", True)]
+    return Section.of(columns, rows) if rows else None
+
+
+def _lost(count: int | None) -> Cell:
+    return short(count), "red" if count else ""
+
+
 def _rule_row(rule: RuleRate) -> Row:
     style, idle = _VERDICT_STYLES[rule.verdict], "" if rule.packets_per_second else "dim"
     return (
@@ -168,4 +213,13 @@ def _rule_row(rule: RuleRate) -> Row:
 
 
 # Each is called only while a policy runs. In a short terminal, the last go first.
-SECTIONS: list[Callable[[Sample], Section | None]] = [rules, offenders, bans, tables, cookies]
+SECTIONS: list[Callable[[Sample], Section | None]] = [
+    rules,
+    offenders,
+    bans,
+    tables,
+    cookies,
+    backends,
+    cpus,
+    devices,
+]

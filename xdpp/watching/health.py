@@ -63,7 +63,7 @@ class Backends:
     def _balancers(self) -> Iterator[Instance]:
         """Each while no other command can replace it."""
         for name in self._names:
-            with suppress(XdppError), running_on(find_interface(name)) as live:
+            with suppress(XdppError, OSError), running_on(find_interface(name)) as live:
                 if "pools" in live.instance.maps:
                     yield live.instance
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.registry import Collector
 
+from xdpp.runtime.forwarding.results import ForwardingStatus
 from xdpp.runtime.results import Status
 from xdpp.watching.details import read_details
 
@@ -27,6 +28,16 @@ _HELP = {
     "confirm_remaining_seconds": "The time until the unconfirmed policy is rolled back.",
     "syncookie_active": "Whether the rule asks about every SYN, and not only a sample.",
     "syncookies_sent_total": "SYN cookies sent from XDP.",
+    "redirects_traced": "Whether the counts for CPUs and devices are known.",
+    "cpu_enqueued_total": "Packets put in the queue of the CPU.",
+    "cpu_dropped_total": "Packets that found the queue of the CPU full.",
+    "cpu_processed_total": "Packets that the CPU took from its queue.",
+    "device_sent_total": "Frames forwarded out of the device.",
+    "device_failed_total": "Frames that the device did not take.",
+    "backend_up": "Whether the health check lets the backend have packets.",
+    "backend_packets_total": "Packets forwarded to the backend.",
+    "backend_failed_total": "Packets dropped because the backend could not be reached.",
+    "no_backend_total": "Packets dropped while every backend of the set was out.",
     "reload_successful": "Whether the latest change of the policy was applied.",
 }
 
@@ -82,7 +93,28 @@ def _samples(interface: str, status: Status | None) -> Iterator[_Sample]:
             yield "syncookie_active", here | {"rule": name}, mode != "calm"
         for port, sent in status.syncookies.sent.items():
             yield "syncookies_sent_total", here | {"port": str(port)}, sent
+    if status.forwarding:
+        yield from _forwarding_samples(here, status.forwarding)
     yield from _detail_samples(interface)
+
+
+def _forwarding_samples(here: dict[str, str], found: ForwardingStatus) -> Iterator[_Sample]:
+    """A count that is not known has no series."""
+    yield "redirects_traced", here, not found.untraced
+    for cpu in () if found.untraced else found.cpus:
+        for count in ("enqueued", "dropped", "processed"):
+            yield f"cpu_{count}_total", here | {"cpu": str(cpu.cpu)}, getattr(cpu, count)
+    for device in () if found.untraced else found.devices:
+        for count in ("sent", "failed"):
+            yield f"device_{count}_total", here | {"device": device.name}, getattr(device, count)
+    for pool in found.pools:
+        labels = here | {"set": pool.name}
+        yield "no_backend_total", labels | {"family": f"ipv{pool.family}"}, pool.no_backend
+        for backend in pool.backends:
+            named = labels | {"backend": backend.address}
+            yield "backend_up", named, backend.up
+            yield "backend_packets_total", named, backend.packets
+            yield "backend_failed_total", named, backend.failed
 
 
 def _detail_samples(interface: str) -> Iterator[_Sample]:

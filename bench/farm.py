@@ -1,0 +1,144 @@
+"""A service on two backends, each machine in a namespace of its own.
+
+    client --- router --+-- balancer
+                        +-- backend 11
+                        +-- backend 12
+
+The router sends the service's addresses to the balancer. Nothing has a route out.
+"""
+
+import os
+import shutil
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from bench.flood.testbed import Machine
+
+SERVICE = {4: "192.0.2.80", 6: "2001:db8:80::1"}
+CLIENTS = {4: ["198.51.100.2", "198.51.100.3"], 6: ["2001:db8:a::2", "2001:db8:a::3"]}
+BACKENDS = {4: ["203.0.113.11", "203.0.113.12"], 6: ["2001:db8:1::11", "2001:db8:1::12"]}
+
+_UNPACKED = Path(__file__).parents[1] / ".cache/tools/usr/sbin"
+_SETS = f"""
+set service = {{ {SERVICE[4]}, {SERVICE[6]} }}
+set web = {{ {", ".join(BACKENDS[4] + BACKENDS[6])} }}
+"""
+
+_NGINX = """
+daemon off; master_process off; pid pid;
+events {{}}
+http {{
+    client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
+    uwsgi_temp_path temporary; scgi_temp_path temporary;
+    log_format client '$remote_addr'; access_log {log}; keepalive_requests 1000000;
+    server {{
+        listen {port}; listen [::]:{port};
+        location / {{ return 200 '{name} $remote_addr $server_port\\n'; }}
+        location /large {{ return 200 '{large}'; }}
+    }}
+}}
+"""
+
+
+class Farm(ExitStack):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+        self.client, self.router, self.balancer = (
+            Machine(0, self),
+            Machine(0, self),
+            Machine(0, self),
+        )
+        self.backends = [Machine(0, self), Machine(0, self)]
+        for machine in (self.client, self.router, self.balancer, *self.backends):
+            machine.sysctl("net.ipv6.conf.default.accept_dad", 0)
+            machine.sysctl("net.ipv4.conf.all.rp_filter", 0)
+            machine.sysctl("net.ipv4.conf.default.rp_filter", 0)
+        for machine in (self.router, self.balancer):
+            machine.sysctl("net.ipv4.ip_forward", 1)
+            machine.sysctl("net.ipv6.conf.all.forwarding", 1)
+        ip(
+            self.router,
+            "link add lan type bridge mcast_snooping 0",
+            "link set lan up",
+            "address add 203.0.113.1/24 dev lan",
+            "address add 2001:db8:1::1/64 dev lan",
+            f"route add {SERVICE[4]} via 203.0.113.2",
+            f"route add {SERVICE[6]} via 2001:db8:1::2",
+        )
+        self._plug(self.client, "wan", "198.51.100.", "2001:db8:a::", [2, 3])
+        ip(
+            self.router,
+            "address add 198.51.100.1/24 dev wan",
+            "address add 2001:db8:a::1/64 dev wan",
+        )
+        members = {2: self.balancer, 11: self.backends[0], 12: self.backends[1]}
+        for number, machine in members.items():
+            self._plug(machine, f"port{number}", "203.0.113.", "2001:db8:1::", [number])
+            ip(self.router, f"link set port{number} master lan")
+        self.router.run("ethtool", "-K", "port2", "gro", "on")  # or it takes no XDP frames
+        for backend in self.backends:
+            backend.sysctl("net.ipv4.conf.all.arp_ignore", 1)
+            backend.sysctl("net.ipv4.conf.all.arp_announce", 2)
+            ip(backend, *(f"address add {each} dev lo" for each in SERVICE.values()))
+
+    def _plug(
+        self, machine: Machine, port: str, network4: str, network6: str, numbers: list[int]
+    ) -> None:
+        mac = f"02:00:00:00:{port == 'wan':02x}:{numbers[0]:02x}"
+        peer = f"peer name eth0 address {mac} netns {machine.namespace.path}"
+        ip(self.router, f"link add {port} up type veth {peer}")
+        # XDP sends a frame on as it is, so checksums must be real.
+        self.router.run("ethtool", "-K", port, "tx", "off")
+        machine.run("ethtool", "-K", "eth0", "tx", "off")
+        ip(
+            machine,
+            "link set lo up",
+            "link set eth0 up",
+            *(f"address add {network4}{number}/24 dev eth0" for number in numbers),
+            *(f"address add {network6}{number}/64 dev eth0 nodad" for number in numbers),
+            f"route add default via {network4}1",
+            f"route add default via {network6}1",
+        )
+
+    def serve(self, index: int, port: int = 80, *, logs: bool = True) -> subprocess.Popen[bytes]:
+        """Starts nginx on a backend. It answers with its number, the client and the local port."""
+        folder, backend = self.folder / f"nginx{index}", self.backends[index]
+        folder.mkdir(parents=True, exist_ok=True)
+        log = "log client" if logs else "off"
+        (folder / "conf").write_text(
+            _NGINX.format(log=log, port=port, name=index, large="x" * 3000)
+        )
+        server = self.start(backend, _nginx(), "-p", folder, "-c", "conf", "-e", "errors")
+        while not backend.run("ss", "--no-header", "--listening", "--tcp", f"sport = {port}"):
+            if server.poll() is not None:
+                raise SystemExit(f"nginx did not start: {(folder / 'errors').read_text()}")
+            time.sleep(0.01)
+        return server
+
+    def start(
+        self, machine: Machine, *command: str | Path, errors: IO[str] | None = None
+    ) -> subprocess.Popen[bytes]:
+        with machine.namespace.entered():
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        self.enter_context(process)
+        self.callback(process.kill)
+        return process
+
+    def write(self, rules: str) -> Path:
+        """A policy for the balancer, with the sets `service` and `web`."""
+        (self.folder / "live.xdpp").write_text(_SETS + rules)
+        return self.folder / "live.xdpp"
+
+
+def ip(machine: Machine, *commands: str) -> None:
+    machine.run("ip", "-batch", "-", given="\n".join(commands))
+
+
+def _nginx() -> str:
+    if found := shutil.which("nginx", path=os.pathsep.join([str(_UNPACKED), *os.get_exec_path()])):
+        return found
+    raise SystemExit("nginx is missing; `make bench` gets it")

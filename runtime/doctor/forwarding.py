@@ -1,0 +1,67 @@
+"""Checks that packets can go where `steer`, `redirect` and `balance` send them."""
+
+from collections.abc import Iterator
+
+from xdpp.runtime.doctor.findings import Case, Finding
+from xdpp.runtime.doctor.links import runs_natively
+from xdpp.runtime.forwarding.drivers import check_drivers
+from xdpp.runtime.forwarding.host import Neighbour, Places, UnfitHost, find_places
+from xdpp.runtime.forwarding.neighbours import entry_of
+from xdpp.runtime.forwarding.pools import taken_out
+from xdpp.runtime.forwarding.upkeep import neighbours_of
+from xdpp.runtime.xdp.instance import Instance
+from xdpp.runtime.xdp.pins import Pins
+
+
+def forwarding(case: Case) -> Iterator[Finding]:
+    targets = case.build and case.build.manifest.get("targets")
+    if not targets or case.uses_iptables:
+        return
+    try:
+        places = find_places(targets, case.interfaces)
+        check_drivers(places.devices, [e for e in case.interfaces if runs_natively(case, e)])
+    except UnfitHost as failure:
+        yield Finding.of("forwarding", "error", failure)
+        return
+    found = ["its CPUs"] * bool(targets["cpus"]) + [each.name for each in places.devices]
+    yield Finding("forwarding", "ok", f"the policy can send packets to {', '.join(found)}")
+    instance = _running(case)
+    if places.backends and instance:
+        faults = list(_backend_faults(places, instance))
+        yield from (Finding("backends", "warning", message, fix) for message, fix in faults)
+        if not faults:
+            yield Finding("backends", "ok", "every backend answers on its link")
+    elif places.backends:
+        yield Finding.unknown("backends", "whether the backends answer; `apply` starts to ask them")
+    if instance and (reason := instance.record["forwarding"]["untraced"]):
+        yield Finding.unknown("tracing", f"frames lost at a queue or a device, since {reason}")
+
+
+def _running(case: Case) -> Instance | None:
+    """The program on the first interface, if it has the same targets."""
+    live = Pins().find_own(case.interfaces[0])
+    if (
+        live
+        and case.build
+        and live.instance.manifest.get("targets") == case.build.manifest["targets"]
+    ):
+        return live.instance
+    return None
+
+
+def _backend_faults(places: Places, instance: Instance) -> Iterator[tuple[str, str]]:
+    """It sends nothing, so it goes by what the kernel's own probes have found."""
+    out = taken_out(instance.maps["pools"], instance.manifest["xdp"]["forwarding"])
+    again, known = "apply the policy again", neighbours_of(instance)
+    for address, place in places.backends.items():
+        neighbour = Neighbour(address, places.devices[place].index)
+        entry = entry_of(neighbour)
+        if neighbour not in known:
+            yield f"the route to {address} has moved to {places.devices[place].name}", again
+        elif not entry.is_kept:
+            message = f"{address} is no longer kept resolved, as after its link was down"
+            yield message, f"{again}; `xdpp run` mends this by itself"
+        elif not entry.is_resolved:
+            yield f"{address} does not answer on its link", f"try `ping {address}`"
+        elif address in out:
+            yield f"the health check has taken {address} out", "see to its service"
