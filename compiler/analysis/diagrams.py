@@ -92,12 +92,6 @@ class Diagrams:
         self.spend(len(bits))
         return Point(bits, cube)
 
-    def corner(self, packets: Packets) -> Point:
-        """Quicker than `point`, but its cube leaves out the variables that do not matter."""
-        cube = packets.pick_cube_dd()
-        self.spend()
-        return Point(list(map(bool, cube.pick_cube() or ())), cube)
-
     def odd_of(self, sets: Iterable[Packets]) -> Packets:
         """What lies in an odd number of the sets."""
         return self._fold(list(sets) or [self.nothing], operator.xor)
@@ -114,6 +108,11 @@ class Diagrams:
 
 def meet(one: Packets, other: Packets) -> bool:
     return (one & other).satisfiable()
+
+
+def corner(packets: Packets) -> list[bool]:
+    """The bits of the member that is quickest to find, of a set that has one."""
+    return list(map(bool, packets.pick_cube() or ()))
 
 
 def spelled(bits: Sequence[bool], variables: range) -> int:

@@ -77,7 +77,7 @@ def _changes_nothing(survey: Survey, index: int, idle: set[int]) -> Diagnostic:
     ladder, rule = survey.ladder, survey.rules[index]
     point = natural_search(ladder.matches[index], ladder.above(index))
     assert point is not None
-    later = (n for n in ladder.holding(point, start=index + 1) if n not in idle)
+    later = (n for n in ladder.holding(point.bits, start=index + 1) if n not in idle)
     heir = next(survey.rules[n] for n in later if ladder.stops[n])
     example = example_at(survey.space, point)
     example.confirm(example.matches(rule) and example.matches(heir))

@@ -6,12 +6,12 @@ set, and the search tries again. It ends with a packet that gets through, or wit
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from random import Random
 from typing import NamedTuple
 
 from xdpp.compiler.analysis.boxes import Box, BoxIndex
-from xdpp.compiler.analysis.diagrams import Packets, Point, meet
+from xdpp.compiler.analysis.diagrams import Packets, Point, corner, meet
 from xdpp.compiler.analysis.space import Space
 from xdpp.compiler.model.policy import Rule
 
@@ -42,16 +42,18 @@ class Ladder:
 
     def meeting(self, packets: Packets, start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The rules that match some of the packets."""
-        return self._meeting(packets, self._index.overlapping({}) & _between(start, stop))
+        return self._matching(partial(meet, packets), self._index.overlapping({}), start, stop)
 
     def sharing(self, index: int, packets: Packets) -> Iterator[int]:
         """The rules below a rule that match some of these packets, which must be its own."""
         suspects = self._index.overlapping(self._boxes[index])
-        return self._meeting(packets, suspects & _between(index + 1, None))
+        return self._matching(partial(meet, packets), suspects, index + 1, None)
 
-    def holding(self, point: Point, start: int = 0, stop: int | None = None) -> Iterator[int]:
+    def holding(self, bits: list[bool], start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The rules that match one packet."""
-        return self._meeting(point.cube, self._index.holding(point.bits) & _between(start, stop))
+        if suspects := self._index.holding(bits):
+            values = list(enumerate(bits))
+            yield from self._matching(lambda each: each.eval(values), suspects, start, stop)
 
     def until_stopped(self, packets: Packets, start: int = 0) -> Iterator[int]:
         """As `meeting`, but only up to a rule that stops them all."""
@@ -63,26 +65,29 @@ class Ladder:
     def above(self, index: int, without: Container[int] = ()) -> "Above":
         return Above(self, index, without)
 
-    def _meeting(self, packets: Packets, suspects: int) -> Iterator[int]:
+    def _matching(
+        self, meets: Callable[[Packets], bool], suspects: int, start: int, stop: int | None
+    ) -> Iterator[int]:
         """`suspects` has a bit for each rule that is worth a try."""
+        suspects &= -1 << start & (-1 if stop is None else (1 << stop) - 1)
         for _ in range(min(suspects.bit_count(), _TRIED_SINGLY)):
             index = _lowest(suspects)
             suspects &= suspects - 1
             self.space.diagrams.spend()
-            if meet(packets, self.matches[index]):
+            if meets(self.matches[index]):
                 yield index
         while suspects:
             block, union = self._block_of[_lowest(suspects)]
-            nearby = suspects >> block.start & _between(0, len(block))
+            nearby = suspects >> block.start & (1 << len(block)) - 1
             suspects ^= nearby << block.start
             self.space.diagrams.spend()
-            if not meet(packets, union):
+            if not meets(union):
                 continue
             self.space.diagrams.spend(nearby.bit_count())
             while nearby:
                 index = block.start + _lowest(nearby)
                 nearby &= nearby - 1
-                if meet(packets, self.matches[index]):
+                if meets(self.matches[index]):
                     yield index
 
     @cached_property
@@ -112,8 +117,8 @@ class Above(NamedTuple):
     def stopping(self, packets: Packets) -> Iterator[int]:
         return self._stoppers(self.ladder.meeting(packets, stop=self.rung))
 
-    def stopper(self, point: Point) -> int | None:
-        return next(self._stoppers(self.ladder.holding(point, stop=self.rung)), None)
+    def stopper(self, bits: list[bool]) -> int | None:
+        return next(self._stoppers(self.ladder.holding(bits, stop=self.rung)), None)
 
     def _stoppers(self, met: Iterator[int]) -> Iterator[int]:
         return (index for index in met if self.ladder.stops[index] and index not in self.without)
@@ -135,7 +140,7 @@ def search(
     while left.satisfiable():
         point = choose(left) if choose else _scattered(space, left, len(stoppers))
         for above in obstacles:
-            if (index := above.stopper(point)) is not None:
+            if (index := above.stopper(point.bits)) is not None:
                 stoppers.append(index)
                 left &= ~above.ladder.matches[index]
                 break
@@ -149,9 +154,10 @@ def reaches(packets: Packets, above: Above) -> bool:
     space = above.ladder.space
     left = packets & space.real
     for _ in range(_CORNERS):
+        space.diagrams.spend()
         if not left.satisfiable():
             return False
-        if (index := above.stopper(space.diagrams.corner(left))) is None:
+        if (index := above.stopper(corner(left))) is None:
             return True
         left &= ~above.ladder.matches[index]
     return search(left, above).found is not None
@@ -165,11 +171,6 @@ def _scattered(space: Space, packets: Packets, seed: int) -> Point:
 @lru_cache(maxsize=256)
 def _random_bits(seed: int, length: int) -> Sequence[bool]:
     return [bit == "1" for bit in f"{Random(seed).getrandbits(length):0{length}b}"]
-
-
-def _between(start: int, stop: int | None) -> int:
-    """The bits from `start` up to `stop`."""
-    return -1 << start & (-1 if stop is None else (1 << stop) - 1)
 
 
 def _lowest(bits: int) -> int:

@@ -28,7 +28,7 @@ class Survey:
         point = natural_search(packets & self.ladder.matches[index], self.ladder.above(index))
         if point is None:
             return None
-        passed = (self.rules[n] for n in self.ladder.holding(point, stop=index))
+        passed = (self.rules[n] for n in self.ladder.holding(point.bits, stop=index))
         over = [each.name for each in passed if each.action.verdict and not each.fires_when_over]
         over += [rule.name] if rule.meter and rule.fires_when_over else []
         example = replace(example_at(self.space, point), over=tuple(over))

@@ -102,7 +102,7 @@ def test_the_index_misses_no_rule(indexed_bits, monkeypatch):
         if packets.satisfiable():
             wishes = [random.random() < 0.5 for _ in space.diagrams.variables]
             point = space.diagrams.point(packets, wishes)
-            assert list(ladder.holding(point)) == scanned(point.cube)
+            assert list(ladder.holding(point.bits)) == scanned(point.cube)
 
 
 def test_past_the_budget_the_program_is_unoptimized(monkeypatch):
