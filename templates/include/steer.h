@@ -14,7 +14,7 @@ struct {
 /* Each receiving CPU keeps its own turn. */
 INLINE u64 next_turn(u32 tally_number, u32 count)
 {
-	struct tally *tally = tally_of(tally_number);
+	struct target_tally *tally = tally_of(tally_number);
 
 	return tally ? tally->packets++ % count : 0;
 }

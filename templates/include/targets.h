@@ -4,7 +4,7 @@
 #include "host.h"
 
 /* One for each interface, pool and backend, and for each rule that steers by turn. */
-struct tally {
+struct target_tally {
 	u64 packets; /* handed to the kernel */
 	u64 failed;  /* dropped here */
 };
@@ -13,17 +13,17 @@ struct {
 	__uint(type, MAP_PERCPU_ARRAY);
 	__uint(max_entries, NUMBER_OF_TALLIES);
 	__type(key, u32);
-	__type(value, struct tally);
+	__type(value, struct target_tally);
 } tallies SEC(".maps");
 
-INLINE struct tally *tally_of(u32 number)
+INLINE struct target_tally *tally_of(u32 number)
 {
 	return bpf_map_lookup_elem(&tallies, &number);
 }
 
 INLINE int tallied(u32 number, int action)
 {
-	struct tally *tally = tally_of(number);
+	struct target_tally *tally = tally_of(number);
 
 	if (likely(tally)) {
 		tally->packets += action == XDP_REDIRECT;

@@ -8,7 +8,9 @@ import pickle
 import socket
 import struct
 import subprocess
+import time
 import traceback
+from dataclasses import asdict
 from pathlib import Path
 
 import xdpp
@@ -18,6 +20,7 @@ from xdpp.runtime.interfaces import find_interface
 from xdpp.runtime.iptables import sandbox as raw_table
 from xdpp.runtime.iptables.tools import Iptables
 from xdpp.runtime.system import NetworkNamespace
+from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.sandbox import Sandbox
 from xdpp.runtime.xdp.sets import LiveSet
 from xdpp.runtime.xdp.status import running_on
@@ -84,7 +87,59 @@ def filter_a_vlan(files, variant, frames):
         return {"counted": counted, "detached": xdpp.detach("eth0")}
 
 
-JOBS = {job.__name__: job for job in (replay, operate, filter_frames, filter_a_vlan)}
+def choose_targets(files, frames, is_live):
+    if is_live:  # a live program has code that a replay's lacks
+        far = NetworkNamespace()
+        with NetworkNamespace().entered():
+            lay_links(far)
+            Instance.load(Build(files))
+    sandbox = Sandbox(Build(files))
+    return {"outcomes": [[*sandbox.run(frame), sandbox.target()] for frame in frames]}
+
+
+def forward(files, mode, frames):
+    """One veth pair brings the frames, and another leads to a backend."""
+    Build(files).write(Path("/tmp/build"))
+    far = NetworkNamespace()
+    with NetworkNamespace().entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
+        lay_links(far)
+        xdpp.apply("/tmp/build", "eth0", mode=mode)
+        wire.bind(("near", 0))
+        for frame in frames:
+            wire.send(frame)
+        time.sleep(0.2)
+        found = asdict(xdpp.status("eth0").forwarding)
+        kept = ip("neighbour show").count("managed")
+        xdpp.detach("eth0")
+        return {"status": found, "kept": [kept, ip("neighbour show").count("managed")]}
+
+
+def lay_links(far):
+    for family in ("ipv4", "ipv6"):
+        Path(f"/proc/sys/net/{family}/conf/all/forwarding").write_text("1")
+    Path("/proc/sys/net/ipv6/conf/default/accept_dad").write_text("0")
+    ip(
+        "link add eth0 up type veth peer name near",
+        "link set near up",
+        f"link add eth1 up type veth peer name eth0 netns {far.path}",
+        "address add 203.0.113.1/24 dev eth1",
+        "address add 2001:db8:1::1/64 dev eth1",
+    )
+    with far.entered():
+        Path("/proc/sys/net/ipv6/conf/eth0/accept_dad").write_text("0")
+        ip("link set eth0 up", "address add 203.0.113.11/24 dev eth0")
+        ip("address add 2001:db8:1::11/64 dev eth0")
+
+
+def ip(*commands):
+    options = {"input": "\n".join(commands), "text": True, "check": True, "capture_output": True}
+    return subprocess.run(["ip", "-batch", "-"], **options).stdout
+
+
+JOBS = {
+    job.__name__: job
+    for job in (replay, operate, filter_frames, filter_a_vlan, forward, choose_targets)
+}
 
 for kind, folder in (("proc", "/proc"), ("sysfs", "/sys"), ("bpf", "/sys/fs/bpf")):
     os.makedirs(folder, exist_ok=True)

@@ -10,6 +10,7 @@ from random import Random
 
 import pytest
 
+from tests.old_kernel import forwarding
 from tests.old_kernel.machine import run_cases
 from tests.support import large
 from tests.support.files import EXAMPLES, policy_of
@@ -87,12 +88,15 @@ def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeyp
         monkeypatch.setenv("XDPP_CLANG", clang)
         for name, policy in policies_for(is_old_clang=index == 0).items():
             cases[f"{name}, {clang}"], expected[f"{name}, {clang}"] = case_for(policy)
+        for name, both in forwarding.cases_for(is_old_clang=index == 0).items():
+            cases[f"{name}, {clang}"], expected[f"{name}, {clang}"] = both
     syn = bytearray(frame_of("tcp 198.18.0.1:4000 > 203.0.113.1:443 syn length 52"))
     syn[46], syn[54:] = 8 << 4, bytes([4, 2, 8, 10]) + bytes(8)  # SACK and timestamps
     syn[:6] = bytes(6)  # the loopback's MAC
     cases["operate"] = ("operate", cases[f"web, {clang}"][1], bytes(syn))
 
-    results = run_cases(cases, tmp_path)
+    results = run_cases(cases | forwarding.live_cases(), tmp_path, with_netfilter=True)
+    forwarding.assert_forwarded(results)
     for name, outcomes in expected.items():
         assert results[name]["outcomes"] == outcomes, name
     assert results["operate"] == {
