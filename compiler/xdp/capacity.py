@@ -36,9 +36,8 @@ def check_source(source: XdpSource) -> None:
         size = format_bytes(needs.region_words * 8)
         blamed = (rules[region.rule] for region in largest)
         raise _refusal(f"its meters take {size}", blamed, "give them a smaller `track`")
-    table_bytes = sum(named.table.size for named in needs.tables.values())
-    if table_bytes > _LARGEST_MAP:
-        reason = f"its set tables take {format_bytes(table_bytes)}"
+    if needs.table_bytes > _LARGEST_MAP:
+        reason = f"its tables take {format_bytes(needs.table_bytes)}"
         raise _refusal(reason, _heaviest(codes), "use fewer or shorter lists")
     if deep := [code for code in codes if code.test and code.test.calls > _MOST_NESTED_CALLS]:
         raise _refusal("a very large condition nests too deeply", _heaviest(deep), _SIMPLIFY)

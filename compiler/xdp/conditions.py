@@ -23,13 +23,11 @@ from xdpp.compiler.model.prefix import AddressRange, Family, Prefix
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.xdp.code import FALSE, TRUE, Expression, both, either, join
 from xdpp.compiler.xdp.needs import Needs, Predicate
+from xdpp.compiler.xdp.set_groups import MOST_COMPARES
 
 HEAVIEST_EXPRESSION = 1000
 
-_MOST_ADDRESS_COMPARES = 6
 _MOST_NUMBER_COMPARES = 3
-_FIELD_FLAGS = {"icmp_type": "ICMP", "icmp_code": "ICMP", "tcp_mss": "OFFSETS"}
-_ALWAYS_READ = ("proto", "length", "fragment")
 _CONSTANTS = {
     fields.PROTO: {names.ICMP: "ICMP", names.TCP: "TCP", names.UDP: "UDP", names.ICMP6: "ICMP6"},
     fields.FRAGMENT: {0: "WHOLE", 1: "FIRST_FRAGMENT", 2: "LATER_FRAGMENT"},
@@ -112,7 +110,7 @@ class Translator:
 
     def _membership(self, test: In) -> Expression:
         field, values = test.field, test.values
-        value = self._read(field)
+        value = self._needs.read(field)
         if field.is_address:
             compares = _address_compares(self._family, value, values)
         elif field is fields.TCP_FLAGS:
@@ -121,25 +119,23 @@ class Translator:
             compares = _number_compares(field, value, values)
         if compares is not None:
             return compares
+        if (grouped := self._needs.set_groups.get(field)) and values in grouped.group.members:
+            # Only the first use gets a copy of the search; the rest call it, if they must.
+            is_first = field not in self._needs.groups_in_use
+            self._needs.groups_in_use.add(field)
+            text = f"in_{grouped.name}(p, {grouped.group.bit_of(values)}, {str(is_first).lower()})"
+            return Expression(text, grouped.group.table.rank.weight if is_first else 3)
         named = self._needs.table(test, self._rule)
         return Expression(f"in_table_{named.name}({value})", named.table.weight)
 
-    def _read(self, field: Field) -> str:
-        if field.attribute not in _ALWAYS_READ:
-            self._needs.fields.add(_FIELD_FLAGS.get(field.attribute, field.attribute.upper()))
-        if field is fields.TCP_MSS:
-            self._needs.headers.add("tcp_options")
-            return "tcp_mss(ctx, p)"
-        return f"p->{field.attribute}{self._family if field.is_address else ''}"
-
 
 def _address_compares(family: Family, value: str, values: Ranges) -> Expression | None:
-    if values.span_count > _MOST_ADDRESS_COMPARES:
+    if values.span_count > MOST_COMPARES:
         return None
     if family is Family.IPV4:
         return either(_ipv4_compare(value, AddressRange(family, *span)) for span in values.spans())
-    prefixes = list(islice(prefixes_of(family, values), _MOST_ADDRESS_COMPARES + 1))
-    if len(prefixes) > _MOST_ADDRESS_COMPARES:
+    prefixes = list(islice(prefixes_of(family, values), MOST_COMPARES + 1))
+    if len(prefixes) > MOST_COMPARES:
         return None
     return either(_ipv6_compare(value, prefix) for prefix in prefixes)
 

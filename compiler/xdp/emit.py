@@ -14,7 +14,16 @@ from xdpp.compiler.xdp.needs import Needs
 from xdpp.compiler.xdp.rules import Filter, rule_constant, translate_filter
 from xdpp.compiler.xdp.state import SetLayout, lay_out_set
 
-_HEADER_ORDER = ("tables", "tcp_options", "meters", "events", "dynamic", "sockets", "cookies")
+_HEADER_ORDER = (
+    "tables",
+    "classifier",
+    "tcp_options",
+    "meters",
+    "events",
+    "dynamic",
+    "sockets",
+    "cookies",
+)
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
 
@@ -29,8 +38,7 @@ class XdpSource:
     @property
     def tables(self) -> bytes:
         """The contents of the C `tables` struct."""
-        tables = (named.table for named in self.needs.tables.values())
-        return b"".join(array.data for table in tables for array in table.arrays)
+        return b"".join(array.data for _, array in self.needs.arrays)
 
     def render(self) -> str:
         needs, policy = self.needs, self.program.policy

@@ -1,7 +1,10 @@
 """Translates rules to C, and groups them into functions that clang and the verifier can take."""
 
 import zlib
+from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from xdpp.compiler.model.conditions import walk
 from xdpp.compiler.model.identity import rule_id
@@ -18,9 +21,11 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.printer import format_meter, format_rule
 from xdpp.compiler.passes.program import Program
 from xdpp.compiler.xdp import state
+from xdpp.compiler.xdp.classifier import classifiers
 from xdpp.compiler.xdp.code import TRUE, Expression, both
 from xdpp.compiler.xdp.conditions import Translator
-from xdpp.compiler.xdp.needs import MeterFunction, Needs
+from xdpp.compiler.xdp.needs import MeterFunction, NamedClassifier, Needs
+from xdpp.compiler.xdp.set_groups import set_groups
 
 _MOST_INLINED_NODES = 100
 _USUAL_CHUNK_WEIGHT, _HEAVIEST_CHUNK = 256, 4096
@@ -54,6 +59,12 @@ class Filter:
     family: Family
     chunks: list[Chunk]
     rules: list[RuleCode]
+    classifiers: list[NamedClassifier]
+
+    @property
+    def names(self) -> set[str]:
+        tabled = (rule for named in self.classifiers for rule in named.classifier.rules)
+        return {rule.name for rule in (*tabled, *(code.rule for code in self.all_rules))}
 
     @property
     def all_rules(self) -> list[RuleCode]:
@@ -61,22 +72,45 @@ class Filter:
 
 
 def translate_filter(program: Program, family: Family, needs: Needs) -> Filter:
-    rules = program.rules[family]
+    numbers = {name: number for number, name in enumerate(program.policy.counter_names)}
+    tables = [needs.add_classifier(c, family) for c in classifiers(program.rules[family], numbers)]
+    table_of = {rule.name: named for named in tables for rule in named.classifier.rules}
+    rules = [rule for rule in program.rules[family] if rule.name not in table_of]
+    for group in set_groups(rules):
+        needs.add_set_group(group)
     nodes = sum(1 + 4 * bool(rule.meter) + len(list(walk(rule.condition))) for rule in rules)
     is_inlined = nodes <= _MOST_INLINED_NODES
     written = {rule.name: rule for rule in program.policy.rules}
     codes = [_translate(rule, written[rule.name], family, needs, is_inlined) for rule in rules]
+    codes += (code for named in tables for code in _lookups(named, rules, numbers, needs))
+    codes.sort(key=lambda code: numbers[code.rule.name])
     if is_inlined:
-        return Filter(family, [], codes)
+        return Filter(family, [], codes, tables)
     chunks = [
         Chunk(f"{family.keyword}_from_{needs.rule_names.of(run[0].rule.name)}", run)
         for run in _split(codes[:-1])
     ]
-    return Filter(family, chunks, codes[-1:])
+    return Filter(family, chunks, codes[-1:], tables)
 
 
 def rule_constant(name: str, needs: Needs) -> str:
     return f"RULE_{needs.rule_names.of(name)}"
+
+
+def _lookups(
+    named: NamedClassifier, in_code: list[Rule], numbers: dict[str, int], needs: Needs
+) -> Iterator[RuleCode]:
+    """The code that stands for a table's rules: one lookup, and a test for each unbroken run."""
+    if named.classifier.only_counts:  # they are counted once the decision is known
+        return
+    rules, breaks = named.classifier.rules, [numbers[rule.name] for rule in in_code]
+    comment = f"The first of {len(rules):,} rules that matches, from a table"
+    yield RuleCode(rules[0], comment, None, (f"p->first_match = {named.name}(p);",))
+    for _, (first, *rest) in groupby(rules, key=lambda rule: bisect(breaks, numbers[rule.name])):
+        last = rest[-1] if rest else first
+        test = Expression(f"p->first_match <= PASS({rule_constant(last.name, needs)})")
+        comment = f"rules {first.name} to {last.name}" if rest else f"rule {first.name}"
+        yield RuleCode(first, comment, test, ("return p->first_match;",))
 
 
 def _translate(
@@ -162,7 +196,8 @@ def _split(codes: list[RuleCode]) -> list[list[RuleCode]]:
     weight = 0
     for code in codes:
         is_boundary = zlib.crc32(code.rule.name.encode()) % usual < 2 * code.weight
-        if not runs or weight + code.weight > heaviest or (is_boundary and weight >= usual // 2):
+        is_full = weight + code.weight > heaviest or (is_boundary and weight >= usual // 2)
+        if not runs or (is_full and code.rule is not runs[-1][-1].rule):
             runs.append([])
             weight = 0
         runs[-1].append(code)

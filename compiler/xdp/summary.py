@@ -14,19 +14,29 @@ _MOST_LISTED = 12
 
 def summarize(source: XdpSource) -> dict[str, Any]:
     needs, policy = source.needs, source.program.policy
-    live = {code.rule.name for each in source.filters for code in each.all_rules}
+    live = {name for each in source.filters for name in each.names}
     memory = {
-        "tables": sum(named.table.size for named in needs.tables.values()),
+        "tables": needs.table_bytes,
         "meters": needs.region_words * 8,
         "dynamic_sets": sum(each.size_in_bytes for each in source.sets),
         **({"backends": _POOL_BYTES * len(pools)} if (pools := needs.targets.pools) else {}),
         "events": _RING_BYTES if "events" in needs.headers else 0,
     }
     return {
-        "rules": {each.family.keyword: len(each.all_rules) for each in source.filters},
+        "rules": {each.family.keyword: len(each.names) for each in source.filters},
         "removed_rules": [rule.name for rule in policy.rules if rule.name not in live],
         "fields": sorted(field.lower() for field in needs.fields - {"OFFSETS", "QUOTE"}),
         "shared_tests": len(needs.shared),
+        "classifiers": [
+            {
+                "family": each.family.keyword,
+                "rules": len(named.classifier.rules),
+                "fields": [field.name for field in named.classifier.fields],
+                "bytes": named.classifier.size,
+            }
+            for each in source.filters
+            for named in each.classifiers
+        ],
         "sets": _sets(source),
         "memory": {**memory, "total": sum(memory.values())},
         "counter_bytes_per_cpu": _COUNTER_BYTES * len(policy.counter_names),
@@ -43,6 +53,9 @@ def format_summary(summary: dict[str, Any]) -> list[tuple[str, str]]:
     rows.append(("reads", ", ".join(["proto", "length", *summary["fields"]])))
     if summary["shared_tests"]:
         rows.append(("shared", f"{summary['shared_tests']} tests run at most once a packet"))
+    for each in summary["classifiers"]:
+        holds = f"{each['rules']:,} IP{each['family'][2:]} rules by {', '.join(each['fields'])}"
+        rows.append(("table", f"{holds}, {format_bytes(each['bytes'])}"))
     sets = sorted(summary["sets"], key=lambda each: -each["bytes"])
     for each in sets[:_MOST_LISTED]:
         size = f", {format_bytes(each['bytes'])}" if each["bytes"] else ""
@@ -74,6 +87,11 @@ def _sets(source: XdpSource) -> list[dict[str, Any]]:
         for (family, _), each in source.needs.tables.items()
     ]
     tabled = {values for _, values in source.needs.tables}
+    for named in source.needs.set_groups.values():
+        members, size = named.group.members, sum(len(a.data) for a in named.group.table.arrays)
+        holds = ranges(sum(each.span_count for each in members), named.group.field.family)
+        rows.append(row(", ".join(named.titles), holds, "one table for all", size))
+        tabled |= members.keys()
     conditions = (code.rule.condition for each in source.filters for code in each.all_rules)
     compared = {
         (test.set_name, test.field.family if test.field.is_address else None): test.values

@@ -52,6 +52,12 @@ struct packet {
 	u8 proto, ttl, dscp, fragment;
 	u16 quote; /* what follows an ICMP header */
 	u8 quote_size; /* as far as 255 */
+#ifdef HAS_CLASSIFIER
+	u32 first_match;
+#endif
+#ifdef HAS_SET_GROUPS
+	u32 sets_of_src, sets_of_dst; /* a bit for each set that holds it; zero until looked up */
+#endif
 #ifdef SHARED_COUNT
 	u8 shared[SHARED_COUNT];
 #endif

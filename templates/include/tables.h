@@ -1,10 +1,11 @@
-/* Lookups in the tables of static sets. Each returns 0 or 1. A flood's addresses are unpredictable,
- * so they hardly branch on them. */
+/* Lookups in the tables of static sets. A flood's addresses are unpredictable, so they hardly branch
+ * on them. */
 #pragma once
 
 #include "packet.h"
 
 #define NEAR_STEPS 4
+#define ZONE_BITS 20
 #define NODE_KEYS 7
 #define LOW_63_BITS (~0ULL >> 1)
 
@@ -50,8 +51,13 @@ INLINE u64 in_pieces(u32 address, const u32 *slots, u64 bucket_count)
 	return members >> (address & 15) & 1;
 }
 
-/* The other two tables hold the sorted points where membership flips. An address is a member if
- * an odd number of them lie at or below it. */
+INLINE u64 at_most(u64 value, u64 most)
+{
+	return most + ((value - most) & mask_if_below(value, most));
+}
+
+/* The other two tables hold the sorted points where membership flips. An address's rank is the
+ * number of them at or below it, and it is a member if that is odd. */
 
 /* Halves the search once for each power of two from `widest` down to `narrowest`. */
 INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowest)
@@ -62,12 +68,11 @@ INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowes
 	return edges;
 }
 
-/* The address's top bits say where in `edges` to start. Each edge is a point minus one. A search
- * may run past its own stretch: later edges are larger, and the array is padded. */
-INLINE u64 in_sorted_edges(u32 address, const u32 *index, const u32 *edges, int index_bits,
-			   u64 edge_count, int steps)
+/* The index says where in `edges` to start. Each edge is a point minus one. A search may run past
+ * its own stretch: later edges are larger, and the array is padded. */
+INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge_count, int steps)
 {
-	const u32 *stretch = index + (address >> (32 - index_bits));
+	const u32 *first = edges;
 	u64 start = stretch[0];
 
 	if (!is_below(start, edge_count + 1))
@@ -76,7 +81,23 @@ INLINE u64 in_sorted_edges(u32 address, const u32 *index, const u32 *edges, int 
 	if (steps > NEAR_STEPS && stretch[1] - start >= 1 << NEAR_STEPS)
 		edges = narrow(edges, address, steps - 1, NEAR_STEPS);
 	edges = narrow(edges, address, (steps < NEAR_STEPS ? steps : NEAR_STEPS) - 1, 1);
-	return (start ^ mask_if_below(edges[0], address)) & 1; /* the wider steps were all even */
+	return ((u64)edges - (u64)first) / sizeof(u32) - mask_if_below(edges[0], address);
+}
+
+INLINE u64 rank_in_sorted_edges(u32 address, const u32 *index, const u32 *edges, int index_bits,
+				u64 edge_count, int steps)
+{
+	return rank_from(address, index + (address >> (32 - index_bits)), edges, edge_count, steps);
+}
+
+/* A zone gives its first place in the index, and how many low bits of the address that ignores. */
+INLINE u64 rank_in_zones(u32 address, const u32 *zones, const u32 *index, const u32 *edges,
+			 u64 index_count, u64 edge_count, int steps)
+{
+	u32 zone = zones[address >> ZONE_BITS];
+	u64 place = (zone >> 5) + (address % (1 << ZONE_BITS) >> (zone & 31));
+
+	return is_below(place, index_count) ? rank_from(address, index + place, edges, edge_count, steps) : 0;
 }
 
 /* One cache line of a B-tree. `first` is its first child or, in a leaf, its first key's rank. */
@@ -96,8 +117,8 @@ INLINE u64 key_is_passed(const u64 *key, bool is_wide, u64 high, u64 low)
 
 /* The address's top two bits pick one of four roots, which leaves two 63-bit halves: small enough
  * to compare by subtraction. */
-INLINE u64 in_tree(struct address address, const struct tree_node *nodes, u64 node_count, int depth,
-		   bool is_wide)
+INLINE u64 rank_in_tree(struct address address, const struct tree_node *nodes, u64 node_count,
+			int depth, bool is_wide)
 {
 	u64 high = ((address.high << 1 | address.low >> 63) & LOW_63_BITS) + !is_wide;
 	u64 low = (address.low & LOW_63_BITS) + 1;
@@ -123,5 +144,5 @@ INLINE u64 in_tree(struct address address, const struct tree_node *nodes, u64 no
 		opaque(others);
 		next -= others;
 	}
-	return next & 1;
+	return next;
 }

@@ -49,12 +49,17 @@ def test_only_the_fields_in_use_are_read():
 
 @pytest.mark.parametrize("count", [5, 600])
 def test_adding_one_rule_is_a_small_diff(count):
-    rules = large.many_rules(count).splitlines(keepends=True)
+    rules = large.many_rules_in_code(count).splitlines(keepends=True)
     edited = [rules[0], "rule added: drop if udp and dport == 7\n", *rules[1:]]
     diff = difflib.unified_diff(
         *(c_of("".join(each)).splitlines() for each in (rules, edited)), n=0
     )
     assert sum(line[0] in "+-" for line in diff) < 20
+
+
+def test_the_code_does_not_grow_with_the_rules_in_a_table():
+    short, long = (c_of(large.many_rules(n)).partition("NUMBER_OF_RULES")[2] for n in (900, 1800))
+    assert short.count("\n") == long.count("\n")
 
 
 def test_the_same_input_gives_the_same_bytes_in_any_folder(tmp_path, monkeypatch):

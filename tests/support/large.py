@@ -17,6 +17,11 @@ def many_rules(count=3000):
     return "".join(map(rule, range(count)))
 
 
+def many_rules_in_code(count=1000):
+    """No table can test `established`."""
+    return many_rules(count).replace("\n", " and not established\n")
+
+
 def one_huge_condition(terms=2500):
     return "rule huge: drop if " + " or ".join(
         f"(sport == {n} and dport == {n + 7})" for n in range(terms)
@@ -68,5 +73,6 @@ def small_sets():
 
 
 STATELESS = {
-    each.__name__: each for each in (many_rules, one_huge_condition, many_sets, deep_nesting)
+    each.__name__: each
+    for each in (many_rules, many_rules_in_code, one_huge_condition, many_sets, deep_nesting)
 }

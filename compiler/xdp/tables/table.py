@@ -26,6 +26,7 @@ class Lookup:
     arrays: tuple[Array, ...]
     constants: tuple[int, ...]
     weight: int
+    gives_rank: bool = False  # how many edges lie at or below the value; odd means a member
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,8 @@ def array_of(element: str, role: str, items: NDArray[np.generic], element_size: 
     data = items.tobytes()
     data += bytes(-len(data) % CACHE_LINE)
     return Array(element, role, len(data) // (element_size or items.itemsize), data)
+
+
+def narrowest_array(role: str, numbers: NDArray[np.integer]) -> Array:
+    size = next(size for size in (1, 2, 4) if int(numbers.max()) < 256**size)
+    return array_of(f"u{8 * size}", role, numbers.astype(f"<u{size}"))

@@ -36,7 +36,8 @@ def tree_table(values: Ranges) -> Table:
     tree, depth = np.concatenate(levels), len(levels)
     lines = tree.transpose(0, 2, 1) if is_wide else tree[:, :, 0]
     array = array_of("struct tree_node", "nodes", lines.astype("<u8"), CACHE_LINE)
-    lookup = Lookup("in_tree", (array,), (len(tree), depth, int(is_wide)), (10 << is_wide) * depth)
+    constants, weight = (len(tree), depth, int(is_wide)), (10 << is_wide) * depth
+    lookup = Lookup("rank_in_tree", (array,), constants, weight, gives_rank=True)
     description = f"a B-tree of depth {depth} on {64 << is_wide}-bit keys"
     return Table(description, "struct address", (lookup,))
 

@@ -1,0 +1,156 @@
+/* Finds the rules that match a packet, from a bit for each of their terms and each field.
+ *
+ * The bits come in groups of one cache line. A field's value picks a row, which marks the groups in
+ * which it has any bit, and names its line for each. Only groups that all fields mark are read. */
+#pragma once
+
+#include "counters.h"
+#include "tables.h"
+
+#define LINE_WORDS 8
+#define NO_MATCH 0x7fffffff /* after every decision */
+
+struct line {
+	u64 words[LINE_WORDS];
+};
+
+/* A view of one field's tables for one packet, with sizes that are constants. */
+struct field {
+	const u64 *row;
+	const struct line *lines;
+	u64 line_count;
+	bool is_wide;
+};
+
+struct classifier {
+	const struct field *fields;
+	int field_count, group_count;
+	const u32 *decisions;
+	u64 decision_count;
+};
+
+INLINE const u64 *row_at(const u64 *rows, u64 class, u64 row_count, int row_words)
+{
+	return is_below(class, row_count) ? rows + class * row_words : rows;
+}
+
+/* BPF has no instruction for this. Multiplying by a de Bruijn sequence gives each bit its own top. */
+INLINE u64 lowest_bit(u64 bits)
+{
+	static const u8 places[64] = {
+		0,  1,  48, 2,  57, 49, 28, 3,  61, 58, 50, 42, 38, 29, 17, 4,  62, 55, 59, 36, 53, 51,
+		43, 22, 45, 39, 33, 30, 24, 18, 12, 5,  63, 47, 56, 27, 60, 41, 37, 16, 54, 35, 52, 21,
+		44, 32, 23, 11, 46, 26, 40, 15, 34, 20, 31, 10, 25, 14, 19, 9,  13, 8,  7,  6,
+	};
+
+	return places[(bits & -bits) * 0x03f79d71b4cb0a89 >> 58];
+}
+
+INLINE u64 marked_groups(struct classifier table)
+{
+	u64 groups = ~0ULL;
+
+	unrolled for (int each = 0; each < table.field_count; each++)
+		groups &= table.fields[each].row[0];
+	return groups;
+}
+
+/* The terms of one group that the packet matches. Returns whether there are any. */
+INLINE bool match_group(struct classifier table, u64 group, struct line *matched)
+{
+	u64 any = 0;
+
+	if (!is_below(group, table.group_count))
+		return false;
+	unrolled for (int each = 0; each < table.field_count; each++) {
+		struct field field = table.fields[each];
+		const void *numbers = field.row + 1;
+		u64 line = field.is_wide ? ((const u32 *)numbers)[group] : ((const u16 *)numbers)[group];
+
+		if (!is_below(line, field.line_count))
+			return false;
+		unrolled for (int word = 0; word < LINE_WORDS; word++)
+			matched->words[word] = field.lines[line].words[word] & (each ? matched->words[word] : ~0ULL);
+	}
+	unrolled for (int word = 0; word < LINE_WORDS; word++)
+		any |= matched->words[word];
+	return any;
+}
+
+/* The lowest bit of a line that has one, with no branch to mispredict. */
+INLINE u64 lowest_term(const struct line *matched)
+{
+	u64 bits = 0, place = 0;
+
+	unrolled for (int word = LINE_WORDS - 1; word >= 0; word--) {
+		u64 own = matched->words[word];
+		s64 is_set = own | -own;
+
+		opaque(is_set);
+		is_set >>= 63;
+		opaque(is_set);
+		bits = own | (bits & ~is_set);
+		place = (place + 64) & ~is_set;
+	}
+	return place + lowest_bit(bits);
+}
+
+INLINE u32 decision_at(struct classifier table, u64 group, u64 term)
+{
+	term += group * LINE_WORDS * 64;
+	return is_below(term, table.decision_count) ? table.decisions[term] : NO_MATCH;
+}
+
+INLINE u32 first_match(struct classifier table)
+{
+	u64 groups = marked_groups(table), group = 0;
+	struct line matched;
+
+	unrolled for (int tried = 0; tried < table.group_count; tried++, groups &= groups - 1) {
+		if (!groups)
+			return NO_MATCH;
+		group = table.group_count > 1 ? lowest_bit(groups) : 0;
+		if (match_group(table, group, &matched))
+			goto found;
+	}
+	return NO_MATCH;
+found:
+	return decision_at(table, group, lowest_term(&matched));
+}
+
+/* How far the counting of one packet has come. */
+struct tally {
+	struct line matched; /* what is left of `group` */
+	u64 groups;          /* those after it */
+	u32 group, has_matches;
+	u32 last, limit; /* the decision of the rule that was counted last, and the packet's own */
+	u32 length;
+};
+
+/* Counts the next rule that matches, or moves on a group. Returns whether there may be more. */
+INLINE bool count_next(struct classifier table, struct tally *tally)
+{
+	u64 term, word, rest = 0;
+	u32 decision;
+
+	if (!tally->has_matches) {
+		tally->group = lowest_bit(tally->groups);
+		tally->groups &= tally->groups - 1;
+		if (!match_group(table, tally->group, &tally->matched))
+			return tally->groups;
+	}
+	term = lowest_term(&tally->matched);
+	decision = decision_at(table, tally->group, term);
+	if (decision > tally->limit)
+		return false;
+	if (decision != tally->last) /* several terms of one rule can match */
+		count(decision >> 3, tally->length);
+	tally->last = decision;
+	word = term / 64;
+	if (is_below(word, LINE_WORDS))
+		tally->matched.words[word] &= tally->matched.words[word] - 1;
+	unrolled for (int each = 0; each < LINE_WORDS; each++)
+		rest |= tally->matched.words[each];
+	tally->has_matches = rest != 0;
+	return rest | tally->groups;
+}

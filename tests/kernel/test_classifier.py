@@ -1,0 +1,121 @@
+"""Rules in tables give the reference's verdicts and counters."""
+
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import large
+from tests.support.files import MemoryFiles
+from tests.support.network import frame_of
+from tests.support.properties import (
+    assert_same_on_frames,
+    assert_same_over_time,
+    kernel_equals_reference,
+    kernel_equals_reference_over_time,
+)
+from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.pipeline import read_policy
+from xdpp.compiler.xdp import classifier
+from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.testing.policy_text import policies
+from xdpp.testing.rule_lists import rule_lists
+
+pytestmark = pytest.mark.kernel
+seeds = st.integers(0, 2**32)
+
+
+def policy_of(text):
+    """With no review, which would find something to say of nearly every rule."""
+    return read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text})).policy
+
+
+def summary_of(engine):
+    return engine.sandbox.instance.manifest["summary"]
+
+
+@pytest.fixture
+def _always_tables(monkeypatch):
+    monkeypatch.setattr(classifier, "LEAST_RULES", 1)
+    monkeypatch.setattr(classifier, "LEAST_RULES_A_FIELD", 1)
+
+
+@pytest.mark.usefixtures("_always_tables")
+@settings(max_examples=20)
+@given(policies(), seeds, st.booleans())
+def test_any_rule_in_a_table_equals_the_reference(text, seed, optimized):
+    kernel_equals_reference(text, seed, optimized=optimized)
+
+
+@pytest.mark.usefixtures("_always_tables")
+@settings(max_examples=8)
+@given(policies(stateful=True), seeds)
+def test_tables_among_stateful_rules_equal_the_reference(text, seed):
+    kernel_equals_reference_over_time(text, seed)
+
+
+@settings(max_examples=3)
+@given(rule_lists(stateful=True), seeds)
+def test_long_lists_equal_the_reference(text, seed):
+    policy = policy_of(text)
+    engine = XdpEngine(policy)
+    assert summary_of(engine)["classifiers"]
+    assert_same_over_time(policy, engine, seed, bursts=60)
+
+
+def ladder(count, action, extra=""):
+    """Rule n holds for ports up to n, so a packet matches every rule from its port on."""
+    return "".join(f"rule r{n}: {action} if dport <= {n}{extra}\n" for n in range(count))
+
+
+def test_every_bit_of_every_group_is_its_own_rule():
+    engine = XdpEngine(policy_of(ladder(1100, "drop")))
+    frame = frame_of("udp 198.18.0.1:9 > 203.0.113.1:0")
+    for port in range(1101):
+        outcome = engine.run(frame[:36] + port.to_bytes(2) + frame[38:])
+        assert outcome.rule == (f"r{port}" if port < 1100 else "default")
+
+
+def test_counting_rules_fire_once_each_and_only_above_the_decision():
+    first, rest = ladder(1100, "count", " or sport <= 5").split("rule r700:")
+    policy = policy_of(f"{first}rule stop: drop if ttl == 1 over 1/d\nrule r700:{rest}")
+    engine, reference = XdpEngine(policy), ReferenceEngine(policy)
+    for packet in ("9 > {}:0", "5 > {}:600", "9 > {}:511 ttl 1", "9 > {}:512 ttl 1", "9 > {}:1099"):
+        frame = frame_of(f"udp 198.18.0.1:{packet.format('203.0.113.1')}")
+        assert engine.run(frame) == reference.run(frame)
+        assert engine.counters() == reference.counters()
+
+
+def test_rules_that_overflow_one_table_go_in_the_next(monkeypatch):
+    monkeypatch.setattr(classifier, "MOST_GROUPS", 1)
+    policy = policy_of(ladder(600, "drop"))
+    engine = XdpEngine(policy)
+    assert [each["rules"] for each in summary_of(engine)["classifiers"]] == [512, 88] * 2
+    assert_same_on_frames(policy, engine, seed=1, count=100)
+
+
+def test_a_field_with_more_lines_than_16_bits_can_number():
+    random = Random(1)
+    hosts = [random.sample(range(2**32), 70) for _ in range(600)]
+    rules = (", ".join(map(Family.IPV4.format, each)) for each in hosts)
+    hosts_text = "".join(
+        f"rule r{n}: drop if src in {{ {each} }}\n" for n, each in enumerate(rules)
+    )
+    engine = XdpEngine(policy_of(hosts_text))
+    frame = frame_of("gre 198.18.0.1 > 198.18.0.2")
+    for number, each in enumerate(hosts):
+        assert engine.run(frame[:26] + each[0].to_bytes(4) + frame[30:]).rule == f"r{number}"
+
+
+def test_a_few_rules_stay_in_the_code():
+    assert summary_of(XdpEngine(policy_of(ladder(10, "drop"))))["classifiers"] == []
+
+
+def test_one_lookup_answers_for_several_sets():
+    text = large.many_sets(40).replace("}\n", "} log\n").replace("if src", "if udp and src", 1)
+    policy = policy_of(text)
+    engine = XdpEngine(policy)
+    structures = [each["structure"] for each in summary_of(engine)["sets"]]
+    assert (structures.count("one table for all"), len(structures)) == (2, 2 + 2 * 9)
+    assert_same_on_frames(policy, engine, seed=1)
