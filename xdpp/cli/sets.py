@@ -84,15 +84,22 @@ def delete(set_name: str, items: _Items, name: str, path: str | None, form: str)
 @set_group.command()
 @_with_items
 @_for_option
+@click.option("--min", "least", type=click.IntRange(1), default=1, help="Refuse a shorter list.")
 def replace(
-    set_name: str, items: _Items, name: str, duration: int | None, path: str | None, form: str
+    set_name: str,
+    items: _Items,
+    name: str,
+    duration: int | None,
+    path: str | None,
+    least: int,
+    form: str,
 ) -> None:
     """Make these items the whole set. Whatever stays is never missing, even for a moment.
 
     \b
-    xdpp set replace feed --from feed.txt --dev eth0
+    xdpp set replace feed --from feed.txt --min 1000 --dev eth0
     """
-    prefixes = _prefixes(items, path)
+    prefixes = _prefixes(items, path, least)
     _edit(name, set_name, lambda members: members.replace(prefixes, duration))
     _report(set_name, "holds", len(prefixes), form)
 
@@ -153,14 +160,14 @@ def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _
     return result
 
 
-def _prefixes(items: _Items, path: str | None) -> list[Prefix]:
+def _prefixes(items: _Items, path: str | None, least: int = 1) -> list[Prefix]:
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
     prefixes = [prefix for item in parse_items(items) for prefix in item.prefixes()]
-    return list(dict.fromkeys(prefixes + ([] if path is None else _read_list(path))))
+    return list(dict.fromkeys(prefixes + ([] if path is None else _read_list(path, least))))
 
 
-def _read_list(path: str) -> list[Prefix]:
+def _read_list(path: str, least: int) -> list[Prefix]:
     from xdpp.cli.progress import FilesWithProgress
     from xdpp.compiler.diagnostics import Reporter, Span
     from xdpp.compiler.front.source import opened
@@ -169,7 +176,7 @@ def _read_list(path: str) -> list[Prefix]:
 
     path, reporter = "/dev/stdin" if path == "-" else path, Reporter()
     with opened(FilesWithProgress(), path, Span(path)) as stream:
-        found = read_entries(stream, ListRequest(path, Span(path), minimum=1), reporter)
+        found = read_entries(stream, ListRequest(path, Span(path), minimum=least), reporter)
     print_diagnostics(reporter.diagnostics)
     return [prefix for entry in found for prefix in entry.prefixes()]
 
