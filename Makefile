@@ -24,7 +24,7 @@ lint: packages-grammar .venv/dev-installed $(ANTLR)
 
 # make bench LISTS="feed.txt other.cidr" measures those lists in place of generated ones.
 bench: packages-bench .venv/bench-installed
-	$(BIN)/python -m bench $(LISTS)
+	$(BIN)/python -m bench $(LISTS) $(if $(PLOTS),--plots $(PLOTS))
 
 # make bench-flood PLOTS=FOLDER also draws the plots.
 bench-flood: packages-flood .venv/bench-installed

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bench import analysis, commands, forwarding, packets, scaling
+from bench import analysis, commands, forwarding, packets, rules, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.compiler.diagnostics import Reporter, Span
@@ -16,7 +16,7 @@ from xdpp.compiler.model.addresses import AddressSet
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 
-_GROUPS = ("lists", "large", "rules", "state")
+_GROUPS = ("lists", "large", "sets", "rules", "state", "classifier")
 _COMMAND_GROUPS = {
     "commands": commands.run,
     "scaling": scaling.run,
@@ -33,7 +33,8 @@ _COMMAND_GROUPS = {
     type=click.Choice([*_GROUPS, *_COMMAND_GROUPS]),
     help="Run just this group.",
 )
-def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
+@click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw plots there.")
+def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> None:
     """Measures xdpp. Real LISTS, if given, stand in for the generated ones of their family."""
     if os.geteuid() != 0:
         raise click.UsageError("the benchmark loads BPF programs, so it needs root")
@@ -41,9 +42,7 @@ def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else platform.machine()
     print(f"{processor}, {os.cpu_count()} CPUs, Linux {platform.release()}")
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
-    if set(groups) & set(_GROUPS):
+    if set(groups) & set(_GROUPS[:-1]):
         packet_heading()
     if "lists" in groups:
         real = reduce(AddressSet.__or__, map(_read, lists), AddressSet())
@@ -58,12 +57,16 @@ def main(lists: tuple[str, ...], only: tuple[str, ...]) -> None:
             packets.blocklist(
                 f"Generated IPv{family} list", family, _generated(family, count), ratio
             )
+    if "sets" in groups:
+        packets.several_sets()
     if "rules" in groups:
         packets.ten_rules()
+        packets.full_example()
     if "state" in groups:
         packets.rate_limit()
         packets.dynamic_set()
-    os.sched_setaffinity(0, allowed)
+    if "classifier" in groups:
+        rules.run(plots)
     for name, run in _COMMAND_GROUPS.items():
         if name in groups:
             run()

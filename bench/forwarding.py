@@ -1,6 +1,5 @@
 """What `balance` costs: its decision for each packet, and a whole request beside a proxy hop."""
 
-import os
 import socket
 import statistics
 import struct
@@ -9,21 +8,20 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from ipaddress import ip_address
 from pathlib import Path
 
 import numpy as np
 
 from bench import subjects, traffic
 from bench.farm import BACKENDS, CLIENTS, SERVICE, Farm
-from bench.harness import ROUNDS, Subject, measure
+from bench.harness import ROUNDS, Subject, load, measure, on_one_core
 from bench.report import Target, heading, packet_heading, packet_row, row, verdict
-from bench.traffic import DROP, SAMPLES, always
+from bench.traffic import REDIRECT, SAMPLES, always
 from xdpp import policies
 from xdpp.compiler.model.names import TCP
 from xdpp.compiler.model.prefix import Family
 from xdpp.runtime.bpf.handles import Link
-from xdpp.runtime.forwarding.pools import take_out
-from xdpp.runtime.forwarding.results import PoolStatus
 from xdpp.runtime.forwarding.status import read_forwarding
 from xdpp.runtime.forwarding.upkeep import keep_neighbours
 from xdpp.runtime.interfaces import find_interface
@@ -43,65 +41,54 @@ COMMIT
 
 
 def run() -> None:
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})  # the servers too, so no wake-up hides the path's cost
-    try:
-        packet_heading()
-        for family in Family:
-            _decision(family)
+    packet_heading()
+    for family in Family:
+        _decision(family)
+    with on_one_core():  # the servers too, so that no wake-up hides the path's cost
         _latency()
-    finally:
-        os.sched_setaffinity(0, allowed)
 
 
 def _decision(family: Family) -> None:
-    """The live program, twice. With every backend out, it hashes, reads its table and counts, but
-    asks for no route. With them in and forwarding off, it also enters the lookup, which refuses."""
+    """The whole of the live program, less what a program that only asks for the route costs."""
     random = np.random.default_rng(6)
     if family is Family.IPV4:
-        backends = "203.0.113.11-203.0.113.26"
-        sources, ports = (
-            random.integers(1 << 24, 224 << 24, SAMPLES),
-            random.integers(1024, 65536, SAMPLES),
-        )
-        mix = traffic.ipv4_traffic(
-            sources, np.full(SAMPLES, TCP), ports, np.full(SAMPLES, 443), always(DROP)
-        )
+        first = ip_address("203.0.113.16")
+        sources = random.integers(1 << 24, 224 << 24, SAMPLES)
+        ports = random.integers(1024, 65536, SAMPLES)
+        mix = traffic.ipv4_traffic(sources, TCP, ports, 443, always(REDIRECT))
     else:
-        backends = "2001:db8:1::10/124"
+        first = ip_address("2001:db8:1::10")
         networks = random.integers(0, 2**32, SAMPLES).tolist()
-        mix = traffic.from_sources(
-            family, [0x20010DB8 << 96 | n << 64 | 1 for n in networks], always(DROP)
-        )
+        sources6 = [0x20010DB8 << 96 | n << 64 | 1 for n in networks]
+        mix = traffic.from_sources(family, sources6, always(REDIRECT))
+    low, high = struct.unpack("<QQ", first.packed.ljust(16, b"\0"))
+    route = f".family = AF_INET{'6' * (family is Family.IPV6)}, .dst = {{ {low}U, {high}U }}"
     with closing(NetworkNamespace()) as namespace, namespace.entered():
-        _lay_link()
-        text = f"set web = {{ {backends} }}\nrule web: balance web"
-        alone, asking = subjects.load_policy(text), subjects.load_policy(text)
-        layout = alone.manifest["xdp"]["forwarding"]
-        take_out(alone.maps["pools"], layout, layout["pools"][0]["backends"])
-        times = measure(mix, {"xdpp": Subject(alone.program), "asking": Subject(asking.program)})
-    chosen, sent = [each.failed for each in _pool(asking).backends], 2 * ROUNDS * SAMPLES
-    if {sum(chosen), _pool(alone).no_backend} != {sent} or max(chosen) > 1.05 * min(chosen):
+        _lay_link([str(first + number) for number in range(16)])
+        instance = subjects.load_policy(
+            f"set web = {{ {first}-{first + 15} }}\nrule web: balance web"
+        )
+        lookup = Subject(load(f"ROUTE_TO {route}")[0], passes_all=True)
+        times = measure(mix, {"xdpp": Subject(instance.program), "lookup": lookup})
+        status = read_forwarding(instance)
+    assert status
+    chosen, sent = [each.packets for each in status.pools[0].backends], 2 * ROUNDS * SAMPLES
+    if sum(chosen) != sent or max(chosen) > 1.05 * min(chosen):
         raise SystemExit(f"the {sent:,} packets were not spread over the backends: {chosen}")
     title = f"`balance` over 16 backends, IPv{family}"
-    packet_row(f"{title}, with no route lookup", times, Target("empty", 3))
-    with_lookup = times | {"xdpp": times["asking"]}
-    packet_row(f"{title}, with a lookup that refuses at once", with_lookup, Target("empty"))
+    packet_row(title, times, Target("empty"))
+    apart = {"empty": times["empty"], "xdpp": times["xdpp"] - times["lookup"] + times["empty"]}
+    packet_row(f"{title}, less the route lookup", apart, Target("empty", 3))
 
 
-def _pool(instance: Instance) -> PoolStatus:
-    status = read_forwarding(instance)
-    assert status
-    return status.pools[0]
-
-
-def _lay_link() -> None:
-    """For the backends to be on."""
+def _lay_link(backends: list[str]) -> None:
+    """A test run delivers no frame, so nothing need be at the other end."""
     commands = ["link add eth0 up type veth", "link set veth0 up"]
     commands += [f"address add {each} dev eth0" for each in ("203.0.113.1/24", "2001:db8:1::1/64")]
+    commands += [f"neighbour add {each} lladdr 02:00:00:00:00:0b dev eth0" for each in backends]
     subprocess.run(["ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
     for setting in ("ipv4/ip_forward", "ipv6/conf/all/forwarding"):
-        Path("/proc/sys/net", setting).write_text("0")
+        Path("/proc/sys/net", setting).write_text("1")
 
 
 def _latency() -> None:

@@ -1,12 +1,15 @@
 """Times programs side by side under BPF_PROG_TEST_RUN, which sends nothing."""
 
+import os
 import statistics
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from bench.traffic import DROP, PASS, SAMPLES, Traffic, always
+from bench.traffic import PASS, SAMPLES, Traffic, always
 from xdpp.compiler.xdp.clang import compile_c
 from xdpp.compiler.xdp.emit import fixed_headers
 from xdpp.runtime.bpf.handles import FIRST, Map, Program
@@ -33,14 +36,15 @@ class Feeder:
     def __init__(self, traffic: Traffic, subject: Subject, *, is_checking: bool) -> None:
         self._frame = traffic.frame
         verdicts = always(PASS) if subject.passes_all else traffic.verdicts
-        data = {".bss": traffic.samples + verdicts, ".rodata.mode": struct.pack("<I", is_checking)}
+        mode = struct.pack("<II", is_checking, traffic.has_ipv6_flows)
+        data = {".bss": traffic.samples + verdicts, ".rodata.mode": mode}
         self._program, self._maps = load(f'FEEDER "xdp{".frags" * subject.has_frags}"', data)
         self._maps["subject"].put(FIRST, struct.pack("<I", subject.program.fd))
 
-    def run_round(self) -> int:
+    def run_round(self, packets: int) -> int:
         """The ns that a packet took."""
-        run = self._program.run(self._frame, SAMPLES)
-        assert run.action in (PASS, DROP), "the subject never ran"
+        run = self._program.run(self._frame, packets)
+        assert run.action, "the subject never ran"
         return run.nanoseconds
 
     def wrong_share(self) -> float:
@@ -48,22 +52,43 @@ class Feeder:
         return float(wrong / runs)
 
 
-def measure(traffic: Traffic, subjects: dict[str, Subject]) -> dict[str, float]:
-    """The median ns a packet for each, and for `empty`.
+Case = tuple[Traffic, dict[str, Subject]]
 
-    Just before each timed round, a round of the same packets checks every verdict.
-    """
-    subjects = {"empty": Subject(load("EMPTY")[0], passes_all=True), **subjects}
-    checking = {name: Feeder(traffic, each, is_checking=True) for name, each in subjects.items()}
-    timed = {name: Feeder(traffic, each, is_checking=False) for name, each in subjects.items()}
-    times: dict[str, list[int]] = {name: [] for name in subjects}
-    for _ in range(ROUNDS):
-        for name in subjects:
-            checking[name].run_round()
-            times[name].append(timed[name].run_round())
-            if (share := checking[name].wrong_share()) > traffic.leeway:
-                raise SystemExit(f"{name} gave a wrong verdict on {share:.4%} of the packets")
-    return {name: statistics.median(each) for name, each in times.items()}
+
+def measure(
+    traffic: Traffic, subjects: dict[str, Subject], packets: int = SAMPLES
+) -> dict[str, float]:
+    """The median ns a packet for each, and for `empty`."""
+    return measure_in_turn([(traffic, subjects)], packets)[0]
+
+
+def measure_in_turn(cases: list[Case], packets: int = SAMPLES) -> list[dict[str, float]]:
+    """Just before each timed round, a round of the same packets checks every verdict."""
+    empty = Subject(load("EMPTY")[0], passes_all=True)
+    feeders = {
+        (number, name): [Feeder(traffic, each, is_checking=checks) for checks in (True, False)]
+        for number, (traffic, subjects) in enumerate(cases)
+        for name, each in {"empty": empty, **subjects}.items()
+    }
+    times: list[dict[str, list[int]]] = [{} for _ in cases]
+    with on_one_core():
+        for _ in range(ROUNDS):
+            for (number, name), (checking, timed) in feeders.items():
+                checking.run_round(packets)
+                times[number].setdefault(name, []).append(timed.run_round(packets))
+                if (share := checking.wrong_share()) > cases[number][0].leeway:
+                    raise SystemExit(f"{name} gave a wrong verdict on {share:.4%} of the packets")
+    return [{name: statistics.median(each) for name, each in case.items()} for case in times]
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 @cache

@@ -1,6 +1,10 @@
 """What a packet costs."""
 
+import shutil
+import tempfile
+from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 
@@ -12,6 +16,7 @@ from xdpp.compiler.model.addresses import AddressSet, prefixes_of
 from xdpp.compiler.model.names import TCP, UDP
 from xdpp.compiler.model.prefix import Family, Prefix
 from xdpp.compiler.model.ranges import Ranges
+from xdpp.compiler.xdp import set_groups
 from xdpp.runtime.xdp.sets import LiveSet
 
 TEN_RULES = """
@@ -104,6 +109,38 @@ def dynamic_set() -> None:
     packet_row("Dynamic set of 50,000, misses", measure(others, contenders), Target("empty"))
     listed = traffic.from_sources(Family.IPV4, Random(5).choices(banned, k=SAMPLES), always(DROP))
     packet_row("Dynamic set of 50,000, hits", measure(listed, contenders), Target("empty"))
+
+
+def full_example() -> None:
+    """examples/web.xdpp, with a large blocklist and some bans, on the ACKs of open connections."""
+    blocked = traffic.clustered_list(Family.IPV4, 125_000)
+    with tempfile.TemporaryDirectory() as folder:
+        examples = shutil.copytree(Path(__file__).parents[1] / "examples", Path(folder, "examples"))
+        (examples / "lists/blocklist.txt").write_text("".join(f"{each}\n" for each in blocked))
+        instance = subjects.load_file(examples / "web.xdpp")
+    listed = AddressSet.of(prefix.range for prefix in blocked).ipv4
+    allowed = [each for each in _random_sources(SAMPLES + 50_000) if each not in listed]
+    bans = [Prefix(Family.IPV4, each, 32) for each in allowed[-1000:]]
+    LiveSet(instance, "offenders").add(bans, 3600 * 10**9)
+    ports = np.random.default_rng(7).integers(32768, 61000, SAMPLES)
+    mix = traffic.ipv4_traffic(np.array(allowed[:SAMPLES]), TCP, ports, 443, always(PASS))
+    times = measure(mix, {"xdpp": Subject(instance.program)})
+    packet_row("The web example, established traffic", times, Target("empty", 2.5))
+
+
+def several_sets() -> None:
+    for family, count in ((Family.IPV4, 1000), (Family.IPV4, 20_000), (Family.IPV6, 3000)):
+        prefixes = traffic.clustered_list(family, 8 * count)
+        members = AddressSet.of(prefix.range for prefix in prefixes)[family]
+        text = "".join(
+            f"rule r{n}: drop if src in {{ {' '.join(map(str, prefixes[n::8]))} }}\n"
+            for n in range(8)
+        )
+        contenders = {"xdpp": subjects.xdpp(text)}
+        with patch.object(set_groups, "MOST_SETS", 0):
+            contenders["apart"] = subjects.xdpp(text)
+        title = f"Eight IPv{family} sets of {count:,} prefixes"
+        _hits_and_misses(title, family, members, contenders, Target("apart"))
 
 
 def _hits_and_misses(

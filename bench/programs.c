@@ -36,7 +36,10 @@ struct {
 /* A tail call from a function returns to that function's caller, which can check the verdict. The
  * return costs up to 10 ns, which would flatter every ratio to the empty program. So rounds that
  * check and rounds that are timed take turns. */
-const volatile u32 is_checking SEC(".rodata.mode");
+const volatile struct {
+	u32 is_checking;
+	u32 has_ipv6_flows; /* a sample is then a source's /64, the ports, and the protocol */
+} mode SEC(".rodata.mode");
 
 static __attribute__((noinline)) int run_subject(struct xdp_md *ctx)
 {
@@ -58,8 +61,13 @@ int program(struct xdp_md *ctx)
 		return 0;
 	index = counts->runs++ % SAMPLES;
 	bytes[0] = traffic.samples[index][0];
-	bytes[1] = traffic.samples[index][1];
-	if (!is_checking) {
+	if (!mode.has_ipv6_flows) {
+		bytes[1] = traffic.samples[index][1];
+	} else if ((void *)(bytes + 5) <= (void *)(long)ctx->data_end) {
+		*(u32 *)(bytes + 4) = traffic.samples[index][1];
+		((u8 *)bytes)[-2] = traffic.samples[index][1] >> 32;
+	}
+	if (!mode.is_checking) {
 		bpf_tail_call(ctx, &subject, 0);
 		return 0;
 	}
@@ -74,6 +82,19 @@ SEC("xdp.frags")
 int program(struct xdp_md *ctx)
 {
 	return XDP_PASS;
+}
+#endif
+
+#ifdef ROUTE_TO
+#include "include/routes.h"
+
+/* The route lookup of `balance`, and nothing else. */
+SEC("xdp.frags")
+int program(struct xdp_md *ctx)
+{
+	struct route route = { .ifindex = ctx->ingress_ifindex, ROUTE_TO };
+
+	return bpf_fib_lookup(ctx, &route, sizeof(route), 0) == ROUTE_FOUND ? XDP_PASS : XDP_DROP;
 }
 #endif
 

@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass
 
-_OTHERS = {"trie": "LPM trie", "xdp-filter": "xdp-filter", "lru": "LRU limiter"}
+_OTHERS = {
+    "trie": "LPM trie",
+    "xdp-filter": "xdp-filter",
+    "lru": "LRU limiter",
+    "lookup": "route lookup alone",
+    "apart": "a lookup each",
+}
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,15 @@ _MATCH_SOURCE = 1
 
 
 def load_policy(text: str) -> Instance:
-    """Just as `apply` loads it."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "bench.xdpp")
         path.write_text(text)
-        build = policies.build(policies.checked(path))
+        return load_file(path)
+
+
+def load_file(path: Path) -> Instance:
+    """Just as `apply` loads it."""
+    build = policies.build(policies.read(path))
     instance = Instance.load(build)
     Handover([], build, may_share=False).before_swap(instance)
     return instance

@@ -14,7 +14,7 @@ from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.reference.frames import encode
 
 SAMPLES = 2**20
-DROP, PASS = 1, 2
+DROP, PASS, REDIRECT = 1, 2, 4
 SERVER = 0xCB007101  # 203.0.113.1
 
 _IPV4_SAMPLE = np.dtype(
@@ -27,6 +27,7 @@ _IPV4_SAMPLE = np.dtype(
         ("ports", ">u2", 2),
     ]
 )
+_IPV6_FLOW = np.dtype([("src", ">u8"), ("ports", ">u2", 2), ("proto", "<u4")])
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Traffic:
     samples: bytes  # 16 for each packet; see programs.c
     verdicts: bytes
     leeway: float = 0  # the share of packets that a rate limit may let through
+    has_ipv6_flows: bool = False
 
 
 def clustered_list(family: Family, count: int) -> list[Prefix]:
@@ -91,18 +93,27 @@ def ipv4_traffic(
     dports: Any,
     verdicts: bytes,
     leeway: float = 0,
+    destinations: Any = SERVER,
 ) -> Traffic:
     samples = np.zeros(SAMPLES, _IPV4_SAMPLE)
-    samples["ttl"], samples["proto"], samples["src"], samples["dst"] = (
-        64,
-        protocols,
-        sources,
-        SERVER,
-    )
+    samples["ttl"], samples["proto"] = 64, protocols
+    samples["src"], samples["dst"] = sources, destinations
     samples["ports"][:, 0], samples["ports"][:, 1] = sports, dports
     # Room for a TCP header, which serves as a UDP one too.
     frame = encode(Packet(Family.IPV4, 0, SERVER, TCP, 40, sport=0, dport=0, tcp_flags=ACK))
     return Traffic(frame, samples.tobytes(), verdicts, leeway)
+
+
+def flow_traffic(family: Family, flows: NDArray[Any], verdicts: bytes) -> Traffic:
+    """A flow is two addresses, a protocol and two ports. Of IPv6, only the source's /64."""
+    sources, destinations, protocols, sports, dports = flows.T
+    if family is Family.IPV4:
+        return ipv4_traffic(sources, protocols, sports, dports, verdicts, destinations=destinations)
+    samples = np.zeros(SAMPLES, _IPV6_FLOW)
+    samples["src"], samples["proto"] = sources, protocols
+    samples["ports"][:, 0], samples["ports"][:, 1] = sports, dports
+    frame = encode(Packet(family, 1, 1, TCP, 60, sport=0, dport=0, tcp_flags=ACK))
+    return Traffic(frame, samples.tobytes(), verdicts, has_ipv6_flows=True)
 
 
 def always(verdict: int) -> bytes:

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from xdpp.compiler.analysis.garbage import collecting_seldom
 from xdpp.compiler.iptables import emit as iptables
 from xdpp.compiler.model.identity import fingerprint, rule_id
 from xdpp.compiler.model.policy import (
@@ -27,6 +28,7 @@ from xdpp.compiler.xdp.summary import summarize
 FORMAT = 1  # of the manifest, and of every map and table layout that it implies
 
 
+@collecting_seldom()
 def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any], dict[str, bytes]]:
     """The manifest, and each file by its path. The same program gives the same bytes."""
     name = program.policy.name
@@ -47,6 +49,7 @@ def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any]
     return manifest, files | fallback
 
 
+@collecting_seldom()
 def fallback_files(
     program: Program, policy_path: str = ""
 ) -> tuple[dict[str, Any], dict[str, bytes]]:

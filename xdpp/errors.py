@@ -22,7 +22,7 @@ def kernel_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except PermissionError as failure:
-        hint = "run as root, or with CAP_BPF, CAP_PERFMON, CAP_NET_ADMIN and CAP_SYS_ADMIN"
+        hint = "run as root, or with CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN"
         raise XdppError(f"cannot {doing}: this needs root", hint) from failure
     except OSError as failure:
         where = f" ({failure.filename})" if failure.filename else ""

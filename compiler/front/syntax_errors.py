@@ -36,7 +36,7 @@ _PHRASES = [
     ({"IPV4"}, "an address"),
     ({"NAME", "'rule'"}, "a name"),
     ({"NAME", "NUMBER"}, "a protocol"),
-    ({"'count'", "'ban'"}, "an action (`pass`, `drop`, `count`, `ban`, `admit` or `syncookie`)"),
+    ({"'count'", "'ban'"}, "an action (such as `pass`, `drop`, `count` or `ban`)"),
     ({"QUANTITY"}, "an amount"),
 ]
 _TOKEN_NAMES = {

@@ -1,7 +1,7 @@
 """Turns a condition into a formula of iptables matches, for one family and one kind of packet."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from xdpp.compiler.iptables import headers
@@ -18,7 +18,6 @@ from xdpp.compiler.iptables.formulas import (
 )
 from xdpp.compiler.iptables.sets import Sets
 from xdpp.compiler.model import fields, names
-from xdpp.compiler.model.addresses import prefixes_of
 from xdpp.compiler.model.conditions import (
     And,
     Condition,
@@ -35,7 +34,7 @@ from xdpp.compiler.model.conditions import (
 from xdpp.compiler.model.fields import Field
 from xdpp.compiler.model.names import ICMP, ICMP6, TCP, UDP
 from xdpp.compiler.model.packet import Fragment
-from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.model.prefix import AddressRange, Family
 from xdpp.compiler.model.ranges import Ranges
 
 _PROTOCOL_NAMES = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMP6: "ipv6-icmp"}
@@ -62,6 +61,8 @@ class Matcher:
 
     def formula(self, condition: Condition) -> Formula:
         match condition:
+            case And(terms) if self.is_bare and any(map(_needs_header, terms)):
+                return NEVER
             case And(terms):
                 return both(*map(self._narrowed(terms).formula, terms))
             case Or(terms):
@@ -89,7 +90,7 @@ class Matcher:
                 possible = frozenset(each for each in possible if each in term.values)
             elif isinstance(term, In) and len(term.field.protocols) == 1:
                 possible &= frozenset(term.field.protocols)
-        return replace(self, protocols=possible)
+        return Matcher(self.family, self.is_bare, self.sets, possible)
 
     def _for_each(self, protocols: tuple[int, ...], test: Callable[[int], Formula]) -> Formula:
         if self.is_bare:
@@ -137,7 +138,7 @@ class Matcher:
         return either(self._address_range(side, *each) for each in values.spans())
 
     def _address_range(self, side: str, first: int, last: int) -> Formula:
-        prefix = next(prefixes_of(self.family, Ranges.span(first, last)))
+        prefix = next(AddressRange(self.family, first, last).prefixes())
         if prefix.range.last == last:
             return line("", f"-{side[0]} {prefix}")
         ends = "-".join(map(self.family.format, (first, last)))
@@ -179,6 +180,10 @@ class Matcher:
             line("u32", f'--u32 "{place}={",".join(spans[start : start + _U32_RANGES])}"')
             for start in range(0, len(spans), _U32_RANGES)
         )
+
+
+def _needs_header(term: Condition) -> bool:
+    return isinstance(term, In) and bool(term.field.protocols)
 
 
 def _is_protocol(proto: int) -> Formula:

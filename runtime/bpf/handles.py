@@ -16,7 +16,7 @@ from xdpp.runtime.bpf.library import checked, ffi, libbpf, options
 
 HASH, ARRAY, PER_CPU_ARRAY, DEVICE_MAP, CPU_MAP = 1, 2, 6, 14, 16
 _PER_CPU_TYPES = (5, PER_CPU_ARRAY)
-_ATTACH_XDP = 37
+_XDP, _ATTACH_XDP, _HAS_FRAGS = 6, 37, 1 << 5
 _REPLACE = 4
 _IF_PRESENT = 2
 _BATCH = 8192
@@ -135,6 +135,13 @@ class Run(NamedTuple):
 
 
 class Program(Handle):
+    @staticmethod
+    def assembled(name: str, code: bytes) -> Program:
+        """Of the same kind as a policy's, so that it may tail-call one."""
+        kind = options("load", attach_type=_ATTACH_XDP, flags=_HAS_FRAGS)
+        count, licence = len(code) // 8, b"Dual MIT/GPL"
+        return Program(libbpf().bpf_prog_load(_XDP, name.encode(), licence, code, count, kind))
+
     @staticmethod
     def by_id(program_id: int) -> Program:
         return Program(libbpf().bpf_prog_get_fd_by_id(program_id))

@@ -19,6 +19,7 @@ ffi.cdef("""
         u32 unused; const char *kconfig, *btf_path; char *log; size_t log_size; u32 log_level;
     };
     struct link_options { size_t sz; u32 flags; };
+    struct load_options { size_t sz; int attempts; u32 attach_type, btf, flags; };
     struct update_options { size_t sz; u32 flags, old_program; };
     struct query_options { size_t sz; u32 any, native, offloaded, generic; };
     struct run_options {
@@ -47,6 +48,7 @@ ffi.cdef("""
     int bpf_obj_pin(int, const char *);
     int bpf_obj_get(const char *);
     int bpf_obj_get_info_by_fd(int, void *, u32 *);
+    int bpf_prog_load(int, const char *, const char *, const void *, size_t, struct load_options *);
     int bpf_prog_get_fd_by_id(u32);
     int bpf_prog_test_run_opts(int, struct run_options *);
 

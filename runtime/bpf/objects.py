@@ -83,7 +83,7 @@ def _explain(failure: OSError, log: str) -> XdppError:
             f"Linux {release} cannot load the program", f"xdpp needs {oldest} or later"
         )
     if failure.errno == errno.EPERM:
-        hint = "run as root, or with CAP_BPF, CAP_PERFMON, CAP_NET_ADMIN and CAP_SYS_ADMIN"
+        hint = "run as root, or with CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN"
         return XdppError("the kernel does not let this process load BPF programs", hint)
     if failure.errno == errno.ENOMEM:
         hint = "lower `track` and `size` in the policy, or raise the memory limit"

@@ -10,25 +10,19 @@ from xdpp.runtime.bpf.handles import Program
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.system import file_system_type
 from xdpp.runtime.xdp.pins import ForeignProgram, Pins, has_libbpf
-
-_BPF_FILE_SYSTEM = 0xCAFE4A11
 
 
 def pin_directory(case: Case) -> Iterator[Finding]:
     if case.uses_iptables:
         return
     pins = Pins()
-    existing = next(path for path in (pins.root, *pins.root.parents) if path.exists())
-    if file_system_type(existing) == _BPF_FILE_SYSTEM:
-        yield Finding("bpffs", "ok", f"{pins.root} is on a BPF file system")
-        return
     try:
-        with pins.locked(create=True):  # it refuses before it makes anything, and says why
-            pass
+        pins.check()
     except XdppError as failure:
         yield Finding.of("bpffs", case.xdp_level, failure)
+    else:
+        yield Finding("bpffs", "ok", f"{pins.root} is on a BPF file system")
 
 
 def other_programs(case: Case) -> Iterator[Finding]:

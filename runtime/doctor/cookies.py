@@ -6,9 +6,10 @@ from xdpp.compiler.model.policy import Rule, SynCookie
 from xdpp.runtime.doctor.findings import Case, Finding, Level
 from xdpp.runtime.doctor.handshake import Service, breakage, services
 from xdpp.runtime.doctor.host import is_privileged
-from xdpp.runtime.doctor.links import Features, driver_features, runs_natively
+from xdpp.runtime.doctor.links import runs_natively
 from xdpp.runtime.doctor.rulesets import read_hooks
 from xdpp.runtime.doctor.services import listeners, matches_syn, named_ports
+from xdpp.runtime.drivers import Features, driver_features
 from xdpp.runtime.iptables.host import COOKIES_ARE_OFF, setting
 
 _ALWAYS = 2

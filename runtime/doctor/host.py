@@ -10,17 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from xdpp.errors import XdppError
-from xdpp.runtime.bpf.library import ffi, libbpf
+from xdpp.runtime.bpf.handles import Program
+from xdpp.runtime.bpf.library import libbpf
 from xdpp.runtime.bpf.objects import OLDEST_KERNEL
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.iptables.host import setting
 from xdpp.runtime.iptables.tools import Iptables, has_ipset
 from xdpp.runtime.xdp.pins import has_libbpf
 
-ffi.cdef("int bpf_prog_load(int, const char *, const char *, const void *, size_t, void *);")
-
-_NET_ADMIN, _SYS_ADMIN = 12, 21
-_XDP_PROGRAM = 6
+_NET_ADMIN, _NET_RAW, _SYS_ADMIN, _PERFMON, _BPF = 12, 13, 21, 38, 39
 _PASS_EVERYTHING = struct.pack("=BxxxiB7x", 0xB7, 2, 0x95)  # r0 = XDP_PASS; exit
 _OLDEST_CLANG = 14
 
@@ -38,9 +36,9 @@ def privileges(case: Case) -> Iterator[Finding]:
     if not is_privileged():
         message = "changing a filter needs root, and this process lacks CAP_NET_ADMIN"
         yield Finding("privileges", "error", message, "run as root: `sudo xdpp ...`")
-    elif case.mode != "iptables" and not _has_capability(_SYS_ADMIN):
-        message = "this process lacks CAP_SYS_ADMIN, which the kernel wants for some BPF calls"
-        yield Finding("privileges", "warning", message, "run as root, or add CAP_SYS_ADMIN")
+    elif case.mode != "iptables" and _lacks_perfmon():
+        message = "this process lacks CAP_PERFMON, without which the verifier refuses the program"
+        yield Finding("privileges", case.xdp_level, message, "run as root, or add CAP_PERFMON")
     else:
         yield Finding("privileges", "ok", "this process may change the filter")
 
@@ -104,7 +102,10 @@ def iptables(case: Case) -> Iterator[Finding]:
         user = "iptables mode" if case.uses_iptables else "`notrack`"
         message = f"{tool} is not installed, and {user} needs it"
         yield Finding("iptables", "error", message, "`apt install iptables ipset`")
-    if not missing:
+    if is_needed and is_privileged() and not _has_capability(_NET_RAW):
+        message = "this process lacks CAP_NET_RAW, which iptables needs to name an ipset"
+        yield Finding("iptables", "warning", message, "run as root, or add CAP_NET_RAW")
+    elif not missing:
         yield Finding("iptables", "ok", f"{chosen} is installed")
 
 
@@ -133,14 +134,16 @@ def _kernel_problems(case: Case, release: str) -> Iterator[Finding]:
 
 def _load_failure() -> int:
     """The errno of loading a program that is never attached, or zero."""
-    count = len(_PASS_EVERYTHING) // 8
-    result: int = libbpf().bpf_prog_load(
-        _XDP_PROGRAM, ffi.NULL, b"Dual MIT/GPL", _PASS_EVERYTHING, count, ffi.NULL
-    )
-    if result < 0:
-        return -result
-    os.close(result)
+    try:
+        Program.assembled("xdpp_probe", _PASS_EVERYTHING)
+    except OSError as failure:
+        return failure.errno or 0
     return 0
+
+
+def _lacks_perfmon() -> bool:
+    """A process that may load no program at all is the `kernel` check's to find."""
+    return _has_capability(_BPF) and not any(map(_has_capability, (_PERFMON, _SYS_ADMIN)))
 
 
 def _has_capability(number: int) -> bool:

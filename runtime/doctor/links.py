@@ -1,40 +1,18 @@
 """Checks of each interface: its frames, its driver, its MTU, and its bridge or bond."""
 
 import mmap
-import struct
 from collections.abc import Iterator
-from enum import IntFlag
 
 from xdpp.errors import XdppError
-from xdpp.runtime import netlink
-from xdpp.runtime.build import seal
 from xdpp.runtime.doctor.findings import Case, Finding, Level
+from xdpp.runtime.drivers import Features, driver_features
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.iptables.devices import devices_of
-from xdpp.runtime.xdp.attach import check_possible
+from xdpp.runtime.xdp.attach import check_ethernet
 
-_GET_DEVICE, _INDEX, _XDP_FEATURES = 1, 1, 3
 _NEVER_NATIVE = ("bridge", "dummy", "vlan", "macvlan", "macvtap", "ipvlan", "vxlan", "geneve")
 # A page, less XDP's headroom, the kernel's tailroom, and an Ethernet header with two tags.
 _LARGEST_PLAIN_MTU = mmap.PAGESIZE - 256 - 320 - 22
-
-
-class Features(IntFlag):
-    """Of `enum netdev_xdp_act`."""
-
-    BASIC = 1
-    TRANSMITS = 4
-    MULTI_BUFFER = 32
-
-
-def driver_features(interface: Interface) -> Features | None:
-    """None before Linux 6.3."""
-    question = netlink.attribute(_INDEX, struct.pack("=I", interface.index))
-    try:
-        answer = netlink.ask_family("netdev", _GET_DEVICE, question)
-    except FileNotFoundError:
-        return None
-    return Features(netlink.number(answer[_XDP_FEATURES]))
 
 
 def runs_natively(case: Case, interface: Interface) -> bool:
@@ -52,7 +30,7 @@ def ethernet(case: Case) -> Iterator[Finding]:
             yield Finding("ethernet", "ok", f"{name} carries Ethernet frames", "", name)
             continue
         try:
-            check_possible(seal({"xdp": {}}, {}), [interface])  # a stand-in: any build is refused
+            check_ethernet(interface)
         except XdppError as failure:
             yield Finding.of("ethernet", case.rule_out_xdp(), failure, name)
 

@@ -4,11 +4,10 @@ import struct
 from collections.abc import Sequence
 
 from xdpp.runtime import netlink
+from xdpp.runtime.drivers import Features, driver_features
 from xdpp.runtime.forwarding.host import UnfitHost, ask_routes
 from xdpp.runtime.interfaces import Interface
 
-_GET_DEVICE, _IFINDEX, _XDP_FEATURES = 1, 1, 3
-_RUNS_XDP, _REDIRECTS, _TRANSMITS = 1, 2, 4
 _GET_LINK, _LINK_INFO, _KIND, _UP, _LOOPBACK = 18, 18, 1, 1, 8
 _KINDS_WITH_XDP = ("", "veth", "tun", "bond")  # hardware has no kind
 
@@ -17,9 +16,9 @@ _TRY_GENERIC = "use `--mode generic`, which is slower but works with any driver"
 
 def check_drivers(devices: Sequence[Interface], tried: Sequence[Interface]) -> None:
     """`tried` are the interfaces on which the program tries native mode. Raises UnfitHost."""
-    native = [interface for interface in tried if _features(interface) & _RUNS_XDP]
+    native = [interface for interface in tried if _features(interface) & Features.BASIC]
     for interface in native:
-        if not _features(interface) & _REDIRECTS:
+        if not _features(interface) & Features.REDIRECTS:
             message = f"the driver of {interface.name} cannot steer or forward in native mode"
             raise UnfitHost(message, _TRY_GENERIC)
     for device in devices:
@@ -27,7 +26,7 @@ def check_drivers(devices: Sequence[Interface], tried: Sequence[Interface]) -> N
         failure = f"{device.name} cannot transmit XDP frames"
         if not flags & _UP:
             raise UnfitHost(f"{failure}: it is down", f"run `ip link set {device.name} up`")
-        if not native or _features(device) & _TRANSMITS:
+        if not native or _features(device) & Features.TRANSMITS:
             continue
         if kind == "veth":
             hint = f"run `ethtool -K PEER gro on`, or {_TRY_GENERIC}"
@@ -41,15 +40,13 @@ def check_drivers(devices: Sequence[Interface], tried: Sequence[Interface]) -> N
         raise UnfitHost(f"{failure}: {driver} does not take them", _TRY_GENERIC if kind else hint)
 
 
-def _features(interface: Interface) -> int:
-    """Before Linux 6.3 no driver says, so only the kinds that never can are known."""
-    question = netlink.attribute(_IFINDEX, struct.pack("=I", interface.index))
-    try:
-        return netlink.number(netlink.ask_family("netdev", _GET_DEVICE, question)[_XDP_FEATURES])
-    except FileNotFoundError:
-        flags, kind = _link(interface)
-        may = kind in _KINDS_WITH_XDP and not flags & _LOOPBACK
-        return _RUNS_XDP | _REDIRECTS | _TRANSMITS if may else 0
+def _features(interface: Interface) -> Features:
+    """Where no driver says, only the kinds that never can are known."""
+    if (reported := driver_features(interface)) is not None:
+        return reported
+    flags, kind = _link(interface)
+    may = kind in _KINDS_WITH_XDP and not flags & _LOOPBACK
+    return Features.BASIC | Features.REDIRECTS | Features.TRANSMITS if may else Features(0)
 
 
 def _link(interface: Interface) -> tuple[int, str]:

@@ -29,11 +29,15 @@ def check_possible(build: Build, interfaces: list[Interface]) -> None:
     if "xdp" not in build.manifest:
         raise XdppError("this build has no XDP program", "use `--mode iptables`")
     for interface in interfaces:
-        if not interface.has_ethernet_header:
-            message = f"the frames of {interface.name} have no Ethernet header"
-            raise NoXdp(message, "use `--mode iptables`")
+        check_ethernet(interface)
     if not has_libbpf():
         raise NoXdp("libbpf 1.x is not installed", "install it: `apt install libbpf1`")
+
+
+def check_ethernet(interface: Interface) -> None:
+    if not interface.has_ethernet_header:
+        message = f"the frames of {interface.name} have no Ethernet header"
+        raise NoXdp(message, "use `--mode iptables`")
 
 
 def apply(

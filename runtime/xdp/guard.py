@@ -12,18 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cffi import FFI
-
 from xdpp.runtime.bpf.handles import FIRST, Map, Program
-from xdpp.runtime.bpf.library import ffi, libbpf, options
+from xdpp.runtime.bpf.library import ffi, libbpf
 from xdpp.runtime.build import NEWEST_FORMAT, check_format
 from xdpp.runtime.xdp.instance import coarse_time
 
-ffi.cdef("struct load_options { size_t sz; int attempts; u32 attach_type, btf, flags; };")
-_own = FFI()
-_own.cdef("int bpf_prog_load(int, const char *, const char *, const void *, size_t, void *);")
-
-_PROGRAM_ARRAY, _XDP_PROGRAM, _ATTACH_XDP, _HAS_FRAGS = 3, 6, 37, 1 << 5
+_PROGRAM_ARRAY = 3
 _COPY, _SET, _SET_WIDE, _SKIP_IF_BELOW, _CALL, _EXIT = 0xBF, 0xB7, 0x18, 0xAD, 0x85, 0x95
 _COARSE_TIME, _TAIL_CALL, _IS_A_MAP, _XDP_PASS = 160, 12, 1, 2
 _TRIAL, _FALLBACK = 0, 1
@@ -39,13 +33,7 @@ class Guard:
     @staticmethod
     def load(trial: Program | None, fallback: Program | None, deadline: int) -> Guard:
         sides = Map(libbpf().bpf_map_create(_PROGRAM_ARRAY, b"xdpp_sides", 4, 4, 2, ffi.NULL))
-        code = _assemble(sides, deadline)
-        settings = options("load", attach_type=_ATTACH_XDP, flags=_HAS_FRAGS)
-        program = Program(
-            _own.dlopen("libbpf.so.1").bpf_prog_load(
-                _XDP_PROGRAM, b"xdpp_guard", b"Dual MIT/GPL", code, len(code) // 8, settings
-            )
-        )
+        program = Program.assembled("xdpp_guard", _assemble(sides, deadline))
         for place, side in ((_TRIAL, trial), (_FALLBACK, fallback)):
             if side:
                 sides.put(struct.pack("<I", place), struct.pack("<I", side.fd))

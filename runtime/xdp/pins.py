@@ -67,7 +67,8 @@ class Pins:
     def locked(self, *, create: bool = False) -> Iterator[None]:
         """One command at a time."""
         if create:
-            self._create()
+            self.check()
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         elif not self._exists():
             yield
             return
@@ -167,7 +168,8 @@ class Pins:
     def _exists(self) -> bool:
         return self.root.is_dir() and file_system_type(self.root) == _BPF_FILE_SYSTEM
 
-    def _create(self) -> None:
+    def check(self) -> None:
+        """Raises if the directory could hold no pin."""
         existing = next(path for path in (self.root, *self.root.parents) if path.exists())
         if file_system_type(existing) != _BPF_FILE_SYSTEM:
             # One command mends this, so it is no reason to settle for the slower fallback.
@@ -179,7 +181,6 @@ class Pins:
             )
         if any("." in part for part in self.root.relative_to(existing).parts):
             raise XdppError(f"cannot make {self.root}", "a BPF file system allows no dot in a name")
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def _foreign(self, interface: Interface, mode: str, program_id: int) -> ForeignProgram:
         name = Program.by_id(program_id).name

@@ -55,7 +55,7 @@ def test_systemd_finds_nothing_to_say_about_the_units(installed):
         capture_output=True,
         text=True,
     )
-    assert len(units) == 4
+    assert len(units) == 5
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 

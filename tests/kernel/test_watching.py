@@ -113,21 +113,21 @@ def test_run_follows_a_symlink_swap_keeps_the_last_good_policy_and_leaves_it_on(
     (tmp_path / "feed.txt").symlink_to("data/feed.txt")
     (tmp_path / "edge.xdpp").write_text(POLICY)
     process, url = start(net, "run", tmp_path / "edge.xdpp", "--mode", mode)
-    assert "edge is on" in process.stdout.readline()
+    assert any("edge is on" in line for line in process.stdout)
     assert [net.passes(each) for each in CLIENTS4[:3]] == [False, True, True]
 
     publish("v2", CLIENTS4[2])
-    assert "edge is on" in process.stdout.readline()
+    assert any("edge is on" in line for line in process.stdout)
     publish("v3", CLIENTS4[1])
     wait_until(lambda: samples(fetch(net, url)[1])["xdpp_reload_successful", None].value == 0, 30)
     assert fetch(net, url.replace("metrics", "healthz")) == (200, "ok, on an earlier policy\n")
     assert [net.passes(each) for each in CLIENTS4[:3]] == [True, True, False]
 
     publish("v4", CLIENTS4[0])
-    assert "edge is on" in process.stdout.readline()
+    assert any("edge is on" in line for line in process.stdout)
     net.host.xdpp("detach", "--dev", "eth0")
     process.send_signal(signal.SIGHUP)
-    assert "edge is on" in process.stdout.readline()
+    assert any("edge is on" in line for line in process.stdout)
     process.terminate()
     assert (process.wait(10), net.passes(CLIENTS4[0])) == (0, False)
     assert "the second client gets in" in process.stderr.read()

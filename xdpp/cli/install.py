@@ -22,7 +22,8 @@ def install(
     """Returns the JSON report."""
     build, trial = request.build, request.trial
     with kernel_errors("apply the policy"):
-        for finding in checks.check_host(request):
+        findings = checks.check_host(request)
+        for finding in findings:
             warn(f"{finding.message}\n  hint: {finding.fix}")
         before = _statuses(request)
         report = {"build": build.id, "changed": not dry_run}
@@ -39,7 +40,8 @@ def install(
         attachments = changes.apply(request)
     _warn_of_lost_sets(request, before, "is gone")
     for text in dict.fromkeys(text for each in attachments for text in each.differences):
-        warn(text)
+        if text not in (finding.message for finding in findings):
+            warn(text)
     for each in attachments:
         _tell(
             f"{each.interface}: {build.manifest['name']} is on, in {each.mode} mode ({each.reason})"

@@ -1,0 +1,134 @@
+"""Long lists of rules, and traffic that hits them or just misses. All of it is seeded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.traffic import DROP, PASS, SAMPLES, SERVER, Traffic, clustered_list, flow_traffic
+from xdpp.compiler.model.names import TCP, UDP
+from xdpp.compiler.model.prefix import Family, Prefix
+
+FORGED = Prefix(Family.IPV4, 0xC6120000, 15)  # frames from here may go on a link
+
+_FLOWS = 2**17
+_ANY_PORT = (0, 65535)
+_SRC, _DST, _PROTO, _SPORT, _DPORT = range(5)
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Row:
+    src: Prefix | None
+    dst: Prefix | None
+    proto: int
+    sport: Span
+    dport: Span
+    drops: bool
+
+    def __str__(self) -> str:
+        tests = [f"{side} in {p}" for side, p in (("src", self.src), ("dst", self.dst)) if p]
+        tests.append("tcp" if self.proto == TCP else "udp")
+        for side, (first, last) in (("sport", self.sport), ("dport", self.dport)):
+            tests += [f"{side} in {first}-{last}"] * ((first, last) != _ANY_PORT)
+        return f"{'drop' if self.drops else 'pass'} if {' and '.join(tests)}"
+
+    @property
+    def box(self) -> list[Span]:
+        """Of an IPv6 address, only the top half."""
+
+        def span(prefix: Prefix | None) -> Span:
+            if prefix is None:
+                return 0, 2**32 - 1
+            shift = 64 * (prefix.family is Family.IPV6)
+            return prefix.range.first >> shift, prefix.range.last >> shift
+
+        return [span(self.src), span(self.dst), (self.proto, self.proto), self.sport, self.dport]
+
+
+def text_of(rows: list[Row]) -> str:
+    return "".join(f"rule r{number}: {row}\n" for number, row in enumerate(rows))
+
+
+def in_one_network(count: int) -> list[Row]:
+    random = Random(count)
+    hosts = (FORGED.address + random.getrandbits(17) for _ in range(count))
+    lengths = random.choices([24, 26, 28, 29, 30, 32, 32, 32], k=count)
+    return _three_fields(list(map(Prefix.around, [Family.IPV4] * count, hosts, lengths)))
+
+
+def spread(family: Family) -> Callable[[int], list[Row]]:
+    return lambda count: _three_fields(Random(1).sample(clustered_list(family, 40_000), count))
+
+
+def overlapping(count: int) -> list[Row]:
+    """Five fields, from nested pools and with wildcards, so most rules meet many others."""
+    random = Random(count)
+
+    def pool(network: int) -> list[Prefix | None]:
+        hosts = [network + random.getrandbits(24) for _ in range(max(count // 10, 4))]
+        nested = (Prefix.around(Family.IPV4, h, n) for h in hosts for n in (12, 16, 20, 24, 28, 32))
+        return [*nested, *[None] * len(hosts)]
+
+    sources, destinations = pool(10 << 24), pool(100 << 24)
+    services = [(port, port) for port in random.sample(range(1, 10_000), 200)]
+    ranges = [(first, first + random.randrange(5000)) for first in random.sample(range(60_000), 50)]
+    return [
+        Row(
+            random.choice(sources),
+            random.choice(destinations),
+            random.choice([TCP, UDP]),
+            random.choice([_ANY_PORT] * 6 + [(1024, 65535), random.choice(ranges)]),
+            random.choice(random.choice([services, services, ranges])),
+            drops=random.random() < 0.5,
+        )
+        for _ in range(count)
+    ]
+
+
+def flows_for(rows: list[Row]) -> NDArray[np.uint64]:
+    """Each is aimed at a random rule. Half then miss it, by one in the source or the port."""
+    random = np.random.default_rng(len(rows))
+    boxes = np.array([row.box for row in rows], dtype=np.uint64)
+    aimed = boxes[random.integers(len(rows), size=_FLOWS)]
+    flows = random.integers(aimed[:, :, 0], aimed[:, :, 1], endpoint=True, dtype=np.uint64)
+    slips = random.choice([-1, -1, _SRC, _DPORT], _FLOWS)
+    for field, top in ((_SRC, boxes[:, _SRC].max()), (_DPORT, 65535)):
+        chosen = (slips == field) & (aimed[:, field, 1] < top)
+        flows[chosen, field] = aimed[chosen, field, 1] + np.uint64(1)
+    if not any(row.dst for row in rows):
+        flows[:, _DST] = SERVER
+    return flows
+
+
+def traffic_for(rows: list[Row], family: Family) -> Traffic:
+    """The verdicts come from trying every rule on every flow, and owe nothing to xdpp."""
+    flows = flows_for(rows)
+    verdicts = np.full(len(flows), PASS, dtype=np.uint8)
+    order = np.argsort(flows[:, _DPORT])
+    ports = flows[order, _DPORT]
+    for row in reversed(rows):
+        near = order[ports.searchsorted(row.dport[0]) : ports.searchsorted(row.dport[1], "right")]
+        lows, highs = np.array(row.box, dtype=np.uint64).T
+        inside = ((flows[near] >= lows) & (flows[near] <= highs)).all(axis=1)
+        verdicts[near[inside]] = DROP if row.drops else PASS
+    drawn = np.random.default_rng(0).integers(len(flows), size=SAMPLES)
+    return flow_traffic(family, flows[drawn], verdicts[drawn].tobytes())
+
+
+def _three_fields(sources: list[Prefix]) -> list[Row]:
+    random = Random(len(sources))
+    return [
+        Row(
+            source,
+            None,
+            random.choice([TCP, UDP]),
+            _ANY_PORT,
+            (first := random.randrange(1, 64_000), first + random.choice([0, 9, 99, 999])),
+            drops=True,
+        )
+        for source in sources
+    ]
