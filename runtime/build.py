@@ -40,6 +40,11 @@ class Build:
         return load_policy(self.files[stored["rules"]], self.files[stored["bounds"]])
 
     @property
+    def set_names(self) -> list[str]:
+        """Of the dynamic sets."""
+        return [layout["name"] for layout in self.manifest["iptables"]["dynamic_sets"]]
+
+    @property
     def id(self) -> str:
         """The manifest holds the digest of every other file, so this names the whole build."""
         return hashlib.sha256(self.files[MANIFEST]).hexdigest()[:16]

@@ -4,7 +4,7 @@ import fcntl
 import os
 import socket
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from xdpp.errors import XdppError
@@ -57,6 +57,11 @@ def find_interface(name: str) -> Interface:
 def all_devices() -> dict[int, Device]:
     """By index. It needs no privileges."""
     return {index: _device(link) for index, link in netlink.links().items()}
+
+
+def present(names: Collection[str]) -> list[Interface]:
+    """Those of them that exist."""
+    return [find_interface(name) for _, name in socket.if_nameindex() if name in names]
 
 
 def own_macs(interfaces: Sequence[Interface]) -> list[bytes]:

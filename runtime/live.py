@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from xdpp.compiler.model.units import SECOND
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
-from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.interfaces import Interface, present
 from xdpp.runtime.results import Event, NoPolicy, SetEntry, Status
-from xdpp.runtime.sets import DynamicSet, layout_of
+from xdpp.runtime.sets import DynamicSet, NoSuchSet, layout_of
 from xdpp.runtime.state import entries, folder, history
+from xdpp.runtime.state.folder import state_root
 from xdpp.runtime.state.history import History
 from xdpp.runtime.xdp import status as xdp
 from xdpp.runtime.xdp.pins import Live, Pins
@@ -53,7 +54,7 @@ def read_status(interface: Interface) -> Status | None:
     if is_on_trial:
         from xdpp.runtime.modes import trial_time
 
-        return replace(read, confirm_within=trial_time([interface]) / SECOND)
+        return replace(read, confirm_within=trial_time([interface]) / SECOND or None)
     return read
 
 
@@ -94,23 +95,50 @@ def dynamic_set(
 
 def edit_set(
     interface: Interface, name: str, edit: Callable[[DynamicSet], _Result]
-) -> tuple[_Result, str | None]:
-    """Makes an edit that outlasts a trial and a reboot. Also returns why it will not, if so."""
+) -> tuple[_Result, list[str]]:
+    """Makes an edit that outlasts a trial and a reboot. Also returns the ways in which it won't."""
     _caught_up(interface)
+    results, failures, warnings = [], [], []
     with folder.locked():
-        with dynamic_set(interface, name) as members:
-            result = edit(members)
-        assert members.written is not None
-        own = read_history(interface)
-        if own.trial:
-            with suppress(XdppError), dynamic_set(interface, name, confirmed=True) as fallback:
-                edit(fallback)
-        try:
-            sharing = [n for n, each in history.read_all().items() if each.current == own.current]
-            entries.save(sharing if own.current else [], name, members.written)
-        except XdppError as failure:
-            return result, failure.message
-    return result, None
+        for side, is_confirmed, sharing in _sides(interface):
+            try:
+                with dynamic_set(side, name, confirmed=is_confirmed) as members:
+                    results.append(edit(members))
+            except (NoPolicy, NoSuchSet) as failure:
+                failures.append(failure)
+                continue
+            except XdppError as failure:
+                if not results:
+                    raise
+                warnings.append(f"the end of the trial would undo it: {failure.message}")
+                continue
+            try:
+                if is_confirmed and not sharing:
+                    raise XdppError(f"{state_root()} has no record of {side.name}", "")
+                entries.save(sharing, name, members.written or {})
+            except XdppError as failure:
+                warnings.append(f"a reboot would undo it: {failure.message}")
+    if not results:
+        raise failures[0]
+    return results[0], warnings
+
+
+def _sides(interface: Interface) -> Iterator[tuple[Interface, bool, list[str]]]:
+    """The policy on trial, if any, and each confirmed one behind it, with that one's interfaces."""
+    own, everyone = read_history(interface), history.read_all()
+    if own.trial:
+        yield interface, False, []
+    behind = {own.confirmed: interface}
+    for other in present(
+        [n for n, each in everyone.items() if own.trial and each.trial == own.trial]
+    ):
+        behind.setdefault(everyone[other.name].confirmed, other)
+    for confirmed, side in behind.items():
+        yield (
+            side,
+            True,
+            [n for n, each in everyone.items() if confirmed and each.confirmed == confirmed],
+        )
 
 
 def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str, list[SetEntry]]:
@@ -123,7 +151,7 @@ def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str
         except NoPolicy:
             _, listed = entries.saved([interface.name], [name]).entries_of(name)
             found[name] += (SetEntry(prefix, None, by_operator=True) for prefix in listed)
-        except XdppError:  # it has no such set
+        except XdppError:  # it has no such set, or `apply` is about to mend it
             pass
     return found
 

@@ -20,7 +20,7 @@ from xdpp.runtime.iptables.set_parts import outlasts_ipset
 from xdpp.runtime.results import Attachment
 from xdpp.runtime.trial import Trial
 from xdpp.runtime.xdp import attach
-from xdpp.runtime.xdp.handover import Handover, inheritance_of
+from xdpp.runtime.xdp.handover import inheritance_of
 from xdpp.runtime.xdp.pins import Live, NoXdp, Pins, Slot
 
 _Result = TypeVar("_Result")
@@ -36,7 +36,7 @@ class Request:
 
 
 def apply(request: Request, saved: Inheritance) -> list[Attachment]:
-    """`saved` has the set entries of those interfaces that have lost their policy."""
+    """`saved` has the operator's entries that no confirmed policy in the kernel holds."""
     with changing() as firewall:
         change = _Change(firewall, request, saved)
         return change.in_best_mode(change.to_xdp, change.to_iptables)
@@ -46,8 +46,8 @@ def rehearse(request: Request) -> str:
     """Has the kernel check the build, apart from all traffic. Returns "xdp" or "iptables"."""
 
     def in_xdp() -> str:
-        attach.check_possible(request.build, request.interfaces)
-        attach.load(request.build, request.interfaces, Handover([], request.build, may_share=False))
+        change.check_xdp()
+        attach.rehearse(request.build, request.interfaces, request.mode)
         return "xdp"
 
     def in_iptables(_reason: str) -> str:
@@ -58,7 +58,8 @@ def rehearse(request: Request) -> str:
         return "iptables"
 
     with reading() as firewall:
-        return _Change(firewall, request, Inheritance()).in_best_mode(in_xdp, in_iptables)
+        change = _Change(firewall, request, Inheritance())
+        return change.in_best_mode(in_xdp, in_iptables)
 
 
 def detach(names: list[str], present: list[Interface]) -> list[str]:
@@ -102,7 +103,11 @@ class _Change:
         self._firewall, self._request, self._trial = firewall, request, request.trial
         self._build, self._interfaces = request.build, request.interfaces
         self._slots, self._programs = _slots(self._interfaces), _programs(self._interfaces)
-        self._filters = firewall.filters([interface.name for interface in self._interfaces])
+        names = [interface.name for interface in self._interfaces]
+        self._filters = firewall.filters(names)
+        # State comes from what is confirmed: an unconfirmed policy's bans end with it.
+        self._old_programs = _programs(self._interfaces, confirmed=True)
+        self._old_filters = firewall.filters(names, confirmed=True)
         bare = [each.name for each in self._interfaces if not self._has_policy(each)]
         self._orphaned = merged([firewall.orphaned_sets(bare), saved])
 
@@ -161,7 +166,8 @@ class _Change:
             for each in self._interfaces
         ]
 
-    def to_xdp(self) -> list[Attachment]:
+    def check_xdp(self) -> list[Interface]:
+        """Returns those that move from one XDP mode to the other."""
         mode = self._request.mode
         attach.check_possible(self._build, self._interfaces)
         leaving = [each for each, slot in self._slots.items() if mode not in ("auto", slot.mode)]
@@ -170,13 +176,17 @@ class _Change:
                 f"{leaving[0].name} could not go back from {mode} mode with no process running",
                 "apply without `--mode`, and change the mode in a step of its own",
             )
+        return leaving
+
+    def to_xdp(self) -> list[Attachment]:
+        mode = self._request.mode
+        leaving = self.check_xdp()
         notrack = self._installation(filters=False)
         is_in_place = notrack.is_in_place()
         loaded = None if is_in_place else notrack.load(Inheritance())
-        olds = list(self._filters.values())
+        olds = list(self._old_filters.values())
         inherited = self._of_filters(olds)
-        names = [interface.name for interface in self._interfaces]
-        overlap = SECOND if self._firewall.filters(names, confirmed=True) else 0
+        overlap = SECOND if self._old_filters else 0
         with ExitStack() as undo:
             bridge = self._bridge(leaving, undo) if leaving else None
 
@@ -220,8 +230,9 @@ class _Change:
         return None
 
     def _inheritance(self, since: Inheritance | None = None) -> Inheritance:
-        instances = {live.instance.program.id: live.instance for live in self._programs.values()}
-        parts = [*map(inheritance_of, instances.values()), self._of_filters(self._filters.values())]
+        instances = {e.instance.program.id: e.instance for e in self._old_programs.values()}
+        parts = list(map(inheritance_of, instances.values()))
+        parts.append(self._of_filters(self._old_filters.values()))
         return merged(parts).after(since) if since else merged(parts)
 
     def _of_filters(self, generations: Iterable[Generation | None]) -> Inheritance:
@@ -235,10 +246,11 @@ def _slots(interfaces: list[Interface]) -> dict[Interface, Slot]:
         return {each: slot for each in interfaces if (slot := pins.own_slot(each))}
 
 
-def _programs(interfaces: list[Interface]) -> dict[Interface, Live]:
+def _programs(interfaces: list[Interface], *, confirmed: bool = False) -> dict[Interface, Live]:
     pins = Pins()
     with pins.locked():
-        return {each: live for each in interfaces if (live := pins.find_own(each))}
+        found = {each: pins.find_own(each, confirmed=confirmed) for each in interfaces}
+    return {each: live for each, live in found.items() if live}
 
 
 def _can_fall_back(build: Build, allow_approximate: bool) -> bool:

@@ -14,6 +14,10 @@ Expiries = dict[Prefix, int]  # in nanoseconds of the monotonic clock
 Owned = tuple[Expiries, Expiries]  # the packet path's entries, and the operator's
 
 
+class NoSuchSet(XdppError):
+    pass
+
+
 class Store(Protocol):
     """Where the kernel keeps the entries."""
 
@@ -129,5 +133,5 @@ def layout_of(name: str, layouts: list[dict[str, Any]]) -> dict[str, Any]:
     by_name = {each["name"]: each for each in layouts}
     if name not in by_name:
         hint = f"it has: {', '.join(by_name)}" if by_name else f"declare `dynamic set {name}`"
-        raise XdppError(f"the running policy has no dynamic set `{name}`", hint)
+        raise NoSuchSet(f"the running policy has no dynamic set `{name}`", hint)
     return by_name[name]

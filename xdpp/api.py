@@ -6,7 +6,7 @@ They import what they need when called, so that a quick command never loads the 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -86,17 +86,10 @@ def apply(
     """
     from xdpp.applying import checks
     from xdpp.runtime import changes
-    from xdpp.runtime.build import Build
 
     found = find_interfaces(interfaces)
     trial = trial_of(None if confirm_within is None else round(confirm_within * SECOND))
-    if Path(policy).is_dir():
-        build = Build.read(Path(policy))
-    else:
-        from xdpp import policies
-
-        build = build_for(policies.checked(policy), mode)
-    wanted = request(build, found, mode, allow_approximate, trial)
+    wanted = request(build_at(policy, mode), found, mode, allow_approximate, trial)
     with kernel_errors("apply the policy"):
         checks.check_host(wanted)
         checks.check_access(wanted, force=force)
@@ -115,8 +108,7 @@ def confirm(interfaces: str | Sequence[str] = ()) -> list[str]:
         names = recorded_names(interfaces)
         confirmed = list(changes.end_trials(names, keep=True))
         lapsed = [name for name, each in history.read_all().items() if each.lapsed]
-    lapsed = [name for name in lapsed if name in names] if names else lapsed * (not confirmed)
-    if lapsed:
+    if lapsed := [name for name in lapsed if name in (names or lapsed)]:
         raise NotConfirmed(lapsed, confirmed)
     return confirmed
 
@@ -139,12 +131,16 @@ def detach(interfaces: str | Sequence[str]) -> list[str]:
         return changes.detach(names)
 
 
-def build_for(source: Checked, mode: Mode) -> Build:
-    """iptables mode needs no clang."""
+def build_at(path: StrPath, mode: Mode, read: Callable[[str], Checked] | None = None) -> Build:
+    """A build directory as it is, or a policy compiled. iptables mode needs no clang."""
+    from xdpp.runtime.build import Build, seal
+
+    if Path(path).is_dir():
+        return Build.read(Path(path))
     from xdpp import policies
     from xdpp.compiler.build import fallback_files
-    from xdpp.runtime.build import seal
 
+    source = (read or policies.checked)(os.fspath(path))
     if mode != "iptables":
         return policies.build(source)
     return seal(*fallback_files(policies.program(source), source.path))
@@ -169,14 +165,14 @@ def trial_of(nanoseconds: int | None) -> Trial | None:
 def recorded_names(names: str | Sequence[str]) -> list[str]:
     """Each interface's own name. One that is gone is still known while it has a record."""
     from xdpp.runtime.interfaces import find_interface
-    from xdpp.runtime.state.history import has_record
+    from xdpp.runtime.state import history
 
     found = []
     for name in [names] if isinstance(names, str) else names:
         try:
             found.append(find_interface(name).name)
         except XdppError:
-            if not has_record(name):
+            if name not in history.interfaces():
                 raise
             found.append(name)
     return list(dict.fromkeys(found))

@@ -181,7 +181,7 @@ class Firewall:
         """Leaves the hooks of one side, with no gate."""
         hooks = (hook for hook in self._all_hooks() if hook.interface in interfaces)
         for gate in {gate for hook in hooks for gate in hook.gates}:
-            if 0 < self._remaining(gate) < FOREVER:
+            if self._remaining(gate) < FOREVER:  # it may have closed since the caller looked
                 gate.open() if keep else gate.close()
                 self._gates[gate] = FOREVER if keep else 0
         for place in self._places():

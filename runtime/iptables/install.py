@@ -89,10 +89,12 @@ class Installation:
         self._firewall.records.write(generation)
 
     def _running(self) -> Generation | None:
-        """The generation that these interfaces have to themselves, whose state may be kept."""
-        tags = {hook.tag for hook in self._firewall.hooks() if hook.interface in self._names}
-        found = self._firewall.records.read(tags.pop()) if len(tags) == 1 else None
-        return found if found and self._firewall.interfaces_of(found) <= set(self._names) else None
+        """The confirmed generation, if these interfaces alone have it: its state may be kept."""
+        hooks = self._firewall.hooks(confirmed=True)
+        tags = {hook.tag for hook in hooks if hook.interface in self._names}
+        users = {hook.interface for hook in hooks if hook.tag in tags}
+        is_own = len(tags) == 1 and users <= set(self._names)
+        return self._firewall.records.read(tags.pop()) if is_own else None
 
     def _hooks(self, generation: Generation) -> list[Hook]:
         return [

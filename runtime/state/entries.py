@@ -1,4 +1,4 @@
-"""The operator's entries of each dynamic set, which outlive a reboot. Bans by the policy do not.
+"""The operator's entries in the confirmed policy's sets. Unlike its bans, they outlive a reboot.
 
 namespaces/NAMESPACE/INTERFACE/set-DIGEST.json
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 from xdpp.compiler.model.prefix import Prefix, parse_address
 from xdpp.runtime.inheritance import Inheritance
 from xdpp.runtime.sets import FOREVER, Expiries, latest
-from xdpp.runtime.state.folder import damaged, read_json, write_json
+from xdpp.runtime.state.folder import Damaged, read_json, write_json
 from xdpp.runtime.state.history import folder_of
 
 
@@ -28,16 +28,29 @@ def saved(interfaces: Collection[str], names: Iterable[str]) -> Inheritance:
     return Inheritance(sets={name: ({}, listed) for name, listed in found.items() if listed})
 
 
-def regroup(interfaces: Collection[str], names: Collection[str]) -> None:
-    """Does to the files what `apply` did to the sets: joins them, and drops those not named."""
-    for name in names:
-        paths = (_path(interface, name) for interface in interfaces)
-        if len(interfaces) > 1 and len({p.exists() and p.read_bytes() for p in paths}) > 1:
-            save(interfaces, name, saved(interfaces, [name]).entries_of(name)[1])
+def save_all(interfaces: Collection[str], sets: dict[str, Expiries]) -> None:
+    """Makes these the only sets."""
+    for name, listed in sets.items():
+        if listed:
+            save(interfaces, name, listed)
     for interface in interfaces:
-        wanted = {_path(interface, name) for name in names}
-        for path in set(folder_of(interface).glob("set-*.json")) - wanted:
+        wanted = {_path(interface, name) for name, listed in sets.items() if listed}
+        for path in set(_files(interface)) - wanted:
             path.unlink()
+
+
+def discard_damaged(interface: str) -> list[Path]:
+    lost = []
+    for path in _files(interface):
+        try:
+            _read(path)
+        except Damaged:
+            lost.append(path.replace(path.with_suffix(".damaged")))
+    return lost
+
+
+def _files(interface: str) -> list[Path]:
+    return sorted(folder_of(interface).glob("set-*.json"))
 
 
 def _path(interface: str, name: str) -> Path:
@@ -52,7 +65,7 @@ def _read(path: Path) -> Expiries:
             if (expiry := FOREVER if until is None else until - boot) > now:
                 listed[Prefix.around(*parse_address(address), int(length))] = expiry
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise damaged(path) from None
+        raise Damaged(path) from None
     return listed
 
 

@@ -19,6 +19,11 @@ _NAMESPACE_COOKIE = 71
 _ONLY_IN_THE_FIRST_NAMESPACE = "/proc/sys/net/core/netdev_max_backlog"
 
 
+class Damaged(XdppError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged", "delete it, and apply the policy again")
+
+
 def state_root() -> Path:
     return Path(os.environ.get("XDPP_STATE_DIR") or "/var/lib/xdpp").absolute()
 
@@ -83,12 +88,8 @@ def read_json(path: Path) -> dict[str, Any] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise damaged(path) from None
+        raise Damaged(path) from None
     return record
-
-
-def damaged(path: Path) -> XdppError:
-    return XdppError(f"{path} is damaged", "delete it, and apply the policy again")
 
 
 def write_json(path: Path, record: dict[str, Any]) -> None:

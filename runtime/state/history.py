@@ -10,7 +10,7 @@ from pathlib import Path
 
 from xdpp.runtime.state.folder import (
     HOST,
-    damaged,
+    Damaged,
     namespace_name,
     read_json,
     state_root,
@@ -61,8 +61,11 @@ def folder_of(interface: str) -> Path:
     return _namespaces() / namespace_name() / interface
 
 
-def has_record(interface: str) -> bool:
-    return interface in (path.parent.name for path in _own_files())
+def interfaces() -> list[str]:
+    """Those of this namespace that have a history."""
+    return sorted(
+        path.parent.name for path in (_namespaces() / namespace_name()).glob(f"*/{_FILE}")
+    )
 
 
 def read(interface: str) -> History:
@@ -70,8 +73,12 @@ def read(interface: str) -> History:
 
 
 def read_all() -> dict[str, History]:
-    """By interface, for this namespace."""
-    return {path.parent.name: _read(path) for path in _own_files()}
+    """By interface, for this namespace. A damaged one stops only the commands that name it."""
+    found = {}
+    for name in interfaces():
+        with suppress(Damaged):
+            found[name] = read(name)
+    return found
 
 
 def write(interface: str, history: History) -> None:
@@ -110,10 +117,6 @@ def adopt(interfaces: set[str]) -> None:
             shutil.copytree(source, own) if may_be_alive else source.rename(own)
 
 
-def _own_files() -> list[Path]:
-    return sorted((_namespaces() / namespace_name()).glob(f"*/{_FILE}"))
-
-
 def _namespaces() -> Path:
     return state_root() / "namespaces"
 
@@ -123,4 +126,4 @@ def _read(path: Path) -> History:
         record = read_json(path) or {}
         return History(**{key: each and Applied(**each) for key, each in record.items()})
     except TypeError:
-        raise damaged(path) from None
+        raise Damaged(path) from None

@@ -57,9 +57,9 @@ def apply(
     with pins.locked(create=True), ExitStack() as afterwards:
         afterwards.callback(pins.tidy)
         slots = {interface: pins.slot(interface) for interface in interfaces}
-        lives = list(filter(None, map(pins.find, interfaces)))
+        lives = [live for each in interfaces if (live := pins.find(each, confirmed=True))]
         olds = {live.instance.program.id: live.instance for live in lives}
-        is_whole_group = sum(len(pins.links_to(program_id)) for program_id in olds) == len(lives)
+        is_whole_group = sum(len(pins.links_to(n, confirmed=True)) for n in olds) == len(lives)
         handover = Handover(
             list(olds.values()),
             build,
@@ -67,8 +67,7 @@ def apply(
             inherited=inherited,
             is_trial=trial is not None,
         )
-        new = load(build, interfaces, handover)
-        check_devices(new, [e for e, slot in slots.items() if _tries_native(slot, mode)])
+        new = _load(build, slots, mode, handover)
         handover.before_swap(new)
         pins.keep_instance(new)
         keep_neighbours(new)  # `tidy` undoes it, when the program's folder goes
@@ -87,15 +86,12 @@ def apply(
     return done
 
 
-def load(build: Build, interfaces: list[Interface], handover: Handover) -> Instance:
-    try:
-        return Instance.load(
-            build, seed=handover.seed, interfaces=interfaces, shared=handover.shared
-        )
-    except (VerifierError, UnfitHost):
-        raise  # a fault of xdpp or of the policy, which no fallback may hide
-    except XdppError as refusal:
-        raise NoXdp(refusal.message, refusal.hint) from refusal
+def rehearse(build: Build, interfaces: list[Interface], mode: str) -> None:
+    """Loads the program, and attaches it to nothing."""
+    pins = Pins()
+    with pins.locked():
+        slots = {interface: pins.slot(interface) for interface in interfaces}
+    _load(build, slots, mode, Handover([], build, may_share=False))
 
 
 def detach(interfaces: list[Interface], trial: Trial | None = None) -> list[Interface]:
@@ -137,8 +133,18 @@ def end_trial(interfaces: list[Interface], end_others: Callable[[], None], *, ke
         pins.tidy()
 
 
-def _tries_native(slot: Slot | None, mode: str) -> bool:
-    return (slot.mode if slot and mode == "auto" else mode) != "generic"
+def _load(
+    build: Build, slots: dict[Interface, Slot | None], mode: str, handover: Handover
+) -> Instance:
+    try:
+        new = Instance.load(build, seed=handover.seed, interfaces=[*slots], shared=handover.shared)
+    except (VerifierError, UnfitHost):
+        raise  # a fault of xdpp or of the policy, which no fallback may hide
+    except XdppError as refusal:
+        raise NoXdp(refusal.message, refusal.hint) from refusal
+    modes = {each: slot.mode if slot and mode == "auto" else mode for each, slot in slots.items()}
+    check_devices(new, [each for each in slots if modes[each] != "generic"])
+    return new
 
 
 def _guarded(pins: Pins, program: Program | None, slot: Slot | None, deadline: int) -> Program:

@@ -105,10 +105,10 @@ class Pins:
             return self.find(interface, confirmed=confirmed)
         return None
 
-    def links_to(self, program_id: int) -> list[Link]:
+    def links_to(self, program_id: int, *, confirmed: bool = False) -> list[Link]:
         """Directly, or through a guard."""
         slots = (Slot("", link, self._guard(link)) for link in self._links())
-        return [slot.link for slot in slots if slot.program_id() == program_id]
+        return [slot.link for slot in slots if slot.program_id(confirmed=confirmed) == program_id]
 
     def program(self, program_id: int | None) -> Program | None:
         return None if program_id is None else Program.open(self._folder(program_id) / "program")

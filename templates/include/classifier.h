@@ -8,30 +8,58 @@
 #include "tables.h"
 
 #define LINE_WORDS 8
+#define FIELDS_AT_ONCE 4 /* as many lines as there are registers to spare */
+#define PLACE(array) __builtin_offsetof(typeof(tables), array)
 #define NO_MATCH 0x7fffffff /* after every decision */
 
 struct line {
 	u64 words[LINE_WORDS];
 };
 
-/* A view of one field's tables for one packet, with sizes that are constants. */
+/* Where one field's arrays are in the tables, and their sizes. All are constants. */
 struct field {
-	const u64 *row;
-	const struct line *lines;
-	u64 line_count;
+	u64 rows, row_count, row_bytes;
+	u64 lines, line_count;
 	bool is_wide;
 };
 
 struct classifier {
+	const void *tables;
+	const u32 *classes; /* of the packet, for each field */
 	const struct field *fields;
 	int field_count, group_count;
-	const u32 *decisions;
-	u64 decision_count;
+	u64 decisions, decision_count;
 };
 
-INLINE const u64 *row_at(const u64 *rows, u64 class, u64 row_count, int row_words)
+/* Worked out afresh each time. Were the addresses kept, many fields would overflow the stack. */
+INLINE const void *item_at(struct classifier table, u64 array, u64 number, u64 count, u64 size)
 {
-	return is_below(class, row_count) ? rows + class * row_words : rows;
+	const void *item = table.tables;
+
+	opaque(number);
+	if (unlikely(number >= count))
+		number = 0;
+	opaque(number);
+	opaque(item);
+	item += array + number * size;
+	opaque(item);
+	return item;
+}
+
+INLINE const u64 *row_of(struct classifier table, int each)
+{
+	struct field field = table.fields[each];
+
+	return item_at(table, field.rows, READ_ONCE(table.classes[each]), field.row_count, field.row_bytes);
+}
+
+INLINE const u64 *line_of(struct classifier table, int each, u64 group)
+{
+	struct field field = table.fields[each];
+	const void *numbers = row_of(table, each) + 1;
+	u64 line = field.is_wide ? ((const u32 *)numbers)[group] : ((const u16 *)numbers)[group];
+
+	return item_at(table, field.lines, line, field.line_count, sizeof(struct line));
 }
 
 /* BPF has no instruction for this. Multiplying by a de Bruijn sequence gives each bit its own top. */
@@ -51,7 +79,7 @@ INLINE u64 marked_groups(struct classifier table)
 	u64 groups = ~0ULL;
 
 	unrolled for (int each = 0; each < table.field_count; each++)
-		groups &= table.fields[each].row[0];
+		groups &= *row_of(table, each);
 	return groups;
 }
 
@@ -62,18 +90,23 @@ INLINE bool match_group(struct classifier table, u64 group, struct line *matched
 
 	if (!is_below(group, table.group_count))
 		return false;
-	unrolled for (int each = 0; each < table.field_count; each++) {
-		struct field field = table.fields[each];
-		const void *numbers = field.row + 1;
-		u64 line = field.is_wide ? ((const u32 *)numbers)[group] : ((const u16 *)numbers)[group];
+	unrolled for (int first = 0; first < table.field_count; first += FIELDS_AT_ONCE) {
+		int count = table.field_count - first < FIELDS_AT_ONCE ? table.field_count - first : FIELDS_AT_ONCE;
+		const u64 *lines[FIELDS_AT_ONCE];
 
-		if (!is_below(line, field.line_count))
-			return false;
-		unrolled for (int word = 0; word < LINE_WORDS; word++)
-			matched->words[word] = field.lines[line].words[word] & (each ? matched->words[word] : ~0ULL);
+		any = 0;
+		unrolled for (int each = 0; each < FIELDS_AT_ONCE; each++)
+			lines[each] = each < count ? line_of(table, first + each, group) : NULL;
+		unrolled for (int word = 0; word < LINE_WORDS; word++) {
+			u64 bits = first ? READ_ONCE(matched->words[word]) : ~0ULL;
+
+			unrolled for (int each = 0; each < FIELDS_AT_ONCE; each++)
+				bits &= each < count ? lines[each][word] : ~0ULL;
+			WRITE_ONCE(matched->words[word], bits);
+			any |= bits;
+			opaque(any);
+		}
 	}
-	unrolled for (int word = 0; word < LINE_WORDS; word++)
-		any |= matched->words[word];
 	return any;
 }
 
@@ -83,7 +116,7 @@ INLINE u64 lowest_term(const struct line *matched)
 	u64 bits = 0, place = 0;
 
 	unrolled for (int word = LINE_WORDS - 1; word >= 0; word--) {
-		u64 own = matched->words[word];
+		u64 own = READ_ONCE(matched->words[word]);
 		s64 is_set = own | -own;
 
 		opaque(is_set);
@@ -97,25 +130,20 @@ INLINE u64 lowest_term(const struct line *matched)
 
 INLINE u32 decision_at(struct classifier table, u64 group, u64 term)
 {
-	term += group * LINE_WORDS * 64;
-	return is_below(term, table.decision_count) ? table.decisions[term] : NO_MATCH;
+	return *(const u32 *)item_at(table, table.decisions, group * LINE_WORDS * 64 + term,
+				     table.decision_count, sizeof(u32));
 }
 
-INLINE u32 first_match(struct classifier table)
+/* Takes the next of the marked groups, and returns whether the search is over. */
+INLINE bool try_next(struct classifier table, u64 *groups, u64 *group, struct line *matched)
 {
-	u64 groups = marked_groups(table), group = 0;
-	struct line matched;
-
-	unrolled for (int tried = 0; tried < table.group_count; tried++, groups &= groups - 1) {
-		if (!groups)
-			return NO_MATCH;
-		group = table.group_count > 1 ? lowest_bit(groups) : 0;
-		if (match_group(table, group, &matched))
-			goto found;
-	}
-	return NO_MATCH;
-found:
-	return decision_at(table, group, lowest_term(&matched));
+	if (!*groups)
+		return true;
+	*group = table.group_count > 1 ? lowest_bit(*groups) : 0;
+	if (match_group(table, *group, matched))
+		return true;
+	*groups &= *groups - 1;
+	return false;
 }
 
 /* How far the counting of one packet has come. */

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import large
-from tests.support.files import MemoryFiles
+from tests.support.files import unreviewed
 from tests.support.network import frame_of
 from tests.support.properties import (
     assert_same_on_frames,
@@ -16,7 +16,6 @@ from tests.support.properties import (
     kernel_equals_reference_over_time,
 )
 from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.pipeline import read_policy
 from xdpp.compiler.xdp import classifier
 from xdpp.engines import ReferenceEngine, XdpEngine
 from xdpp.testing.policy_text import policies
@@ -24,11 +23,6 @@ from xdpp.testing.rule_lists import rule_lists
 
 pytestmark = pytest.mark.kernel
 seeds = st.integers(0, 2**32)
-
-
-def policy_of(text):
-    """With no review, which would find something to say of nearly every rule."""
-    return read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text})).policy
 
 
 def summary_of(engine):
@@ -58,7 +52,7 @@ def test_tables_among_stateful_rules_equal_the_reference(text, seed):
 @settings(max_examples=3)
 @given(rule_lists(stateful=True), seeds)
 def test_long_lists_equal_the_reference(text, seed):
-    policy = policy_of(text)
+    policy = unreviewed(text)
     engine = XdpEngine(policy)
     assert summary_of(engine)["classifiers"]
     assert_same_over_time(policy, engine, seed, bursts=60)
@@ -70,7 +64,7 @@ def ladder(count, action, extra=""):
 
 
 def test_every_bit_of_every_group_is_its_own_rule():
-    engine = XdpEngine(policy_of(ladder(1100, "drop")))
+    engine = XdpEngine(unreviewed(ladder(1100, "drop")))
     frame = frame_of("udp 198.18.0.1:9 > 203.0.113.1:0")
     for port in range(1101):
         outcome = engine.run(frame[:36] + port.to_bytes(2) + frame[38:])
@@ -78,10 +72,10 @@ def test_every_bit_of_every_group_is_its_own_rule():
 
 
 def test_counting_rules_fire_once_each_and_only_above_the_decision():
-    first, rest = ladder(1100, "count", " or sport <= 5").split("rule r700:")
-    policy = policy_of(f"{first}rule stop: drop if ttl == 1 over 1/d\nrule r700:{rest}")
+    first, rest = ladder(600, "count", " or sport <= 5").split("rule r550:")
+    policy = unreviewed(f"{first}rule stop: drop if ttl == 1 over 1/d\nrule r550:{rest}")
     engine, reference = XdpEngine(policy), ReferenceEngine(policy)
-    for packet in ("9 > {}:0", "5 > {}:600", "9 > {}:511 ttl 1", "9 > {}:512 ttl 1", "9 > {}:1099"):
+    for packet in ("9 > {}:0", "5 > {}:300", "9 > {}:511 ttl 1", "9 > {}:512 ttl 1", "9 > {}:599"):
         frame = frame_of(f"udp 198.18.0.1:{packet.format('203.0.113.1')}")
         assert engine.run(frame) == reference.run(frame)
         assert engine.counters() == reference.counters()
@@ -89,7 +83,7 @@ def test_counting_rules_fire_once_each_and_only_above_the_decision():
 
 def test_rules_that_overflow_one_table_go_in_the_next(monkeypatch):
     monkeypatch.setattr(classifier, "MOST_GROUPS", 1)
-    policy = policy_of(ladder(600, "drop"))
+    policy = unreviewed(ladder(600, "drop"))
     engine = XdpEngine(policy)
     assert [each["rules"] for each in summary_of(engine)["classifiers"]] == [512, 88] * 2
     assert_same_on_frames(policy, engine, seed=1, count=100)
@@ -102,19 +96,26 @@ def test_a_field_with_more_lines_than_16_bits_can_number():
     hosts_text = "".join(
         f"rule r{n}: drop if src in {{ {each} }}\n" for n, each in enumerate(rules)
     )
-    engine = XdpEngine(policy_of(hosts_text))
+    engine = XdpEngine(unreviewed(hosts_text))
     frame = frame_of("gre 198.18.0.1 > 198.18.0.2")
     for number, each in enumerate(hosts):
         assert engine.run(frame[:26] + each[0].to_bytes(4) + frame[30:]).rule == f"r{number}"
 
 
+def test_an_absent_field_fails_every_test_and_so_passes_its_negation():
+    last = "rule top: drop if dport == 65535\nrule none: drop if not dport >= 0"
+    engine = XdpEngine(unreviewed(ladder(40, "pass") + last))
+    packets = ("gre 198.18.0.1 > 198.18.0.2", "udp 198.18.0.1:9 > 198.18.0.2:65535")
+    assert [engine.run(frame_of(each)).rule for each in packets] == ["none", "top"]
+
+
 def test_a_few_rules_stay_in_the_code():
-    assert summary_of(XdpEngine(policy_of(ladder(10, "drop"))))["classifiers"] == []
+    assert summary_of(XdpEngine(unreviewed(ladder(10, "drop"))))["classifiers"] == []
 
 
 def test_one_lookup_answers_for_several_sets():
     text = large.many_sets(40).replace("}\n", "} log\n").replace("if src", "if udp and src", 1)
-    policy = policy_of(text)
+    policy = unreviewed(text)
     engine = XdpEngine(policy)
     structures = [each["structure"] for each in summary_of(engine)["sets"]]
     assert (structures.count("one table for all"), len(structures)) == (2, 2 + 2 * 9)

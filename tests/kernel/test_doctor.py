@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6
-from xdpp import api, policies
+from xdpp import api
 from xdpp.cli import cli
 from xdpp.errors import XdppError
 from xdpp.runtime import changes, netlink
@@ -36,7 +36,7 @@ LOOSE = "net.netfilter.nf_conntrack_tcp_loose"
 def build_of(text):
     with TemporaryDirectory() as folder:
         Path(folder, "edge.xdpp").write_text(text)
-        return api.build_for(policies.checked(Path(folder, "edge.xdpp")), "auto")
+        return api.build_at(Path(folder, "edge.xdpp"), "auto")
 
 
 def examined(net, text=PLAIN, mode="auto", dev="eth0", compiles=False):

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.support import large
-from tests.support.files import EXAMPLES, policy_of
+from tests.support.files import EXAMPLES, policy_of, unreviewed
 from tests.support.network import frame_of
 from tests.support.properties import assert_same_on_frames, assert_same_over_time
 from xdpp import policies
@@ -21,9 +21,9 @@ def test_a_large_policy_loads_and_agrees(name):
     assert_same_on_frames(policy, XdpEngine(policy), seed=1, count=150)
 
 
-@pytest.mark.parametrize("text", [large.many_meters, large.everything_in_one_chunk])
+@pytest.mark.parametrize("text", [large.many_meters, large.tables_in_one_chunk])
 def test_a_large_stateful_policy_loads_and_agrees(text):
-    policy = policy_of(text())
+    policy = unreviewed(text())
     assert_same_over_time(policy, XdpEngine(policy), seed=1)
 
 

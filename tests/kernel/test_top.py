@@ -23,7 +23,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from tests.support.network import HOST4, HOST6, wait_until
-from xdpp import api, policies
+from xdpp import api
 from xdpp.runtime.live import Events
 from xdpp.runtime.results import RuleStatus, SetStatus, Status
 from xdpp.top.sampling import RuleRate, Sample, Sampler
@@ -50,7 +50,7 @@ ENTERS, LEAVES, SHOWS_CURSOR = "\x1b[?1049h", "\x1b[?1049l", "\x1b[?25h"
 def build_of(text):
     with TemporaryDirectory() as folder:
         Path(folder, "edge.xdpp").write_text(text)
-        return api.build_for(policies.checked(Path(folder, "edge.xdpp")), "auto")
+        return api.build_at(Path(folder, "edge.xdpp"), "auto")
 
 
 def apply(net, text, mode, **options):

@@ -20,6 +20,7 @@ from xdpp.runtime.interfaces import find_interface
 from xdpp.runtime.iptables import sandbox as raw_table
 from xdpp.runtime.iptables.tools import Iptables
 from xdpp.runtime.system import NetworkNamespace
+from xdpp.runtime.xdp.guard import Guard
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.sandbox import Sandbox
 from xdpp.runtime.xdp.sets import LiveSet
@@ -61,8 +62,17 @@ def operate(files, syn):
         "answer": [answer.action, len(answer.frame)],
         "entries": status.sets[0].entries,
         "cookies": status.syncookies.sent,
+        "trial": [through_a_guard(deadline) for deadline in (0, 2**63)],
         "detached": xdpp.detach("lo"),
     }
+
+
+def through_a_guard(deadline):
+    """What a malformed frame gets with the policy on either side, and nothing on the other."""
+    with running_on(find_interface("lo")) as live:
+        sides = live.instance.program, None
+        guards = [Guard.load(*sides[::-1], deadline), Guard.load(*sides, deadline)]
+        return [each.program.run(bytes(12) + b"\x08\x00").action for each in guards]
 
 
 def filter_frames(files, variant, frames):
@@ -84,6 +94,9 @@ def filter_a_vlan(files, variant, frames):
         for frame in frames:
             wire.send(frame)
         counted = {rule.name: rule.packets for rule in xdpp.status("eth0").rules}
+        xdpp.apply("/tmp/build", "eth0", mode="iptables", confirm_within=600)
+        assert xdpp.status("eth0").confirm_within > 500
+        assert xdpp.confirm() == ["eth0"]
         return {"counted": counted, "detached": xdpp.detach("eth0")}
 
 

@@ -13,7 +13,7 @@ import pytest
 from tests.old_kernel import forwarding
 from tests.old_kernel.machine import run_cases
 from tests.support import large
-from tests.support.files import EXAMPLES, policy_of
+from tests.support.files import EXAMPLES, policy_of, unreviewed
 from tests.support.network import frame_of
 from xdpp import policies
 from xdpp.compiler.model.packet import Packet
@@ -46,17 +46,18 @@ def policies_for(is_old_clang):
     found = {path.stem: policies.read(path).policy for path in EXAMPLES}
     found["big set"] = policy_of('set s = file "s"\nrule s: drop if src in s', s=BIG_SET)
     found["small sets"] = policy_of(large.small_sets())
+    found["deepest"] = unreviewed(large.tables_in_one_chunk())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)
         found[f"generated {seed}"] = policy_of(writer.policy(10))
     if is_old_clang:
         texts = [
-            large.many_rules(3000),
+            large.many_rules(20_000),
+            large.many_rules_in_code(),
             large.many_sets(),
             large.many_meters(),
-            large.everything_in_one_chunk(),
         ]
-        found |= {f"large {index}": policy_of(text) for index, text in enumerate(texts)}
+        found |= {f"large {index}": unreviewed(text) for index, text in enumerate(texts)}
     return found
 
 
@@ -103,5 +104,6 @@ def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeyp
         "answer": [3, 14 + 20 + 40],
         "entries": 2,
         "cookies": {"443": 1},
+        "trial": [[1, 2], [2, 1]],
         "detached": ["lo"],
     }

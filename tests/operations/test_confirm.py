@@ -8,6 +8,7 @@ import pytest
 import xdpp
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, wait_until
 from tests.support.operating import NEW, OLD, THIRD, blocking
+from xdpp.runtime import modes
 
 pytestmark = pytest.mark.kernel
 
@@ -133,3 +134,65 @@ def test_interfaces_applied_together_are_confirmed_and_rolled_back_together(host
 def test_the_time_to_confirm_has_bounds(host, duration):
     arguments = "apply", host.build(OLD), "--dev", "eth0", "--confirm", duration
     assert "from 1s to 1d" in host.xdpp(*arguments, check=False).stderr
+
+
+def test_restore_never_makes_a_trial_permanent(host, mode):
+    host.net.host.ip("link add eth1 type veth")
+    host.apply(OLD, ["eth0", "eth1"], mode=mode)
+    host.apply(NEW, ["eth0", "eth1"], confirm_within=600)
+    assert ("on already" in host.xdpp("restore").stdout, host.blocked()) == (True, {1})
+    host.net.host.ip("link delete eth1", "link add eth1 type veth")
+    host.net.host.run("ip6tables", "-t", "raw", "-F")
+    host.xdpp("restore")
+    assert (host.blocked(), host.net.status("eth1").build) == ({0}, host.net.status().build)
+    assert host.xdpp("confirm", check=False).returncode == 1
+
+
+@pytest.mark.parametrize("old", ["native", "iptables"])
+def test_a_confirm_that_the_deadline_overtakes_still_keeps_the_policy(host, old, monkeypatch):
+    host.apply(OLD, mode=old)
+    host.apply(NEW, mode="iptables", confirm_within=600)
+    end_trial = modes.end_trial
+
+    def late(*arguments, **options):
+        names = host.net.host.run("ipset", "list", "-name").stdout.split()
+        host.net.host.run("ipset", "flush", next(name for name in names if name.endswith("gate")))
+        end_trial(*arguments, **options)
+
+    monkeypatch.setattr(modes, "end_trial", late)
+    assert (confirm(host), host.blocked()) == (["eth0"], {1})
+
+
+def test_an_apply_during_a_trial_takes_its_state_from_the_confirmed_policy(host, mode):
+    host.apply(OLD, mode=mode)
+    host.net.set("add", "bans", CLIENTS4[2], CLIENTS6[2])
+    trial = "dynamic set fresh\nrule trap: ban fresh for 1h if dport == 23"
+    host.apply(trial, confirm_within=600)
+    host.net.inject(f"udp {CLIENTS4[1]}:9 > {HOST4}:23")
+    wait_until(lambda: host.net.packets("trap"))
+    host.net.set("add", "fresh", "198.18.0.1")
+    host.net.set("add", "bans", "198.18.0.2")
+    host.apply(OLD + trial)
+    assert (host.blocked(), list(host.net.entries("fresh"))) == ({0, 2}, ["198.18.0.1/32"])
+    assert "198.18.0.2/32" in host.net.entries("bans")
+
+
+def test_a_rollback_just_after_the_deadline_goes_no_further_back(host):
+    host.apply(OLD)
+    host.apply(NEW)
+    host.apply(THIRD, confirm_within=1)
+    time.sleep(1.1)
+    assert ("undone already" in host.xdpp("rollback", check=False).stderr, host.blocked()) == (
+        True,
+        {1},
+    )
+    host.xdpp("rollback")
+    assert host.blocked() == {0}
+
+
+def test_ending_a_trial_early_makes_the_ssh_check(host, monkeypatch):
+    host.apply(OLD)
+    host.apply(NEW, confirm_within=600)
+    monkeypatch.setenv("SSH_CONNECTION", f"{CLIENTS4[0]} 50000 {HOST4} 22")
+    for flags in ([], ["--confirm", "1m"]):
+        assert (host.xdpp("rollback", *flags, check=False).returncode, host.blocked()) == (2, {1})

@@ -139,6 +139,11 @@ def test_a_full_disk_leaves_one_whole_policy(host, mode, tmp_path, monkeypatch):
     assert len(failures) >= 3
     assert all("No space left" in each for each in failures)
     leave_free(0)
+    if mode == "native":
+        host.net.host.ip("link set eth0 name old", "link add eth0 type veth")
+        host.xdpp("restore")
+        assert host.net.status().mode == mode
+        host.net.host.ip("link delete eth0", "link set old name eth0")
     host.xdpp("detach", "--dev", "eth0")
     assert host.blocked() == set()
 

@@ -137,3 +137,34 @@ def test_a_damaged_record_stops_neither_status_nor_detach(host, junk):
     host.xdpp("detach", "--dev", "eth0")
     host.apply(NEW)
     assert host.blocked() == {1}
+
+
+def test_what_is_saved_is_what_the_confirmed_sets_hold(host, reboot):
+    host.net.host.ip("link add eth1 type veth")
+    host.apply(OLD)
+    host.apply("dynamic set bans size 1\nrule banned: drop if src in bans", "eth1")
+    host.apply(NEW, ["eth0", "eth1"], confirm_within=600)
+    warned = host.net.set("add", "bans", CLIENTS4[2], CLIENTS6[2]).stderr
+    assert "the end of the trial would undo it: the set `bans` is full" in warned
+    after = reboot()
+    after.net.host.ip("link add eth1 type veth")
+    after.xdpp("restore")
+    assert (after.blocked(), after.net.status("eth1").sets[0].entries) == ({0, 2}, 0)
+
+
+def test_damaged_files_keep_no_other_filter_off(host, reboot):
+    host.net.host.ip("link add eth1 type veth")
+    host.apply(OLD)
+    host.apply(NEW, "eth1")
+    host.net.set("add", "bans", CLIENTS4[2], CLIENTS6[2])
+    for pattern in ("eth0/set-*.json", "eth1/history.json"):
+        next(state().rglob(pattern)).write_text("{")
+    after = reboot()
+    result = after.xdpp("restore", check=False)
+    assert (result.returncode, result.stderr.count("error"), after.blocked()) == (1, 2, {0})
+
+
+def test_replace_counts_distinct_entries_against_min(host):
+    host.apply(OLD)
+    result = host.net.set("replace", "bans", "198.18.0.1", "198.18.0.1", "--min", "2", check=False)
+    assert (result.returncode, host.net.entries("bans")) == (2, {})

@@ -9,7 +9,7 @@ import pytest
 
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.compiler.front.source import Files
-from xdpp.compiler.pipeline import check_policy
+from xdpp.compiler.pipeline import check_policy, read_policy
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.xdpp"))
@@ -32,6 +32,11 @@ class MemoryFiles(Files):
 
 def checked(text, **others):
     return check_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text, **others}))
+
+
+def unreviewed(text):
+    """For a long policy, about which the review would have much to say."""
+    return read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text})).policy
 
 
 def policy_of(text, **others):

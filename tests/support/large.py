@@ -66,6 +66,18 @@ def everything_in_one_chunk():
     """
 
 
+def tables_in_one_chunk():
+    """The same depth of calls, to classifiers of many fields and to a lookup for several sets."""
+    fields = ["sport", "dport", "ttl", "length", "icmp.type", "icmp6.type", "dscp", "proto"]
+    lines = [
+        f"rule t{n}: {'count' if n % 16 < 8 else 'drop'} if {fields[n % 8]} == {n // 8}"
+        f" and src in {{ 198.18.{n % 251}.0/24, 2001:db8:{n}::/48 }} and not dst == 2001:db8::{n}"
+        for n in range(480)
+    ]
+    sets = many_sets(3).replace("}\n", "} log\n")
+    return "\n".join([*lines, sets, everything_in_one_chunk()])
+
+
 def small_sets():
     """Heaps whose last level is nearly empty, or just full."""
     line = "dynamic set s{0} size {0}\nrule r{0}: ban s{0} for 1s if ttl == {0} or dst in s{0}\n"

@@ -11,7 +11,8 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.printer import format_packet
 from xdpp.tracing import Sets, interpreter_with
 
-_TTL = 54  # that of a client some hops away
+_TTLS = (54, 64, 117)  # Unix some hops away, or on the link; and Windows
+_FULL_SIZE = 1500
 _EPHEMERAL_PORTS = (32768, 49152, 60999)
 _NEIGHBOUR_TYPES = (135, 136)
 _LINK_LOCAL = 0xFE80 << 112 | 1
@@ -19,7 +20,7 @@ _LINK_LOCAL = 0xFE80 << 112 | 1
 
 def lockout(policy: Policy, sets: Sets, ssh: Connection) -> str | None:
     """What would be lost, with a packet that shows it. Meters start empty."""
-    for what, packets in _conversations(ssh):
+    for what, packets in (each for ttl in _TTLS for each in _conversations(ssh, ttl)):
         interpreter = interpreter_with(policy, sets, packets[0])
         for packet in packets:
             outcome = interpreter.run(packet)
@@ -29,10 +30,10 @@ def lockout(policy: Policy, sets: Sets, ssh: Connection) -> str | None:
     return None
 
 
-def _conversations(ssh: Connection) -> Iterator[tuple[str, list[Packet]]]:
+def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet]]]:
     headers = header_length(ssh.family, TCP, Fragment.WHOLE, has_mss=False) + 12  # timestamps
     ack = Packet(
-        *(ssh.family, ssh.client, ssh.server, TCP, headers, _TTL),
+        *(ssh.family, ssh.client, ssh.server, TCP, headers, ttl),
         sport=ssh.client_port,
         dport=ssh.server_port,
         tcp_flags=ACK,
@@ -44,9 +45,10 @@ def _conversations(ssh: Connection) -> Iterator[tuple[str, list[Packet]]]:
         return replace(ack, tcp_flags=PSH | ACK, length=length, payload=payload[:PAYLOAD_REACH])
 
     yield "this SSH connection", [ack, data(bytes(range(36)))]
+    bulk = (bytes(range(250)) * 6)[: _FULL_SIZE - headers]
     for port in _EPHEMERAL_PORTS:
         syn = replace(ack, tcp_flags=SYN, tcp_mss=1460, length=headers + 8, established=False)
-        opening = [syn, ack, data(b"SSH-2.0-OpenSSH\r\n"), data(bytes(range(200)) * 6)]
+        opening = [syn, ack, data(b"SSH-2.0-OpenSSH\r\n"), data(bulk)]
         yield "a new SSH connection like this one", [replace(p, sport=port) for p in opening]
     for kind in _NEIGHBOUR_TYPES if ssh.family is Family.IPV6 else ():
         probe = Packet(

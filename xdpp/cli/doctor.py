@@ -55,7 +55,7 @@ def _for_policy(policy: str, interfaces: list[Interface], mode: str) -> list[Fin
 
     if Path(policy).is_dir():
         return examine(interfaces, Build.read(Path(policy)), mode, compiles=False)
-    build = api.build_for(load(policy), "iptables")  # a missing clang is a finding, not a failure
+    build = api.build_at(policy, "iptables", load)  # a missing clang is a finding, not a failure
     return examine(interfaces, build, mode, compiles=True)
 
 

@@ -38,7 +38,7 @@ def install(
             _tell(f"the kernel accepts {build.manifest['name']}, in {engine}; nothing was changed")
             return report | {"engine": engine}
         attachments = changes.apply(request)
-    _warn_of_lost_sets(request, before, "is gone")
+    _warn_of_lost_sets(request, before, "will go once this is confirmed" if trial else "is gone")
     for text in dict.fromkeys(text for each in attachments for text in each.differences):
         if text not in (finding.message for finding in findings):
             warn(text)
@@ -54,6 +54,23 @@ def install(
         "interfaces": [asdict(each) for each in attachments],
         "confirm_within": trial and trial.duration / SECOND,
     }
+
+
+def end_trial(
+    names: list[str], fallback: Request | None, *, force: bool, dry_run: bool, no_diff: bool
+) -> dict[str, Any]:
+    """Returns the JSON report."""
+    if fallback and (lockout := checks.check_access(fallback, force=force)):
+        warn(lockout)
+    if dry_run:
+        _tell(f"{', '.join(names)}: the trial would end; nothing was changed")
+        return {"build": fallback and fallback.build.id, "changed": False}
+    changes.end_trials(names, keep=False)
+    after = [api.status(name) for name in names]
+    for name, status in zip(names, after, strict=True):
+        back = f"{status.policy} (build {status.build})" if status else "no policy"
+        _tell(f"{name}: back to {back}")
+    return {"build": after[0] and after[0].build, "changed": True}
 
 
 def _statuses(request: Request) -> list[Status]:
@@ -81,8 +98,7 @@ def _show_differences(request: Request, before: list[Status]) -> list[dict[str, 
 
 def _warn_of_lost_sets(request: Request, before: list[Status], fate: str) -> None:
     held = {each.name: each.entries for status in before for each in status.sets if each.entries}
-    kept = {layout["name"] for layout in request.build.manifest["iptables"]["dynamic_sets"]}
-    for name in (name for name in held if name not in kept):
+    for name in (name for name in held if name not in request.build.set_names):
         warn(f"the set `{name}` {fate}, with its {plural(held[name], 'entry', 'entries')}")
 
 

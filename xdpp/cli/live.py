@@ -5,14 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
 import click
 
 from xdpp import api
 from xdpp.cli.arguments import interfaces_option, mode_options, parse_duration
-from xdpp.cli.output import FINDING, format_option, note, print_error, print_json, say, warn
+from xdpp.cli.output import FINDING, format_option, print_error, print_json, say, warn
 from xdpp.cli.review import load
 from xdpp.errors import XdppError, kernel_errors
 from xdpp.runtime.results import NotConfirmed
@@ -60,11 +58,9 @@ def apply(
     xdpp apply build/edge --dev eth0 --dev eth1 --mode native
     """
     from xdpp.cli.install import install
-    from xdpp.runtime.build import Build
 
     interfaces, trial = api.find_interfaces(names), api.trial_of(confirm)  # before a long compile
-    is_build = Path(policy).is_dir()
-    build = Build.read(Path(policy)) if is_build else api.build_for(load(policy), mode)
+    build = api.build_at(policy, mode, load)
     report = install(api.request(build, interfaces, mode, allow_approximate, trial), **caution)
     if form == "json":
         print_json(report)
@@ -106,26 +102,24 @@ def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: 
     xdpp rollback --dev eth0
     xdpp rollback --dev eth0 --dry-run
     """
-    from xdpp.cli.install import install
+    from xdpp.cli.install import end_trial, install
     from xdpp.runtime import changes
     from xdpp.runtime.state import builds
 
-    trial = api.trial_of(confirm)
+    trial, request = api.trial_of(confirm), None
     with kernel_errors("roll back"):
-        group, target, ends_trial = changes.way_back(api.recorded_names(names))
-        if not ends_trial:
-            assert target
+        group, target, ends_trial = changes.way_back(api.recorded_names(names), caution["dry_run"])
+        if target:
             build, interfaces = builds.read(target.build), api.find_interfaces(group)
             request = api.request(build, interfaces, target.mode, target.allow_approximate, trial)
-            report: dict[str, Any] = install(request, **caution)
-        else:
-            if not caution["dry_run"]:
-                changes.end_trials(group, keep=False)
-            report = {"build": target and target.build, "changed": not caution["dry_run"]}
-            back = f"{target.policy} (build {target.build})" if target else "no policy"
-            (note if form == "json" else say)(
-                f"{', '.join(group)}: {'would go ' * caution['dry_run']}back to {back}"
+        if ends_trial and trial:
+            raise XdppError(
+                "a trial is running, and its end cannot be on trial", "drop `--confirm`"
             )
+        if request and not ends_trial:
+            report = install(request, **caution)
+        else:
+            report = end_trial(group, request, **caution)
     if form == "json":
         print_json(report)
 

@@ -12,7 +12,7 @@ from xdpp.cli.arguments import interface_option, parse_duration, parse_items
 from xdpp.cli.output import format_option, note, plural, print_diagnostics, print_json, say, warn
 from xdpp.compiler.model.prefix import Prefix
 from xdpp.compiler.model.units import SECOND
-from xdpp.errors import kernel_errors
+from xdpp.errors import XdppError, kernel_errors
 
 if TYPE_CHECKING:
     from xdpp.runtime.sets import DynamicSet
@@ -99,7 +99,10 @@ def replace(
     \b
     xdpp set replace feed --from feed.txt --min 1000 --dev eth0
     """
-    prefixes = _prefixes(items, path, least)
+    prefixes = _prefixes(items, path)
+    if len(prefixes) < least:
+        message = f"there are only {len(prefixes):,} distinct entries, so nothing was changed"
+        raise XdppError(message, "check that the list is whole, or lower `--min`")
     _edit(name, set_name, lambda members: members.replace(prefixes, duration))
     _report(set_name, "holds", len(prefixes), form)
 
@@ -154,20 +157,20 @@ def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _
     from xdpp.runtime.live import edit_set
 
     with kernel_errors(f"reach the set `{name}`"):
-        result, why_unsaved = edit_set(api.find_interfaces(interface)[0], name, edit)
-    if why_unsaved:
-        warn(f"the change is made, but a reboot would undo it: {why_unsaved}")
+        result, warnings = edit_set(api.find_interfaces(interface)[0], name, edit)
+    for text in warnings:
+        warn(f"the change is made, but {text}")
     return result
 
 
-def _prefixes(items: _Items, path: str | None, least: int = 1) -> list[Prefix]:
+def _prefixes(items: _Items, path: str | None) -> list[Prefix]:
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
     prefixes = [prefix for item in parse_items(items) for prefix in item.prefixes()]
-    return list(dict.fromkeys(prefixes + ([] if path is None else _read_list(path, least))))
+    return list(dict.fromkeys(prefixes + ([] if path is None else _read_list(path))))
 
 
-def _read_list(path: str, least: int) -> list[Prefix]:
+def _read_list(path: str) -> list[Prefix]:
     from xdpp.cli.progress import FilesWithProgress
     from xdpp.compiler.diagnostics import Reporter, Span
     from xdpp.compiler.front.source import opened
@@ -176,7 +179,7 @@ def _read_list(path: str, least: int) -> list[Prefix]:
 
     path, reporter = "/dev/stdin" if path == "-" else path, Reporter()
     with opened(FilesWithProgress(), path, Span(path)) as stream:
-        found = read_entries(stream, ListRequest(path, Span(path), minimum=least), reporter)
+        found = read_entries(stream, ListRequest(path, Span(path), minimum=1), reporter)
     print_diagnostics(reporter.diagnostics)
     return [prefix for entry in found for prefix in entry.prefixes()]
 

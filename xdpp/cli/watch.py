@@ -19,6 +19,7 @@ from xdpp.compiler.diagnostics import Code, PolicyError
 from xdpp.errors import XdppError
 
 if TYPE_CHECKING:
+    from xdpp.compiler.pipeline import Checked
     from xdpp.runtime.build import Build
     from xdpp.watching.files import WatchedFiles
 
@@ -116,17 +117,17 @@ def run(
 
 def _build(policy: str, files: WatchedFiles, mode: api.Mode) -> Build:
     from xdpp import policies
-    from xdpp.runtime.build import MANIFEST, Build
+    from xdpp.runtime.build import MANIFEST
 
-    if Path(policy).is_dir():
-        files.watch(str(Path(policy, MANIFEST)))
-        return Build.read(Path(policy))
-    files.watch(policy)
-    source = policies.checked(policy, files)
-    print_diagnostics(source.warnings)
-    if any(warning.code is Code.EMPTY_POLICY for warning in source.warnings):
-        raise XdppError("an empty policy is not applied", "write `default pass` if you mean it")
-    return api.build_for(source, mode)
+    def read(path: str) -> Checked:
+        source = policies.checked(path, files)
+        print_diagnostics(source.warnings)
+        if any(warning.code is Code.EMPTY_POLICY for warning in source.warnings):
+            raise XdppError("an empty policy is not applied", "write `default pass` if you mean it")
+        return source
+
+    files.watch(str(Path(policy, MANIFEST)) if Path(policy).is_dir() else policy)
+    return api.build_at(policy, mode, read)
 
 
 def _report(failure: PolicyError | XdppError) -> None:

@@ -28,7 +28,7 @@ class Vectors:
     classes: ClassTable
     rows: Array
     row_count: int
-    row_words: int
+    row_bytes: int
     lines: Array
     is_wide: bool  # whether a line's number takes 32 bits, and not 16
 
@@ -65,7 +65,7 @@ def vectors(field: Field, tests: Sequence[Ranges | None]) -> Vectors:
         classes=class_table(field, Ranges(edges).bounds, np.concatenate(([0], classes))),
         rows=array_of("u64", "rows", rows, 8),
         row_count=len(rows),
-        row_words=rows.itemsize // 8,
+        row_bytes=rows.itemsize,
         lines=array_of("struct line", "lines", content, CACHE_LINE),
         is_wide=is_wide,
     )
