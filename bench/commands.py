@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.packets import TEN_RULES
 from bench.report import heading, row, verdict
+from bench.rule_lists import spread, text_of
 from bench.timing import run_xdpp, timed_row
 from bench.traffic import clustered_list
 from xdpp.compiler.model.prefix import Family
@@ -38,15 +39,23 @@ def _time_commands(folder: Path) -> None:
         'set all = file "million.txt"\nrule all: drop if src in all'
     )
     (folder / "small.xdpp").write_text(TEN_RULES + "dynamic set feed size 200000")
+    (folder / "other.xdpp").write_text(TEN_RULES.replace("dport == 22", "dport == 23"))
+    (folder / "rules.xdpp").write_text(text_of(spread(Family.IPV4)(10_000)))
 
     timed = partial(timed_row, folder)
-    timed("`compile` ten rules", "compile small.xdpp -o small", 1)
+    timed("`compile` ten rules", ["compile small.xdpp -o small"] * 5, 1)
     timed("`apply` a million prefixes, from the policy", "apply million.xdpp --dev bench0", 10, 500)
     run_xdpp(folder, "compile million.xdpp -o million")
     summary = json.loads((folder / "million/manifest.json").read_text())["summary"]
     tables = summary["memory"]["tables"] / 10**6
     row("Their tables in the kernel", "", f"{tables:.1f}", verdict("16 MB", tables <= 16))
-    timed("`apply` a small build", "apply small --dev bench0", 0.5)
-    timed("`status`", "status --dev bench0", 0.25)
-    timed("`set add`", "set add feed 198.18.0.1 --dev bench0", 0.25)
+    run_xdpp(folder, "detach --dev bench0")
+    timed("`apply` 10,000 rules, from the policy", "apply rules.xdpp --dev bench0", 30)
+    run_xdpp(folder, "detach --dev bench0")
+    run_xdpp(folder, "compile other.xdpp -o other")
+    timed("`apply` a small build", ["apply other --dev bench0"] * 5, 0.5)
+    in_turn = [f"apply {name} --dev bench0" for name in ["small", "other"] * 2 + ["small"]]
+    timed("`apply` another, with the diff between them", in_turn, 0.5)
+    timed("`status`", ["status --dev bench0"] * 5, 0.25)
+    timed("`set add`", [f"set add feed 198.18.0.{n} --dev bench0" for n in range(5)], 0.25)
     timed("`set replace` with 100,000 entries", "set replace feed --from feed.txt --dev bench0", 3)

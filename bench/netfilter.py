@@ -1,9 +1,12 @@
 """What a list of rules costs in iptables and in nftables, which only real frames can show."""
 
+import re
 import statistics
+import time
 from collections.abc import Callable
 
-from bench.flood.sender import FLAT_OUT, Sender
+from bench.flood.filters import Counter
+from bench.flood.sender import FLAT_OUT, FRAME_BYTES, Sender
 from bench.flood.testbed import Testbed
 from bench.rule_lists import FORGED, Row, flows_for
 from xdpp.compiler.model.names import ACK, TCP
@@ -12,54 +15,64 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.reference.frames import encode
 
 _SECONDS, _ROUNDS, _FRAMES = 0.3, 3, 20_000
+_DRAINING_SECONDS = 0.1
 
 
 def costs(rows: list[Row]) -> dict[str, float]:
     """The ns that the receiving thread spends on a frame, in all. Every frame is dropped."""
-    frames = []
-    for src, dst, proto, sport, dport in flows_for(rows)[:_FRAMES].tolist():
-        if FORGED.range.first <= src <= FORGED.range.last:
-            flags = ACK if proto == TCP else None
-            packet = Packet(
-                Family.IPV4, src, dst, proto, 46, sport=sport, dport=dport, tcp_flags=flags
-            )
-            frames.append(encode(packet))
-    return {
-        "iptables": _cost(frames, lambda bed: _iptables(bed, rows)),
-        "nftables": _cost(frames, lambda bed: _nftables(bed, rows)),
-    }
+    frames = [_frame(*flow) for flow in flows_for(rows)[:_FRAMES].tolist() if _is_forged(flow[0])]
+    return {"iptables": _cost(frames, rows, _iptables), "nftables": _cost(frames, rows, _nftables)}
 
 
-def _cost(frames: list[bytes], install: Callable[[Testbed], None]) -> float:
+def _is_forged(source: int) -> bool:
+    return FORGED.range.first <= source <= FORGED.range.last
+
+
+def _frame(src: int, dst: int, proto: int, sport: int, dport: int) -> bytes:
+    flags, length = (ACK, 40) if proto == TCP else (None, 28)
+    packet = Packet(Family.IPV4, src, dst, proto, length, sport=sport, dport=dport, tcp_flags=flags)
+    return encode(packet).ljust(FRAME_BYTES, b"\0")
+
+
+def _cost(
+    frames: list[bytes], rows: list[Row], install: Callable[[Testbed, list[Row]], Counter]
+) -> float:
     with Testbed() as bed:
-        install(bed)
+        counted = install(bed, rows)
         bed.host.receive_in_a_thread(bed.folder)
         sender, found = Sender(bed.folder, frames), []
         for _ in range(_ROUNDS):
-            time, polled = bed.host.receiving_nanoseconds(), bed.host.frames_polled()
+            before, polled = bed.host.receiving_nanoseconds(), bed.host.frames_polled()
             sender.finish(sender.start(bed, FLAT_OUT, _SECONDS))
+            time.sleep(_DRAINING_SECONDS)
             polled = bed.host.frames_polled() - polled
-            found.append((bed.host.receiving_nanoseconds() - time) / polled)
+            found.append((bed.host.receiving_nanoseconds() - before) / polled)
+        if not 0.99 <= counted() / bed.host.frames_polled() <= 1:
+            raise SystemExit(f"the rules met {counted():,} of {bed.host.frames_polled():,} frames")
     return statistics.median(found)
 
 
-def _iptables(bed: Testbed, rows: list[Row]) -> None:
+def _iptables(bed: Testbed, rows: list[Row]) -> Counter:
     lines = (
         f"-A PREROUTING -s {r.src} -p {_name(r)} --dport {r.dport[0]}:{r.dport[1]} -j DROP"
         for r in rows
     )
-    text = "\n".join(["*raw", ":PREROUTING DROP", *lines, "COMMIT\n"])
+    text = "\n".join(["*raw", *lines, "-A PREROUTING -j DROP", "COMMIT\n"])
     bed.host.run("iptables-legacy-restore", given=text)
+    return lambda: _sum(r"(?m)^\[(\d+)", bed.host.run("iptables-legacy-save", "--counters"))
 
 
-def _nftables(bed: Testbed, rows: list[Row]) -> None:
-    lines = (
+def _nftables(bed: Testbed, rows: list[Row]) -> Counter:
+    lines = [
         f"ip saddr {r.src} {_name(r)} dport {r.dport[0]}-{r.dport[1]} counter drop" for r in rows
-    )
-    hook = "type filter hook prerouting priority raw; policy drop;"
-    bed.host.run(
-        "nft", "-f", "-", given="\n".join(["table ip t { chain c {", hook, *lines, "}\n}"])
-    )
+    ]
+    lines = ["type filter hook prerouting priority raw;", *lines, "counter drop"]
+    bed.host.run("nft", "-f", "-", given="\n".join(["table ip t { chain c {", *lines, "}\n}"]))
+    return lambda: _sum(r"packets (\d+)", bed.host.run("nft", "list", "table", "ip", "t"))
+
+
+def _sum(pattern: str, listing: str) -> int:
+    return sum(map(int, re.findall(pattern, listing)))
 
 
 def _name(row: Row) -> str:

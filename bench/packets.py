@@ -129,7 +129,7 @@ def full_example() -> None:
 
 
 def several_sets() -> None:
-    for family, count in ((Family.IPV4, 1000), (Family.IPV4, 20_000), (Family.IPV6, 3000)):
+    for family, count in ((Family.IPV4, 3000), (Family.IPV6, 3000)):
         prefixes = traffic.clustered_list(family, 8 * count)
         members = AddressSet.of(prefix.range for prefix in prefixes)[family]
         text = "".join(

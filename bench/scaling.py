@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.report import heading, row
+from bench.rule_lists import overlapping, spread, text_of
 from bench.timing import run_xdpp
+from xdpp.compiler.model.prefix import Family
 
 
 def run() -> None:
@@ -23,10 +25,6 @@ def run() -> None:
         for count in (10**5, 10**6, 10**7):
             np.savetxt(folder / "list.txt", random.integers(0, 224, (count, 4)), "%d.%d.%d.%d")
             timed(f"{count:,} addresses", 'set all = file "list.txt"\nrule all: drop if src in all')
-        for count in (100, 1000, 10_000):
-            numbers = enumerate(random.integers(0, (256, 256, 60000), (count, 3)))
-            rules = (
-                f"rule r{n}: drop if src in 11.{b}.{c}.0/24 and tcp and dport in {p}-{p + 99}\n"
-                for n, (b, c, p) in numbers
-            )
-            timed(f"{count:,} rules", "".join(rules))
+        for count in (100, 1000, 10_000, 20_000):
+            timed(f"{count:,} rules", text_of(spread(Family.IPV4)(count)))
+        timed("10,000 overlapping rules of five fields", text_of(overlapping(10_000)))

@@ -22,9 +22,18 @@ def run_xdpp(folder: Path, command: str, status: int = 0) -> tuple[float, float]
 
 
 def timed_row(
-    folder: Path, title: str, command: str, seconds: float, megabytes: int = 0, *, status: int = 0
+    folder: Path,
+    title: str,
+    commands: str | list[str],
+    seconds: float,
+    megabytes: int = 0,
+    *,
+    status: int = 0,
 ) -> None:
-    took, peak = run_xdpp(folder, f"{command} --format json", status)
+    """Of several commands, the one with the median time."""
+    commands = [commands] if isinstance(commands, str) else commands
+    runs = sorted(run_xdpp(folder, f"{each} --format json", status) for each in commands)
+    took, peak = runs[len(runs) // 2]
     target = f"{seconds:g} s" + f", {megabytes} MB" * bool(megabytes)
     is_met = took <= seconds and peak <= (megabytes or peak)
     row(title, f"{took:.2f}", f"{peak:.0f}", verdict(target, is_met))

@@ -23,6 +23,7 @@ from xdpp.compiler.passes.program import Program
 from xdpp.compiler.xdp import capacity, clang
 from xdpp.compiler.xdp.emit import fixed_headers, tracer_source, translate
 from xdpp.compiler.xdp.forwarding import TRACER, targets_of
+from xdpp.compiler.xdp.functions import functions_of
 from xdpp.compiler.xdp.summary import summarize
 
 FORMAT = 1  # of the manifest, and of every map and table layout that it implies
@@ -36,7 +37,7 @@ def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any]
     capacity.check_source(source)
     files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
     object_file = clang.compile_c(f"{name}.bpf.c", files)
-    capacity.check_object(source, clang.function_lengths(object_file))
+    capacity.check_object(source, functions_of(object_file))
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
     if source.needs.targets.rules:
         files[f"{TRACER}.c"] = tracer_source()

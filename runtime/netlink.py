@@ -30,17 +30,20 @@ def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes
                 return answers
 
 
+def ask_routes(kind: int, flags: int, body: bytes) -> list[bytes]:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
+        return ask(handle, kind, flags, body)
+
+
 def links() -> dict[int, dict[int, bytes]]:
     """The attributes of every interface, by its index."""
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
-        answers = ask(handle, _GET_LINKS, DUMP, bytes(16))
+    answers = ask_routes(_GET_LINKS, DUMP, bytes(16))
     return {struct.unpack_from("=4xi", each)[0]: attributes(each[16:]) for each in answers}
 
 
 def global_addresses() -> list[tuple[int, bytes]]:
     """Each with the index of its interface."""
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
-        answers = ask(handle, _GET_ADDRESSES, DUMP, bytes(8))
+    answers = ask_routes(_GET_ADDRESSES, DUMP, bytes(8))
     return [
         (number(each[4:8]), parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
         for each in answers

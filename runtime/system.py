@@ -3,12 +3,14 @@
 import ctypes
 import fcntl
 import os
+import socket
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 _NEW_NETWORK = 0x40000000
+_NAMESPACE_COOKIE = 71
 _OWN_NETWORK = "/proc/thread-self/ns/net"
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -44,6 +46,13 @@ def locked_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+def namespace_cookie() -> int:
+    """Names this network namespace until the machine restarts."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
+        cookie = handle.getsockopt(socket.SOL_SOCKET, _NAMESPACE_COOKIE, 8)
+    return int.from_bytes(cookie, "little")
 
 
 def file_system_type(path: Path) -> int:

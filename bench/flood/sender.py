@@ -16,7 +16,7 @@ from xdpp.compiler.xdp.clang import find_clang
 
 FLAT_OUT = 5_000_000  # frames a second: more than one core can send, and still a bound
 
-_FRAME_BYTES = 60
+FRAME_BYTES = 60
 _ETHERNET = bytes.fromhex(f"{HOST_MAC}{CLIENT_MAC}0800".replace(":", ""))
 _DESTINATION = IPv4Address(HOST).packed
 
@@ -80,4 +80,4 @@ def _frame(source: IPv4Address, protocol: int, payload: bytes) -> bytes:
     start = struct.pack("!BxH4xBB", 0x45, 20 + len(payload), 64, protocol)
     addresses = source.packed + _DESTINATION
     header = start + checksum(start + addresses) + addresses
-    return (_ETHERNET + header + payload).ljust(_FRAME_BYTES, b"\0")
+    return (_ETHERNET + header + payload).ljust(FRAME_BYTES, b"\0")

@@ -27,6 +27,11 @@ _CLAUSE_WORDS = (
 )
 
 # The first phrase whose tokens would all have done names what was expected.
+_ACTION_FORMS = {
+    "steer": "it reads `steer cpus { 1-3 } [by flow|src|turn] [queue N] [if CONDITION]`",
+    "redirect": 'it reads `redirect "eth1" [if CONDITION]`',
+    "balance": "it reads `balance SET [if CONDITION]`, with the name of an address set",
+}
 _PHRASES = [
     ({"'('", "DOTTED_NAME"}, "a condition"),
     ({"'('", "'{'"}, "a set"),
@@ -61,6 +66,10 @@ def explain_syntax_error(
             Code.SYNTAX, f"expected a statement, found {_quote(words[0])}", words[0].span, hint
         )
 
+    if opening == "rule" and position > 3:
+        clause = (word.keyword for word in words[4:position])
+        is_in_action = not any(keyword in ("if", "over", "under") for keyword in clause)
+        form = _ACTION_FORMS.get(words[3].keyword, form) if is_in_action else form
     hint = habit_hint(words, position) or form
     if position >= len(words):
         last = words[-1].span if words else source.span(1, 1, 0)

@@ -8,9 +8,11 @@ from xdpp.compiler.model.policy import BUILT_IN, Rule
 from xdpp.compiler.model.units import format_bytes
 from xdpp.compiler.xdp import forwarding
 from xdpp.compiler.xdp.emit import XdpSource
+from xdpp.compiler.xdp.functions import Function, deepest_stack
 from xdpp.compiler.xdp.rules import RuleCode
 
 LONGEST_FUNCTION = 32_767  # clang 14 silently truncates a longer jump, and the result can load
+_MOST_STACK = 512
 _MOST_FUNCTIONS = 256
 _MOST_INSTRUCTIONS = 440_000  # 6.1 verifies each a little over twice, and a million in all
 _MOST_WEIGHT = 150_000  # so far past that limit that clang need not be kept waiting
@@ -46,8 +48,10 @@ def check_source(source: XdpSource) -> None:
         raise _refusal("it has too many tests", _heaviest(codes), _SIMPLIFY)
 
 
-def check_object(source: XdpSource, lengths: dict[str, int]) -> None:
-    codes = _codes(source)
+def check_object(source: XdpSource, functions: dict[str, Function]) -> None:
+    codes, lengths = _codes(source), {name: each.length for name, each in functions.items()}
+    if (depth := deepest_stack(functions, "xdpp")) > _MOST_STACK:
+        raise _refusal(f"it needs {depth} bytes of stack", _heaviest(codes), _SIMPLIFY)
     chunks = {chunk.name: chunk.rules for each in source.filters for chunk in each.chunks}
     for name, length in lengths.items():
         if length > LONGEST_FUNCTION:

@@ -5,11 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from io import BytesIO
 from pathlib import Path
-
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
 
 from xdpp.errors import XdppError
 
@@ -55,11 +51,3 @@ def find_clang() -> str:
         return os.path.abspath(found)
     hint = f"{_INSTALL}; `apply --mode iptables` needs none"
     raise XdppError("clang is not installed, and the XDP program needs it", hint)
-
-
-def function_lengths(object_file: bytes) -> dict[str, int]:
-    """In instructions."""
-    symbols = ELFFile(BytesIO(object_file)).get_section_by_name(".symtab")
-    assert isinstance(symbols, SymbolTableSection)
-    functions = (each for each in symbols.iter_symbols() if each["st_info"]["type"] == "STT_FUNC")
-    return {function.name: function["st_size"] // 8 for function in functions}

@@ -20,7 +20,7 @@ from xdpp.compiler.model.policy import Count, Decide, Rule, Verdict
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.passes.program import Rules
 from xdpp.compiler.xdp.tables.table import Array, array_of
-from xdpp.compiler.xdp.tables.vectors import GROUP_TERMS, MOST_GROUPS, Vectors, vectors
+from xdpp.compiler.xdp.tables.vectors import MOST_GROUPS, MOST_WORDS, Vectors, vectors
 
 # Fewer rules than this are quicker as compares, and so are those of a field that few others test.
 LEAST_RULES, LEAST_RULES_A_FIELD = 32, 8
@@ -29,6 +29,7 @@ _MOST_TERMS_A_RULE = 16
 _MOST_SPANS_A_TEST = 4096  # a larger set has a better table of its own
 _MOST_SPANS = 300_000
 _MOST_TABLES = 8
+_USUAL_GROUPS = 48  # narrow groups are quicker to rule out, but each is a step of the worst case
 _ACTIONS = {None: 0, Verdict.DROP: 1, Verdict.PASS: 2}  # as XDP numbers them
 
 Term = dict[Field, Ranges]  # a value one past a field's maximum stands for its absence
@@ -40,6 +41,7 @@ class Classifier:
     fields: dict[Field, Vectors]
     decisions: Array  # by term, as DECISION in counters.h makes them
     groups: int
+    words: int  # in a group
 
     @property
     def only_counts(self) -> bool:
@@ -78,7 +80,7 @@ def _runs(rules: list[tuple[Rule, list[Term]]]) -> list[list[tuple[Rule, list[Te
     for rule, terms in rules:
         tests = {values for term in terms for values in term.values()}
         more = sum(values.span_count for values in tests - seen)
-        if size + len(terms) > GROUP_TERMS * MOST_GROUPS or spans + more > _MOST_SPANS:
+        if size + len(terms) > 64 * MOST_WORDS * MOST_GROUPS or spans + more > _MOST_SPANS:
             runs.append([])
             seen, spans, size = set(), 0, 0
         runs[-1].append((rule, terms))
@@ -92,11 +94,15 @@ def _build(run: list[tuple[Rule, list[Term]]], numbers: dict[str, int]) -> Class
     terms = [term for _, own in run for term in own]
     fields = dict.fromkeys(field for term in terms for field in term)
     decisions = [numbers[r.name] << 3 | _ACTIONS[r.action.verdict] for r, own in run for _ in own]
+    words = min(1 << ((len(terms) - 1) // (64 * _USUAL_GROUPS)).bit_length(), MOST_WORDS)
     return Classifier(
         rules=[rule for rule, _ in run],
-        fields={field: vectors(field, [term.get(field) for term in terms]) for field in fields},
+        fields={
+            field: vectors(field, [term.get(field) for term in terms], words) for field in fields
+        },
         decisions=array_of("u32", "decisions", np.array(decisions, dtype="<u4")),
-        groups=-(-len(terms) // GROUP_TERMS),
+        groups=-(-len(terms) // (64 * words)),
+        words=words,
     )
 
 

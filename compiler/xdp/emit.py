@@ -58,12 +58,20 @@ class XdpSource:
                 sets=self.sets,
                 rule_constants=[rule_constant(name, needs) for name in policy.counter_names],
                 shared=shared,
+                classifier_linkage="INLINE" if self._has_stack_to_spare() else "VERIFIED_ONCE",
                 most_ports=max(thresholds, default=1),
                 meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
                 headers=[header for header in _HEADER_ORDER if header in needs.headers],
                 table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),
             )
         )
+
+    def _has_stack_to_spare(self) -> bool:
+        """Whether the main function calls nothing that needs much of it."""
+        needs = self.needs
+        counts = any(named.classifier.only_counts for named in needs.classifiers)
+        has_chunks = any(each.chunks for each in self.filters)
+        return not (counts or has_chunks or needs.regions or needs.targets.rules)
 
     def to_json(self) -> dict[str, Any]:
         targets = self.needs.targets

@@ -8,12 +8,14 @@ import numpy as np
 from xdpp.compiler.model.conditions import In, walk
 from xdpp.compiler.model.fields import Field
 from xdpp.compiler.model.policy import Rule
+from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.xdp.tables.classes import ClassTable, class_table
 
 MOST_COMPARES = 6  # a smaller set needs no table
 MOST_SETS = 31  # the answer has a bit for each, above one that says it is known
-_MOST_SPANS = 200_000  # past this the search misses the cache, and separate tables are quicker
+# Past this the search misses the cache. Large IPv4 sets need no search, and are quicker apart.
+_MOST_SPANS = {Family.IPV4: 2**15, Family.IPV6: 200_000}
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,9 @@ def set_groups(rules: Iterable[Rule]) -> list[SetGroup]:
             tested.setdefault(test.field, {}).setdefault(test.values, test)
     groups = []
     for field, tests in tested.items():
+        assert field.family
         members = sorted(list(tests)[:MOST_SETS], key=lambda values: values.span_count)
-        while sum(values.span_count for values in members) > _MOST_SPANS:
+        while sum(values.span_count for values in members) > _MOST_SPANS[field.family]:
             members.pop()
         if len(members) > 1:
             chosen = {values: test for values, test in tests.items() if values in members}

@@ -8,6 +8,7 @@ from xdpp.runtime.forwarding.drivers import check_drivers
 from xdpp.runtime.forwarding.host import Neighbour, Places, UnfitHost, find_places
 from xdpp.runtime.forwarding.neighbours import entry_of
 from xdpp.runtime.forwarding.pools import taken_out
+from xdpp.runtime.forwarding.status import read_forwarding
 from xdpp.runtime.forwarding.upkeep import neighbours_of
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.pins import Pins
@@ -26,6 +27,11 @@ def forwarding(case: Case) -> Iterator[Finding]:
     found = ["its CPUs"] * bool(targets["cpus"]) + [each.name for each in places.devices]
     yield Finding("forwarding", "ok", f"the policy can send packets to {', '.join(found)}")
     instance = _running(case)
+    indexes = {each.name: each.index for each in places.devices}
+    for device in instance.record["forwarding"]["devices"] if instance else ():
+        if indexes.get(device["name"], device["ifindex"]) != device["ifindex"]:
+            message = f"{device['name']} was made anew, so the running policy cannot send to it"
+            yield Finding("forwarding", "warning", message, "apply the policy again")
     if places.backends and instance:
         faults = list(_backend_faults(places, instance))
         yield from (Finding("backends", "warning", message, fix) for message, fix in faults)
@@ -53,15 +59,27 @@ def _backend_faults(places: Places, instance: Instance) -> Iterator[tuple[str, s
     """It sends nothing, so it goes by what the kernel's own probes have found."""
     out = taken_out(instance.maps["pools"], instance.manifest["xdp"]["forwarding"])
     again, known = "apply the policy again", neighbours_of(instance)
+    status = read_forwarding(instance)
+    failed = {
+        b.address: b.failed for pool in (status.pools if status else ()) for b in pool.backends
+    }
     for address, place in places.backends.items():
         neighbour = Neighbour(address, places.devices[place].index)
         entry = entry_of(neighbour)
         if neighbour not in known:
             yield f"the route to {address} has moved to {places.devices[place].name}", again
         elif not entry.is_kept:
-            message = f"{address} is no longer kept resolved, as after its link was down"
+            message = (
+                f"{address} is no longer kept resolved, as after a flush or a change of its link"
+            )
             yield message, f"{again}; `xdpp run` mends this by itself"
         elif not entry.is_resolved:
             yield f"{address} does not answer on its link", f"try `ping {address}`"
         elif address in out:
             yield f"the health check has taken {address} out", "see to its service"
+        elif failed.get(address):
+            message = f"{failed[address]:,} packets for {address} found no route or no MAC"
+            yield (
+                message,
+                "if that count still grows, look for a rule in `ip rule` that reroutes them",
+            )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from xdpp.runtime import netlink
 from xdpp.runtime.drivers import Features, driver_features
-from xdpp.runtime.forwarding.host import UnfitHost, ask_routes
+from xdpp.runtime.forwarding.host import UnfitHost
 from xdpp.runtime.interfaces import Interface
 
 _GET_LINK, _LINK_INFO, _KIND, _UP, _LOOPBACK = 18, 18, 1, 1, 8
@@ -51,6 +51,8 @@ def _features(interface: Interface) -> Features:
 
 def _link(interface: Interface) -> tuple[int, str]:
     """Its flags and its kind."""
-    (answer,) = ask_routes(_GET_LINK, netlink.ACKNOWLEDGE, struct.pack("=4xi8x", interface.index))
+    (answer,) = netlink.ask_routes(
+        _GET_LINK, netlink.ACKNOWLEDGE, struct.pack("=4xi8x", interface.index)
+    )
     info = netlink.attributes(netlink.attributes(answer[16:]).get(_LINK_INFO, b""))
     return struct.unpack_from("=8xI", answer)[0], info.get(_KIND, b"").rstrip(b"\0").decode()

@@ -15,7 +15,6 @@ Layout = dict[str, Any]  # the manifest's `xdp.forwarding`
 
 _GET_ROUTE, _DESTINATION, _OUTPUT, _GATEWAY, _VIA = 26, 1, 4, 5, 18
 _UNICAST, _LOCAL = 1, 2
-_NAMESPACE_COOKIE = 71
 
 
 class UnfitHost(XdppError):
@@ -67,7 +66,7 @@ def link_to(backend: str) -> int:
     )
     hint = "`balance` changes only MACs, so a backend must be another machine on one of its links"
     try:
-        (answer,) = ask_routes(_GET_ROUTE, netlink.ACKNOWLEDGE, request)
+        (answer,) = netlink.ask_routes(_GET_ROUTE, netlink.ACKNOWLEDGE, request)
     except OSError as failure:
         message = f"there is no route to the backend {backend} ({failure.strerror})"
         raise UnfitHost(message, hint) from None
@@ -80,21 +79,9 @@ def link_to(backend: str) -> int:
     return int(struct.unpack("=I", route[_OUTPUT])[0])
 
 
-def namespace_cookie() -> int:
-    """Names this network namespace until the machine restarts."""
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
-        cookie = handle.getsockopt(socket.SOL_SOCKET, _NAMESPACE_COOKIE, 8)
-    return int.from_bytes(cookie, "little")
-
-
 def family_and_bytes(address: str) -> tuple[int, bytes]:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     return family, socket.inet_pton(family, address)
-
-
-def ask_routes(kind: int, flags: int, body: bytes) -> list[bytes]:
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
-        return netlink.ask(handle, kind, flags, body)
 
 
 def _device(name: str) -> Interface:

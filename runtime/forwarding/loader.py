@@ -5,10 +5,11 @@ from typing import Any
 
 from xdpp.runtime.bpf.handles import CPU_MAP, DEVICE_MAP, Link, Map
 from xdpp.runtime.build import Build
-from xdpp.runtime.forwarding.host import Layout, UnfitHost, find_places, namespace_cookie
+from xdpp.runtime.forwarding.host import Layout, UnfitHost, find_places
 from xdpp.runtime.forwarding.pools import fill_pools, key_of
 from xdpp.runtime.forwarding.tracing import Untraced, start_tracing
 from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.system import namespace_cookie
 
 
 class Wiring:

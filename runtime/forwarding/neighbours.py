@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from xdpp.runtime import netlink
-from xdpp.runtime.forwarding.host import Neighbour, ask_routes, family_and_bytes
+from xdpp.runtime.forwarding.host import Neighbour, family_and_bytes
 
 _NEW, _DELETE, _GET, _CREATE = 28, 29, 30, 0x400
 _DESTINATION, _PROTOCOL, _MORE_FLAGS, _MANAGED = 1, 12, 15, 1
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
 def entry_of(neighbour: Neighbour) -> Entry:
     try:
-        (answer,) = ask_routes(_GET, netlink.ACKNOWLEDGE, _request(neighbour))
+        (answer,) = netlink.ask_routes(_GET, netlink.ACKNOWLEDGE, _request(neighbour))
     except OSError:  # there is no entry, or no longer an interface
         return Entry()
     (state,), found = struct.unpack_from("=8xH", answer), netlink.attributes(answer[12:])
@@ -42,7 +42,7 @@ def keep_resolved(neighbours: Collection[Neighbour]) -> None:
     marks = netlink.attribute(_MORE_FLAGS, struct.pack("=I", _MANAGED))
     marks += netlink.attribute(_PROTOCOL, _OUR_PROTOCOL)
     for each in waiting:
-        ask_routes(_NEW, netlink.ACKNOWLEDGE | _CREATE, _request(each) + marks)
+        netlink.ask_routes(_NEW, netlink.ACKNOWLEDGE | _CREATE, _request(each) + marks)
     deadline = time.monotonic() + _ANSWER_SECONDS
     while waiting and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
@@ -54,7 +54,7 @@ def release(neighbours: Collection[Neighbour]) -> None:
     for each in neighbours:
         if entry_of(each).is_ours:
             with suppress(OSError):  # its interface has just gone
-                ask_routes(_DELETE, netlink.ACKNOWLEDGE, _request(each))
+                netlink.ask_routes(_DELETE, netlink.ACKNOWLEDGE, _request(each))
 
 
 def _request(neighbour: Neighbour) -> bytes:

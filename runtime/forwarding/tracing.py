@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import HASH, PER_CPU_ARRAY, Link, Map
 from xdpp.runtime.bpf.objects import load_programs
-from xdpp.runtime.forwarding.host import namespace_cookie
 from xdpp.runtime.forwarding.pools import key_of
 from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.system import namespace_cookie
 
 _OWNER = struct.Struct("<QII")  # `owner` in tracer.c.j2
 _PATH = struct.Struct("<II")

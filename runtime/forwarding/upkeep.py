@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from xdpp.runtime.forwarding import neighbours
 from xdpp.runtime.forwarding.drivers import check_drivers
-from xdpp.runtime.forwarding.host import Neighbour, namespace_cookie
+from xdpp.runtime.forwarding.host import Neighbour
 from xdpp.runtime.interfaces import Interface, find_interface
+from xdpp.runtime.system import namespace_cookie
 from xdpp.runtime.xdp.instance import Instance
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,11 +10,10 @@ from typing import Any
 
 from xdpp.errors import XdppError
 from xdpp.runtime.build import NEWEST_FORMAT, check_format
-from xdpp.runtime.system import locked_folder
+from xdpp.runtime.system import locked_folder, namespace_cookie
 
 HOST = "host"
 
-_NAMESPACE_COOKIE = 71
 _ONLY_IN_THE_FIRST_NAMESPACE = "/proc/sys/net/core/netdev_max_backlog"
 
 
@@ -33,9 +31,7 @@ def namespace_name() -> str:
     if os.path.exists(_ONLY_IN_THE_FIRST_NAMESPACE):
         return HOST
     boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
-    with socket.socket(socket.AF_UNIX) as handle:
-        cookie = handle.getsockopt(socket.SOL_SOCKET, _NAMESPACE_COOKIE, 8)
-    return f"{boot}-{int.from_bytes(cookie, 'little')}"
+    return f"{boot}-{namespace_cookie()}"
 
 
 @contextmanager

@@ -1,19 +1,19 @@
 /* Finds the rules that match a packet, from a bit for each of their terms and each field.
  *
- * The bits come in groups of one cache line. A field's value picks a row, which marks the groups in
+ * The bits come in groups of up to a cache line. A field's value picks a row, which marks the groups in
  * which it has any bit, and names its line for each. Only groups that all fields mark are read. */
 #pragma once
 
 #include "counters.h"
 #include "tables.h"
 
-#define LINE_WORDS 8
+#define MOST_WORDS 8
 #define FIELDS_AT_ONCE 4 /* as many lines as there are registers to spare */
 #define PLACE(array) __builtin_offsetof(typeof(tables), array)
 #define NO_MATCH 0x7fffffff /* after every decision */
 
 struct line {
-	u64 words[LINE_WORDS];
+	u64 words[MOST_WORDS];
 };
 
 /* Where one field's arrays are in the tables, and their sizes. All are constants. */
@@ -27,7 +27,7 @@ struct classifier {
 	const void *tables;
 	const u32 *classes; /* of the packet, for each field */
 	const struct field *fields;
-	int field_count, group_count;
+	int field_count, group_count, words;
 	u64 decisions, decision_count;
 };
 
@@ -59,7 +59,7 @@ INLINE const u64 *line_of(struct classifier table, int each, u64 group)
 	const void *numbers = row_of(table, each) + 1;
 	u64 line = field.is_wide ? ((const u32 *)numbers)[group] : ((const u16 *)numbers)[group];
 
-	return item_at(table, field.lines, line, field.line_count, sizeof(struct line));
+	return item_at(table, field.lines, line, field.line_count, table.words * sizeof(u64));
 }
 
 /* BPF has no instruction for this. Multiplying by a de Bruijn sequence gives each bit its own top. */
@@ -97,7 +97,7 @@ INLINE bool match_group(struct classifier table, u64 group, struct line *matched
 		any = 0;
 		unrolled for (int each = 0; each < FIELDS_AT_ONCE; each++)
 			lines[each] = each < count ? line_of(table, first + each, group) : NULL;
-		unrolled for (int word = 0; word < LINE_WORDS; word++) {
+		unrolled for (int word = 0; word < table.words; word++) {
 			u64 bits = first ? READ_ONCE(matched->words[word]) : ~0ULL;
 
 			unrolled for (int each = 0; each < FIELDS_AT_ONCE; each++)
@@ -111,11 +111,11 @@ INLINE bool match_group(struct classifier table, u64 group, struct line *matched
 }
 
 /* The lowest bit of a line that has one, with no branch to mispredict. */
-INLINE u64 lowest_term(const struct line *matched)
+INLINE u64 lowest_term(struct classifier table, const struct line *matched)
 {
-	u64 bits = 0, place = 0;
+	u64 bits = READ_ONCE(matched->words[table.words - 1]), place = 0;
 
-	unrolled for (int word = LINE_WORDS - 1; word >= 0; word--) {
+	unrolled for (int word = table.words - 2; word >= 0; word--) {
 		u64 own = READ_ONCE(matched->words[word]);
 		s64 is_set = own | -own;
 
@@ -130,7 +130,7 @@ INLINE u64 lowest_term(const struct line *matched)
 
 INLINE u32 decision_at(struct classifier table, u64 group, u64 term)
 {
-	return *(const u32 *)item_at(table, table.decisions, group * LINE_WORDS * 64 + term,
+	return *(const u32 *)item_at(table, table.decisions, group * table.words * 64 + term,
 				     table.decision_count, sizeof(u32));
 }
 
@@ -167,7 +167,7 @@ INLINE bool count_next(struct classifier table, struct tally *tally)
 		if (!match_group(table, tally->group, &tally->matched))
 			return tally->groups;
 	}
-	term = lowest_term(&tally->matched);
+	term = lowest_term(table, &tally->matched);
 	decision = decision_at(table, tally->group, term);
 	if (decision > tally->limit)
 		return false;
@@ -175,9 +175,9 @@ INLINE bool count_next(struct classifier table, struct tally *tally)
 		count(decision >> 3, tally->length);
 	tally->last = decision;
 	word = term / 64;
-	if (is_below(word, LINE_WORDS))
+	if (is_below(word, table.words))
 		tally->matched.words[word] &= tally->matched.words[word] - 1;
-	unrolled for (int each = 0; each < LINE_WORDS; each++)
+	unrolled for (int each = 0; each < table.words; each++)
 		rest |= tally->matched.words[each];
 	tally->has_matches = rest != 0;
 	return rest | tally->groups;

@@ -4,7 +4,6 @@
 
 #include "packet.h"
 
-#define NEAR_STEPS 4
 #define ZONE_BITS 20
 #define NODE_KEYS 7
 #define LOW_63_BITS (~0ULL >> 1)
@@ -70,7 +69,8 @@ INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowes
 
 /* The index says where in `edges` to start. Each edge is a point minus one. A search may run past
  * its own stretch: later edges are larger, and the array is padded. */
-INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge_count, int steps)
+INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge_count, int steps,
+		     int usual_steps)
 {
 	const u32 *first = edges;
 	u64 start = stretch[0];
@@ -78,26 +78,28 @@ INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge
 	if (!is_below(start, edge_count + 1))
 		return 0;
 	edges += start;
-	if (steps > NEAR_STEPS && stretch[1] - start >= 1 << NEAR_STEPS)
-		edges = narrow(edges, address, steps - 1, NEAR_STEPS);
-	edges = narrow(edges, address, (steps < NEAR_STEPS ? steps : NEAR_STEPS) - 1, 1);
+	if (steps > usual_steps && stretch[1] - start >= 1 << usual_steps)
+		edges = narrow(edges, address, steps - 1, usual_steps);
+	edges = narrow(edges, address, usual_steps - 1, 1);
 	return ((u64)edges - (u64)first) / sizeof(u32) - mask_if_below(edges[0], address);
 }
 
 INLINE u64 rank_in_sorted_edges(u32 address, const u32 *index, const u32 *edges, int index_bits,
-				u64 edge_count, int steps)
+				u64 edge_count, int steps, int usual_steps)
 {
-	return rank_from(address, index + (address >> (32 - index_bits)), edges, edge_count, steps);
+	return rank_from(address, index + (address >> (32 - index_bits)), edges, edge_count, steps, usual_steps);
 }
 
 /* A zone gives its first place in the index, and how many low bits of the address that ignores. */
 INLINE u64 rank_in_zones(u32 address, const u32 *zones, const u32 *index, const u32 *edges,
-			 u64 index_count, u64 edge_count, int steps)
+			 u64 index_count, u64 edge_count, int steps, int usual_steps)
 {
 	u32 zone = zones[address >> ZONE_BITS];
 	u64 place = (zone >> 5) + (address % (1 << ZONE_BITS) >> (zone & 31));
 
-	return is_below(place, index_count) ? rank_from(address, index + place, edges, edge_count, steps) : 0;
+	if (!is_below(place, index_count))
+		return 0;
+	return rank_from(address, index + place, edges, edge_count, steps, usual_steps);
 }
 
 /* One cache line of a B-tree. `first` is its first child or, in a leaf, its first key's rank. */

@@ -15,7 +15,9 @@ from xdpp import policies
 from xdpp.compiler.model.identity import fingerprint
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.compiler.xdp import capacity
-from xdpp.compiler.xdp.emit import translate
+from xdpp.compiler.xdp.clang import compile_c
+from xdpp.compiler.xdp.emit import fixed_headers, translate
+from xdpp.compiler.xdp.functions import deepest_stack, functions_of
 from xdpp.runtime.build import Build
 
 
@@ -146,3 +148,20 @@ def test_a_function_that_clang_would_miscompile_is_refused(monkeypatch):
 def test_what_the_kernel_cannot_load_is_refused_with_its_place(text, words, line):
     found = refusal_of(text)
     assert (words in found.message, found.span.line) == (True, line)
+
+
+def test_the_stack_is_measured_through_calls_and_loops():
+    text = """#include "include/kernel.h"
+        #define USE(size) volatile u8 bytes[size]; bytes[0] = 1
+        VERIFIED_ONCE int leaf(void) { USE(100); return 0; }
+        static long step(u32 number, void *unused) { USE(40); return leaf(); }
+        VERIFIED_ONCE int other(void) { USE(150); return 0; }
+        SEC("xdp") int xdpp(void *ctx) { USE(8); other(); return bpf_loop(2, step, NULL, 0); }"""
+    functions = functions_of(compile_c("a.c", {"a.c": text.encode(), **fixed_headers()}))
+    assert deepest_stack(functions, "xdpp") == 32 + 64 + 128
+
+
+def test_a_program_that_needs_too_much_stack_is_refused(monkeypatch, policy_file, tmp_path):
+    monkeypatch.setattr(capacity, "_MOST_STACK", 16)
+    with pytest.raises(xdpp.PolicyError, match="bytes of stack"):
+        xdpp.compile(policy_file("rule a: drop if udp"), tmp_path / "build")

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -142,6 +143,21 @@ def test_a_backend_that_cannot_work_is_refused_and_the_old_policy_stays(farm):
         with pytest.raises(xdpp.XdppError, match=words):
             farm.apply(f"set s = {{ {address} }}\nrule web: balance s if dst in service")
     assert (farm.status().build, kept(farm)) == (build, {*BACKENDS[4], *BACKENDS[6]})
+
+
+def test_a_policy_that_drops_the_health_checks_answers_is_refused(farm):
+    command = "run", farm.write(f"{ALL}\ndefault drop"), "--dev", "eth0", "--health-port", "80"
+    with pytest.raises(SystemExit, match="`default` would stop the health check's answers"):
+        farm.balancer.run(sys.executable, "-m", "xdpp", *command)
+    assert farm.status() is None
+
+
+def test_apply_warns_of_a_backend_that_does_not_answer(farm):
+    ip(farm.backends[0], "link set eth0 down")
+    command = "apply", farm.write(ALL), "--dev", "eth0"
+    with farm.balancer.namespace.entered():
+        result = subprocess.run([sys.executable, "-m", "xdpp", *command], capture_output=True)
+    assert f"warning: {BACKENDS[4][0]} does not answer".encode() in result.stderr
 
 
 def test_the_health_check_takes_a_dead_backend_out_and_puts_it_back(farm):

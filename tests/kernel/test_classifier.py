@@ -15,9 +15,11 @@ from tests.support.properties import (
     kernel_equals_reference,
     kernel_equals_reference_over_time,
 )
-from xdpp.compiler.model.prefix import Family
+from xdpp.compiler.passes.optimize import unoptimized
 from xdpp.compiler.xdp import classifier
+from xdpp.compiler.xdp.emit import translate
 from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.policies import build_program
 from xdpp.testing.policy_text import policies
 from xdpp.testing.rule_lists import rule_lists
 
@@ -91,15 +93,24 @@ def test_rules_that_overflow_one_table_go_in_the_next(monkeypatch):
 
 def test_a_field_with_more_lines_than_16_bits_can_number():
     random = Random(1)
-    hosts = [random.sample(range(2**32), 70) for _ in range(600)]
-    rules = (", ".join(map(Family.IPV4.format, each)) for each in hosts)
-    hosts_text = "".join(
-        f"rule r{n}: drop if src in {{ {each} }}\n" for n, each in enumerate(rules)
+
+    def ranges():
+        ends = sorted(random.sample(range(2**16), 400))
+        return ", ".join(
+            f"{first}-{last}" for first, last in zip(ends[::2], ends[1::2], strict=True)
+        )
+
+    policy = unreviewed(
+        "".join(
+            f"rule r{n}: drop if ttl == {n % 256} and dport in {{ {ranges()} }}\n"
+            for n in range(600)
+        )
     )
-    engine = XdpEngine(unreviewed(hosts_text))
-    frame = frame_of("gre 198.18.0.1 > 198.18.0.2")
-    for number, each in enumerate(hosts):
-        assert engine.run(frame[:26] + each[0].to_bytes(4) + frame[30:]).rule == f"r{number}"
+    program = unoptimized(policy)
+    assert any(
+        f.vectors.is_wide for each in translate(program).needs.classifiers for f in each.fields
+    )
+    assert_same_on_frames(policy, XdpEngine(build_program(program)), seed=1, count=100)
 
 
 def test_an_absent_field_fails_every_test_and_so_passes_its_negation():

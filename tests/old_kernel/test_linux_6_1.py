@@ -47,6 +47,7 @@ def policies_for(is_old_clang):
     found["big set"] = policy_of('set s = file "s"\nrule s: drop if src in s', s=BIG_SET)
     found["small sets"] = policy_of(large.small_sets())
     found["deepest"] = unreviewed(large.tables_in_one_chunk())
+    found["five fields"] = unreviewed(large.five_tuples())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)
         found[f"generated {seed}"] = policy_of(writer.policy(10))

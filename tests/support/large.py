@@ -22,6 +22,14 @@ def many_rules_in_code(count=1000):
     return many_rules(count).replace("\n", " and not established\n")
 
 
+def five_tuples(count=40):
+    return "".join(
+        f"rule r{n}: drop if src in 198.18.{n}.0/24 and dst in 198.19.{n}.0/24"
+        f" and {'tcp' if n % 2 else 'udp'} and sport > {n} and dport == {n}\n"
+        for n in range(count)
+    )
+
+
 def one_huge_condition(terms=2500):
     return "rule huge: drop if " + " or ".join(
         f"(sport == {n} and dport == {n + 7})" for n in range(terms)

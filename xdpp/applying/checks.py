@@ -22,7 +22,15 @@ def check_host(request: Request) -> list[Finding]:
     for finding in findings:
         if finding.level == "error":
             raise XdppError(finding.message, finding.fix)
-    return [finding for finding in findings if finding.level == "warning"]
+    return [each for each in findings if each.level == "warning" and each.check != "backends"]
+
+
+def check_backends(request: Request) -> list[Finding]:
+    """Only once the policy is on does the kernel ask for them."""
+    if not request.build.manifest.get("targets", {}).get("pools"):
+        return []
+    findings = examine(request.interfaces, request.build, request.mode, compiles=False)
+    return [each for each in findings if each.level == "warning" and each.check == "backends"]
 
 
 def check_access(request: Request, *, force: bool) -> str | None:

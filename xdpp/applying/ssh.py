@@ -10,12 +10,11 @@ from pathlib import Path
 
 from xdpp.compiler.model.prefix import Family, parse_address
 from xdpp.runtime import netlink
-from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.interfaces import Interface, all_devices
 
 _VARIABLE = "SSH_CONNECTION"
 _GET_ADDRESSES, _GET_ROUTE = 22, 26
 _ADDRESS, _LOCAL_ADDRESS, _DESTINATION, _SOURCE, _OUT_INTERFACE = 1, 2, 1, 2, 4
-_PARENT, _MASTER, _PARENT_NAMESPACE = 5, 10, 37
 _SOCKET_FAMILIES = {Family.IPV4: socket.AF_INET, Family.IPV6: socket.AF_INET6}
 
 
@@ -43,10 +42,10 @@ def may_cross(connection: Connection, interfaces: list[Interface]) -> bool:
     owners = _owners(connection)
     if not owners:  # the connection belongs to another namespace
         return False
-    links, above = netlink.links(), [interface.index for interface in interfaces]
+    devices, above = all_devices(), [interface.index for interface in interfaces]
     for index in above:
-        master = _number(links.get(index, {}).get(_MASTER))
-        on_top = (n for n, link in links.items() if n == master or _parent(link) == index)
+        master = devices[index].master
+        on_top = (n for n, device in devices.items() if n == master or device.parent == index)
         above += [n for n in on_top if n not in above]
     return not {*owners, _way_back(connection)}.isdisjoint(above)
 
@@ -73,7 +72,7 @@ def _address(text: str) -> tuple[Family, int]:
 def _owners(connection: Connection) -> list[int]:
     wanted = connection.server.to_bytes(connection.family.bits // 8)
     owners = []
-    for answer in _ask(_GET_ADDRESSES, netlink.DUMP, bytes(8)):
+    for answer in netlink.ask_routes(_GET_ADDRESSES, netlink.DUMP, bytes(8)):
         found = netlink.attributes(answer[8:])
         if found.get(_LOCAL_ADDRESS, found.get(_ADDRESS)) == wanted:
             owners.append(struct.unpack_from("=4xI", answer)[0])
@@ -86,19 +85,6 @@ def _way_back(connection: Connection) -> int | None:
     question += netlink.attribute(_DESTINATION, connection.client.to_bytes(bits // 8))
     question += netlink.attribute(_SOURCE, connection.server.to_bytes(bits // 8))
     with suppress(OSError):
-        for answer in _ask(_GET_ROUTE, netlink.ACKNOWLEDGE, question):
-            return _number(netlink.attributes(answer[12:]).get(_OUT_INTERFACE))
+        for answer in netlink.ask_routes(_GET_ROUTE, netlink.ACKNOWLEDGE, question):
+            return netlink.number(netlink.attributes(answer[12:]).get(_OUT_INTERFACE, b""))
     return None
-
-
-def _ask(kind: int, flags: int, body: bytes) -> list[bytes]:
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as handle:
-        return netlink.ask(handle, kind, flags, body)
-
-
-def _parent(link: dict[int, bytes]) -> int | None:
-    return None if _PARENT_NAMESPACE in link else _number(link.get(_PARENT))
-
-
-def _number(value: bytes | None) -> int | None:
-    return None if value is None else int(struct.unpack("=I", value)[0])

@@ -1,5 +1,6 @@
 """The command line. Exit 0 is success, 1 is a finding, and 2 a wrong call or a failure to run."""
 
+import gc
 import os
 import sys
 
@@ -24,6 +25,7 @@ from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, pr
 from xdpp.compiler.diagnostics import PolicyError
 from xdpp.errors import XdppError
 
+_NEW_OBJECTS_A_COLLECTION = 100_000  # imports make many, and no garbage
 _RECURSION_LIMIT = 5000  # for conditions nested as deep as the language allows
 
 
@@ -61,6 +63,7 @@ completion.add_completions(cli)
 
 def main() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.set_threshold(_NEW_OBJECTS_A_COLLECTION)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would reserve memory for each CPU
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -38,6 +38,8 @@ def install(
             _tell(f"the kernel accepts {build.manifest['name']}, in {engine}; nothing was changed")
             return report | {"engine": engine}
         attachments = changes.apply(request)
+        for finding in checks.check_backends(request):
+            warn(f"{finding.message}\n  hint: {finding.fix}")
     _warn_of_lost_sets(request, before, "will go once this is confirmed" if trial else "is gone")
     for text in dict.fromkeys(text for each in attachments for text in each.differences):
         if text not in (finding.message for finding in findings):

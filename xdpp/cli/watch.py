@@ -101,6 +101,7 @@ def run(
             files = WatchedFiles()
             try:
                 build, interfaces = _build(policy, files, mode), api.find_interfaces(names)
+                backends.check(build)
                 install(api.request(build, interfaces, mode, allow_approximate, None), force=force)
                 backends.enforce()
                 succeeded = True

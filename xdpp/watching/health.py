@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from xdpp.errors import XdppError
+from xdpp.runtime.build import Build
+from xdpp.runtime.forwarding.host import family_and_bytes, link_to
 from xdpp.runtime.forwarding.pools import take_out, taken_out
 from xdpp.runtime.forwarding.upkeep import keep_neighbours, neighbours_of
 from xdpp.runtime.interfaces import find_interface
@@ -27,6 +29,27 @@ class Backends:
         self._down: set[str] = set()
         self._doubts: Counter[str] = Counter()  # rounds in a row that spoke against its state
         self._next_round = 0.0
+        for instance in self._balancers() if port else ():  # as an earlier `run` left them
+            self._down |= taken_out(instance.maps["pools"], instance.manifest["xdp"]["forwarding"])
+
+    def check(self, build: Build) -> None:
+        """Refuses a policy that would drop the answers to the probes, and so every backend."""
+        from xdpp.tracing import explain
+
+        pools = build.manifest.get("targets", {}).get("pools", []) if self._port else []
+        for backend in (address for pool in pools for address in pool["backends"]):
+            if socket.if_indextoname(link_to(backend)) not in self._names:
+                continue
+            with socket.socket(family_and_bytes(backend)[0], socket.SOCK_DGRAM) as unsent:
+                unsent.connect((backend, 1))
+                own, port = unsent.getsockname()[:2]
+            form = "[{}]:{}" if ":" in backend else "{}:{}"
+            ends = f"{form.format(backend, self._port)} > {form.format(own, port)}"
+            answer = explain(build.policy, f"tcp {ends} syn|ack mss 1460 established")
+            if answer.verdict != "pass":
+                message = f"the rule `{answer.rule}` would stop the health check's answers"
+                hint = "add `rule probes: pass if tcp and established` above it"
+                raise XdppError(f"{message}, such as {answer.packet}", hint)
 
     def tend(self) -> None:
         """Call it often: it does nothing until a round is due."""

@@ -1,7 +1,7 @@
 """For one field of a classifier: which terms each value satisfies, as a vector with a bit for each.
 
 Whole vectors would take memory that grows with the square of the rules. So each is cut into groups
-of one cache line, and a group has only as many distinct lines as its own terms have edges.
+of up to a cache line, and a group has only as many distinct lines as its own terms have edges.
 """
 
 from collections import defaultdict
@@ -17,8 +17,7 @@ from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.xdp.tables.classes import ClassTable, class_table
 from xdpp.compiler.xdp.tables.table import CACHE_LINE, Array, array_of
 
-GROUP_TERMS = 8 * CACHE_LINE
-MOST_GROUPS = 64
+MOST_WORDS, MOST_GROUPS = CACHE_LINE // 8, 64
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Vectors:
     row_count: int
     row_bytes: int
     lines: Array
+    line_count: int
     is_wide: bool  # whether a line's number takes 32 bits, and not 16
 
     @property
@@ -37,9 +37,10 @@ class Vectors:
         return [*self.classes.arrays, self.rows, self.lines]
 
 
-def vectors(field: Field, tests: Sequence[Ranges | None]) -> Vectors:
-    """`tests` has the values that each term allows; None is any."""
-    groups = [_flips(tests[n : n + GROUP_TERMS]) for n in range(0, len(tests), GROUP_TERMS)]
+def vectors(field: Field, tests: Sequence[Ranges | None], words: int) -> Vectors:
+    """`tests` has the values that each term allows; None is any. A line has so many words."""
+    size = 64 * words
+    groups = [_flips(tests[n : n + size]) for n in range(0, len(tests), size)]
     edges = sorted({edge for flips in groups for edge in flips})
     places = {edge: place for place, edge in enumerate(edges)}
     lines = {0: 0}
@@ -59,14 +60,15 @@ def vectors(field: Field, tests: Sequence[Ranges | None]) -> Vectors:
     padding = np.zeros((len(edges), -numbers.shape[1] % 8), dtype=np.uint8)
     every_row = np.hstack((np.packbits(marks, axis=1, bitorder="little"), numbers, padding))
     rows, classes = np.unique(every_row.view(f"V{every_row.shape[1]}").ravel(), return_inverse=True)
-    content = np.frombuffer(b"".join(bits.to_bytes(CACHE_LINE, "little") for bits in lines), "u1")
+    content = np.frombuffer(b"".join(bits.to_bytes(8 * words, "little") for bits in lines), "u1")
     return Vectors(
         # Every group has an edge at zero, so no value lies below them all.
         classes=class_table(field, Ranges(edges).bounds, np.concatenate(([0], classes))),
         rows=array_of("u64", "rows", rows, 8),
         row_count=len(rows),
         row_bytes=rows.itemsize,
-        lines=array_of("struct line", "lines", content, CACHE_LINE),
+        lines=array_of("u64", "lines", content, 8),
+        line_count=len(lines),
         is_wide=is_wide,
     )
 
