@@ -93,29 +93,29 @@ def _lay_link(backends: list[str]) -> None:
 
 def _latency() -> None:
     heading(
-        "Request to nginx, median", "Direct return, us", "DNAT and SNAT, us", "Lower by", "Target"
+        *("Request to nginx, median", "No balancer, us", "Direct return, us", "DNAT and SNAT, us"),
+        *("Lower by", "Target"),
     )
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        direct, proxied = (stack.enter_context(Farm(folder / name)) for name in ("direct", "proxy"))
-        for farm in (direct, proxied):
+        direct, proxied, bare = (stack.enter_context(Farm(folder / name)) for name in "abc")
+        for farm in (direct, proxied, bare):
             for index in range(len(farm.backends)):
                 farm.serve(index, logs=False)
         stack.callback(_balance(direct).detach)
         proxied.balancer.run("iptables-restore", given=_PROXY)
+        bare.router.run("ip", "route", "replace", SERVICE[4], "via", BACKENDS[4][0])
         # Each must show the backend the address that its kind of hop does.
-        farms = {CLIENTS[4][0]: direct, "203.0.113.2": proxied}
+        farms = [(direct, CLIENTS[4][0]), (proxied, "203.0.113.2"), (bare, CLIENTS[4][0])]
         for title, turn in (("A new connection", _on_new), ("An open connection", _on_open)):
-            times: dict[str, list[float]] = {seen_as: [] for seen_as in farms}
+            times: list[list[float]] = [[] for _ in farms]
             for _ in range(_TURNS):
-                for seen_as, farm in farms.items():
+                for (farm, seen_as), own in zip(farms, times, strict=True):
                     with farm.client.namespace.entered():
-                        times[seen_as] += turn(seen_as)
-            ours, theirs = (statistics.median(each) for each in times.values())
-            saved = 1 - ours / theirs
-            row(
-                title, f"{ours:.1f}", f"{theirs:.1f}", f"{saved:.0%}", verdict("16%", saved >= 0.16)
-            )
+                        own += turn(seen_as)
+            ours, theirs, floor = map(statistics.median, times)
+            saved, cells = 1 - ours / theirs, (f"{each:.1f}" for each in (floor, ours, theirs))
+            row(title, *cells, f"{saved:.1%}", verdict("16%", saved >= 0.16))
 
 
 def _balance(farm: Farm) -> Link:
