@@ -3,6 +3,8 @@
 BIN := .venv/bin
 ANTLR := .cache/antlr4-4.13.2-complete.jar
 MINUTES ?= 10
+# The tests start xdpp hundreds of times, and would compile its sources each time.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):/usr/sbin:/sbin
 
 .PHONY: demo test lint bench bench-flood picture fuzz grammar clean
@@ -11,9 +13,11 @@ export PATH := $(PATH):/usr/sbin:/sbin
 demo: packages-demo .venv/installed
 	@scripts/demo.sh
 
+# One worker more than there are cores, since many tests wait for a deadline or for the kernel.
 test: packages-test lint
 	@scripts/other-toolchains.sh
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
 
 lint: packages-grammar .venv/dev-installed $(ANTLR)
 	$(BIN)/ruff check .

@@ -41,7 +41,7 @@ class Feeder:
         self._program, self._maps = load(f'FEEDER "xdp{".frags" * subject.has_frags}"', data)
         self._maps["subject"].put(FIRST, struct.pack("<I", subject.program.fd))
 
-    def run_round(self, packets: int) -> int:
+    def run_round(self, packets: int = SAMPLES) -> int:
         """The ns that a packet took."""
         run = self._program.run(self._frame, packets)
         assert run.action, "the subject never ran"

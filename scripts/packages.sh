@@ -62,12 +62,15 @@ if [ "$(id -u)" = 0 ]; then
 		daemon nginx libpcre2-8-0 libpcre2-8
 		;;
 	esac
+	case $1 in bench | flood)
+		need libc6-dev test -e /usr/include/stdio.h
+		;;
+	esac
 	case $1 in
 	picture)
 		need ethtool has ethtool
 		;;
 	flood)
-		need libc6-dev test -e /usr/include/stdio.h
 		daemon iperf3 libiperf0 libiperf
 		;;
 	test)

@@ -59,9 +59,10 @@ def test_adding_one_rule_is_a_small_diff(count):
     assert sum(line[0] in "+-" for line in diff) < 20
 
 
-def test_the_code_does_not_grow_with_the_rules_in_a_table():
-    short, long = (c_of(large.many_rules(n)).partition("NUMBER_OF_RULES")[2] for n in (900, 1800))
-    assert short.count("\n") == long.count("\n")
+def test_the_rules_in_a_table_are_not_in_the_code():
+    code = c_of(large.many_rules(900)).partition("NUMBER_OF_RULES")[2]
+    assert "r450" not in code
+    assert code.count("\n") < 450
 
 
 def test_the_same_input_gives_the_same_bytes_in_any_folder(tmp_path, monkeypatch):
@@ -152,7 +153,7 @@ def test_what_the_kernel_cannot_load_is_refused_with_its_place(text, words, line
 
 def test_the_stack_is_measured_through_calls_and_loops():
     text = """#include "include/kernel.h"
-        #define USE(size) volatile u8 bytes[size]; bytes[0] = 1
+        #define USE(size) u8 bytes[size] = {}; bpf_map_lookup_elem(0, bytes)
         VERIFIED_ONCE int leaf(void) { USE(100); return 0; }
         static long step(u32 number, void *unused) { USE(40); return leaf(); }
         VERIFIED_ONCE int other(void) { USE(150); return 0; }

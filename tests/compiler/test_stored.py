@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 from hypothesis import given, settings
 
@@ -39,4 +40,4 @@ def test_the_stored_form_is_unchanged():
     rules = json.loads(dump_policy(unreviewed(EVERY_KIND), "")[0])
     lines = [json.dumps(each) for part in rules.values() if isinstance(part, list) for each in part]
     lines += [json.dumps(rules[part]) for part in ("sets", "dynamic_sets")]
-    assert_golden("stored-policy.jsonl", "\n".join(lines) + "\n")
+    assert_golden(Path(__file__).parent / "golden/stored-policy.jsonl", "\n".join(lines) + "\n")

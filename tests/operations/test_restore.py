@@ -30,11 +30,11 @@ def state():
 
 def test_the_confirmed_build_and_the_operators_entries_are_back(host, reboot, mode, monkeypatch):
     host.apply(OLD + "rule trap: ban bans for 1h if dport == 23", mode=mode)
-    host.net.set("add", "bans", "198.18.1.0/24", "--for", "1s")
-    brief_until = time.monotonic() + 1
     host.net.set("add", "bans", CLIENTS4[2], "198.18.0.1")
     host.net.set("add", "bans", CLIENTS6[2], "--for", "1h")
     host.net.set("del", "bans", "198.18.0.1")
+    host.net.set("add", "bans", "198.18.1.0/24", "--for", "1s")
+    brief_until = time.monotonic() + 1
     host.net.inject(f"udp 198.18.0.9:9 > {HOST4}:23")
     wait_until(lambda: "198.18.0.9/32" in host.net.entries("bans"))
     host.apply(NEW, confirm_within=600)
