@@ -5,20 +5,19 @@ XDP is asked first, which takes no subprocess, and the iptables side is imported
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 from xdpp.compiler.model.units import SECOND
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
-from xdpp.runtime.interfaces import Interface, present
+from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.results import Event, NoPolicy, SetEntry, Status
-from xdpp.runtime.sets import DynamicSet, NoSuchSet, layout_of
-from xdpp.runtime.state import entries, folder, history
-from xdpp.runtime.state.folder import state_root
+from xdpp.runtime.sets import DynamicSet, layout_of
+from xdpp.runtime.state import entries, history
 from xdpp.runtime.state.history import History
 from xdpp.runtime.xdp import status as xdp
 from xdpp.runtime.xdp.pins import Live, Pins
@@ -27,8 +26,6 @@ from xdpp.runtime.xdp.sets import LiveSet
 if TYPE_CHECKING:
     from xdpp.runtime.iptables.firewall import Firewall
     from xdpp.runtime.iptables.records import Generation
-
-_Result = TypeVar("_Result")
 
 
 class _Reader(Protocol):
@@ -41,7 +38,7 @@ class _Reader(Protocol):
 
 
 def read_status(interface: Interface) -> Status | None:
-    is_on_trial = _caught_up(interface).trial is not None
+    is_on_trial = caught_up(interface).trial is not None
     with running(interface) as found:
         if isinstance(found, tuple):
             from xdpp.runtime.iptables import status
@@ -68,7 +65,7 @@ def read_history(interface: Interface) -> History:
 def running_build(interface: Interface) -> Build:
     from xdpp.runtime.state import builds
 
-    _caught_up(interface)
+    caught_up(interface)
     with running(interface) as found:
         if found is None:
             raise NoPolicy(interface.name)
@@ -93,54 +90,6 @@ def dynamic_set(
         yield sets_of(found[1])[name].as_set()
 
 
-def edit_set(
-    interface: Interface, name: str, edit: Callable[[DynamicSet], _Result]
-) -> tuple[_Result, list[str]]:
-    """Makes an edit that outlasts a trial and a reboot. Also returns the ways in which it won't."""
-    _caught_up(interface)
-    results, failures, warnings = [], [], []
-    with folder.locked():
-        for side, is_confirmed, sharing in _sides(interface):
-            try:
-                with dynamic_set(side, name, confirmed=is_confirmed) as members:
-                    results.append(edit(members))
-            except (NoPolicy, NoSuchSet) as failure:
-                failures.append(failure)
-                continue
-            except XdppError as failure:
-                if not results:
-                    raise
-                warnings.append(f"the end of the trial would undo it: {failure.message}")
-                continue
-            try:
-                if is_confirmed and not sharing:
-                    raise XdppError(f"{state_root()} has no record of {side.name}", "")
-                entries.save(sharing, name, members.written or {})
-            except XdppError as failure:
-                warnings.append(f"a reboot would undo it: {failure.message}")
-    if not results:
-        raise failures[0]
-    return results[0], warnings
-
-
-def _sides(interface: Interface) -> Iterator[tuple[Interface, bool, list[str]]]:
-    """The policy on trial, if any, and each confirmed one behind it, with that one's interfaces."""
-    own, everyone = read_history(interface), history.read_all()
-    if own.trial:
-        yield interface, False, []
-    behind = {own.confirmed: interface}
-    for other in present(
-        [n for n, each in everyone.items() if own.trial and each.trial == own.trial]
-    ):
-        behind.setdefault(everyone[other.name].confirmed, other)
-    for confirmed, side in behind.items():
-        yield (
-            side,
-            True,
-            [n for n, each in everyone.items() if confirmed and each.confirmed == confirmed],
-        )
-
-
 def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str, list[SetEntry]]:
     """What sets of these names hold, or would start with."""
     found: dict[str, list[SetEntry]] = {name: [] for name in names}
@@ -156,13 +105,14 @@ def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str
     return found
 
 
-def _caught_up(interface: Interface) -> History:
+def caught_up(interface: Interface) -> History:
+    """Its history, once any trial that has run out or command that was killed is cleared up."""
     own = read_history(interface)
     if own.trial or own.intent:
-        from xdpp.runtime.changes import catch_up
+        from xdpp.runtime import journal
 
-        with suppress(XdppError):
-            catch_up()
+        with suppress(XdppError), journal.changing():
+            pass
         return read_history(interface)
     return own
 

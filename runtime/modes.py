@@ -15,7 +15,7 @@ from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.iptables.firewall import Firewall, changing, reading
 from xdpp.runtime.iptables.host import host_differences
 from xdpp.runtime.iptables.install import Installation
-from xdpp.runtime.iptables.records import Generation
+from xdpp.runtime.iptables.records import Generation, Records
 from xdpp.runtime.iptables.set_parts import outlasts_ipset
 from xdpp.runtime.results import Attachment
 from xdpp.runtime.trial import Trial
@@ -90,10 +90,12 @@ def end_trial(interfaces: list[Interface], *, keep: bool) -> None:
 
 def running_builds(interface: Interface) -> set[str]:
     """The ids of those that filter it. There are two only while its mode changes."""
-    with reading() as firewall:
-        generation = firewall.filters([interface.name]).get(interface.name)
-        found = {generation.build} if generation and firewall.is_whole(generation) else set()
-        return found | {live.instance.record["build"] for live in _programs([interface]).values()}
+    found = {live.instance.record["build"] for live in _programs([interface]).values()}
+    if Records().exist():  # or there is no need to run iptables
+        with reading() as firewall:
+            generation = firewall.filters([interface.name]).get(interface.name)
+            found |= {generation.build} if generation and firewall.is_whole(generation) else set()
+    return found
 
 
 class _Change:

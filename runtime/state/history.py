@@ -4,8 +4,9 @@ namespaces/NAMESPACE/INTERFACE/history.json
 """
 
 import shutil
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from xdpp.runtime.state.folder import (
@@ -86,6 +87,22 @@ def write(interface: str, history: History) -> None:
         forget(interface)
     else:
         write_json(folder_of(interface) / _FILE, asdict(history))
+
+
+def set_intent(names: Collection[str], intent: Applied | None) -> None:
+    for name in names:
+        write(name, replace(read(name), intent=intent))
+
+
+def groups(
+    pick: Callable[[History], Applied | None], names: Collection[str] = ()
+) -> dict[Applied, list[str]]:
+    """The interfaces that were applied together; only groups with one of `names`, if any."""
+    found: dict[Applied, list[str]] = {}
+    for name, each in (read_all() | {name: read(name) for name in names}).items():
+        if applied := pick(each):
+            found.setdefault(applied, []).append(name)
+    return {key: group for key, group in found.items() if not names or set(group) & set(names)}
 
 
 def forget(interface: str) -> None:

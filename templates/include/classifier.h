@@ -1,7 +1,7 @@
 /* Finds the rules that match a packet, from a bit for each of their terms and each field.
  *
- * The bits come in groups of up to a cache line. A field's value picks a row, which marks the groups in
- * which it has any bit, and names its line for each. Only groups that all fields mark are read. */
+ * The bits come in groups of up to a cache line. A field's value picks a row, which marks the groups
+ * in which it has any bit, and names its line for each. Only groups that all fields mark are read. */
 #pragma once
 
 #include "counters.h"

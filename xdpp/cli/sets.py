@@ -154,7 +154,7 @@ def list_entries(set_name: str, name: str, form: str) -> None:
 
 
 def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _Result:
-    from xdpp.runtime.live import edit_set
+    from xdpp.runtime.set_edits import edit_set
 
     with kernel_errors(f"reach the set `{name}`"):
         result, warnings = edit_set(api.find_interfaces(interface)[0], name, edit)
