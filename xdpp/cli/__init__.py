@@ -86,3 +86,5 @@ def main() -> None:
         hint = "check permissions, and that the disk has room"
         print_error(XdppError(f"{failure.strerror or failure}{where}", hint))
         sys.exit(FAILURE)
+    finally:
+        gc.freeze()  # or Python would search every module for cycles on its way out
