@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bench import analysis, commands, forwarding, packets, rules, scaling
+from bench import analysis, classifier, commands, forwarding, packets, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.compiler.diagnostics import Reporter, Span
@@ -16,13 +16,14 @@ from xdpp.compiler.model.addresses import AddressSet
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.ranges import Ranges
 
-_GROUPS = ("lists", "large", "sets", "rules", "state", "classifier")
+_GROUPS = ("lists", "large", "sets", "policies", "state")
 _COMMAND_GROUPS = {
     "commands": commands.run,
     "scaling": scaling.run,
     "analysis": analysis.run,
     "forwarding": forwarding.run,
 }
+_ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
 
 
 @click.command()
@@ -30,7 +31,7 @@ _COMMAND_GROUPS = {
 @click.option(
     "--only",
     multiple=True,
-    type=click.Choice([*_GROUPS, *_COMMAND_GROUPS]),
+    type=click.Choice(_ALL),
     help="Run just this group.",
 )
 @click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw plots there.")
@@ -38,11 +39,11 @@ def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> N
     """Measures xdpp. Real LISTS, if given, stand in for the generated ones of their family."""
     if os.geteuid() != 0:
         raise click.UsageError("the benchmark loads BPF programs, so it needs root")
-    groups = only or (*_GROUPS, *_COMMAND_GROUPS)
+    groups = only or _ALL
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else platform.machine()
     print(f"{processor}, {os.cpu_count()} CPUs, Linux {platform.release()}")
-    if set(groups) & set(_GROUPS[:-1]):
+    if set(groups) & set(_GROUPS):
         packet_heading()
     if "lists" in groups:
         real = reduce(AddressSet.__or__, map(_read, lists), AddressSet())
@@ -59,14 +60,14 @@ def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> N
             )
     if "sets" in groups:
         packets.several_sets()
-    if "rules" in groups:
+    if "policies" in groups:
         packets.ten_rules()
         packets.full_example()
     if "state" in groups:
         packets.rate_limit()
         packets.dynamic_set()
     if "classifier" in groups:
-        rules.run(plots)
+        classifier.run(plots)
     for name, run in _COMMAND_GROUPS.items():
         if name in groups:
             run()

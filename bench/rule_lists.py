@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import prod
 from random import Random
 
 import numpy as np
@@ -65,28 +66,31 @@ def spread(family: Family) -> Callable[[int], list[Row]]:
 
 
 def overlapping(count: int) -> list[Row]:
-    """Five fields, from nested pools and with wildcards, so most rules meet many others."""
+    """Five fields, with nested prefixes, wildcards and wide ranges: a rule meets an eighth of the
+    others. The narrowest come first, as in a real list, or most could never fire."""
     random = Random(count)
 
     def pool(network: int) -> list[Prefix | None]:
-        hosts = [network + random.getrandbits(24) for _ in range(max(count // 10, 4))]
-        nested = (Prefix.around(Family.IPV4, h, n) for h in hosts for n in (12, 16, 20, 24, 28, 32))
+        hosts = [network + random.getrandbits(20) for _ in range(8)]
+        nested = (Prefix.around(Family.IPV4, h, n) for h in hosts for n in (12, 14, 16, 20, 24))
         return [*nested, *[None] * len(hosts)]
 
+    def ports() -> Span:
+        return (first := random.randrange(1, 35_000)), first + random.randrange(30_000)
+
     sources, destinations = pool(10 << 24), pool(100 << 24)
-    services = [(port, port) for port in random.sample(range(1, 10_000), 200)]
-    ranges = [(first, first + random.randrange(5000)) for first in random.sample(range(60_000), 50)]
-    return [
+    rows = [
         Row(
             random.choice(sources),
             random.choice(destinations),
             random.choice([TCP, UDP]),
-            random.choice([_ANY_PORT] * 6 + [(1024, 65535), random.choice(ranges)]),
-            random.choice(random.choice([services, services, ranges])),
+            random.choice([_ANY_PORT, ports()]),
+            ports(),
             drops=random.random() < 0.5,
         )
         for _ in range(count)
     ]
+    return sorted(rows, key=lambda row: prod(last - first + 1 for first, last in row.box))
 
 
 def flows_for(rows: list[Row]) -> NDArray[np.uint64]:

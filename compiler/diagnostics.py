@@ -213,6 +213,10 @@ class Reporter:
             raise self.failure()
 
 
+def first_names(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     """A hint that names the nearest choice, if one is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}

@@ -53,7 +53,8 @@ def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
     )
     running = {each.name: modes.running_builds(each) for each in request.interfaces}
     records = {name: history.read(name) for name in names}
-    saved = [entries.saved([name for name in names if not running[name]], build.set_names)]
+    unsure = [name for name in names if not running[name] or records[name].trial]
+    saved = [entries.saved(unsure, build.set_names)]
     saved += (_listed(each, build) for each in request.interfaces if records[each.name].trial)
     # Putting back what is recorded already needs no room on the disk.
     is_recorded = all(each.confirmed == intent and not each.intent for each in records.values())

@@ -1,14 +1,17 @@
 """Edits a dynamic set in every place that holds it: both sides of a trial, and the disk."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
+from xdpp.compiler.model.prefix import Prefix
 from xdpp.errors import XdppError
 from xdpp.runtime.interfaces import Interface, present
 from xdpp.runtime.live import caught_up, dynamic_set, read_history
 from xdpp.runtime.results import NoPolicy
-from xdpp.runtime.sets import DynamicSet, NoSuchSet
-from xdpp.runtime.state import entries, folder, history
+from xdpp.runtime.sets import DynamicSet, Expiries, NoSuchSet, Owned, layout_of
+from xdpp.runtime.state import builds, entries, folder, history
 
 _Result = TypeVar("_Result")
 
@@ -22,7 +25,7 @@ def edit_set(
     with folder.locked():
         for side, is_confirmed, sharing in _sides(interface):
             try:
-                with dynamic_set(side, name, confirmed=is_confirmed) as members:
+                with _opened(side, name, is_confirmed) as members:
                     results.append(edit(members))
             except (NoPolicy, NoSuchSet) as failure:
                 failures.append(failure)
@@ -41,6 +44,38 @@ def edit_set(
     if not results:
         raise failures[0]
     return results[0], warnings
+
+
+@contextmanager
+def _opened(interface: Interface, name: str, is_confirmed: bool) -> Iterator[DynamicSet]:
+    """A trial may have begun while the confirmed policy was gone. Its sets are then only files."""
+    with ExitStack() as stack:
+        try:
+            members = stack.enter_context(dynamic_set(interface, name, confirmed=is_confirmed))
+        except NoPolicy:
+            own = read_history(interface)
+            if not (is_confirmed and own.trial and own.confirmed):
+                raise
+            layouts = builds.read(own.confirmed.build).manifest["iptables"]["dynamic_sets"]
+            held = _Unloaded(entries.saved([interface.name], [name]).entries_of(name))
+            members = DynamicSet(name, layout_of(name, layouts)["size"], held, time.monotonic_ns)
+        yield members
+
+
+class _Unloaded:
+    """A store with nothing in the kernel to change."""
+
+    def __init__(self, held: Owned) -> None:
+        self._held = held
+
+    def read(self) -> Owned:
+        return self._held
+
+    def write_listed(self, before: Expiries, after: Expiries) -> None:
+        self._held = {}, after
+
+    def remove_added(self, prefixes: Iterable[Prefix]) -> None:
+        """It has no entries of the packet path."""
 
 
 def _sides(interface: Interface) -> Iterator[tuple[Interface, bool, list[str]]]:

@@ -5,7 +5,11 @@ cd "$(dirname "$0")/.."
 PATH=$PWD/.venv/bin:$PATH:/usr/sbin:/sbin
 
 show() {
-	printf '\n$ %s\n' "$*"
+	printf '\n$'
+	for word; do
+		case $word in *" "*) printf ' "%s"' "$word" ;; *) printf ' %s' "$word" ;; esac
+	done
+	echo
 	"$@"
 }
 

@@ -45,9 +45,9 @@ def compile(policy: StrPath, directory: StrPath) -> CompileResult:
 
 def explain(policy: StrPath, packet: str) -> Explanation:
     """Traces one packet, written as in a test block, from empty state."""
-    from xdpp import policies, tracing
+    from xdpp import explaining, policies
 
-    return tracing.explain(policies.read(policy).policy, packet)
+    return explaining.explain(policies.read(policy).policy, packet)
 
 
 def expand(policy: StrPath, set_name: str) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from xdpp.compiler.diagnostics import first_names
+
 EXACT, APPROXIMATE, UNABLE = "exact", "approximate", "unable"
 
 _MOST_LINES, _MOST_NAMES = 12, 6
@@ -12,7 +14,7 @@ def format_fallback(fallback: dict[str, Any]) -> list[tuple[str, str]]:
     classes = [rule["fidelity"] for rule in fallback["rules"]]
     counts = (f"{classes.count(c):,} {c}" for c in (EXACT, APPROXIMATE, UNABLE) if c in classes)
     return [
-        ("raw", f"as iptables rules: {', '.join(counts)}"),
+        ("iptables", ", ".join(counts)),
         *(("unable", line) for line in differences(fallback, UNABLE)),
         *(("approx", line) for line in differences(fallback, APPROXIMATE)),
     ]
@@ -25,12 +27,9 @@ def differences(fallback: dict[str, Any], fidelity: str) -> list[str]:
         if rule["fidelity"] == fidelity:
             for difference in rule["differences"]:
                 names.setdefault(difference, []).append(rule["name"])
-    lines = [f"{_some(each)}: {difference}" for difference, each in names.items()]
+    lines = [
+        f"{first_names(each, _MOST_NAMES)}: {difference}" for difference, each in names.items()
+    ]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more, in manifest.json"]
     return lines
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
-    return ", ".join(names[:_MOST_NAMES]) + more

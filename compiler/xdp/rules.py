@@ -62,9 +62,13 @@ class Filter:
     classifiers: list[NamedClassifier]
 
     @property
-    def names(self) -> set[str]:
-        tabled = (rule for named in self.classifiers for rule in named.classifier.rules)
-        return {rule.name for rule in (*tabled, *(code.rule for code in self.all_rules))}
+    def in_tables(self) -> list[Rule]:
+        return [rule for named in self.classifiers for rule in named.classifier.rules]
+
+    @property
+    def in_code(self) -> list[Rule]:
+        tabled = {rule.name for rule in self.in_tables}
+        return [code.rule for code in self.all_rules if code.rule.name not in tabled]
 
     @property
     def all_rules(self) -> list[RuleCode]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from xdpp.compiler.diagnostics import first_names
 from xdpp.compiler.model.conditions import In, walk
 from xdpp.compiler.model.units import format_bytes
 from xdpp.compiler.xdp.emit import XdpSource
@@ -14,7 +15,7 @@ _MOST_LISTED = 12
 
 def summarize(source: XdpSource) -> dict[str, Any]:
     needs, policy = source.needs, source.program.policy
-    live = {name for each in source.filters for name in each.names}
+    live = {rule.name for each in source.filters for rule in (*each.in_tables, *each.in_code)}
     memory = {
         "tables": needs.table_bytes,
         "meters": needs.region_words * 8,
@@ -23,7 +24,9 @@ def summarize(source: XdpSource) -> dict[str, Any]:
         "events": _RING_BYTES if "events" in needs.headers else 0,
     }
     return {
-        "rules": {each.family.keyword: len(each.names) for each in source.filters},
+        "rules": {
+            each.family.keyword: len(each.in_tables) + len(each.in_code) for each in source.filters
+        },
         "removed_rules": [rule.name for rule in policy.rules if rule.name not in live],
         "fields": sorted(field.lower() for field in needs.fields - {"OFFSETS", "QUOTE"}),
         "shared_tests": len(needs.shared),
@@ -37,6 +40,11 @@ def summarize(source: XdpSource) -> dict[str, Any]:
             for each in source.filters
             for named in each.classifiers
         ],
+        "in_code": {
+            each.family.keyword: [rule.name for rule in each.in_code]
+            for each in source.filters
+            if each.classifiers
+        },
         "sets": _sets(source),
         "memory": {**memory, "total": sum(memory.values())},
         "counter_bytes_per_cpu": _COUNTER_BYTES * len(policy.counter_names),
@@ -48,14 +56,21 @@ def format_summary(summary: dict[str, Any]) -> list[tuple[str, str]]:
     counts = summary["rules"]
     rows = [("rules", f"{counts['ipv4']:,} run for IPv4 and {counts['ipv6']:,} for IPv6")]
     if removed := summary["removed_rules"]:
-        more = f" and {len(removed) - _MOST_LISTED:,} more" * (len(removed) > _MOST_LISTED)
-        rows.append(("removed", f"{', '.join(removed[:_MOST_LISTED])}{more}, which cannot fire"))
+        rows.append(("removed", f"{first_names(removed, _MOST_LISTED)}, which cannot fire"))
     rows.append(("reads", ", ".join(["proto", "length", *summary["fields"]])))
-    if summary["shared_tests"]:
-        rows.append(("shared", f"{summary['shared_tests']} tests run at most once a packet"))
+    if shared := summary["shared_tests"]:
+        tests = "1 test runs" if shared == 1 else f"{shared} tests run"
+        rows.append(("shared", f"{tests} at most once a packet"))
     for each in summary["classifiers"]:
         holds = f"{each['rules']:,} IP{each['family'][2:]} rules by {', '.join(each['fields'])}"
-        rows.append(("table", f"{holds}, {format_bytes(each['bytes'])}"))
+        rows.append(("lookup", f"{holds}, {format_bytes(each['bytes'])}"))
+    for family, names in summary["in_code"].items():
+        rows.append(
+            (
+                "code",
+                f"the other IP{family[2:]} rules run one by one: {first_names(names, _MOST_LISTED)}",
+            )
+        )
     sets = sorted(summary["sets"], key=lambda each: -each["bytes"])
     for each in sets[:_MOST_LISTED]:
         size = f", {format_bytes(each['bytes'])}" if each["bytes"] else ""
@@ -92,7 +107,7 @@ def _sets(source: XdpSource) -> list[dict[str, Any]]:
         holds = ranges(sum(each.span_count for each in members), named.group.field.family)
         rows.append(row(", ".join(named.titles), holds, "one table for all", size))
         tabled |= members.keys()
-    conditions = (code.rule.condition for each in source.filters for code in each.all_rules)
+    conditions = (rule.condition for each in source.filters for rule in each.in_code)
     compared = {
         (test.set_name, test.field.family if test.field.is_address else None): test.values
         for condition in conditions

@@ -150,10 +150,6 @@ class Program(Handle):
     def name(self) -> str:
         return bytes(self._info("64x16B")).rstrip(b"\0").decode(errors="replace")
 
-    @property
-    def verified_instructions(self) -> int:
-        return self._info("216xI")[0]
-
     def run(self, frame: bytes, repeat: int = 1) -> Run:
         """Runs on one frame, which goes nowhere whatever the verdict."""
         given, result = ffi.from_buffer(frame), ffi.new("char[]", len(frame) + 256)

@@ -7,7 +7,7 @@ from tests.support.files import MemoryFiles, checked
 from xdpp.compiler.pipeline import read_policy
 from xdpp.compiler.reference.interpreter import Interpreter
 from xdpp.diffing.compare import compare
-from xdpp.tracing import read_packet
+from xdpp.explaining import read_packet
 
 SAMPLE = """\
 # A public web and DNS host.

@@ -10,7 +10,7 @@ from xdpp.compiler.diagnostics import PolicyError
 from xdpp.compiler.reference.frames import encode
 from xdpp.diffing import diff
 from xdpp.errors import XdppError
-from xdpp.tracing import read_packet
+from xdpp.explaining import read_packet
 
 
 @pytest.fixture

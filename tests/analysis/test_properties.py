@@ -27,11 +27,11 @@ from xdpp.compiler.reference.frames import MalformedFrame, decode
 from xdpp.compiler.reference.interpreter import Interpreter
 from xdpp.diffing.compare import compare
 from xdpp.engines import ReferenceEngine
+from xdpp.explaining import read_packet
 from xdpp.testing.aiming import aimed_packet
 from xdpp.testing.dressing import aimed_frame
 from xdpp.testing.policy_text import PolicyWriter
 from xdpp.testing.sequences import aimed_timeline, play
-from xdpp.tracing import read_packet
 
 seeds = st.integers(0, 2**32)
 

@@ -11,9 +11,9 @@ from tests.support.files import policy_of
 from xdpp.compiler.model.printer import format_packet
 from xdpp.compiler.reference.frames import decode, encode
 from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.explaining import read_packet
 from xdpp.testing.aiming import aimed_packet
 from xdpp.testing.policy_text import policies
-from xdpp.tracing import read_packet
 
 POLICY = """
 rule offloaded: drop if length >= 65535

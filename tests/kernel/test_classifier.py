@@ -120,6 +120,12 @@ def test_an_absent_field_fails_every_test_and_so_passes_its_negation():
     assert [engine.run(frame_of(each)).rule for each in packets] == ["none", "top"]
 
 
+def test_the_summary_names_the_rules_that_stay_in_the_code():
+    text = "set few = { 198.18.0.1 }\n" + ladder(40, "drop", " and src in few") + "rule a: drop log"
+    summary = summary_of(XdpEngine(unreviewed(text)))
+    assert (summary["in_code"], summary["sets"]) == ({"ipv4": ["a"]}, [])
+
+
 def test_a_few_rules_stay_in_the_code():
     assert summary_of(XdpEngine(unreviewed(ladder(10, "drop"))))["classifiers"] == []
 

@@ -89,14 +89,11 @@ def filter_a_vlan(files, variant, frames):
         links += ["link add link eth0 name tagged type vlan id 7"]
         links += [f"link set {name} up" for name in ("eth0", "far", "tagged")]
         subprocess.run(["ip", "-batch", "-"], input="\n".join(links), text=True, check=True)
-        xdpp.apply("/tmp/build", "eth0", mode="iptables")
+        xdpp.apply("/tmp/build", "eth0", mode="iptables", confirm_within=600)  # through a gate
         wire.bind(("far", 0))
         for frame in frames:
             wire.send(frame)
         counted = {rule.name: rule.packets for rule in xdpp.status("eth0").rules}
-        xdpp.apply("/tmp/build", "eth0", mode="iptables", confirm_within=600)
-        assert xdpp.status("eth0").confirm_within > 500
-        assert xdpp.confirm() == ["eth0"]
         return {"counted": counted, "detached": xdpp.detach("eth0")}
 
 

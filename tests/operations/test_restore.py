@@ -168,3 +168,21 @@ def test_replace_counts_distinct_entries_against_min(host):
     host.apply(OLD)
     result = host.net.set("replace", "bans", "198.18.0.1", "198.18.0.1", "--min", "2", check=False)
     assert (result.returncode, host.net.entries("bans")) == (2, {})
+
+
+@pytest.mark.parametrize("ending", ["rollback", "apply"])
+def test_a_trial_over_a_lost_filter_loses_no_entry_and_no_edit(host, pins, ending):
+    host.apply(OLD)
+    host.net.set("add", "bans", "198.18.0.1", "198.18.0.2")
+    for link in pins.glob("links/*"):
+        link.unlink()
+    wait_until(lambda: not host.leftovers()["attached"])
+    host.apply("default pass", confirm_within=600)
+    host.net.set("del", "bans", "198.18.0.1")
+    host.net.set("add", "bans", "198.18.0.3")
+    if ending == "rollback":
+        assert "back to no policy" in host.xdpp("rollback").stdout
+        host.xdpp("restore")
+    else:
+        host.apply(OLD)
+    assert list(host.net.entries("bans")) == ["198.18.0.2/32", "198.18.0.3/32"]

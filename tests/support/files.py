@@ -1,5 +1,6 @@
 """Policies from text, and the folders that tests read."""
 
+import os
 import textwrap
 from contextlib import contextmanager
 from io import BytesIO
@@ -13,7 +14,7 @@ from xdpp.compiler.pipeline import check_policy, read_policy
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.xdpp"))
-DATA = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("XDPP_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real lists and captures are absent")
 

@@ -9,7 +9,7 @@ from xdpp.compiler.model.packet import PAYLOAD_REACH, Fragment, Packet, header_l
 from xdpp.compiler.model.policy import Policy, Verdict
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.model.printer import format_packet
-from xdpp.tracing import Sets, interpreter_with
+from xdpp.explaining import Sets, interpreter_with
 
 _TTLS = (54, 64, 117)  # Unix some hops away, or on the link; and Windows
 _FULL_SIZE = 1500

@@ -97,7 +97,7 @@ def explain(arguments: tuple[str, ...], name: str | None, form: str) -> None:
     xdpp explain edge.xdpp "icmp6 2001:db8::7 > 2001:db8::1 type echo-request"
     xdpp explain --dev eth0 "udp 198.51.100.7:4000 > 203.0.113.1:53"
     """
-    from xdpp import tracing
+    from xdpp import explaining
     from xdpp.compiler.reference.interpreter import Step
 
     if len(arguments) not in ((1, 2) if name else (2,)):
@@ -112,7 +112,7 @@ def explain(arguments: tuple[str, ...], name: str | None, form: str) -> None:
             policy = policy or live.running_build(interfaces[0]).policy
             sets = live.set_entries(interfaces, policy.dynamic_sets)
     assert policy
-    result = tracing.explain(policy, arguments[-1], sets)
+    result = explaining.explain(policy, arguments[-1], sets)
     if form == "json":
         print_json(asdict(result))
         return

@@ -34,7 +34,7 @@ class Backends:
 
     def check(self, build: Build) -> None:
         """Refuses a policy that would drop the answers to the probes, and so every backend."""
-        from xdpp.tracing import explain
+        from xdpp.explaining import explain
 
         pools = build.manifest.get("targets", {}).get("pools", []) if self._port else []
         for backend in (address for pool in pools for address in pool["backends"]):

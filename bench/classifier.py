@@ -9,13 +9,13 @@ from bench import netfilter, rule_lists, subjects
 from bench.harness import measure, measure_in_turn
 from bench.report import heading, row, verdict
 from bench.rule_lists import Row, text_of, traffic_for
-from bench.traffic import Traffic
+from bench.traffic import SAMPLES, Traffic
 from xdpp.compiler.model.prefix import Family
 from xdpp.compiler.xdp import classifier
 
 _COUNTS = (10, 100, 1000, 10_000)
 _TARGETS = {1000: 2.5, 10_000: 4}
-_FEWER_SAMPLES = 2**15  # for the chain, which takes microseconds
+_CHAINED_TESTS = 2**28  # a round of the chain takes fewer packets, the more rules it has
 
 
 def run(plots: Path | None) -> None:
@@ -32,6 +32,7 @@ def run(plots: Path | None) -> None:
         from bench.plots import line_plot
 
         title = "Rules of a source prefix, a protocol and a port range"
+        series = {name + ", with veth" * name.endswith("tables"): s for name, s in series.items()}
         line_plot(plots / "rules.svg", title, "Rules", "ns a packet", series, True, True)
 
 
@@ -71,4 +72,4 @@ def _chain(rows: list[Row], traffic: Traffic) -> float:
     """xdpp's own straight code, with the classifier switched off."""
     with patch.object(classifier, "LEAST_RULES", math.inf):
         chain = subjects.xdpp(text_of(rows))
-    return measure(traffic, {"chain": chain}, _FEWER_SAMPLES)["chain"]
+    return measure(traffic, {"chain": chain}, min(SAMPLES, _CHAINED_TESTS // len(rows)))["chain"]
