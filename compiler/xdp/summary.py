@@ -65,12 +65,8 @@ def format_summary(summary: dict[str, Any]) -> list[tuple[str, str]]:
         holds = f"{each['rules']:,} IP{each['family'][2:]} rules by {', '.join(each['fields'])}"
         rows.append(("lookup", f"{holds}, {format_bytes(each['bytes'])}"))
     for family, names in summary["in_code"].items():
-        rows.append(
-            (
-                "code",
-                f"the other IP{family[2:]} rules run one by one: {first_names(names, _MOST_LISTED)}",
-            )
-        )
+        some = first_names(names, _MOST_LISTED)
+        rows.append(("code", f"the other IP{family[2:]} rules run one by one: {some}"))
     sets = sorted(summary["sets"], key=lambda each: -each["bytes"])
     for each in sets[:_MOST_LISTED]:
         size = f", {format_bytes(each['bytes'])}" if each["bytes"] else ""
