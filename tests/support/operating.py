@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 import xdpp
-from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6
+from bench.harness import on_one_core
+from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, HOST_MAC
 from xdpp.runtime.bpf.handles import attached_programs
 
 _PORT = 7000
@@ -25,6 +26,10 @@ class Watched:
 
     def __init__(self, net, builds_folder):
         self.net, self._builds = net, builds_folder
+        # `blocked` relies on order, and a packet can overtake those that waited for a neighbour.
+        net.client.ip(
+            *(f"neighbour replace {to} lladdr {HOST_MAC} dev eth0" for to in (HOST4, HOST6))
+        )
         self._servers = [net.host.socket(host, socket.SOCK_DGRAM, _PORT) for host in (HOST4, HOST6)]
         self._senders = [
             [net.client.socket(source, socket.SOCK_DGRAM) for source in clients[:4]]
@@ -36,8 +41,9 @@ class Watched:
         """Which of the first three clients are dropped; both families must agree."""
         found = []
         for server, senders in zip(self._servers, self._senders, strict=True):
-            for number, sender in enumerate(senders):  # the last is never dropped
-                sender.sendto(bytes([number]), server.getsockname()[:2])
+            with on_one_core():  # each core has its own queue
+                for number, sender in enumerate(senders):  # the last is never dropped
+                    sender.sendto(bytes([number]), server.getsockname()[:2])
             found.append({0, 1, 2} - set(iter(lambda s=server: s.recv(1)[0], 3)))
         assert found[0] == found[1]
         return found[0]
