@@ -17,9 +17,11 @@ from xdpp import api
 from xdpp.cli import cli
 from xdpp.errors import XdppError
 from xdpp.runtime import changes, netlink
+from xdpp.runtime.bpf import library
 from xdpp.runtime.bpf.handles import Link, Program
 from xdpp.runtime.bpf.library import ffi, libbpf
 from xdpp.runtime.doctor import examine, links
+from xdpp.runtime.doctor import host as host_checks
 from xdpp.runtime.doctor.findings import Case
 from xdpp.runtime.doctor.host import _PASS_EVERYTHING
 from xdpp.runtime.interfaces import Device, Interface
@@ -368,3 +370,20 @@ def test_the_command_examines_a_policy_or_the_running_one(net, policy_file):
     code, findings = result.returncode, json.loads(result.stdout)["findings"]
     assert (code, [e["check"] for e in findings if e["level"] != "ok"]) == (1, ["privileges"])
     assert {e["check"] for e in findings if not e["checked"]} == {"policy", "kernel", "other-xdp"}
+
+
+@pytest.mark.parametrize(("mode", "level"), [("auto", "warning"), ("native", "error")])
+def test_a_host_without_libbpf_is_told_what_to_install(monkeypatch, mode, level):
+    def absent(name):
+        raise OSError(name)
+
+    monkeypatch.setattr(library.ffi, "dlopen", absent)
+    monkeypatch.setattr(host_checks, "libbpf", library.libbpf.__wrapped__)
+    (finding,) = host_checks.library(Case([], None, mode, compiles=False))
+    assert (finding.level, "apt install libbpf1" in finding.fix) == (level, True)
+
+
+def test_a_kernel_older_than_the_oldest_that_is_supported(monkeypatch):
+    monkeypatch.setattr(host_checks, "OLDEST_KERNEL", (99, 0))
+    (finding,) = host_checks.kernel(Case([], None, "auto", compiles=False))
+    assert (finding.level, "made for 99.0 or later" in finding.message) == ("warning", True)

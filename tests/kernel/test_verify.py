@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.test_commands import run
 from tests.kernel.test_planted_faults import plant
+from tests.support import large
 from tests.support.files import EXAMPLES, policy_of
 from xdpp.compiler import build
 from xdpp.compiler.passes.optimize import optimize
@@ -35,6 +36,12 @@ def test_each_example_agrees_on_every_engine(path):
         ("iptables", fallback),
     ]
     assert all(each["packets"] > 100 for each in report["engines"] if each["result"] == "agrees")
+
+
+def test_it_holds_the_classifier_to_the_reference(monkeypatch):
+    assert verified("xdp", large.five_tuples()).result == "agrees"
+    plant(monkeypatch, "classifier.h", "return place + lowest_bit(bits);", "return place;")
+    assert verified("xdp", large.five_tuples()).result == "disagrees"
 
 
 def test_it_says_which_rules_it_fired_and_a_seed_repeats_a_run():
