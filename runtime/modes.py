@@ -104,7 +104,8 @@ class _Change:
     def __init__(self, firewall: Firewall, request: Request, saved: Inheritance) -> None:
         self._firewall, self._request, self._trial = firewall, request, request.trial
         self._build, self._interfaces = request.build, request.interfaces
-        self._slots, self._programs = _slots(self._interfaces), _programs(self._interfaces)
+        self._slots = _slots(self._interfaces)
+        self._in_xdp = [each for each, slot in self._slots.items() if slot.program_id()]
         names = [interface.name for interface in self._interfaces]
         self._filters = firewall.filters(names)
         # State comes from what is confirmed: an unconfirmed policy's bans end with it.
@@ -124,13 +125,13 @@ class _Change:
         if mode == "iptables":
             _check_fallback(build, "", allow_approximate=True)
             return iptables("as asked")
-        stays = mode == "auto" and self._filters and not self._programs
+        stays = mode == "auto" and self._filters and not self._in_xdp
         if stays and _can_fall_back(build, may_approximate):
             return iptables("as before")
         try:
             return xdp()
         except NoXdp as refusal:
-            if mode != "auto" or len(self._programs) == len(self._interfaces):  # XDP does run here
+            if mode != "auto" or len(self._in_xdp) == len(self._interfaces):  # XDP does run here
                 raise
             if not self._firewall.is_usable:
                 hint = f"{refusal.hint}; or make iptables and ipset work, for the fallback"
@@ -213,7 +214,7 @@ class _Change:
         ]
 
     def _has_policy(self, interface: Interface) -> bool:
-        return interface in self._programs or interface.name in self._filters
+        return interface in self._in_xdp or interface.name in self._filters
 
     def _installation(self, *, filters: bool) -> Installation:
         return Installation(

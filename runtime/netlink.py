@@ -41,13 +41,14 @@ def links() -> dict[int, dict[int, bytes]]:
     return {struct.unpack_from("=4xi", each)[0]: attributes(each[16:]) for each in answers}
 
 
-def global_addresses() -> list[tuple[int, bytes]]:
+def addresses(*, only_global: bool) -> list[tuple[int, bytes]]:
     """Each with the index of its interface."""
     answers = ask_routes(_GET_ADDRESSES, DUMP, bytes(8))
     return [
         (number(each[4:8]), parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
         for each in answers
-        if each[0] in (socket.AF_INET, socket.AF_INET6) and each[3] == _GLOBAL_SCOPE
+        if each[0] in (socket.AF_INET, socket.AF_INET6)
+        if each[3] == _GLOBAL_SCOPE or not only_global
         for parts in [attributes(each[8:])]
     ]
 

@@ -7,7 +7,7 @@ import mmap
 import os
 import struct
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -195,3 +195,9 @@ def attached_programs(ifindex: int) -> dict[str, int]:
     checked(libbpf().bpf_xdp_query(ifindex, 0, query))
     found = {mode: getattr(query, mode) for mode in ("native", "generic", "offloaded")}
     return {mode: program_id for mode, program_id in found.items() if program_id}
+
+
+def pin_all(folder: Path, handles: Mapping[str, Handle]) -> None:
+    folder.mkdir(parents=True)
+    for name, each in handles.items():
+        each.pin(folder / name)

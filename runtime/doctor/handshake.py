@@ -32,7 +32,7 @@ class Breakage(NamedTuple):
 
 
 def services(case: Case, rules: Sequence[Rule], notracks: Sequence[NoTrack]) -> Iterator[Service]:
-    owners = {ip_address(address): index for index, address in netlink.global_addresses()}
+    owners = {ip_address(address): index for index, address in netlink.addresses(only_global=True)}
     listening = set(listeners())
     for interface in case.interfaces:
         arrival = case.devices[interface.index].master or interface.index

@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +14,7 @@ from xdpp.runtime.bpf.library import libbpf
 from xdpp.runtime.bpf.objects import OLDEST_KERNEL
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.iptables.host import setting
-from xdpp.runtime.iptables.tools import Iptables, has_ipset
+from xdpp.runtime.iptables.tools import Iptables, find_tool, has_ipset
 from xdpp.runtime.xdp.pins import has_libbpf
 
 _NET_ADMIN, _NET_RAW, _SYS_ADMIN, _PERFMON, _BPF = 12, 13, 21, 38, 39
@@ -25,11 +24,6 @@ _OLDEST_CLANG = 14
 
 def is_privileged() -> bool:
     return _has_capability(_NET_ADMIN)
-
-
-def is_installed(tool: str) -> str | None:
-    """Its path. An ordinary user's PATH may lack the system's folders."""
-    return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
 
 
 def privileges(case: Case) -> Iterator[Finding]:
@@ -91,7 +85,7 @@ def iptables(case: Case) -> Iterator[Finding]:
     except XdppError as failure:
         yield Finding.of("iptables", "error", failure)
         return
-    missing = [] if is_installed(f"{chosen}-restore") else [f"{chosen}-restore"]
+    missing = [] if find_tool(f"{chosen}-restore") else [f"{chosen}-restore"]
     if missing and not is_needed:
         yield Finding("iptables", "ok", "not installed, so there is no fallback; XDP needs none")
         return

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from xdpp.errors import XdppError
 from xdpp.runtime.doctor import iptables_rules, nft_rules
-from xdpp.runtime.doctor.host import is_installed
 from xdpp.runtime.doctor.netfilter import Hook
-from xdpp.runtime.iptables.tools import Iptables, families
+from xdpp.runtime.iptables.tools import Iptables, families, find_tool
 
 _NFT_SECONDS = 10
 
@@ -37,7 +36,7 @@ def _has_text(path: Path) -> bool:
 
 
 def _nft_ruleset() -> str:
-    if not (tool := is_installed("nft")):
+    if not (tool := find_tool("nft")):
         raise XdppError("nft is not installed, to list native nftables rules", "")
     try:
         command = [tool, "--json", "list", "ruleset"]

@@ -22,7 +22,7 @@ class Iptables:
     def chosen(variant: str | None = None) -> "Iptables":
         variant = variant or os.environ.get("XDPP_IPTABLES")
         if not variant:
-            program = os.path.basename(os.path.realpath(_find("iptables-restore") or ""))
+            program = os.path.basename(os.path.realpath(find_tool("iptables-restore") or ""))
             return Iptables(next((each for each in VARIANTS if each in program), ""))
         if variant not in VARIANTS:
             hint = "set XDPP_IPTABLES to nft or legacy, or unset it to use the host's"
@@ -53,7 +53,7 @@ def ipset(*arguments: str) -> str:
 
 
 def has_ipset() -> bool:
-    return _find("ipset") is not None
+    return find_tool("ipset") is not None
 
 
 def change_sets(commands: bytes) -> None:
@@ -62,13 +62,14 @@ def change_sets(commands: bytes) -> None:
         _run(["ipset", "-exist", "restore"], commands)
 
 
-def _find(tool: str) -> str | None:
+def find_tool(tool: str) -> str | None:
+    """Its path. An ordinary user's PATH may lack the system's folders."""
     return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_FOLDERS]))
 
 
 def _run(command: list[str], text: bytes = b"") -> str:
     tool, *arguments = command
-    if not (path := _find(tool)):
+    if not (path := find_tool(tool)):
         raise XdppError(f"{tool} is not installed", "install it: `apt install iptables ipset`")
     # Not a pipe: a tool that gave up half way would end xdpp with SIGPIPE, before any undoing.
     with open(os.memfd_create(tool), "w+b") as given:

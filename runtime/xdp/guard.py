@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from xdpp.runtime.bpf.handles import FIRST, Map, Program
+from xdpp.runtime.bpf.handles import FIRST, Map, Program, pin_all
 from xdpp.runtime.bpf.library import ffi, libbpf
 from xdpp.runtime.build import NEWEST_FORMAT, check_format
 from xdpp.runtime.xdp.instance import coarse_time
@@ -53,9 +53,7 @@ class Guard:
 
     def pin(self, folder: Path) -> None:
         """The kernel empties a table of programs that is neither open nor pinned."""
-        folder.mkdir(parents=True)
-        for name, each in {**self.maps, "program": self.program}.items():
-            each.pin(folder / name)
+        pin_all(folder, {**self.maps, "program": self.program})
 
     @property
     def remaining(self) -> int:

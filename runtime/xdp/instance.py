@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program
+from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.bpf.objects import load_object
 from xdpp.runtime.build import NEWEST_FORMAT, Build, Manifest, check_format
 from xdpp.runtime.forwarding.loader import Wiring
@@ -73,10 +73,8 @@ class Instance:
         return Instance(Program.open(folder / "program"), {pin.name: Map.open(pin) for pin in pins})
 
     def pin(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
         traces = {_TRACE + name: link for name, link in self.traces.items()}
-        for name, each in {**self.maps, **traces, "program": self.program}.items():
-            each.pin(folder / name)
+        pin_all(folder, {**self.maps, **traces, "program": self.program})
 
     @cached_property
     def record(self) -> dict[str, Any]:

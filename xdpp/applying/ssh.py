@@ -13,8 +13,7 @@ from xdpp.runtime import netlink
 from xdpp.runtime.interfaces import Interface, all_devices
 
 _VARIABLE = "SSH_CONNECTION"
-_GET_ADDRESSES, _GET_ROUTE = 22, 26
-_ADDRESS, _LOCAL_ADDRESS, _DESTINATION, _SOURCE, _OUT_INTERFACE = 1, 2, 1, 2, 4
+_GET_ROUTE, _DESTINATION, _SOURCE, _OUT_INTERFACE = 26, 1, 2, 4
 _SOCKET_FAMILIES = {Family.IPV4: socket.AF_INET, Family.IPV6: socket.AF_INET6}
 
 
@@ -71,12 +70,7 @@ def _address(text: str) -> tuple[Family, int]:
 
 def _owners(connection: Connection) -> list[int]:
     wanted = connection.server.to_bytes(connection.family.bits // 8)
-    owners = []
-    for answer in netlink.ask_routes(_GET_ADDRESSES, netlink.DUMP, bytes(8)):
-        found = netlink.attributes(answer[8:])
-        if found.get(_LOCAL_ADDRESS, found.get(_ADDRESS)) == wanted:
-            owners.append(struct.unpack_from("=4xI", answer)[0])
-    return owners
+    return [index for index, own in netlink.addresses(only_global=False) if own == wanted]
 
 
 def _way_back(connection: Connection) -> int | None:
