@@ -25,8 +25,9 @@ from xdpp.compiler.xdp.emit import fixed_headers, tracer_source, translate
 from xdpp.compiler.xdp.forwarding import TRACER, targets_of
 from xdpp.compiler.xdp.functions import functions_of
 from xdpp.compiler.xdp.summary import summarize
+from xdpp.formats import BUILD
 
-FORMAT = 1  # of the manifest, and of every map and table layout that it implies
+MAP_LAYOUT = 2  # of the object's `config`, maps and tables
 
 
 @collecting_seldom()
@@ -44,7 +45,12 @@ def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any]
         files[f"{TRACER}.o"] = clang.compile_c(f"{TRACER}.c", files)
     manifest, fallback = fallback_files(program, policy_path)
     manifest |= {
-        "xdp": {"object": f"{name}.bpf.o", "tables": f"{name}.tables", **source.to_json()},
+        "xdp": {
+            "object": f"{name}.bpf.o",
+            "tables": f"{name}.tables",
+            "layout": MAP_LAYOUT,
+            **source.to_json(),
+        },
         "summary": summarize(source),
     }
     return manifest, files | fallback
@@ -60,7 +66,7 @@ def fallback_files(
     stored = {"rules": f"{name}.policy.json", "bounds": f"{name}.bounds"}
     files |= dict(zip(stored.values(), dump_policy(program.policy, folder), strict=True))
     manifest = {
-        "format": FORMAT,
+        "format": BUILD.version,
         "name": name,
         "note": program.note,
         "rules": _rules_json(program.policy, folder),

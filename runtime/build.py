@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xdpp.errors import XdppError
+from xdpp.formats import read_manifest
 
 if TYPE_CHECKING:
     from xdpp.compiler.model.policy import Policy
 
 MANIFEST = "manifest.json"
-NEWEST_FORMAT = 1
 
 Manifest = dict[str, Any]  # docs/formats.md lists its keys
 
@@ -28,8 +28,7 @@ class Build:
 
     @cached_property
     def manifest(self) -> Manifest:
-        manifest: Manifest = json.loads(self.files[MANIFEST])
-        return manifest
+        return read_manifest(json.loads(self.files[MANIFEST]), "the build")
 
     @cached_property
     def policy(self) -> Policy:
@@ -90,21 +89,15 @@ class Build:
             raise XdppError(message, "name a folder that you may write, with room") from failure
 
 
-def check_format(found: Any, what: str) -> None:
-    if found != NEWEST_FORMAT:
-        message = f"{what} has format {found}, and this xdpp reads format {NEWEST_FORMAT}"
-        raise XdppError(message, "upgrade xdpp on this host")
-
-
 def _listed_files(text: bytes, directory: Path) -> dict[str, str]:
     try:
         manifest = json.loads(text)
-        check_format(manifest["format"], f"the build in {directory}")
+        read_manifest(manifest, f"the build in {directory}")
         listed: dict[str, str] = manifest["files"]
         is_inside = all(not Path(n).is_absolute() and ".." not in Path(n).parts for n in listed)
         if is_inside and manifest["digest"] == _digest(manifest):
             return listed
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
     raise XdppError(f"{directory / MANIFEST} is damaged", "compile the policy again")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from xdpp.compiler.iptables import headers
-from xdpp.compiler.iptables.bytecode import Place
+from xdpp.compiler.iptables.bytecode import OFFSET_BITS, Place
 from xdpp.compiler.iptables.formulas import (
     ALWAYS,
     NEVER,
@@ -41,6 +41,7 @@ _PROTOCOL_NAMES = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMP6: "ipv6-icmp"}
 _WITH_HEADERS = frozenset(_PROTOCOL_NAMES)
 _NAMED_BY_P = fields.PROTO.domain - headers.EXTENSIONS - headers.AH
 _NOT_TCP = fields.PROTO.domain - Ranges.of(TCP)
+_PIECES = (Fragment.FIRST, Fragment.LATER)
 _MULTIPORT_SLOTS, _U32_RANGES, _MOST_ADDRESS_LINES = 15, 10, 3
 _U32 = {  # where `-m u32` finds a field, in IPv4 and in IPv6
     fields.PROTO: ("6&0xFF", ""),
@@ -153,12 +154,22 @@ class Matcher:
         return _one_by_one(values & _NAMED_BY_P, _NAMED_BY_P, _is_protocol)
 
     def _fragment(self, values: Ranges) -> Formula:
-        # The language can ask only whether a packet is a fragment, and not which piece.
-        assert (Fragment.FIRST in values) == (Fragment.LATER in values)
-        if self.family is Family.IPV6:
-            test = headers.is_ipv6_fragment()
+        """A later fragment is always bare, so the other packets need no test for one."""
+        is_piece: Formula
+        is_later: Formula
+        if self.family is Family.IPV4:
+            if self.is_bare:
+                return ALWAYS if Fragment.LATER in values else NEVER
+            is_piece, is_later = line("u32", '--u32 "4&0x2000=0x2000"'), NEVER
         else:
-            test = ALWAYS if self.is_bare else line("u32", '--u32 "4&0x2000=0x2000"')
+            is_piece = headers.is_ipv6_fragment()
+            is_later = headers.is_ipv6_fragment(OFFSET_BITS) if self.is_bare else NEVER
+        # Find the kinds of piece that answer otherwise than a whole packet.
+        first, later = ((each in values) != (Fragment.WHOLE in values) for each in _PIECES)
+        if first:
+            test = is_piece if later else both(is_piece, negate(is_later))
+        else:
+            test = is_later if later else NEVER
         return negate(test) if Fragment.WHOLE in values else test
 
     def _length(self, values: Ranges) -> Formula:

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from xdpp.runtime.build import NEWEST_FORMAT, Manifest, check_format
+from xdpp.formats import GENERATION, read_manifest
+from xdpp.runtime.build import Manifest
 from xdpp.runtime.state.folder import state_root, writing
 from xdpp.runtime.system import locked_folder
 
@@ -57,8 +58,8 @@ class Records:
         """None if it is missing or damaged."""
         for path in self._folder.glob(f"{tag}-*.json"):
             with suppress(ValueError, KeyError, TypeError, AttributeError):
-                record = json.loads(path.read_bytes())
-                check_format(record.pop("format"), "the running policy")
+                record = GENERATION.read(json.loads(path.read_bytes()), "the running policy")
+                record["manifest"] = read_manifest(record["manifest"], "the running policy")
                 return Generation(**record)
         return None
 
@@ -71,7 +72,7 @@ class Records:
         with writing():
             for folder in (self._folder.parent, self._folder):
                 folder.mkdir(mode=0o700, exist_ok=True)
-            draft.write_text(json.dumps({"format": NEWEST_FORMAT, **vars(generation)}))
+            draft.write_text(json.dumps(GENERATION.stamp(vars(generation))))
             draft.replace(self._folder / f"{generation.tag}-{generation.variant}.json")
 
     def tidy(self, kept: set[str]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from xdpp.compiler.model.prefix import Prefix, parse_address
+from xdpp.formats import SET_ENTRIES
 from xdpp.runtime.inheritance import Inheritance
 from xdpp.runtime.sets import FOREVER, Expiries, latest
 from xdpp.runtime.state.folder import Damaged, read_json, write_json
@@ -19,7 +20,7 @@ def save(interfaces: Iterable[str], name: str, listed: Expiries) -> None:
     boot = _boot_time()
     entries = {str(each): None if t == FOREVER else boot + t for each, t in listed.items()}
     for interface in interfaces:
-        write_json(_path(interface, name), {"set": name, "entries": entries})
+        write_json(_path(interface, name), SET_ENTRIES, {"set": name, "entries": entries})
 
 
 def saved(interfaces: Collection[str], names: Iterable[str]) -> Inheritance:
@@ -60,7 +61,7 @@ def _path(interface: str, name: str) -> Path:
 def _read(path: Path) -> Expiries:
     boot, now, listed = _boot_time(), time.monotonic_ns(), {}
     try:
-        for text, until in (read_json(path) or {"entries": {}})["entries"].items():
+        for text, until in (read_json(path, SET_ENTRIES) or {"entries": {}})["entries"].items():
             address, _, length = text.partition("/")
             if (expiry := FOREVER if until is None else until - boot) > now:
                 listed[Prefix.around(*parse_address(address), int(length))] = expiry

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from xdpp.errors import XdppError
-from xdpp.runtime.build import NEWEST_FORMAT, check_format
+from xdpp.formats import STATE_DIRECTORY, Format
 from xdpp.runtime.system import locked_folder, namespace_cookie
 
 HOST = "host"
@@ -50,8 +50,8 @@ def locked(*, create: bool = False) -> Iterator[None]:
         yield
         return
     with locked_folder(root / "builds"):
-        if read_json(root / "format.json") is None and create:
-            write_json(root / "format.json", {})
+        if read_json(root / "format.json", STATE_DIRECTORY) is None and create:
+            write_json(root / "format.json", STATE_DIRECTORY, {})
         yield
 
 
@@ -76,24 +76,22 @@ def writing() -> Iterator[None]:
         raise XdppError(message, hint) from None
 
 
-def read_json(path: Path) -> dict[str, Any] | None:
+def read_json(path: Path, form: Format) -> dict[str, Any] | None:
     """None if there is no such file."""
     try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        check_format(record.pop("format"), str(path))
+        return form.read(json.loads(path.read_bytes()), str(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise Damaged(path) from None
-    return record
 
 
-def write_json(path: Path, record: dict[str, Any]) -> None:
+def write_json(path: Path, form: Format, record: dict[str, Any]) -> None:
     """The file is the old one or the new one, whatever happens."""
     draft = path.with_name("draft")
     with writing():
         try:
-            write_file(draft, json.dumps({"format": NEWEST_FORMAT, **record}).encode())
+            write_file(draft, json.dumps(form.stamp(record)).encode())
         except OSError:
             with suppress(OSError):
                 draft.unlink()

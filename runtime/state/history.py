@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from xdpp.formats import HISTORY
 from xdpp.runtime.state.folder import (
     HOST,
     Damaged,
@@ -86,7 +87,7 @@ def write(interface: str, history: History) -> None:
     if history == History():
         forget(interface)
     else:
-        write_json(folder_of(interface) / _FILE, asdict(history))
+        write_json(folder_of(interface) / _FILE, HISTORY, asdict(history))
 
 
 def set_intent(names: Collection[str], intent: Applied | None) -> None:
@@ -140,7 +141,7 @@ def _namespaces() -> Path:
 
 def _read(path: Path) -> History:
     try:
-        record = read_json(path) or {}
+        record = read_json(path, HISTORY) or {}
         return History(**{key: each and Applied(**each) for key, each in record.items()})
     except TypeError:
         raise Damaged(path) from None

@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from xdpp.formats import GUARD
 from xdpp.runtime.bpf.handles import FIRST, Map, Program, pin_all
 from xdpp.runtime.bpf.library import ffi, libbpf
-from xdpp.runtime.build import NEWEST_FORMAT, check_format
 from xdpp.runtime.xdp.instance import coarse_time
 
 _PROGRAM_ARRAY = 3
@@ -38,12 +38,11 @@ class Guard:
             if side:
                 sides.put(struct.pack("<I", place), struct.pack("<I", side.fd))
         record = {
-            "format": NEWEST_FORMAT,
             "trial": trial and trial.id,
             "fallback": fallback and fallback.id,
             "deadline": deadline,
         }
-        held = Map.holding("xdpp_record", json.dumps(record).encode())
+        held = Map.holding("xdpp_record", json.dumps(GUARD.stamp(record)).encode())
         return Guard(program, {"sides": sides, "record": held})
 
     @staticmethod
@@ -66,9 +65,7 @@ class Guard:
 
     @cached_property
     def _record(self) -> dict[str, Any]:
-        record: dict[str, Any] = json.loads(self.maps["record"].get(FIRST))
-        check_format(record["format"], "the running policy")
-        return record
+        return GUARD.read(json.loads(self.maps["record"].get(FIRST)), "the running policy")
 
 
 def _assemble(sides: Map, deadline: int) -> bytes:

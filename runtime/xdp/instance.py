@@ -12,9 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from xdpp.formats import PROGRAM, read_manifest
 from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.bpf.objects import load_object
-from xdpp.runtime.build import NEWEST_FORMAT, Build, Manifest, check_format
+from xdpp.runtime.build import Build, Manifest
 from xdpp.runtime.forwarding.loader import Wiring
 from xdpp.runtime.interfaces import Interface, own_macs
 
@@ -56,14 +57,13 @@ class Instance:
         if wiring:
             wiring.connect(maps)
         record = {
-            "format": NEWEST_FORMAT,
             "build": build.id,
             "seed": seed,
             "loaded_at": time.time(),
             "manifest": build.manifest,
             **({"forwarding": wiring.record} if wiring else {}),
         }
-        maps["record"] = Map.holding("xdpp_record", json.dumps(record).encode())
+        maps["record"] = Map.holding("xdpp_record", json.dumps(PROGRAM.stamp(record)).encode())
         return Instance(program, maps, wiring.links if wiring else {})
 
     @staticmethod
@@ -78,9 +78,8 @@ class Instance:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        record: dict[str, Any] = json.loads(self.maps["record"].get(FIRST))
-        check_format(record["format"], "the running policy")
-        return record
+        record = PROGRAM.read(json.loads(self.maps["record"].get(FIRST)), "the running policy")
+        return record | {"manifest": read_manifest(record["manifest"], "the running policy")}
 
     @property
     def manifest(self) -> Manifest:
