@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from xdpp.errors import XdppError
-from xdpp.runtime import journal, modes
+from xdpp.runtime import journal, live, modes
 from xdpp.runtime.interfaces import Interface, present
 from xdpp.runtime.modes import Request
-from xdpp.runtime.results import Attachment
+from xdpp.runtime.results import Attachment, NotConfirmed
 from xdpp.runtime.state import builds, entries, folder, history
 from xdpp.runtime.state.history import Applied
 
@@ -20,6 +20,7 @@ class Restored:
     policy: str
     attachment: Attachment | None = None  # None if it was running already, or on a failure
     failure: XdppError | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def apply(request: Request) -> list[Attachment]:
@@ -61,11 +62,29 @@ def end_trials(names: Collection[str], *, keep: bool) -> dict[str, Applied]:
     return ended
 
 
+def confirm(names: Collection[str]) -> tuple[list[str], list[str]]:
+    """The interfaces whose trial it kept, and those whose trial was over already.
+
+    Raises NotConfirmed if one that was named is among the latter. With none named, it does so only
+    if the latest `apply` is, since another interface's may have run out long ago.
+    """
+    confirmed, records = list(end_trials(names, keep=True)), history.read_all()
+    late = {name: each.lapsed for name, each in records.items() if each.lapsed}
+    lapsed = [name for name in late if name in (names or late)]
+    kept = [each.confirmed.at for each in records.values() if each.confirmed]
+    is_latest = any(each.at > max(kept, default=0) for each in late.values())
+    if lapsed and (names or (is_latest and not confirmed)):
+        raise NotConfirmed(lapsed, confirmed)
+    return confirmed, lapsed
+
+
 def way_back(names: Collection[str], is_dry: bool) -> tuple[list[str], Applied | None, bool]:
     """The interfaces that `rollback` would change, to what, and whether that just ends a trial."""
-    with journal.changing():
-        groups = history.groups(lambda each: each.trial, names)
-        if not groups and (lapsed := history.groups(lambda each: each.lapsed, names)):
+    with folder.locked() if is_dry else journal.changing():
+        records = history.read_all(names)
+        records |= {each.name: live.read_history(each) for each in present(records)}
+        groups = history.groups(lambda each: each.trial, names, records)
+        if not groups and (lapsed := history.groups(lambda each: each.lapsed, names, records)):
             # Whoever types this just after the deadline does not mean the build before.
             undone = [name for group in lapsed.values() for name in group]
             for name in () if is_dry else undone:
@@ -79,7 +98,7 @@ def way_back(names: Collection[str], is_dry: bool) -> tuple[list[str], Applied |
         group = [each.name for members in groups.values() for each in present(members)]
         if not group:
             raise XdppError("there is no policy to roll back", "see what runs with `xdpp status`")
-        (current,), records = groups, {name: history.read(name) for name in group}
+        (current,) = groups
     first = records[next(name for name in (*names, *group) if name in group)]
     if current.is_trial:
         return group, first.confirmed, True
@@ -127,6 +146,9 @@ def _restore(applied: Applied, group: list[Interface]) -> Iterator[Restored]:
                 loss = XdppError(f"a set's saved entries are lost: {path}", "add them again")
                 yield Restored(name, applied.policy, None, loss)
         for done in journal.apply_again(applied, interfaces):
-            yield Restored(done.interface, applied.policy, done)
+            warnings = done.differences
+            if applied.mode not in ("auto", done.mode):
+                warnings += (f"{done.interface} was in {applied.mode} mode, but {done.reason}",)
+            yield Restored(done.interface, applied.policy, done, None, warnings)
     except XdppError as failure:
         yield from (Restored(each.name, applied.policy, None, failure) for each in interfaces)

@@ -8,17 +8,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from xdpp.errors import XdppError
 from xdpp.runtime import live, modes
 from xdpp.runtime.build import Build
 from xdpp.runtime.inheritance import Inheritance, merged
 from xdpp.runtime.interfaces import Interface, present
+from xdpp.runtime.iptables.tools import Iptables
 from xdpp.runtime.modes import Request
 from xdpp.runtime.results import Attachment, NoPolicy
-from xdpp.runtime.sets import NoSuchSet
+from xdpp.runtime.sets import Expiries, NoSuchSet
 from xdpp.runtime.state import builds, entries, folder, history
-from xdpp.runtime.state.history import Applied
+from xdpp.runtime.state.history import Applied, History
 
 
 @contextmanager
@@ -50,12 +52,11 @@ def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
         allow_approximate=request.allow_approximate,
         is_trial=request.trial is not None,
         at=again.at if again else time.time(),
+        variant=Iptables.chosen(as_before=request.variant).variant,
     )
     running = {each.name: modes.running_builds(each) for each in request.interfaces}
     records = {name: history.read(name) for name in names}
-    unsure = [name for name in names if not running[name] or records[name].trial]
-    saved = [entries.saved(unsure, build.set_names)]
-    saved += (_listed(each, build) for each in request.interfaces if records[each.name].trial)
+    saved = [_unloaded(each, build, records[each.name]) for each in request.interfaces]
     # Putting back what is recorded already needs no room on the disk.
     is_recorded = all(each.confirmed == intent and not each.intent for each in records.values())
     if is_recorded:
@@ -79,10 +80,15 @@ def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
     return done
 
 
-def apply_again(applied: Applied, interfaces: list[Interface]) -> list[Attachment]:
-    request = Request(
-        builds.read(applied.build), interfaces, applied.mode, applied.allow_approximate
+def request_for(applied: Applied, interfaces: list[Interface]) -> Request:
+    build = builds.read(applied.build)
+    return Request(
+        build, interfaces, applied.mode, applied.allow_approximate, None, applied.variant
     )
+
+
+def apply_again(applied: Applied, interfaces: list[Interface]) -> list[Attachment]:
+    request = request_for(applied, interfaces)
     try:
         return apply(request, applied)
     except XdppError:
@@ -110,26 +116,43 @@ def drop_trial(names: list[str], begun: Applied | None = None) -> None:
     modes.end_trial(present(names), keep=False)
     with suppress(XdppError):  # the kernel is right, and the next command records that
         for name in names:
-            before = history.read(name)
-            lapsed = begun or before.trial or before.lapsed
-            history.write(name, replace(before, trial=None, lapsed=lapsed))
+            history.write(name, history.read(name).without_trial(begun))
 
 
 def commit(names: list[str], applied: Applied, build: Build) -> None:
-    if not applied.is_trial:
-        held = _listed(present(names)[0], build).sets
-        entries.save_all(names, {name: listed for name, (_, listed) in held.items()})
+    listed = {} if applied.is_trial else _listed(present(names)[0], build.set_names)
     for name in names:
-        history.write(name, history.read(name).after(applied))
+        after = history.read(name).after(applied)
+        if not applied.is_trial:
+            entries.save_all(name, listed, partial(_set_names, after.previous))
+        history.write(name, after)
 
 
-def _listed(interface: Interface, build: Build) -> Inheritance:
-    """The operator's entries in those of the build's sets that the interface has now."""
-    found = Inheritance()
-    for name in build.set_names:
+def _set_names(applied: Applied | None) -> list[str] | None:
+    with suppress(XdppError):
+        return builds.read(applied.build).set_names if applied else []
+    return None
+
+
+def _unloaded(interface: Interface, build: Build, own: History) -> Inheritance:
+    """The operator's entries for those of the build's sets that no confirmed policy has loaded."""
+    if not build.set_names:
+        return Inheritance()
+    loaded = live.set_names(interface, confirmed=True)
+    missing = [name for name in build.set_names if name not in loaded]
+    on_trial = _listed(interface, missing) if own.trial else {}
+    saved = entries.saved([interface.name], [name for name in missing if name not in on_trial])
+    return merged(
+        [saved, Inheritance(sets={n: ({}, each) for n, each in on_trial.items() if each})]
+    )
+
+
+def _listed(interface: Interface, names: list[str]) -> dict[str, Expiries]:
+    """The operator's entries in those of these sets that the interface has now."""
+    found = {}
+    for name in names:
         with suppress(NoPolicy, NoSuchSet), live.dynamic_set(interface, name) as members:
-            if listed := members.live()[1]:
-                found.sets[name] = {}, listed
+            found[name] = members.live()[1]
     return found
 
 

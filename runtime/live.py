@@ -1,5 +1,6 @@
 """Finds the mode that an interface is in, for the commands that look at a running policy.
 
+Looking changes nothing: only the commands that make changes clear up after an interrupted one.
 XDP is asked first, which takes no subprocess, and the iptables side is imported only if needed.
 """
 
@@ -16,7 +17,7 @@ from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.results import Event, NoPolicy, SetEntry, Status
-from xdpp.runtime.sets import DynamicSet, layout_of
+from xdpp.runtime.sets import FOREVER, DynamicSet, NoSuchSet, layout_of
 from xdpp.runtime.state import entries, history
 from xdpp.runtime.state.history import History
 from xdpp.runtime.xdp import status as xdp
@@ -38,7 +39,6 @@ class _Reader(Protocol):
 
 
 def read_status(interface: Interface) -> Status | None:
-    is_on_trial = caught_up(interface).trial is not None
     with running(interface) as found:
         if isinstance(found, tuple):
             from xdpp.runtime.iptables import status
@@ -48,24 +48,35 @@ def read_status(interface: Interface) -> Status | None:
             read = xdp.read_status(found)
         else:
             return None
-    if is_on_trial:
-        from xdpp.runtime.modes import trial_time
-
-        return replace(read, confirm_within=trial_time([interface]) / SECOND or None)
-    return read
+    return replace(read, confirm_within=_trial_time(interface) / SECOND or None)
 
 
 def read_history(interface: Interface) -> History:
+    """As the next change will find it: a trial that has run out counts as lapsed."""
+    own = _recorded(interface)
+    return own.without_trial() if own.trial and not _trial_time(interface) else own
+
+
+def _recorded(interface: Interface) -> History:
     """An empty one if it cannot be read, since the kernel alone says what is live."""
     with suppress(XdppError):
         return history.read(interface.name)
     return History()
 
 
+def _trial_time(interface: Interface) -> int:
+    own = _recorded(interface)
+    if not (own.trial or own.intent):
+        return 0
+    from xdpp.runtime.modes import trial_time
+
+    left = trial_time([interface])
+    return left if left < FOREVER else 0
+
+
 def running_build(interface: Interface) -> Build:
     from xdpp.runtime.state import builds
 
-    caught_up(interface)
     with running(interface) as found:
         if found is None:
             raise NoPolicy(interface.name)
@@ -90,6 +101,15 @@ def dynamic_set(
         yield sets_of(found[1])[name].as_set()
 
 
+def set_names(interface: Interface, *, confirmed: bool = False) -> list[str]:
+    """Empty where there is no policy that can be read."""
+    with suppress(XdppError), running(interface, confirmed=confirmed) as found:
+        if found:
+            manifest = (found.instance if isinstance(found, Live) else found[1]).manifest
+            return [each["name"] for each in manifest["iptables"]["dynamic_sets"]]
+    return []
+
+
 def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str, list[SetEntry]]:
     """What sets of these names hold, or would start with."""
     found: dict[str, list[SetEntry]] = {name: [] for name in names}
@@ -97,24 +117,12 @@ def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str
         try:
             with dynamic_set(interface, name) as members:
                 found[name] += members.entries()
-        except NoPolicy:
+        except (NoPolicy, NoSuchSet):
             _, listed = entries.saved([interface.name], [name]).entries_of(name)
             found[name] += (SetEntry(prefix, None, by_operator=True) for prefix in listed)
-        except XdppError:  # it has no such set, or `apply` is about to mend it
+        except XdppError:  # `apply` is about to mend it
             pass
     return found
-
-
-def caught_up(interface: Interface) -> History:
-    """Its history, once any trial that has run out or command that was killed is cleared up."""
-    own = read_history(interface)
-    if own.trial or own.intent:
-        from xdpp.runtime import journal
-
-        with suppress(XdppError), journal.changing():
-            pass
-        return read_history(interface)
-    return own
 
 
 class Events:

@@ -1,14 +1,14 @@
 """Picks the mode for `apply`, and moves between modes with no moment unfiltered."""
 
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from xdpp.compiler.iptables.names import LONGEST_TIMEOUT
 from xdpp.compiler.iptables.summary import APPROXIMATE, UNABLE, differences
 from xdpp.compiler.model.units import SECOND
-from xdpp.errors import XdppError
+from xdpp.errors import XdppError, kernel_errors
 from xdpp.runtime.build import Build
 from xdpp.runtime.inheritance import Inheritance, merged
 from xdpp.runtime.interfaces import Interface
@@ -33,13 +33,17 @@ class Request:
     mode: str = "auto"
     allow_approximate: bool = False
     trial: Trial | None = None
+    variant: str | None = None  # of iptables, where the build was applied before
 
 
 def apply(request: Request, saved: Inheritance) -> list[Attachment]:
     """`saved` has the operator's entries that no confirmed policy in the kernel holds."""
-    with changing() as firewall:
+    with changing(request.variant) as firewall:
         change = _Change(firewall, request, saved)
-        return change.in_best_mode(change.to_xdp, change.to_iptables)
+        done = change.in_best_mode(change.to_xdp, change.to_iptables)
+        with change.afterwards("what the old policy left is not all removed"):
+            firewall.tidy()
+    return [replace(each, differences=(*each.differences, *change.mishaps)) for each in done]
 
 
 def rehearse(request: Request) -> str:
@@ -57,7 +61,7 @@ def rehearse(request: Request) -> str:
         Sandbox(request.build, firewall.chosen).close()
         return "iptables"
 
-    with reading() as firewall:
+    with reading(request.variant) as firewall:
         change = _Change(firewall, request, Inheritance())
         return change.in_best_mode(in_xdp, in_iptables)
 
@@ -113,6 +117,16 @@ class _Change:
         self._old_filters = firewall.filters(names, confirmed=True)
         bare = [each.name for each in self._interfaces if not self._has_policy(each)]
         self._orphaned = merged([firewall.orphaned_sets(bare), saved])
+        self.mishaps: list[str] = []
+
+    @contextmanager
+    def afterwards(self, loss: str) -> Iterator[None]:
+        """Once the new policy is on, a failure is a warning: the change can no longer fail."""
+        try:
+            with kernel_errors("finish"):
+                yield
+        except XdppError as failure:
+            self.mishaps.append(f"{loss}: {failure.message}")
 
     def in_best_mode(
         self, xdp: Callable[[], _Result], iptables: Callable[[str], _Result]
@@ -156,7 +170,8 @@ class _Change:
                 installation.switch_to(new, undo)
                 attach.detach(list(self._slots), self._trial)
                 undo.pop_all()
-            installation.inherit(new, self._inheritance(since=inherited))
+            with self.afterwards("the last moment's bans and counts may be lost"):
+                installation.inherit(new, self._inheritance(since=inherited))
         iptables = self._firewall.chosen
         return [
             Attachment(

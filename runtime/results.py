@@ -48,6 +48,9 @@ class SetStatus:
     name: str
     entries: int
     size: int
+    # Of the policy's own entries, since the set's maps were made. None where they are not counted.
+    evictions: int | None = None  # live ones that made room for others
+    refusals: int | None = None  # new ones that found no room
 
 
 @dataclass(frozen=True)

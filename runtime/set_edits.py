@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
 
 from xdpp.compiler.model.prefix import Prefix
 from xdpp.errors import XdppError
 from xdpp.runtime.interfaces import Interface, present
-from xdpp.runtime.live import caught_up, dynamic_set, read_history
+from xdpp.runtime.live import dynamic_set, read_history
 from xdpp.runtime.results import NoPolicy
 from xdpp.runtime.sets import DynamicSet, Expiries, NoSuchSet, Owned, layout_of
 from xdpp.runtime.state import builds, entries, folder, history
@@ -20,7 +20,7 @@ def edit_set(
     interface: Interface, name: str, edit: Callable[[DynamicSet], _Result]
 ) -> tuple[_Result, list[str]]:
     """Also returns the ways in which the edit will not outlast a trial or a reboot."""
-    caught_up(interface)
+    _recover(interface)
     results, failures, warnings = [], [], []
     with folder.locked():
         for side, is_confirmed, sharing in _sides(interface):
@@ -44,6 +44,16 @@ def edit_set(
     if not results:
         raise failures[0]
     return results[0], warnings
+
+
+def _recover(interface: Interface) -> None:
+    """From a trial that has run out, or a command that was killed."""
+    with suppress(XdppError):
+        if (own := history.read(interface.name)).trial or own.intent:
+            from xdpp.runtime import journal
+
+            with journal.changing():
+                pass
 
 
 @contextmanager
@@ -76,6 +86,9 @@ class _Unloaded:
 
     def remove_added(self, prefixes: Iterable[Prefix]) -> None:
         """It has no entries of the packet path."""
+
+    def trim(self, now: int) -> None:
+        """Nor anything to evict."""
 
 
 def _sides(interface: Interface) -> Iterator[tuple[Interface, bool, list[str]]]:

@@ -1,6 +1,6 @@
 """Reads and edits a live dynamic set, in any mode."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Protocol
 
 from xdpp.compiler.model.prefix import Prefix
@@ -11,6 +11,7 @@ from xdpp.runtime.results import SetEntry
 FOREVER = 2**63 - 1
 
 Expiries = dict[Prefix, int]  # in nanoseconds of the monotonic clock
+Durations = Mapping[Prefix, int | None]
 Owned = tuple[Expiries, Expiries]  # the packet path's entries, and the operator's
 
 
@@ -26,6 +27,9 @@ class Store(Protocol):
     def write_listed(self, before: Expiries, after: Expiries) -> None: ...
 
     def remove_added(self, prefixes: Iterable[Prefix]) -> None: ...
+
+    def trim(self, now: int) -> None:
+        """Evicts the packet path's entries that expire soonest, until all fit the set's size."""
 
 
 class DynamicSet:
@@ -48,17 +52,19 @@ class DynamicSet:
         return self._unexpired(added), self._unexpired(listed)
 
     def add(self, prefixes: Collection[Prefix], duration: int | None) -> None:
-        self.add_until(dict.fromkeys(prefixes, self._expiry(duration)))
+        self.add_for(dict.fromkeys(prefixes, duration))
 
-    def add_until(self, entries: Expiries) -> None:
+    def add_for(self, durations: Durations) -> None:
+        """In a full set, they take the places of the packet path's entries."""
+        entries = self._expiries(durations)
         added, before = self._store.read()
         added, kept = self._unexpired(added), self._unexpired(before)
         taken_over = {prefix: added[prefix] for prefix in entries.keys() & added.keys()}
         after = latest(kept, entries, taken_over)
-        if entries.keys() - kept.keys() - added.keys():
-            self._check_room(len(after.keys() | added.keys()))
+        self._check_room(len(after))
         self._write_listed(before, after)
         self._store.remove_added(taken_over)
+        self._store.trim(self._clock())
 
     def delete(self, prefixes: Collection[Prefix]) -> tuple[int, set[Prefix]]:
         """Returns how many of them were there, and what remains."""
@@ -67,11 +73,12 @@ class DynamicSet:
         kept = {each: t for each, t in self._unexpired(before).items() if each not in unwanted}
         self._write_listed(before, kept)
         self._store.remove_added(unwanted & added.keys())
+        self._store.trim(self._clock())
         held = self._unexpired(added).keys() | self._unexpired(before).keys()
         return len(held & unwanted), held - unwanted
 
-    def replace(self, prefixes: Collection[Prefix], duration: int | None) -> None:
-        after = dict.fromkeys(prefixes, self._expiry(duration))
+    def replace(self, durations: Durations) -> None:
+        after = self._expiries(durations)
         self._check_room(len(after))
         added, before = self._store.read()
         # Both generations must fit at once, so whatever has expired goes first.
@@ -80,13 +87,15 @@ class DynamicSet:
         self._store.write_listed(before, kept)
         self._write_listed(kept, after)
         self._store.remove_added(live)
+        self._store.trim(self._clock())
 
     def _write_listed(self, before: Expiries, after: Expiries) -> None:
         self._store.write_listed(before, after)
         self.written = after
 
-    def _expiry(self, duration: int | None) -> int:
-        return FOREVER if duration is None else self._clock() + duration
+    def _expiries(self, durations: Durations) -> Expiries:
+        now = self._clock()
+        return {each: FOREVER if t is None else now + t for each, t in durations.items()}
 
     def _unexpired(self, entries: Expiries) -> Expiries:
         now = self._clock()
@@ -96,7 +105,7 @@ class DynamicSet:
         if needed > self.size:
             raise XdppError(
                 f"the set `{self.name}` is full: it holds {self.size:,} entries, "
-                f"and this needs {needed:,}; nothing was changed",
+                f"and your own would be {needed:,}; nothing was changed",
                 f"delete some, or apply the policy with `dynamic set {self.name} size {needed}`",
             )
 
@@ -127,6 +136,13 @@ def fitted(name: str, size: int, entries: Owned) -> Owned:
         )
     kept = sorted(added, key=added.__getitem__, reverse=True)[: size - len(listed)]
     return {each: added[each] for each in kept}, listed
+
+
+def surplus(size: int, entries: Owned, now: int) -> list[Prefix]:
+    """The packet path's entries that a set of this size has no room for."""
+    added, listed = entries
+    room = max(size - sum(now < expiry for expiry in listed.values()), 0)
+    return sorted(added, key=added.__getitem__, reverse=True)[room:]
 
 
 def layout_of(name: str, layouts: list[dict[str, Any]]) -> dict[str, Any]:

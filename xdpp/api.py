@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 from xdpp.compiler.model.units import DURATIONS, SECOND
 from xdpp.errors import XdppError, kernel_errors
 from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
-from xdpp.runtime.results import Attachment, NotConfirmed, Status
+from xdpp.runtime.results import Attachment, Status
 from xdpp.runtime.trial import Trial
 
 if TYPE_CHECKING:
@@ -102,15 +102,9 @@ def confirm(interfaces: str | Sequence[str] = ()) -> list[str]:
     Raises XdppError if the time ran out first.
     """
     from xdpp.runtime import changes
-    from xdpp.runtime.state import history
 
     with kernel_errors("confirm the policy"):
-        names = recorded_names(interfaces)
-        confirmed = list(changes.end_trials(names, keep=True))
-        lapsed = [name for name, each in history.read_all().items() if each.lapsed]
-    if lapsed := [name for name in lapsed if name in (names or lapsed)]:
-        raise NotConfirmed(lapsed, confirmed)
-    return confirmed
+        return changes.confirm(recorded_names(interfaces))[0]
 
 
 def status(interface: str) -> Status | None:

@@ -37,17 +37,22 @@ class Format:
         return fields
 
 
-def _name_the_map_layout(manifest: Record) -> Record:
+def _build_2(manifest: Record) -> Record:
     """An object file cannot be upgraded, so the loader keeps the old `config` and maps for it."""
-    return manifest | ({"xdp": manifest["xdp"] | {"layout": 1}} if "xdp" in manifest else {})
+    added: Record = {"xdp": {"layout": 1}, "iptables": {"flows": {}}}
+    return manifest | {key: manifest[key] | added[key] for key in added.keys() & manifest.keys()}
 
 
-BUILD = Format(_name_the_map_layout)  # manifest.json, also inside the next two
+def _history_2(history: Record) -> Record:
+    return {key: applied and applied | {"variant": None} for key, applied in history.items()}
+
+
+BUILD = Format(_build_2)  # manifest.json, also inside the next two
 PROGRAM = Format()  # a pinned program's `record`
 GENERATION = Format()  # the record of iptables chains
 GUARD = Format()  # a pinned guard's `record`
 STATE_DIRECTORY = Format()  # format.json: which files it has, and where
-HISTORY = Format()
+HISTORY = Format(_history_2)
 SET_ENTRIES = Format()
 
 

@@ -2,7 +2,7 @@
 
 A program has at most 64 instructions and no loop, so there is one for each place where a header
 may be: after the IPv4 header, or after 0 to 8 IPv6 extension headers. It does not match if it
-reads past the end of the packet.
+reads past the end of the packet. It also does the work of `-m u32`, which some kernels lack.
 """
 
 from collections.abc import Iterator
@@ -18,12 +18,12 @@ from xdpp.compiler.reference.frames import EXTENSION_HEADERS, FRAGMENT_HEADER
 
 _LOAD = {4: 0x40, 2: 0x48, 1: 0x50}  # A = so many bytes at X + k
 _BYTE, _IPV4_HEADER_TO_X = 0x30, 0xB1
+_LOAD_FIXED = {1: _BYTE, 2: 0x28}  # A = so many bytes at k
 _STORE_A, _STORE_X, _RECALL_X, _A_TO_X = 0x02, 0x03, 0x61, 0x07
 _ADD_X, _AND, _LEFT, _RIGHT = 0x0C, 0x54, 0x64, 0x74
 _EQUAL, _ABOVE, _AT_LEAST, _ANY_BIT, _RETURN = 0x15, 0x25, 0x35, 0x45, 0x06
 _YES, _NO = -2, -1  # as jump targets: the last two instructions
 _LONGEST = 64
-_MOST_SPANS = 3  # what fits after the longest walk
 
 OFFSET_BITS, FRAGMENT_BITS = 0xFFF8, 0xFFF9  # in an IPv6 fragment header
 
@@ -48,10 +48,10 @@ class Place:
         return 0 if self.family is Family.IPV4 else 40 + 8 * self.depth
 
     def has_type(self, types: Ranges) -> Formula:
-        return self._is_among(self._walk_to_type(), types)
+        return _is_among(self._walk_to_type(), types)
 
     def has_byte(self, offset: int, values: Ranges) -> Formula:
-        return self._is_among([*self._walk(), self._load(offset)], values)
+        return _is_among([*self._walk(), self._load(offset)], values)
 
     def has_room(self, size: int) -> Line:
         return _program([*self._walk(), self._load(size - 1)])
@@ -90,18 +90,6 @@ class Place:
             yield [load, *masking, _Op(_EQUAL, value, 0, _NO)]
             done += size
 
-    def _is_among(self, read: list[_Op], values: Ranges) -> Formula:
-        tests = [
-            [_Op(_EQUAL, first, _YES)]
-            if first == last
-            else [_Op(_AT_LEAST, first, 0, 1), _Op(_ABOVE, last, 0, _YES)]
-            for first, last in values.spans()
-        ]
-        return either(
-            _program([*read, *(op for test in tests[n : n + _MOST_SPANS] for op in test)], False)
-            for n in range(0, len(tests), _MOST_SPANS)
-        )
-
     def _load(self, offset: int, size: int = 1) -> _Op:
         return _Op(_LOAD[size], self._start + offset)
 
@@ -132,6 +120,36 @@ class Place:
     def _measure(self) -> list[_Op]:
         """A = X + what this header has beyond 8 bytes. A fragment header skips one more op."""
         return [_Op(_EQUAL, FRAGMENT_HEADER, 4), self._load(1), _Op(_LEFT, 3), _Op(_ADD_X)]
+
+
+@dataclass(frozen=True)
+class Bits:
+    """Some bits of the one or two bytes at an offset from the start of the IP header."""
+
+    offset: int
+    size: int = 1
+    mask: int | None = None
+
+    def among(self, values: Ranges) -> Formula:
+        read = [_Op(_LOAD_FIXED[self.size], self.offset)]
+        if self.mask:
+            shift = (self.mask & -self.mask).bit_length() - 1
+            read += [_Op(_AND, self.mask), *[_Op(_RIGHT, shift)] * bool(shift)]
+        return _is_among(read, values)
+
+
+def _is_among(read: list[_Op], values: Ranges) -> Formula:
+    tests = [
+        [_Op(_EQUAL, first, _YES)]
+        if first == last
+        else [_Op(_AT_LEAST, first, 0, 1), _Op(_ABOVE, last, 0, _YES)]
+        for first, last in values.spans()
+    ]
+    most = (_LONGEST - len(read) - 2) // 2
+    return either(
+        _program([*read, *(op for test in tests[n : n + most] for op in test)], False)
+        for n in range(0, len(tests), most)
+    )
 
 
 def _program(body: list[_Op], matches_at_end: bool = True) -> Line:

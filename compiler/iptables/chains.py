@@ -8,7 +8,7 @@ leaves its answer in one bit of the packet's mark, which is clear beforehand:
 The tallest term of each formula runs in place, so jumps nest only as the logarithm of its size.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from xdpp.compiler.iptables.formulas import (
     ALWAYS,
@@ -49,10 +49,10 @@ class Chains:
             self._by_content[content] = self._keep(name, content)
         return self._by_content[content]
 
-    def define_entry(self, word: str, start: str) -> str:
+    def define_entry(self, word: str, start: str, after: Sequence[str] = ()) -> str:
         """Runs `start` with the bit clear, and then gives the packet its own mark back."""
-        marked = self.holding("marked", [CLEAR, f"-j {start}", SET])
-        return self.define(word, [f"{IS_SET} -g {marked}", f"-j {start}", CLEAR])
+        marked = self.holding("marked", [CLEAR, f"-j {start}", SET, *after])
+        return self.define(word, [f"{IS_SET} -g {marked}", f"-j {start}", CLEAR, *after])
 
     def depth(self, lines: Iterable[str]) -> int:
         """How many jumps in a row these lines can lead to."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from xdpp.compiler.iptables import headers
-from xdpp.compiler.iptables.bytecode import OFFSET_BITS, Place
+from xdpp.compiler.iptables.bytecode import OFFSET_BITS, Bits, Place
 from xdpp.compiler.iptables.formulas import (
     ALWAYS,
     NEVER,
@@ -17,6 +17,7 @@ from xdpp.compiler.iptables.formulas import (
     negate,
 )
 from xdpp.compiler.iptables.sets import Sets
+from xdpp.compiler.iptables.sockets import Sockets
 from xdpp.compiler.model import fields, names
 from xdpp.compiler.model.conditions import (
     And,
@@ -42,15 +43,14 @@ _WITH_HEADERS = frozenset(_PROTOCOL_NAMES)
 _NAMED_BY_P = fields.PROTO.domain - headers.EXTENSIONS - headers.AH
 _NOT_TCP = fields.PROTO.domain - Ranges.of(TCP)
 _PIECES = (Fragment.FIRST, Fragment.LATER)
-_MULTIPORT_SLOTS, _U32_RANGES, _MOST_ADDRESS_LINES = 15, 10, 3
-_U32 = {  # where `-m u32` finds a field, in IPv4 and in IPv6
-    fields.PROTO: ("6&0xFF", ""),
-    fields.TTL: ("5&0xFF", "4&0xFF"),
-    fields.DSCP: ("0>>18&0x3F", "0>>22&0x3F"),
-    fields.LENGTH: ("0&0xFFFF", "2&0xFFFF"),
-    fields.ICMP_TYPE: ("0>>22&0x3C@0>>24", ""),
-    fields.ICMP_CODE: ("0>>22&0x3C@0>>16&0xFF", ""),
+_MULTIPORT_SLOTS, _MOST_ADDRESS_LINES = 15, 3
+_IN_IP_HEADER = {  # in IPv4, and in IPv6
+    fields.TTL: (Bits(8), Bits(7)),
+    fields.DSCP: (Bits(1, 1, 0xFC), Bits(0, 2, 0x0FC0)),
+    fields.LENGTH: (Bits(2, 2), Bits(4, 2)),
 }
+_IN_ICMP_HEADER = {fields.ICMP_TYPE: 0, fields.ICMP_CODE: 1}
+_MORE_FRAGMENTS = Bits(6, 1, 0x20)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Matcher:
             case Payload():
                 return self._for_each((TCP, UDP), partial(_has_payload, self.family, condition))
             case Established():
-                return self._for_each((TCP, UDP), _has_socket)
+                return self._for_each((TCP, UDP), Sockets(self.family, self.sets).is_established)
 
     def _narrowed(self, terms: tuple[Condition, ...]) -> "Matcher":
         possible = self.protocols
@@ -111,7 +111,7 @@ class Matcher:
             return self._protocol(values)
         if field is fields.FRAGMENT:
             return self._fragment(values)
-        return self._length(values) if field is fields.LENGTH else self._u32(field, values)
+        return self._length(values) if field is fields.LENGTH else self._in_ip_header(field, values)
 
     def _in_header(self, field: Field, values: Ranges, proto: int) -> Formula:
         if values == field.domain and not field.optional:
@@ -125,8 +125,8 @@ class Matcher:
         elif field is fields.TCP_MSS:
             spans = (f"--mss {_span(*each)}" for each in values.spans())
             test = either(line("tcpmss", each, can_negate=False) for each in spans)
-        elif field in _U32:
-            test = self._u32(field, values)
+        elif field in _IN_ICMP_HEADER:
+            test = Place(self.family).has_byte(_IN_ICMP_HEADER[field], values)
         else:
             test = either(_ports(field.name, values, proto))
         # A match of the transport header loads only on a line that names the protocol.
@@ -148,7 +148,7 @@ class Matcher:
     def _protocol(self, values: Ranges) -> Formula:
         if self.family is Family.IPV4:
             is_one = values.size == 1 and values.first != 0  # `-p 0` means any
-            return _is_protocol(values.first) if is_one else self._u32(fields.PROTO, values)
+            return _is_protocol(values.first) if is_one else Place(self.family).has_type(values)
         if self.is_bare:
             return headers.has_ipv6_protocol(values)
         return _one_by_one(values & _NAMED_BY_P, _NAMED_BY_P, _is_protocol)
@@ -160,7 +160,7 @@ class Matcher:
         if self.family is Family.IPV4:
             if self.is_bare:
                 return ALWAYS if Fragment.LATER in values else NEVER
-            is_piece, is_later = line("u32", '--u32 "4&0x2000=0x2000"'), NEVER
+            is_piece, is_later = _MORE_FRAGMENTS.among(Ranges.of(1)), NEVER
         else:
             is_piece = headers.is_ipv6_fragment()
             is_later = headers.is_ipv6_fragment(OFFSET_BITS) if self.is_bare else NEVER
@@ -178,19 +178,14 @@ class Matcher:
         spans = ((max(first - header, 0), last - header) for first, last in values.spans())
         written = Ranges.from_spans(each for each in spans if each[1] >= 0) & Ranges.span(0, 65535)
         if (0 in written) == (65535 in written):
-            return self._u32(fields.LENGTH, written)
-        is_zero = self._u32(fields.LENGTH, Ranges.of(0))
+            return self._in_ip_header(fields.LENGTH, written)
+        is_zero = self._in_ip_header(fields.LENGTH, Ranges.of(0))
         is_tcp = Place(self.family).has_type(Ranges.of(TCP))
         zero = both(is_zero, is_tcp if 65535 in written else Place(self.family).has_type(_NOT_TCP))
-        return either([self._u32(fields.LENGTH, written - Ranges.of(0)), zero])
+        return either([self._in_ip_header(fields.LENGTH, written - Ranges.of(0)), zero])
 
-    def _u32(self, field: Field, values: Ranges) -> Formula:
-        place = _U32[field][self.family is Family.IPV6]
-        spans = [_span(*each) for each in values.spans()]
-        return either(
-            line("u32", f'--u32 "{place}={",".join(spans[start : start + _U32_RANGES])}"')
-            for start in range(0, len(spans), _U32_RANGES)
-        )
+    def _in_ip_header(self, field: Field, values: Ranges) -> Formula:
+        return _IN_IP_HEADER[field][self.family is Family.IPV6].among(values)
 
 
 def _needs_header(term: Condition) -> bool:
@@ -208,12 +203,6 @@ def _is_icmp6_type(value: int) -> Formula:
 @lru_cache(maxsize=1024)
 def _has_payload(family: Family, test: Payload, proto: int) -> Formula:
     return headers.at_transport(family, proto, lambda at: at.has_payload(test, proto == TCP))
-
-
-def _has_socket(proto: int) -> Formula:
-    """`-m socket` also finds a listener, so at least a SYN to one must not count."""
-    opening = line("tcp", "! --syn") if proto == TCP else ALWAYS
-    return both(_is_protocol(proto), opening, line("socket", "", can_negate=False))
 
 
 def _has_flags(mask: int, wanted: int) -> Formula:

@@ -6,6 +6,7 @@ from typing import Any
 from xdpp.compiler.iptables import fidelity, names
 from xdpp.compiler.iptables.rules import RuleWriter, remark
 from xdpp.compiler.iptables.sets import Sets
+from xdpp.compiler.iptables.sockets import Sockets
 from xdpp.compiler.iptables.summary import APPROXIMATE, EXACT, UNABLE
 from xdpp.compiler.model.conditions import Condition, Established, walk
 from xdpp.compiler.model.policy import Remember
@@ -15,6 +16,7 @@ from xdpp.compiler.passes.program import Program
 _TOOLS = {Family.IPV4: "iptables", Family.IPV6: "ip6tables"}
 _HOOKS = {
     names.FILTER: "PREROUTING ! -i lo",
+    names.OUTGOING: "OUTPUT ! -o lo",
     names.NOTRACK_IN: "PREROUTING ! -i lo",
     names.NOTRACK_OUT: "OUTPUT ! -o lo",
 }
@@ -26,19 +28,20 @@ def translate(program: Program) -> tuple[dict[str, Any], dict[str, bytes]]:
     sets = Sets(policy, names.Names(policy.name))
     notracks = {f"notrack {n}": each.condition for n, each in enumerate(policy.notracks, start=1)}
     paths = {family.keyword: f"{policy.name}.{tool}" for family, tool in _TOOLS.items()}
-    files, obstacles = {}, dict[str, list[str]]()
-    for family in FAMILIES:
-        writer = RuleWriter(family, sets)
-        text = "\n".join(_table(program, family, writer, notracks))
-        files[paths[family.keyword]] = f"{text}\n".encode()
-        obstacles |= writer.obstacles
-    files[f"{policy.name}.ipset"] = sets.render()
     reassembles = any(
         isinstance(test, Established)
         for rules in program.rules.values()
         for rule in rules
         for test in walk(rule.condition)
     )
+    sockets = {family: Sockets(family, sets) for family in FAMILIES if reassembles}
+    files, obstacles = {}, dict[str, list[str]]()
+    for family in FAMILIES:
+        writer = RuleWriter(family, sets)
+        text = "\n".join(_table(program, family, writer, notracks, sockets.get(family)))
+        files[paths[family.keyword]] = f"{text}\n".encode()
+        obstacles |= writer.obstacles
+    files[f"{policy.name}.ipset"] = sets.render()
     differences: dict[str, list[str]] = {name: [] for name in (*policy.counter_names, *notracks)}
     for family, rules in program.rules.items():
         for rule in rules:
@@ -53,14 +56,22 @@ def translate(program: Program) -> tuple[dict[str, Any], dict[str, bytes]]:
         "logs": any(rule.log or isinstance(rule.action, Remember) for rule in policy.rules),
         "notrack": bool(notracks),
         "reassembles": reassembles,
+        "flows": {family.keyword: each.flows for family, each in sockets.items()},
     }
     return manifest, files
 
 
 def _table(
-    program: Program, family: Family, writer: RuleWriter, notracks: dict[str, Condition]
+    program: Program,
+    family: Family,
+    writer: RuleWriter,
+    notracks: dict[str, Condition],
+    sockets: Sockets | None,
 ) -> Iterator[str]:
-    entries = {names.FILTER: writer.write_filter(program.rules[family])}
+    after = sockets.on_arrival() if sockets else []
+    entries = {names.FILTER: writer.write_filter(program.rules[family], after)}
+    if sockets:
+        entries[names.OUTGOING] = writer.chains.define(names.OUTGOING, sockets.on_departure())
     for entry in (names.NOTRACK_IN, names.NOTRACK_OUT) if notracks else ():
         entries[entry] = writer.write_notrack(entry, notracks)
     yield f"# {remark(program.policy.name)} for IPv{family}, made by xdpp. Load the sets, and then:"

@@ -54,9 +54,10 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
         match test:
             case Established():
                 yield (
-                    "`established` is false for a SYN, and true for any other packet to a socket "
-                    "that is bound to one address, even if it listens or is not connected; "
-                    "it also turns on reassembly, so every rule sees whole datagrams"
+                    "`established` is false for a SYN, and true for other TCP to a listener that "
+                    "is bound to one address, and for ACKs to any listener in a SYN flood; for "
+                    "UDP, the host must have sent first; it also turns on reassembly, so every "
+                    "rule sees whole datagrams"
                 )
             case In(fields.TCP_MSS):
                 yield "an MSS is also found after the end of the options, or after a broken one"
@@ -80,7 +81,8 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
     if isinstance(rule.action, Remember):
         yield (
             "entries last whole seconds, a prefix of all zeros is not added, "
-            "and a full set forgets any entry or refuses the new one"
+            "a full set forgets any entry or refuses the new one, "
+            "and each family, length and duration can fill the set by itself"
         )
         if rule.action.duration > LONGEST_TIMEOUT * SECOND:
             yield "entries last 24 days at most"

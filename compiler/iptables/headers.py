@@ -8,7 +8,7 @@ the *bare* packets, through a copy of the rules that never looks for a transport
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
-from xdpp.compiler.iptables.bytecode import FRAGMENT_BITS, OFFSET_BITS, Place
+from xdpp.compiler.iptables.bytecode import FRAGMENT_BITS, OFFSET_BITS, Bits, Place
 from xdpp.compiler.iptables.chains import comment, words
 from xdpp.compiler.iptables.formulas import (
     ALWAYS,
@@ -31,6 +31,7 @@ from xdpp.compiler.reference.frames import EXTENSION_HEADERS, MAX_EXTENSION_HEAD
 EXTENSIONS, AH = Ranges.of(*EXTENSION_HEADERS), Ranges.of(51)
 
 _PLACES = [Place(Family.IPV6, depth) for depth in range(MAX_EXTENSION_HEADERS + 1)]
+_JUMBO_OPTION = 194
 _DROP = f"{comment(MALFORMED)} -j DROP"
 
 
@@ -40,10 +41,13 @@ def prologue(family: Family, rules: str, bare_rules: str) -> tuple[str, ...]:
     lines = []
     if family is Family.IPV4:
         lines += ["# A TCP fragment that overwrites the flags, and then other later fragments."]
-        lines += [f'-p tcp -f -m u32 --u32 "4&0x1FFF=1" {_DROP}', f"-f -g {bare_rules}"]
+        overwrites = Bits(6, 2, 0x1FFF).among(Ranges.of(1))
+        lines += [f"-p tcp -f {overwrites} {_DROP}", f"-f -g {bare_rules}"]
     else:
         lines += ["# Hop-by-hop options in a packet of no length, unless BIG TCP merged it."]
-        lines += [f'-m u32 --u32 "4>>8=0&&39&0xFF=0:193,195:255" {_DROP}']
+        zero, not_jumbo = Ranges.of(0), Ranges.span(0, 255) - Ranges.of(_JUMBO_OPTION)
+        is_empty = both(Bits(4, 2).among(zero), Bits(6).among(zero), Bits(42).among(not_jumbo))
+        lines += [f"{is_empty} {_DROP}"]
     for place in _PLACES if family is Family.IPV6 else [Place(family)]:
         lines.append(f"# Is what follows the IP header and {place.depth} more whole?")
         for formula, target in _sorting(place, f"-g {rules}", f"-g {bare_rules}"):

@@ -9,6 +9,7 @@ A build's own tag starts with `h`, for use by hand. `apply` puts others in its p
 import hashlib
 
 FILTER, NOTRACK_IN, NOTRACK_OUT = "filter", "notrack-in", "notrack-out"  # the entry chains
+OUTGOING = "outgoing"  # and the one that notes what the host sends, for `established`
 MISSING = "unable"  # a chain that is never declared, so that rules which jump to it cannot load
 LOG_GROUP = 30820
 LONGEST_TIMEOUT = 2_147_483  # seconds, in an ipset

@@ -4,6 +4,7 @@ A plain rule is one line. Any other has a chain, which returns at the first thin
 hold. Passing is a return to PREROUTING, where ACCEPT would skip other people's rules.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xdpp.compiler.iptables import fidelity, headers, meters, names
@@ -42,14 +43,15 @@ class RuleWriter:
         self._family, self._sets = family, sets
         self._matchers = [Matcher(family, is_bare, sets) for is_bare in (False, True)]
 
-    def write_filter(self, rules: Rules) -> str:
+    def write_filter(self, rules: Rules, after: Sequence[str]) -> str:
+        """The packets that pass go through the lines `after`."""
         remarks = [f"# {remark(format_rule(rule))}" for rule in rules]
         lists = (
             self.chains.define(word, self._list(rules, remarks, matcher))
             for word, matcher in zip(("rules", "bare-rules"), self._matchers, strict=True)
         )
         start = self.chains.define("headers", headers.prologue(self._family, *lists))
-        return self.chains.define_entry(names.FILTER, start)
+        return self.chains.define_entry(names.FILTER, start, after)
 
     def write_notrack(self, entry: str, conditions: dict[str, Condition]) -> str:
         lists = []

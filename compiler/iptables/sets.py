@@ -42,7 +42,8 @@ class Sets:
         """One for each length and duration, so that adding again never brings an expiry nearer."""
         size = self._policy.dynamic_sets[action.set_name].size
         length, timeout = action.key.length(family), seconds(action.duration)
-        kind = f"{hosts(family, length)} {sized(size)} timeout {timeout} forceadd"
+        room = f"hashsize {_buckets(size)} maxelem {size}"
+        kind = f"{hosts(family, length)} {room} timeout {timeout} forceadd"
         return self.with_state(action.set_name, kind)
 
     def with_state(self, hint: str, kind: str, *identity: object, seed: str = "") -> str:
@@ -69,20 +70,24 @@ class Sets:
         return {"name": name, "size": size, **families}
 
     def _declare_parts(self, name: str, size: int, family: Family) -> dict[str, Any]:
-        """hash:net refuses /0, so that entry is kept apart, as two halves."""
+        """hash:net refuses /0, so that entry is kept apart, as two halves.
+
+        `inherited` takes what an earlier policy added, and no rule of this one would.
+        """
         nets = f"hash:net family {_INET[family]} maxelem {_NO_LIMIT} timeout 0"
-        listed, whole = (self.with_state(name, nets, role) for role in ("listed", "whole"))
+        roles = {role: self.with_state(name, nets, role) for role in ("listed", "whole")}
         added = {
             self.added_by(action, family): {"length": length, "seconds": seconds(action.duration)}
             for action in self._writers[name]
             if (length := action.key.length(family))
         }
-        parts = [*added, listed, whole]
+        roles["inherited"] = self.with_state(name, nets, list(added.values()), size)
+        parts = [*added, *roles.values()]
         union = self.with_state(
             name, f"list:set size {len(parts)}", family, size, list(added.values())
         )
         self._commands[union] += [f"add {union} {part}" for part in parts]
-        return {"union": union, "listed": listed, "whole": whole, "added": added}
+        return {"union": union, **roles, "added": added}
 
 
 def hosts(family: Family, length: int) -> str:
@@ -92,6 +97,10 @@ def hosts(family: Family, length: int) -> str:
 
 def host_ports(family: Family) -> str:
     return f"hash:net,port family {_INET[family]}"
+
+
+def flows(family: Family) -> str:
+    return f"hash:ip,port,ip family {_INET[family]}"
 
 
 def sized(entries: int) -> str:

@@ -83,11 +83,11 @@ class TimedSet:
 
     def add(self, prefix: Prefix, duration: int | None, now: int, *, by_operator: bool) -> None:
         self._forget_expired(now)
-        if prefix not in self._entries and len(self._entries) >= self._size:
+        is_full = prefix not in self._entries and len(self._entries) >= self._size
+        if is_full and not self._forget_soonest(by_operator=False, until=math.inf):
             if by_operator:
                 raise SetFull
-            if not self._forget_soonest(by_operator=False, until=math.inf):
-                return
+            return
         entry = self._entries.setdefault(prefix, _Entry(0, by_operator))
         entry.expiry = max(entry.expiry, math.inf if duration is None else now + duration)
         entry.by_operator |= by_operator

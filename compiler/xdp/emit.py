@@ -20,7 +20,7 @@ _HEADER_ORDER = (
     "tcp_options",
     "meters",
     "events",
-    "dynamic",
+    "dynamic_writes",
     "sockets",
     "cookies",
 )
@@ -104,7 +104,7 @@ def translate(program: Program) -> XdpSource:
         for name, declared in policy.dynamic_sets.items()
     ]
     filters = [translate_filter(program, family, needs) for family in FAMILIES]
-    needs.headers |= {"dynamic"} if sets else set()
+    needs.headers |= {"dynamic_writes"} if sets else set()
     needs.headers |= {"sockets"} if needs.established else set()
     return XdpSource(program, filters, needs, sets)
 

@@ -87,7 +87,6 @@ class Needs:
     regions: dict[tuple[str, str], Region] = field(default_factory=dict)
     region_words: int = 0
     set_lookups: set[tuple[str, Family]] = field(default_factory=set)
-    set_writes: set[str] = field(default_factory=set)
     established: set[Family] = field(default_factory=set)
     targets: Targets = field(default_factory=Targets)
     rule_names: Identifiers = field(default_factory=Identifiers)

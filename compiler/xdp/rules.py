@@ -168,7 +168,6 @@ def _statements(
 
     statements = []
     if isinstance(action, Remember):
-        needs.set_writes.add(action.set_name)
         arguments = f"{family}, {translator.address_arguments('src')}, {action.key.length(family)}"
         add = f"add_to_{needs.set_names.of(action.set_name)}({arguments}, {action.duration})"
         statements += [f"if ({add})", f"\t{report('true')}"]

@@ -17,7 +17,7 @@ _STEPS_A_NANOSECOND = 16
 _MOST_FRACTION_BITS = 24
 _TIME_BITS = 60  # prices and depths stay under this, so that no sum overflows
 _MANY_TICKS = SECOND // 2  # for anything this long, a clock that moves once a tick will do
-_HASH_ENTRY_BYTES = 96  # the kernel's bookkeeping, the key and the expiry
+_HASH_ENTRY_BYTES = 104  # the kernel's bookkeeping, the key and the expiry
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class SetLayout:
     @property
     def size_in_bytes(self) -> int:
         hints_and_expiries = (3 << self.hint_bits) + (8 << self.heap_depth)
-        return hints_and_expiries + (32 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
+        return hints_and_expiries + (36 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
 
 
 def lay_out_set(policy: Policy, declared: DynamicSet, name: str) -> SetLayout:

@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from xdpp.compiler.iptables import names
 from xdpp.compiler.model.prefix import Family
@@ -27,9 +26,9 @@ _RELEASE_SECONDS = 5  # nf_tables lets go of a set some time after the rule is d
 
 
 class Firewall:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, as_before: str | None = None) -> None:
         self.records = records
-        self.chosen = Iptables.chosen()
+        self.chosen = Iptables.chosen(as_before=as_before)
         recorded = [Iptables(variant) for variant in records.variants()]
         self._tables: dict[_Place, Table] = {}
         self._gates: dict[Gate, int] = {}  # how long each stays open
@@ -97,14 +96,10 @@ class Firewall:
         return merged(found)
 
     def look_in_every_variant(self) -> None:
-        """Rules can outlive their record. Merely listing a legacy table would create it."""
-        legacy = Path("/proc/thread-self/net/ip_tables_names")
+        """Rules can outlive their record."""
         for iptables in map(Iptables, tools.VARIANTS):
-            is_possible = iptables.variant == "nft" or (
-                legacy.exists() and "raw" in legacy.read_text()
-            )
             with suppress(XdppError):
-                if is_possible and self.table(iptables, Family.IPV4).hooks:
+                if self.table(iptables, Family.IPV4).hooks:
                     self._variants = list(dict.fromkeys([*self._variants, iptables]))
 
     def counts(self, generation: Generation) -> list[Counts]:
@@ -191,6 +186,7 @@ class Firewall:
         """Removes the chains, sets and records that no hook leads to."""
         if not self._needs_tidying:
             return
+        self._needs_tidying = False
         hooks = self._all_hooks()
         kept = {hook.tag for hook in hooks}
         for place in self._places():
@@ -240,17 +236,17 @@ class Firewall:
 
 
 @contextmanager
-def reading() -> Iterator[Firewall]:
+def reading(as_before: str | None = None) -> Iterator[Firewall]:
     records = Records()
     with records.locked():
-        yield Firewall(records)
+        yield Firewall(records, as_before)
 
 
 @contextmanager
-def changing() -> Iterator[Firewall]:
+def changing(as_before: str | None = None) -> Iterator[Firewall]:
     records = Records()
     with records.locked():
-        firewall = Firewall(records)
+        firewall = Firewall(records, as_before)
         try:
             yield firewall
         except BaseException:
@@ -281,6 +277,6 @@ def _destroy_sets(unused: list[str]) -> None:
                 unused.remove(name)
             except XdppError as failure:
                 if time.monotonic() > deadline:
-                    message = f"the change is made, but the old ipset {name} is still in use"
+                    message = f"the old ipset {name} is still in use"
                     raise XdppError(message, "remove the rule of yours that names it") from failure
         time.sleep(0.01 if unused else 0)

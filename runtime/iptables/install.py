@@ -13,10 +13,11 @@ from xdpp.runtime.inheritance import Inheritance
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.iptables.devices import devices_of
 from xdpp.runtime.iptables.firewall import Firewall, sets_of
+from xdpp.runtime.iptables.flows import note_connected_sockets
 from xdpp.runtime.iptables.records import Generation
 from xdpp.runtime.iptables.script import Script
 from xdpp.runtime.iptables.table import Hook
-from xdpp.runtime.iptables.tools import change_sets
+from xdpp.runtime.iptables.tools import change_sets, ipset
 from xdpp.runtime.trial import Trial
 
 
@@ -34,9 +35,10 @@ class Installation:
     ) -> None:
         self._firewall, self._build, self._trial = firewall, build, trial
         self._names = [interface.name for interface in interfaces]
-        has_notrack = build.manifest.get("iptables", {}).get("notrack", False)
+        layout = build.manifest.get("iptables", {})
         self._entries = [names.FILTER] * filters
-        self._entries += [names.NOTRACK_IN, names.NOTRACK_OUT] * has_notrack
+        self._entries += [names.NOTRACK_IN, names.NOTRACK_OUT] * layout.get("notrack", False)
+        self._entries += [names.OUTGOING] * (filters and bool(layout.get("flows")))
         self._owners: dict[str, str] = {}  # of each device
         for interface in interfaces if self._entries else ():
             self._owners |= dict.fromkeys(devices_of(interface, filters=filters), interface.name)
@@ -67,7 +69,7 @@ class Installation:
             lines=sum(line.startswith("-A") for lines in script.rules.values() for line in lines),
         )
         self._firewall.begin(new)
-        change_sets(commands)
+        change_sets(commands if state == tag else _without_existing(commands))
         for family, lines in script.rules.items():
             self._firewall.restore(iptables, family, lines)
         if names.FILTER in self._entries:
@@ -83,6 +85,7 @@ class Installation:
         for name, parts in sets_of(generation).items():
             if any(entries := inherited.entries_of(name)):
                 parts.absorb(entries)
+        note_connected_sockets(generation.manifest["iptables"], generation.state)
         unchanged = {rule["fingerprint"] for rule in generation.manifest["rules"]}
         counted = inherited.counts.items()
         generation.carried = {key: list(each) for key, each in counted if key in unchanged}
@@ -97,8 +100,15 @@ class Installation:
         return self._firewall.records.read(tags.pop()) if is_own else None
 
     def _hooks(self, generation: Generation) -> list[Hook]:
-        return [
+        hooks = (
             Hook.to(generation.tag, generation.state, entry, interface, device)
             for entry in self._entries
             for device, interface in self._owners.items()
-        ]
+        )
+        return list(dict.fromkeys(hooks))
+
+
+def _without_existing(commands: bytes) -> bytes:
+    """A set that is kept may have been resized, and ipset would then refuse to create it again."""
+    existing = set(ipset("list", "-name").encode().split()) if commands else set()
+    return re.sub(rb"create (\S+) .*\n", lambda c: b"" if c[1] in existing else c[0], commands)

@@ -17,6 +17,7 @@ from xdpp.compiler.iptables import names
 from xdpp.errors import XdppError
 from xdpp.runtime import netlink
 from xdpp.runtime.build import Build
+from xdpp.runtime.iptables.flows import note_connected_sockets
 from xdpp.runtime.iptables.nflog import Logged, LogGroup
 from xdpp.runtime.iptables.script import Script
 from xdpp.runtime.iptables.set_parts import SetParts
@@ -92,6 +93,8 @@ class Sandbox:
                 handle.setsockopt(socket.SOL_TCP, _TCP_REPAIR, 1)
             handle.bind((*local, 0, 1) if family == socket.AF_INET6 else local)
             handle.connect((*remote, 0, 1) if family == socket.AF_INET6 else remote)
+            with self._namespace.entered():
+                note_connected_sockets(self._layout, _TAG)
             yield
 
     @contextmanager

@@ -30,9 +30,12 @@ class Hook(NamedTuple):
 
     @staticmethod
     def to(tag: str, state: str, entry: str, interface: str, device: str) -> "Hook":
-        chain, side = ("OUTPUT", "-o") if entry == names.NOTRACK_OUT else ("PREROUTING", "-i")
+        chain, side = {
+            names.NOTRACK_OUT: ("OUTPUT", f"-o {device}"),
+            names.OUTGOING: ("OUTPUT", "! -o lo"),  # an answer may come back another way
+        }.get(entry, ("PREROUTING", f"-i {device}"))
         comment = f'-m comment --comment "xdpp {interface} {state}"'
-        spec = f"{side} {device} {comment} -j xdpp.{tag}.{entry}"
+        spec = f"{side} {comment} -j xdpp.{tag}.{entry}"
         return Hook(chain, spec, interface, state, tag, entry)
 
     @property

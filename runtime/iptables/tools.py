@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from xdpp.compiler.model.prefix import FAMILIES, Family
 from xdpp.errors import XdppError
@@ -14,13 +15,19 @@ _SYSTEM_FOLDERS = ("/usr/sbin", "/sbin")
 _LOCK_SECONDS = "30"
 
 
+class SetIsFull(XdppError):
+    pass
+
+
 @dataclass(frozen=True)
 class Iptables:
     variant: str  # empty if the host's has no variants
 
     @staticmethod
-    def chosen(variant: str | None = None) -> "Iptables":
-        variant = variant or os.environ.get("XDPP_IPTABLES")
+    def chosen(variant: str | None = None, *, as_before: str | None = None) -> "Iptables":
+        """The one named; or XDPP_IPTABLES; or the one used before; or the host's."""
+        is_installed = as_before in VARIANTS and find_tool(f"iptables-{as_before}-restore")
+        variant = variant or os.environ.get("XDPP_IPTABLES") or (as_before if is_installed else "")
         if not variant:
             program = os.path.basename(os.path.realpath(find_tool("iptables-restore") or ""))
             return Iptables(next((each for each in VARIANTS if each in program), ""))
@@ -33,7 +40,10 @@ class Iptables:
         return f"iptables-{self.variant}".rstrip("-")
 
     def save(self, family: Family, *, all_tables: bool = False) -> str:
-        return _run([self._tool(family, "save"), "-c", *([] if all_tables else ["-t", "raw"])])
+        tool = self._tool(family, "save")
+        if not all_tables and self.variant != "nft" and find_tool(tool) and _lacks_raw(family):
+            return ""  # listing a legacy table would create it
+        return _run([tool, "-c", *([] if all_tables else ["-t", "raw"])])
 
     def restore(self, family: Family, lines: list[str]) -> None:
         """Changes the raw table in one step, or not at all."""
@@ -67,6 +77,14 @@ def find_tool(tool: str) -> str | None:
     return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_FOLDERS]))
 
 
+def _lacks_raw(family: Family) -> bool:
+    stem = "ip" if family is Family.IPV4 else "ip6"
+    try:
+        return "raw" not in Path(f"/proc/thread-self/net/{stem}_tables_names").read_text().split()
+    except OSError as failure:
+        return isinstance(failure, FileNotFoundError)
+
+
 def _run(command: list[str], text: bytes = b"") -> str:
     tool, *arguments = command
     if not (path := find_tool(tool)):
@@ -82,4 +100,5 @@ def _run(command: list[str], text: bytes = b"") -> str:
     if "Permission denied" in said or "not permitted" in said:
         raise XdppError(f"cannot run {tool}: this needs root", "run as root")
     hint = "`dmesg` may say why; docs/iptables.md lists the kernel modules that xdpp uses"
-    raise XdppError(f"{tool} failed: {said}", hint)
+    kind = SetIsFull if "Hash is full" in said else XdppError
+    raise kind(f"{tool} failed: {said}", hint)

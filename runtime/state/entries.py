@@ -1,11 +1,13 @@
 """The operator's entries in the confirmed policy's sets. Unlike its bans, they outlive a reboot.
 
+Those of a set that only the previous policy had are kept too, for `rollback`.
+
 namespaces/NAMESPACE/INTERFACE/set-DIGEST.json
 """
 
 import hashlib
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from xdpp.compiler.model.prefix import Prefix, parse_address
@@ -29,14 +31,18 @@ def saved(interfaces: Collection[str], names: Iterable[str]) -> Inheritance:
     return Inheritance(sets={name: ({}, listed) for name, listed in found.items() if listed})
 
 
-def save_all(interfaces: Collection[str], sets: dict[str, Expiries]) -> None:
-    """Makes these the only sets."""
+def save_all(
+    interface: str, sets: dict[str, Expiries], dropped: Callable[[], Collection[str] | None]
+) -> None:
+    """Makes these the only sets, besides those that a rollback may need; None is any."""
     for name, listed in sets.items():
         if listed:
-            save(interfaces, name, listed)
-    for interface in interfaces:
-        wanted = {_path(interface, name) for name, listed in sets.items() if listed}
-        for path in set(_files(interface)) - wanted:
+            save([interface], name, listed)
+        else:
+            _path(interface, name).unlink(missing_ok=True)
+    others = set(_files(interface)) - {_path(interface, name) for name in sets}
+    if others and (kept := dropped()) is not None:
+        for path in others - {_path(interface, name) for name in kept}:
             path.unlink()
 
 

@@ -4,7 +4,7 @@ namespaces/NAMESPACE/INTERFACE/history.json
 """
 
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -33,6 +33,7 @@ class Applied:
     allow_approximate: bool
     is_trial: bool
     at: float  # seconds since 1970
+    variant: str | None = field(default=None, compare=False)  # of iptables
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ class History:
     def builds(self) -> set[str]:
         kept = (self.confirmed, self.previous, self.trial, self.intent)
         return {each.build for each in kept if each}
+
+    def without_trial(self, begun: Applied | None = None) -> "History":
+        return replace(self, trial=None, lapsed=begun or self.trial or self.lapsed)
 
     def after(self, applied: Applied) -> "History":
         if applied.is_trial:
@@ -74,13 +78,13 @@ def read(interface: str) -> History:
     return _read(folder_of(interface) / _FILE)
 
 
-def read_all() -> dict[str, History]:
+def read_all(named: Collection[str] = ()) -> dict[str, History]:
     """By interface, for this namespace. A damaged one stops only the commands that name it."""
     found = {}
     for name in interfaces():
         with suppress(Damaged):
             found[name] = read(name)
-    return found
+    return found | {name: read(name) for name in named}
 
 
 def write(interface: str, history: History) -> None:
@@ -96,11 +100,13 @@ def set_intent(names: Collection[str], intent: Applied | None) -> None:
 
 
 def groups(
-    pick: Callable[[History], Applied | None], names: Collection[str] = ()
+    pick: Callable[[History], Applied | None],
+    names: Collection[str] = (),
+    among: Mapping[str, History] | None = None,
 ) -> dict[Applied, list[str]]:
     """The interfaces that were applied together; only groups with one of `names`, if any."""
     found: dict[Applied, list[str]] = {}
-    for name, each in (read_all() | {name: read(name) for name in names}).items():
+    for name, each in (read_all(names) if among is None else among).items():
         if applied := pick(each):
             found.setdefault(applied, []).append(name)
     return {key: group for key, group in found.items() if not names or set(group) & set(names)}

@@ -5,14 +5,13 @@ copied just before the swap. A meter then forgives what was sent in between, and
 entries follow after the swap.
 """
 
-from contextlib import suppress
+from collections.abc import Collection
 from typing import Any
 
-from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Map
 from xdpp.runtime.build import Build, Manifest
 from xdpp.runtime.inheritance import Inheritance
-from xdpp.runtime.sets import Expiries, fitted, latest, newer
+from xdpp.runtime.sets import Expiries, Owned, fitted, latest, newer
 from xdpp.runtime.xdp.counters import carry_counters, read_counters
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.set_maps import MAP_KINDS
@@ -39,10 +38,10 @@ class Handover:
         self._inherited = inherited or Inheritance()
         self._olds = olds
         self._counted = olds if may_share else []  # or two programs would claim the same packets
-        self._copied_sets: dict[str, Expiries] = {}
+        self._copied: dict[str, Expiries] = {}  # the old programs' own entries, by set
         self.seed: int | None = olds[0].record["seed"] if olds else None
-        is_alone = may_share and len(olds) == 1 and not self._inherited.sets
-        self.shared = _shareable(olds[0], build.manifest) if is_alone else {}
+        is_alone = may_share and len(olds) == 1
+        self.shared = _shareable(olds[0], build.manifest, self._inherited.sets) if is_alone else {}
         if is_trial:
             self.shared = {name: each for name, each in self.shared.items() if name in _REPORTS}
 
@@ -57,16 +56,11 @@ class Handover:
     def after_swap(self, new: Instance, final: Inheritance) -> None:
         """`final` is the last reading of whatever filtered in iptables mode."""
         carry_counters(self._counted, new, final.counts)
-        for name in final.sets.keys() & _sets(new.manifest).keys():
-            members = LiveSet(new, name)
-            if late := newer(final.sets[name][0], latest(*members.live())):
-                with suppress(XdppError):
-                    members.add_until(late)
-        for name, seen in self._copied_sets.items():
+        for name, seen in self._copied.items():
             added, _ = self._entries_of(name)
-            if late := {each: expiry for each, expiry in added.items() if seen.get(each) != expiry}:
-                with suppress(XdppError):  # a full set forgets the packet path's entries anyway
-                    LiveSet(new, name).add_until(late)
+            late = {each: expiry for each, expiry in added.items() if expiry > seen.get(each, 0)}
+            elsewhere = newer(final.entries_of(name)[0], self._inherited.entries_of(name)[0])
+            LiveSet(new, name).maps.take_in(latest(late, elsewhere))
 
     def _copy_meters(self, new: Instance) -> None:
         target = new.maps["meters"].memory
@@ -80,15 +74,15 @@ class Handover:
                         target[place : place + size] = source[start : start + size]
 
     def _copy_set(self, target: LiveSet, seed: int) -> None:
-        added, listed = self._entries_of(target.name)
-        self._copied_sets[target.name] = dict(added)
-        kept, _ = fitted(target.name, target.size, (added, listed))
-        unsought = target.maps.start(seed, kept)
-        target.maps.write_listed({}, latest(listed, unsought))
+        own, others = self._entries_of(target.name), self._inherited.entries_of(target.name)
+        self._copied[target.name] = own[0]
+        entries = latest(own[0], others[0]), latest(own[1], others[1])
+        added, listed = fitted(target.name, target.size, entries)
+        target.maps.start(seed, added)
+        target.maps.write_listed({}, listed)
 
-    def _entries_of(self, name: str) -> tuple[Expiries, Expiries]:
+    def _entries_of(self, name: str) -> Owned:
         owned = [LiveSet(old, name).live() for old in self._olds if name in _sets(old.manifest)]
-        owned.append(self._inherited.entries_of(name))
         return latest(*(each[0] for each in owned)), latest(*(each[1] for each in owned))
 
 
@@ -100,12 +94,14 @@ def inheritance_of(instance: Instance) -> Inheritance:
     )
 
 
-def _shareable(old: Instance, manifest: Manifest) -> dict[str, Map]:
+def _shareable(old: Instance, manifest: Manifest, joined: Collection[str]) -> dict[str, Map]:
+    """The `joined` sets take in entries from elsewhere too."""
     names = {name: name for name in _REPORTS}
     if _regions(old.manifest) == _regions(manifest):
         names["meters"] = "meters"
+    is_alike = old.manifest["xdp"]["layout"] == manifest["xdp"]["layout"]
     for name, layout in _sets(manifest).items():
-        earlier = _sets(old.manifest).get(name)
+        earlier = _sets(old.manifest).get(name) if is_alike and name not in joined else None
         if earlier and {**earlier, "map": None} == {**layout, "map": None}:
             names |= {f"{k}_of_{layout['map']}": f"{k}_of_{earlier['map']}" for k in MAP_KINDS}
     return {new: old.maps[earlier] for new, earlier in names.items() if earlier in old.maps}

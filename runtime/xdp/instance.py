@@ -14,7 +14,7 @@ from typing import Any
 
 from xdpp.formats import PROGRAM, read_manifest
 from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program, pin_all
-from xdpp.runtime.bpf.objects import load_object
+from xdpp.runtime.bpf.objects import load_programs
 from xdpp.runtime.build import Build, Manifest
 from xdpp.runtime.forwarding.loader import Wiring
 from xdpp.runtime.interfaces import Interface, own_macs
@@ -24,12 +24,14 @@ _MOST_MACS = 8
 _CONFIG = struct.Struct(f"<QQIIII{8 * _MOST_MACS}s")  # `config` in host.h
 _LARGEST_WINDOW_SCALE = 14
 _TRACE = "trace_"  # starts the name of a pinned tracing link
+_EDITOR = "editor_of_"  # and that of a program that edits a dynamic set
 
 
 @dataclass(frozen=True)
 class Instance:
     program: Program
     maps: dict[str, Map]
+    editors: dict[str, Program]
     traces: dict[str, Link] = field(default_factory=dict)
 
     @staticmethod
@@ -53,7 +55,7 @@ class Instance:
             data[".bss"] = tables
         wiring = Wiring(build, interfaces, is_replay=is_replay) if "forwarding" in xdp else None
         given = {**(shared or {}), **(wiring.maps if wiring else {})}
-        program, maps = load_object(build.files[xdp["object"]], "xdpp", data, given)
+        programs, maps = load_programs(build.files[xdp["object"]], data, given)
         if wiring:
             wiring.connect(maps)
         record = {
@@ -64,17 +66,19 @@ class Instance:
             **({"forwarding": wiring.record} if wiring else {}),
         }
         maps["record"] = Map.holding("xdpp_record", json.dumps(PROGRAM.stamp(record)).encode())
-        return Instance(program, maps, wiring.links if wiring else {})
+        return Instance(programs.pop("xdpp"), maps, programs, wiring.links if wiring else {})
 
     @staticmethod
     def open(folder: Path) -> Instance:
         """The tracing links stay unopened, so that only their pins keep them."""
-        pins = (pin for pin in folder.iterdir() if not pin.name.startswith(("program", _TRACE)))
-        return Instance(Program.open(folder / "program"), {pin.name: Map.open(pin) for pin in pins})
+        others = ("program", _TRACE, _EDITOR)
+        maps = {p.name: Map.open(p) for p in folder.iterdir() if not p.name.startswith(others)}
+        editors = {pin.name: Program.open(pin) for pin in folder.glob(f"{_EDITOR}*")}
+        return Instance(Program.open(folder / "program"), maps, editors)
 
     def pin(self, folder: Path) -> None:
         traces = {_TRACE + name: link for name, link in self.traces.items()}
-        pin_all(folder, {**self.maps, **traces, "program": self.program})
+        pin_all(folder, {**self.maps, **self.editors, **traces, "program": self.program})
 
     @cached_property
     def record(self) -> dict[str, Any]:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from xdpp.runtime.sets import DynamicSet, layout_of
 from xdpp.runtime.xdp.instance import Instance, coarse_time
-from xdpp.runtime.xdp.set_maps import SetMaps
+from xdpp.runtime.xdp.set_maps import EditedMaps
+from xdpp.runtime.xdp.set_maps_v1 import FirstMaps
 
 
 class LiveSet(DynamicSet):
     def __init__(self, instance: Instance, name: str, clock: Callable[[], int] = coarse_time):
         self.layout = layout_of(name, instance.manifest["xdp"]["dynamic_sets"])
-        self.maps = SetMaps(instance, self.layout)
+        kind = FirstMaps if instance.manifest["xdp"]["layout"] == 1 else EditedMaps
+        self.maps = kind(instance, self.layout)
         super().__init__(name, self.layout["size"], self.maps, clock)

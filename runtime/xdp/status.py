@@ -41,7 +41,7 @@ def read_status(live: Live) -> Status:
         applied_at=instance.record["loaded_at"],
         shared_with=tuple(name for index, name in socket.if_nameindex() if index in others),
         rules=tuple(RuleStatus(rule["name"], rule["verdict"], *counts) for rule, counts in counted),
-        sets=tuple(SetStatus(each.name, len(each.entries()), each.size) for each in sets),
+        sets=tuple(SetStatus(s.name, len(s.entries()), s.size, *s.maps.losses()) for s in sets),
         syncookies=_cookies(instance) if "cookies" in instance.maps else None,
         forwarding=read_forwarding(instance),
     )

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import threading
 import time
 from random import Random
 
@@ -22,6 +23,7 @@ dynamic set bans size {size}
 rule banned: drop if src in bans
 rule trap: ban bans for 1h if dport == 23 {meter}
 """
+TRAP_FIRST = "rule trap: ban bans for 1h if dport == 23\nrule banned: drop if src in bans"
 
 
 def bans(size=100, meter=""):
@@ -144,7 +146,7 @@ def test_a_source_banned_again_after_a_flush_takes_one_place():
     engine = XdpEngine(policy_of(bans(size=4)))
     members = engine.sandbox.dynamic_set("bans")
     for numbers in ((1, 2), (1, 2, 3, 4)):
-        members.replace([], None)
+        members.replace({})
         for number in numbers:
             engine.run(udp_from(number, 23))
     assert len(members.entries()) == 4
@@ -262,3 +264,72 @@ def test_established_asks_the_real_sockets(net, host, client):
         newcomer.connect((host, 22))
     assert net.packets("new") > 1
     assert drain(unconnected) == []
+
+
+def full_set(size):
+    engine = XdpEngine(policy_of(f"dynamic set bans size {size}\n{TRAP_FIRST}"))
+    ban_each(engine, range(size))
+    return engine, engine.sandbox.dynamic_set("bans")
+
+
+def ban_each(engine, numbers):
+    engine.run(udp_from(0))  # which sets the program's clock
+    for number in numbers:
+        engine.sandbox.instance.program.run(udp_from(number, 23))
+
+
+def numbers_in(members):
+    return {entry.prefix.address - 0xC6120000 for entry in members.entries()}
+
+
+@pytest.mark.parametrize("renewed_after", [1000, 60 * SECOND], ids=["at once", "later"])
+@pytest.mark.parametrize("hours", [0, 2], ids=["live", "expired"])
+def test_a_set_full_of_renewed_bans_loses_no_new_one(renewed_after, hours):
+    size = 65536 if hours else 4096
+    engine, members = full_set(size)
+    engine.wait(renewed_after)
+    ban_each(engine, range(size))
+    engine.wait(SECOND + hours * 3600 * SECOND)
+    ban_each(engine, fresh := range(70_000, 70_300))
+    assert set(fresh) <= numbers_in(members)
+    assert members.maps.losses() == (0 if hours else 300, 0)
+
+
+def test_the_one_ban_that_was_not_renewed_goes_first():
+    engine, members = full_set(4096)
+    engine.wait(60 * SECOND)
+    ban_each(engine, set(range(4096)) - {2500})
+    ban_each(engine, [5000])
+    assert numbers_in(members) == {*range(4096), 5000} - {2500}
+
+
+def test_deleting_from_a_large_full_set_makes_just_that_much_room():
+    engine, members = full_set(65536)
+    members.delete([entry.prefix for entry in members.entries()[::600][:100]])
+    engine.wait(SECOND)
+    ban_each(engine, fresh := range(70_000, 70_300))
+    held = numbers_in(members)
+    assert (set(fresh) <= held, len(held), members.maps.losses()) == (True, 65536, (200, 0))
+
+
+@pytest.mark.parametrize("hours", [0, 2], ids=["live", "expired"])
+def test_a_long_list_from_the_operator_leaves_the_rest_to_new_bans(hours):
+    engine, members = full_set(4096)
+    engine.wait(SECOND + hours * 3600 * SECOND)
+    members.add([Prefix(Family.IPV4, 0xC6130000 + n, 32) for n in range(3796)], None)
+    ban_each(engine, fresh := range(5000, 5300))
+    assert numbers_in(members) == {*fresh, *range(65536, 65536 + 3796)}
+
+
+def test_edits_during_bans_from_two_cpus_keep_the_heap_whole():
+    engine, members = full_set(256)
+    program, numbers = engine.sandbox.instance.program, iter(range(256, 30_000))
+    flood = threading.Thread(
+        target=on_two_cpus, args=[lambda: [program.run(udp_from(n, 23)) for n in numbers]]
+    )
+    flood.start()
+    while flood.is_alive():
+        members.delete([entry.prefix for entry in members.entries()[::3]])
+    engine.wait(SECOND)
+    ban_each(engine, fresh := range(40_000, 40_256))
+    assert numbers_in(members) == set(fresh)

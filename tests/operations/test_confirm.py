@@ -30,8 +30,8 @@ def test_the_previous_policy_is_back_at_the_deadline_with_no_process(host, old, 
     time.sleep(3.1)  # `blocked` wants the families to agree, so it must not straddle the deadline
     assert host.blocked() == ({0} if old else set())
     status = host.net.status()
-    assert (status and status.mode, host.leftovers()) == (old, before)
     late = host.xdpp("confirm", check=False)
+    assert (status and status.mode, host.leftovers()) == (old, before)
     assert (late.returncode, "is undone" in late.stderr) == (1, True)
 
 

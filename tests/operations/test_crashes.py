@@ -15,6 +15,7 @@ import pytest
 import xdpp
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of, wait_until
 from tests.support.operating import NEW, OLD, blocking
+from xdpp.runtime import journal
 from xdpp.runtime.bpf.handles import Link, Map, Program
 from xdpp.runtime.bpf.library import ffi, libbpf
 from xdpp.runtime.state import history
@@ -49,6 +50,12 @@ def killed_at(step, machine, command):
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert code in (0, -signal.SIGKILL)
     return code != 0
+
+
+def recover(host):
+    """As any command that changes something does first."""
+    with host.net.host.namespace.entered(), journal.changing():
+        pass
 
 
 CASES = [
@@ -94,6 +101,10 @@ def test_kill_9_at_every_step(host, old, new, command):
         if not killed_at(step, host.net.host, run):
             break
         assert host.blocked() in allowed, step
+        before = host.leftovers()
+        host.net.status()
+        assert host.leftovers() == before, step
+        recover(host)
         status = host.net.status()
         with host.net.host.namespace.entered():
             record = history.read("eth0")
@@ -131,7 +142,7 @@ def test_a_full_disk_leaves_one_whole_policy(host, mode, tmp_path, monkeypatch):
         except xdpp.XdppError as failure:
             failures.append(failure.message)
         (disk / "filler").unlink()
-        host.net.status()
+        recover(host)
         assert host.leftovers() == tidy
         if host.blocked() != {0}:
             break
@@ -164,7 +175,7 @@ def own_objects(pins):
     lib = libbpf()
     found = set()
     for path in pins.glob("*/**/*"):
-        if path.name == "program":
+        if path.name.startswith(("program", "editor_of_")):
             found.add((lib.bpf_prog_get_fd_by_id, Program.open(path).id))
         elif path.parent.name == "links":
             assert Link.open(path).ifindex

@@ -56,19 +56,15 @@ class _LiveSetName(click.types.StringParamType):
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
         from xdpp.runtime.interfaces import find_interface
-        from xdpp.runtime.live import running
+        from xdpp.runtime.live import set_names
         from xdpp.runtime.state import history
 
         names: set[str] = set()
         with suppress(XdppError, OSError):  # only root may look
             # `--dev` usually comes later on the line.
             for name in [ctx.params["name"]] if ctx.params.get("name") else history.read_all():
-                with suppress(XdppError), running(find_interface(name)) as found:
-                    if found:
-                        manifest = (
-                            found[1] if isinstance(found, tuple) else found.instance
-                        ).manifest
-                        names |= {each["name"] for each in manifest["iptables"]["dynamic_sets"]}
+                with suppress(XdppError):
+                    names.update(set_names(find_interface(name)))
         return _offered(names, incomplete)
 
 

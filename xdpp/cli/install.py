@@ -101,7 +101,8 @@ def _show_differences(request: Request, before: list[Status]) -> list[dict[str, 
 def _warn_of_lost_sets(request: Request, before: list[Status], fate: str) -> None:
     held = {each.name: each.entries for status in before for each in status.sets if each.entries}
     for name in (name for name in held if name not in request.build.set_names):
-        warn(f"the set `{name}` {fate}, with its {plural(held[name], 'entry', 'entries')}")
+        entries = plural(held[name], "entry", "entries")
+        warn(f"the set `{name}` {fate}, with its {entries}; `rollback` brings back only your own")
 
 
 def _tell(text: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import click
 
@@ -78,15 +78,20 @@ def confirm(names: tuple[str, ...], form: str) -> None:
     xdpp confirm
     xdpp confirm --dev eth0
     """
+    from xdpp.runtime import changes
+
     try:
-        confirmed = api.confirm(names)
+        with kernel_errors("confirm the policy"):
+            confirmed, lapsed = changes.confirm(api.recorded_names(names))
     except NotConfirmed as failure:
         print_error(failure)
         if form == "json":
             print_json({"confirmed": failure.confirmed, "lapsed": failure.lapsed})
         sys.exit(FINDING)
+    if lapsed:
+        warn(f"the change to {', '.join(lapsed)} was not confirmed in time, and is undone")
     if form == "json":
-        print_json({"confirmed": confirmed, "lapsed": []})
+        print_json({"confirmed": confirmed, "lapsed": lapsed})
     else:
         say(f"{', '.join(confirmed)}: confirmed" if confirmed else "nothing awaits confirmation")
 
@@ -103,15 +108,13 @@ def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: 
     xdpp rollback --dev eth0 --dry-run
     """
     from xdpp.cli.install import end_trial, install
-    from xdpp.runtime import changes
-    from xdpp.runtime.state import builds
+    from xdpp.runtime import changes, journal
 
     trial, request = api.trial_of(confirm), None
     with kernel_errors("roll back"):
         group, target, ends_trial = changes.way_back(api.recorded_names(names), caution["dry_run"])
         if target:
-            build, interfaces = builds.read(target.build), api.find_interfaces(group)
-            request = api.request(build, interfaces, target.mode, target.allow_approximate, trial)
+            request = replace(journal.request_for(target, api.find_interfaces(group)), trial=trial)
         if ends_trial and trial:
             raise XdppError(
                 "a trial is running, and its end cannot be on trial", "drop `--confirm`"
@@ -143,8 +146,8 @@ def restore(names: tuple[str, ...], form: str) -> None:
     for each in results:
         if each.failure:
             print_error(XdppError(f"{each.interface}: {each.failure.message}", each.failure.hint))
-        for difference in each.attachment.differences if each.attachment else ():
-            warn(difference)
+        for text in each.warnings:
+            warn(text)
         if form == "text" and not each.failure:
             how = f"back on, in {each.attachment.mode} mode" if each.attachment else "on already"
             say(f"{each.interface}: {each.policy} is {how}")

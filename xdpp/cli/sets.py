@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -15,7 +16,7 @@ from xdpp.compiler.model.units import SECOND
 from xdpp.errors import XdppError, kernel_errors
 
 if TYPE_CHECKING:
-    from xdpp.runtime.sets import DynamicSet
+    from xdpp.runtime.sets import Durations, DynamicSet
 
 _Items = tuple[str, ...]
 _Result = TypeVar("_Result")
@@ -59,8 +60,8 @@ def add(
     \b
     xdpp set add offenders 198.51.100.7 --for 1h --dev eth0
     """
-    prefixes = _prefixes(items, path)
-    _edit(name, set_name, lambda members: members.add(prefixes, duration))
+    prefixes = _prefixes(items, path, duration)
+    _edit(name, set_name, lambda members: members.add_for(prefixes))
     _report(set_name, "added", len(prefixes), form)
 
 
@@ -74,7 +75,7 @@ def delete(set_name: str, items: _Items, name: str, path: str | None, form: str)
     """
     prefixes = _prefixes(items, path)
     deleted, remaining = _edit(name, set_name, lambda members: members.delete(prefixes))
-    for prefix in prefixes[:20]:
+    for prefix in islice(prefixes, 20):
         wider = (Prefix.around(prefix.family, prefix.address, n) for n in range(prefix.length))
         if cover := next((each for each in wider if each in remaining), None):
             note(f"{prefix} is still in the set, as part of {cover}")
@@ -99,11 +100,11 @@ def replace(
     \b
     xdpp set replace feed --from feed.txt --min 1000 --dev eth0
     """
-    prefixes = _prefixes(items, path)
+    prefixes = _prefixes(items, path, duration)
     if len(prefixes) < least:
         message = f"there are only {len(prefixes):,} distinct entries, so nothing was changed"
         raise XdppError(message, "check that the list is whole, or lower `--min`")
-    _edit(name, set_name, lambda members: members.replace(prefixes, duration))
+    _edit(name, set_name, lambda members: members.replace(prefixes))
     _report(set_name, "holds", len(prefixes), form)
 
 
@@ -117,7 +118,7 @@ def flush(set_name: str, name: str, form: str) -> None:
     \b
     xdpp set flush offenders --dev eth0
     """
-    _edit(name, set_name, lambda members: members.replace([], None))
+    _edit(name, set_name, lambda members: members.replace({}))
     _report(set_name, "holds", 0, form)
 
 
@@ -126,7 +127,7 @@ def flush(set_name: str, name: str, form: str) -> None:
 @interface_option
 @format_option()
 def list_entries(set_name: str, name: str, form: str) -> None:
-    """Print the entries, as a list file that `--from` can read.
+    """Print the entries, as a list file that `--from` can read, expiries too.
 
     \b
     xdpp set list offenders --dev eth0
@@ -163,25 +164,30 @@ def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _
     return result
 
 
-def _prefixes(items: _Items, path: str | None) -> list[Prefix]:
+def _prefixes(items: _Items, path: str | None, duration: int | None = None) -> Durations:
+    """Without `duration`, an entry of a list that `set list` wrote keeps its own."""
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
-    prefixes = [prefix for item in parse_items(items) for prefix in item.prefixes()]
-    return list(dict.fromkeys(prefixes + ([] if path is None else _read_list(path))))
+    named = (prefix for item in parse_items(items) for prefix in item.prefixes())
+    listed, stated = ([], {}) if path is None else _read_list(path)
+    read = {prefix: duration or stated.get(prefix) for prefix in listed}
+    return read | dict.fromkeys(named, duration)
 
 
-def _read_list(path: str) -> list[Prefix]:
+def _read_list(path: str) -> tuple[list[Prefix], dict[Prefix, int]]:
     from xdpp.cli.progress import FilesWithProgress
     from xdpp.compiler.diagnostics import Reporter, Span
     from xdpp.compiler.front.source import opened
+    from xdpp.compiler.lists.expiries import read_expiries
     from xdpp.compiler.lists.reader import read_entries
     from xdpp.compiler.lists.request import ListRequest
 
     path, reporter = "/dev/stdin" if path == "-" else path, Reporter()
     with opened(FilesWithProgress(), path, Span(path)) as stream:
         found = read_entries(stream, ListRequest(path, Span(path), minimum=1), reporter)
+        stated = read_expiries(stream)
     print_diagnostics(reporter.diagnostics)
-    return [prefix for entry in found for prefix in entry.prefixes()]
+    return [prefix for entry in found for prefix in entry.prefixes()], stated
 
 
 def _report(set_name: str, verb: str, count: int, form: str) -> None:

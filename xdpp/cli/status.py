@@ -32,6 +32,8 @@ def status(name: str, form: str) -> None:
         note(
             f"{record.lapsed.policy} (build {record.lapsed.build}) was not confirmed, and is undone"
         )
+    if record.intent:
+        note(f"a change to {name} is under way; if its command was killed, run `xdpp restore`")
     if found is None:
         lost = record.confirmed
         if form == "json":
@@ -68,7 +70,10 @@ def _print_status(found: Status) -> None:
     )
     if found.sets:
         say("")
-        print_table(["set", "entries", "size"], ((s.name, s.entries, s.size) for s in found.sets))
+        lost = [c for c in ("evictions", "refusals") if any(getattr(s, c) for s in found.sets)]
+        columns = ["entries", "size", *lost]
+        rows = ([s.name, *(getattr(s, c) for c in columns)] for s in found.sets)
+        print_table(["set", *columns], rows)
     if found.syncookies:
         say("")
         for rule, mode in found.syncookies.modes.items():

@@ -20,6 +20,8 @@ _HELP = {
     "rule_events_lost_total": "Events of the rule that found the ring full.",
     "set_entries": "Live entries in the dynamic set.",
     "set_capacity": "Entries that the dynamic set can hold.",
+    "set_evictions_total": "Live entries of the policy that made room for others in the full set.",
+    "set_refusals_total": "Additions by the policy that found no room in the set.",
     "set_bans": "Live entries that the policy put in a set that a ban rule writes.",
     "meter_keys": "Keys that take up room in the table of the rule's meter.",
     "meter_keys_at_limit": "Keys that have used up what the rule's meter allows.",
@@ -88,6 +90,9 @@ def _samples(interface: str, status: Status | None) -> Iterator[_Sample]:
     for each in status.sets:
         yield "set_entries", here | {"set": each.name}, each.entries
         yield "set_capacity", here | {"set": each.name}, each.size
+        for count in ("evictions", "refusals"):
+            if getattr(each, count) is not None:
+                yield f"set_{count}_total", here | {"set": each.name}, getattr(each, count)
     if status.syncookies:
         for name, mode in status.syncookies.modes.items():
             yield "syncookie_active", here | {"rule": name}, mode != "calm"
