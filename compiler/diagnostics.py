@@ -38,6 +38,7 @@ class Code(Enum):
     BAD_DURATION = "E0306"
     HOST_BITS = "W0301"
     IGNORED_FLAG = "W0302"
+    THOUSANDS_SEPARATOR = "W0303"
 
     BAD_METER = "E0401"
     BAD_ACTION = "E0402"
@@ -74,6 +75,7 @@ class Code(Enum):
     ANALYSIS_INCOMPLETE = "W0813"
     UNKNOWN_WARNING = "W0814"
     STRANDS_PACKET_TOO_BIG = "W0815"
+    FRAGMENT_BYPASS = "W0816"
 
     @property
     def slug(self) -> str:

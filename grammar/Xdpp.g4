@@ -38,6 +38,7 @@ conjunction : negation (AND negation)* ;
 negation    : NOT* (comparison | '(' condition ')') ;
 comparison
     : PAYLOAD AT NUMBER comparator data (MASK data)?                  # payloadTest
+    | FRAGMENT (FIRST | LATER)                                        # fragmentTest
     | subject=operand comparator item ('|' operand)*                  # valueTest
     | subject=operand NOT? IN (literal | item)                        # memberTest
     | subject=operand HAS flags                                       # flagsTest
@@ -75,31 +76,31 @@ step
 packet   : protocol=(NAME | NUMBER) endpoint '>' endpoint detail* ;
 endpoint : (address | '[' IPV6 ']') (':' NUMBER)? ;
 // The checker sorts out the words: `ttl 3`, `syn|ack`, `type echo-reply`, `fragment first`.
-detail   : PAYLOAD data | NUMBER | REDIRECT | NAME ('|' NAME)* ;
+detail   : PAYLOAD data | NUMBER | REDIRECT | FRAGMENT | FIRST | LATER | NAME ('|' NAME)* ;
 
 name : word | NOT ;
 word
     : NAME | ADD | ADMIT | ALWAYS | AND | ASSERT | AT | BALANCE | BAN | BURST | BY | COUNT | CPUS
-    | DEFAULT | DROP | DYNAMIC | EXCEPT | FIELD | FILE | FOR | FORWARD | HAS | HEX | HOLD | IF | IN
-    | INCLUDE | LENIENT | LET | LOG | MASK | MIN | NOTRACK | OR | OVER | PASS | PAYLOAD | PER | PORTS
-    | QUEUE | REDIRECT | RULE | SAMPLE | SET | SIZE | STEER | SYNCOOKIE | TEST | TIMES | TRACK | UNDER
-    | WAIT | WHERE
+    | DEFAULT | DROP | DYNAMIC | EXCEPT | FIELD | FILE | FIRST | FOR | FORWARD | FRAGMENT | HAS | HEX
+    | HOLD | IF | IN | INCLUDE | LATER | LENIENT | LET | LOG | MASK | MIN | NOTRACK | OR | OVER | PASS
+    | PAYLOAD | PER | PORTS | QUEUE | REDIRECT | RULE | SAMPLE | SET | SIZE | STEER | SYNCOOKIE | TEST
+    | TIMES | TRACK | UNDER | WAIT | WHERE
     ;
 
-ADD : 'add' ;            ADMIT : 'admit' ;        ALWAYS : 'always' ;      AND : 'and' ;
-ASSERT : 'assert' ;      AT : 'at' ;              BALANCE : 'balance' ;    BAN : 'ban' ;
-BURST : 'burst' ;        BY : 'by' ;              COUNT : 'count' ;        CPUS : 'cpus' ;
-DEFAULT : 'default' ;    DROP : 'drop' ;          DYNAMIC : 'dynamic' ;    EXCEPT : 'except' ;
-FIELD : 'field' ;        FILE : 'file' ;          FOR : 'for' ;            FORWARD : 'forward' ;
-HAS : 'has' ;            HEX : 'hex' ;            HOLD : 'hold' ;          IF : 'if' ;
-IN : 'in' ;              INCLUDE : 'include' ;    LENIENT : 'lenient' ;    LET : 'let' ;
-LOG : 'log' ;            MASK : 'mask' ;          MIN : 'min' ;            NOT : 'not' ;
-NOTRACK : 'notrack' ;    OR : 'or' ;              OVER : 'over' ;          PASS : 'pass' ;
-PAYLOAD : 'payload' ;    PER : 'per' ;            PORTS : 'ports' ;        QUEUE : 'queue' ;
-REDIRECT : 'redirect' ;  RULE : 'rule' ;          SAMPLE : 'sample' ;      SET : 'set' ;
-SIZE : 'size' ;          STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;  TEST : 'test' ;
-TIMES : 'times' ;        TRACK : 'track' ;        UNDER : 'under' ;        WAIT : 'wait' ;
-WHERE : 'where' ;
+ADD : 'add' ;            ADMIT : 'admit' ;         ALWAYS : 'always' ;        AND : 'and' ;
+ASSERT : 'assert' ;      AT : 'at' ;               BALANCE : 'balance' ;      BAN : 'ban' ;
+BURST : 'burst' ;        BY : 'by' ;               COUNT : 'count' ;          CPUS : 'cpus' ;
+DEFAULT : 'default' ;    DROP : 'drop' ;           DYNAMIC : 'dynamic' ;      EXCEPT : 'except' ;
+FIELD : 'field' ;        FILE : 'file' ;           FIRST : 'first' ;          FOR : 'for' ;
+FORWARD : 'forward' ;    FRAGMENT : 'fragment' ;   HAS : 'has' ;              HEX : 'hex' ;
+HOLD : 'hold' ;          IF : 'if' ;               IN : 'in' ;                INCLUDE : 'include' ;
+LATER : 'later' ;        LENIENT : 'lenient' ;     LET : 'let' ;              LOG : 'log' ;
+MASK : 'mask' ;          MIN : 'min' ;             NOT : 'not' ;              NOTRACK : 'notrack' ;
+OR : 'or' ;              OVER : 'over' ;           PASS : 'pass' ;            PAYLOAD : 'payload' ;
+PER : 'per' ;            PORTS : 'ports' ;         QUEUE : 'queue' ;          REDIRECT : 'redirect' ;
+RULE : 'rule' ;          SAMPLE : 'sample' ;       SET : 'set' ;              SIZE : 'size' ;
+STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;  TEST : 'test' ;            TIMES : 'times' ;
+TRACK : 'track' ;        UNDER : 'under' ;         WAIT : 'wait' ;            WHERE : 'where' ;
 
 NUMBER      : DIGIT+ | '0x' HEX_DIGIT+ ;
 IPV4        : DIGIT+ ('.' DIGIT+)+ ;

@@ -7,7 +7,7 @@ from xdpp.compiler.analysis.diagrams import Packets
 from xdpp.compiler.analysis.ladder import reaches
 from xdpp.compiler.analysis.natural import addresses
 from xdpp.compiler.analysis.survey import Survey
-from xdpp.compiler.analysis.universe import LATER_FRAGMENT, between, one_of
+from xdpp.compiler.analysis.universe import between, one_of
 from xdpp.compiler.analysis.wording import warning
 from xdpp.compiler.diagnostics import Code, Diagnostic
 from xdpp.compiler.model import fields
@@ -75,8 +75,8 @@ ESSENTIALS = (
     Essential(
         Code.DROPS_FRAGMENTS,
         "later fragments, which have no ports, so large UDP datagrams are lost",
-        "pass `fragment and udp`",
-        (And((WORDS["udp"], LATER_FRAGMENT)),),
+        "pass `fragment later and udp`",
+        (And((WORDS["udp"], WORDS["fragment later"])),),
     ),
     Essential(
         Code.DROPS_REPLIES,

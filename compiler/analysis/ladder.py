@@ -40,6 +40,11 @@ class Ladder:
         boxes = [space.box(rule.condition) for rule in rules]
         return Ladder(space, matches, [rule.always_decides for rule in rules], boxes)
 
+    def stopping_at(self, others: Sequence[bool]) -> "Ladder":
+        """The same rules, of which these too stop every packet that they match."""
+        stops = [one or other for one, other in zip(self.stops, others, strict=True)]
+        return Ladder(self.space, self.matches, stops, self._boxes)
+
     def meeting(self, packets: Packets, start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The rules that match some of the packets."""
         return self._matching(partial(meet, packets), self._index.overlapping({}), start, stop)

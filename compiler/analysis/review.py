@@ -4,6 +4,7 @@ from xdpp.compiler.analysis import essentials, hazards
 from xdpp.compiler.analysis.assertions import prove, unproved
 from xdpp.compiler.analysis.diagrams import OPTIONAL_STEPS, OutOfBudget
 from xdpp.compiler.analysis.feeds import Feeds
+from xdpp.compiler.analysis.fragments import fragment_bypasses
 from xdpp.compiler.analysis.idle_rules import idle_rules
 from xdpp.compiler.analysis.survey import Survey
 from xdpp.compiler.analysis.wording import warning
@@ -25,6 +26,7 @@ def review(path: str, policy: Policy, feeds: Feeds, reporter: Reporter) -> None:
         for findings in (
             essentials.dropped_essentials(survey),
             hazards.hazards(survey, feeds),
+            fragment_bypasses(survey),
             idle_rules(survey),
         ):
             for found in findings:

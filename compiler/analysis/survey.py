@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from xdpp.compiler.analysis.diagrams import Packets
+from xdpp.compiler.analysis.diagrams import Packets, Point
 from xdpp.compiler.analysis.examples import Example, example_at, natural_search
 from xdpp.compiler.analysis.ladder import Ladder
 from xdpp.compiler.analysis.space import Space
@@ -24,13 +24,17 @@ class Survey:
 
     def decided_by(self, index: int, packets: Packets) -> Example | None:
         """One of the packets that this final rule decides, with the state that it takes."""
-        rule = self.rules[index]
         point = natural_search(packets & self.ladder.matches[index], self.ladder.above(index))
         if point is None:
             return None
-        passed = (self.rules[n] for n in self.ladder.holding(point.bits, stop=index))
+        example = self.example_for(index, point, self.ladder)
+        example.confirm(example.outcome(self.policy).rule == self.rules[index].name)
+        return example
+
+    def example_for(self, index: int, point: Point, ladder: Ladder) -> Example:
+        """With the meters set so that the packet gets down the ladder, and fires this rule."""
+        rule = self.rules[index]
+        passed = (self.rules[n] for n in ladder.holding(point.bits, stop=index))
         over = [each.name for each in passed if each.action.verdict and not each.fires_when_over]
         over += [rule.name] if rule.meter and rule.fires_when_over else []
-        example = replace(example_at(self.space, point), over=tuple(over))
-        example.confirm(example.outcome(self.policy).rule == rule.name)
-        return example
+        return replace(example_at(self.space, point), over=tuple(over))

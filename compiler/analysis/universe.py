@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 
-from xdpp.compiler.model.conditions import TRUE, And, Condition, In, IsFamily, Not, Or
+from xdpp.compiler.model.conditions import TRUE, WORDS, And, Condition, In, IsFamily, Not, Or
 from xdpp.compiler.model.fields import DPORT, FRAGMENT, LENGTH, PROTO, Field
 from xdpp.compiler.model.names import TCP, UDP
 from xdpp.compiler.model.packet import (
@@ -33,7 +33,6 @@ def between(field: Field, first: int, last: int) -> In:
 
 WITH_MSS = one_of(HAS_MSS, 1)
 WITH_PORTS = In(DPORT, DPORT.domain)
-LATER_FRAGMENT = one_of(FRAGMENT, Fragment.LATER)
 
 
 @cache
@@ -41,7 +40,7 @@ def presence(field: Field) -> Condition:
     """When a packet has the field."""
     terms: list[Condition] = [IsFamily(field.family)] if field.family else []
     if field.protocols:
-        terms += [one_of(PROTO, *field.protocols), Not(LATER_FRAGMENT)]
+        terms += [one_of(PROTO, *field.protocols), Not(WORDS["fragment later"])]
     return And((*terms, WITH_MSS) if field.optional else tuple(terms))
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from xdpp.compiler.front.parser import parse_tree
 from xdpp.compiler.front.source import Source
+from xdpp.compiler.front.thousands import grouped_numbers
+from xdpp.compiler.front.tree import TreeReader
 from xdpp.compiler.model.conditions import WORDS
 from xdpp.grammar.generated.XdppParser import XdppParser as Parser
 
@@ -40,13 +42,15 @@ class Atom:
 def statements_of(source: Source) -> tuple[list[list[Atom]], list[str]]:
     """Also the comments that follow the last statement. Raises PolicyError."""
     tree, comments = parse_tree(source)
-    reader = _Reader(comments)
+    reader = _Reader(source, comments)
     statements = [list(reader.atoms(each)) for each in tree.statement()]
     return statements, reader.lines_before(None)
 
 
 class _Reader:
-    def __init__(self, comments: list[Any]) -> None:
+    def __init__(self, source: Source, comments: list[Any]) -> None:
+        self._source = source
+        self._kept: dict[tuple[int, int], str] = {}  # separators, by the place of what follows
         self._comments = deque(comments)
         self._last: Atom | None = None
         self._line = 0
@@ -57,10 +61,21 @@ class _Reader:
             if leaf.symbol.text == "," and isinstance(leaf.parentCtx, Parser.LiteralContext):
                 continue  # the layout writes its own
             atom = Atom(_spelling(leaf), _role(leaf), _is_glued(previous, leaf))
+            if atom.role is Role.OPEN:
+                self._keep_thousands_separators(leaf.parentCtx)
+            if separator := self._kept.get((leaf.symbol.line, leaf.symbol.column)):
+                atom = Atom(separator + atom.text, is_glued=True)
             atom.starts_line = leaf.symbol.line > self._line
             atom.above = self.lines_before(leaf.symbol)
             self._last, self._line, previous = atom, leaf.symbol.line, leaf
             yield atom
+
+    def _keep_thousands_separators(self, literal: Any) -> None:
+        """To make `1, 000` of `1,000` would hide the slip from `xdpp check`."""
+        for number in grouped_numbers(map(TreeReader(self._source).word, literal.item())):
+            for column, char in enumerate(number.text, start=number.span.column):
+                if not char.isdigit() and char != "-":
+                    self._kept[number.span.line, column] = char
 
     def lines_before(self, token: Any) -> list[str]:
         lines: list[str] = []

@@ -11,6 +11,7 @@ from xdpp.compiler.front.parser import too_many_rules
 from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.source import Files
+from xdpp.compiler.front.thousands import grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
 from xdpp.compiler.lists.request import AddressList
 from xdpp.compiler.model import fields
@@ -90,6 +91,8 @@ class Checker:
     def _rule(self, written: syntax.Rule) -> Rule:
         condition = self._condition(written.condition, written.span)
         meter = check_meter(written.meter, self._reporter) if written.meter else None
+        if isinstance(cpus := written.action.target, syntax.Literal):
+            warn_of_grouped(grouped_numbers(cpus.items), 0, self._reporter)  # `1,129` is two CPUs
         action = check_action(written, meter, self._scope, self._sets)
         is_under = written.meter is not None and written.meter.direction.keyword == "under"
         name = written.name.text

@@ -37,6 +37,7 @@ _FIELDS_ELSEWHERE = {
     **dict.fromkeys(("tcp.dport", "udp.dport", "tcp.port", "udp.port"), "`dport`"),
     **dict.fromkeys(("hoplimit", "hop-limit"), "`ttl`"),
     "flags": "`tcp.flags`",
+    "fragment": "`fragment`, `fragment first` or `fragment later`",
 }
 
 
@@ -122,6 +123,8 @@ class Conditions:
         advice = f"declare it: `let {word.text} = CONDITION`"
         if word.keyword in NUMBER_FIELDS["proto"].value_names:
             advice = f"write `proto == {word.keyword}`"
+        if f"fragment {word.keyword}" in WORDS:
+            advice = f"write `fragment {word.keyword}`"
         raise self._scope.unknown(word, "condition", [*self._scope.lets, *WORDS], advice)
 
     def _comparison(self, written: syntax.Comparison) -> Condition:

@@ -3,6 +3,7 @@
 import re
 
 from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.thousands import separator_hint
 from xdpp.compiler.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS
 
 _QUOTES = 'write straight double quotes: "text"'
@@ -46,6 +47,7 @@ _PATTERNS = [
     (r"(src|dst)@port .*", "write `sport == N` or `dport == N`"),
     (r".*@saddr .*|(saddr|source|from|host|net)@.*|.*@from .*", "write `src in PREFIX`"),
     (r".*@daddr .*|(daddr|destination|to)@.*", "write `dst in PREFIX`"),
+    (r"(first|later)@fragments? .*|fragments@(first|later) .*", "write `fragment {1}`"),
     (r"ct@.*|state@.*", "write `established`, which asks for a local socket"),
     (r"(tcp|udp|icmp6?|ipv[46]|syn)@([sd]port|src|dst|tcp\.flags) .*", "write `{1} and {2} ...`"),
     (r".*@- [-a-z].*", _RULE),
@@ -60,6 +62,8 @@ def habit_hint(words: list[Word], position: int) -> str | None:
     )
     if found == "=" and (before in _FIELDS or before.isdigit()):
         return "write `==` to compare"
+    if position < len(words) and (advice := separator_hint(words[position])):
+        return advice
     for pattern, hint in _PATTERNS:
         if match := re.fullmatch(pattern, f"{before}@{found} {after}", re.DOTALL):
             groups = [group for group in match.groups() if group]

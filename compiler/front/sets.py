@@ -9,6 +9,7 @@ from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Definitions, Scope
 from xdpp.compiler.front.source import Files, opened
 from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.thousands import Grouped, grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, number_of, path_of, span_of, text_of
 from xdpp.compiler.lists.reader import read_list
 from xdpp.compiler.lists.request import AddressList, Filter, Key, ListRequest
@@ -26,6 +27,7 @@ class Numbers:
     """A number set as each field reads it: its members, or why it does not suit that field."""
 
     readings: dict[str, Ranges | PolicyError]
+    grouped: frozenset[Grouped]  # judged once the field is known
 
 
 Members = AddressSet | Numbers | None  # None is `{}`, which could be either
@@ -58,6 +60,7 @@ class Sets:
     def numbers(self, field: Field, written: Word | syntax.Literal) -> Ranges:
         """What follows `dport in`. A declared set wins over a value name."""
         if isinstance(written, syntax.Literal):
+            warn_of_grouped(grouped_numbers(written.items), field.maximum, self._reporter)
             return self._number_items(written.items, field)
         is_value = written.keyword in field.value_names and written.text not in self._scope.sets
         if is_value or not written.is_name:
@@ -65,7 +68,10 @@ class Sets:
         members = self._named(written, *field.value_names)
         if isinstance(members, AddressSet):
             raise self._wrong_kind(written, f"holds addresses, and `{field.name}` is a number")
-        reading = EMPTY if members is None else members.readings[field.name]
+        if members is None:
+            return EMPTY
+        warn_of_grouped(members.grouped, field.maximum, self._reporter)
+        reading = members.readings[field.name]
         if isinstance(reading, PolicyError):
             use = Label(written.span, f"compared with `{field.name}` here")
             found = reading.diagnostics[0]
@@ -107,6 +113,8 @@ class Sets:
     def _literal(self, items: tuple[Word, ...]) -> Members:
         if not items:
             return None
+        grouped = frozenset(grouped_numbers(items))
+        warn_of_grouped(grouped, 0, self._reporter)
         for item in items:
             self._refuse_set_name(item)
             if item.is_address != items[0].is_address and not item.is_name:
@@ -122,7 +130,8 @@ class Sets:
                 hint = did_you_mean(item.text, _VALUE_NAMES, "write a number; ports have no names")
                 raise error(Code.UNKNOWN_NAME, f"unknown value `{item.text}`", item.span, hint)
         self._number_items(tuple(item for item in items if not item.is_name), _ANY_NUMBER)
-        return Numbers({name: _reading(items, field) for name, field in NUMBER_FIELDS.items()})
+        readings = {name: _reading(items, field) for name, field in NUMBER_FIELDS.items()}
+        return Numbers(readings, grouped)
 
     def _refuse_set_name(self, item: Word) -> None:
         if item.text in self._scope.sets and item.keyword not in _VALUE_NAMES:
@@ -193,9 +202,8 @@ def _combine(left: Members, operator: Word, right: Members) -> Members:
             return one | other if is_union else one - other
         return one if isinstance(one, PolicyError) else other
 
-    return Numbers(
-        {name: join(left.readings[name], right.readings[name]) for name in NUMBER_FIELDS}
-    )
+    readings = {name: join(left.readings[name], right.readings[name]) for name in NUMBER_FIELDS}
+    return Numbers(readings, left.grouped | right.grouped)
 
 
 def _finished(members: Members) -> AddressSet | NumberSet:

@@ -24,6 +24,7 @@ STATEMENT_WORDS = frozenset(_FORMS)
 _CLAUSE_WORDS = (
     *("if", "and", "or", "not", "in", "has", "over", "under", "burst", "per", "track", "log"),
     *("except", "field", "where", "min", "lenient", "size", "mask", "sample", "hold", "always"),
+    *("first", "later"),
 )
 
 # The first phrase whose tokens would all have done names what was expected.

@@ -134,6 +134,8 @@ class TreeReader:
             value, *mask = map(self._data, node.data())
             offset, operator = self.word(node.NUMBER()), self.word(node.comparator())
             return syntax.PayloadComparison(offset, operator, value, mask[0] if mask else None)
+        if hasattr(node, "FRAGMENT"):
+            return Word(f"{node.start.text} {node.stop.text}", self._span(node))
         subject = self.word(node.subject)
         match type(node):
             case Parser.ValueTestContext:

@@ -5,6 +5,7 @@ import re
 
 from xdpp.compiler.diagnostics import Code, Reporter, did_you_mean, error
 from xdpp.compiler.front.syntax import Data, Word
+from xdpp.compiler.front.thousands import separator_hint
 from xdpp.compiler.model.fields import Field
 from xdpp.compiler.model.names import TCP_FLAGS
 from xdpp.compiler.model.prefix import AddressError, AddressRange, parse_range
@@ -29,7 +30,8 @@ def value_of(word: Word, field: Field) -> int:
     """A number, or a name that the field gives a meaning."""
     if word.is_address:
         message = f"`{field.name}` is a number, and `{word.text}` looks like an address"
-        raise error(Code.BAD_COMPARISON, message, word.span, "addresses go with `src` and `dst`")
+        hint = separator_hint(word) or "addresses go with `src` and `dst`"
+        raise error(Code.BAD_COMPARISON, message, word.span, hint)
     if not word.is_name:
         return number_of(
             word, f"`{field.name}`" if field.attribute else field.name, 0, field.maximum

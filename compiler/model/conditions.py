@@ -168,7 +168,7 @@ def flag_patterns(values: Ranges) -> list[tuple[int, int]]:
     return patterns
 
 
-# The conditions that are a single word.
+# The conditions that are a fixed word or two.
 WORDS: dict[str, Condition] = {
     "ipv4": IsFamily(Family.IPV4),
     "ipv6": IsFamily(Family.IPV6),
@@ -177,6 +177,8 @@ WORDS: dict[str, Condition] = {
     "icmp": And((IsFamily(Family.IPV4), In(fields.PROTO, Ranges.of(ICMP)))),
     "icmp6": And((IsFamily(Family.IPV6), In(fields.PROTO, Ranges.of(ICMP6)))),
     "fragment": In(fields.FRAGMENT, Ranges.of(Fragment.FIRST, Fragment.LATER)),
+    "fragment first": In(fields.FRAGMENT, Ranges.of(Fragment.FIRST)),
+    "fragment later": In(fields.FRAGMENT, Ranges.of(Fragment.LATER)),
     "syn": In(fields.TCP_FLAGS, flag_values(SYN | ACK | RST | FIN, SYN)),
     "established": Established(),
 }

@@ -59,7 +59,7 @@ ICMP_CODE = Field("icmp.code", "icmp_code", 255, Family.IPV4, (ICMP,))
 ICMP6_TYPE = Field("icmp6.type", "icmp_type", 255, Family.IPV6, (ICMP6,), names.ICMP6_TYPES)
 ICMP6_CODE = Field("icmp6.code", "icmp_code", 255, Family.IPV6, (ICMP6,))
 
-# A policy reaches this one only through the word `fragment`.
+# A policy reaches this one only through `fragment`, `fragment first` and `fragment later`.
 FRAGMENT = Field("fragment", "fragment", 2)
 
 ADDRESS_FIELDS = {

@@ -21,7 +21,7 @@ from xdpp.compiler.model.conditions import (
     flag_patterns,
 )
 from xdpp.compiler.model.fields import Field
-from xdpp.compiler.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
+from xdpp.compiler.model.packet import PAYLOAD_REACH, Packet, header_length
 from xdpp.compiler.model.policy import (
     DEFAULT,
     DEFAULT_TRACK,
@@ -185,8 +185,10 @@ def _format(condition: Condition, limit: int | None) -> tuple[str, int]:
             return f"shared({_format(term, limit)[0]})", _TEST
         case In(fields.TCP_FLAGS, values) if values:
             return _join((_format_flags(*pattern) for pattern in flag_patterns(values)), _OR)
-        case In(fields.FRAGMENT, values) if Fragment.WHOLE in values and values.size == 1:
-            return "not fragment", _TEST
+        case In(fields.FRAGMENT, values) if values == fields.FRAGMENT.domain or not values:
+            return _format(TRUE if values else FALSE, limit)
+        case In(fields.FRAGMENT, values):  # the other sets are each the opposite of a word
+            return _format(Not(In(fields.FRAGMENT, fields.FRAGMENT.domain - values)), limit)
         case In(field, outside_of=str(set_name)):
             return f"{field.name} not in {set_name}", _TEST
         case In(field, values, set_name):

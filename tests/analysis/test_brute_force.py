@@ -16,6 +16,7 @@ from xdpp.compiler.reference.interpreter import Interpreter, Step
 
 TESTS = [
     *("ipv4", "tcp", "udp", "icmp", "fragment", "syn", "proto == 60", "tcp.mss >= 0"),
+    *("fragment first", "fragment later"),
     *("dport == 1", "dport != 1", "icmp.type == 0", "src == 0.0.0.1", "src in { 0.0.0.1, ::1 }"),
     *("length < 28", "length < 41", "length < 48", 'payload at 0 == "a"', 'payload at 0 != "a"'),
 ]

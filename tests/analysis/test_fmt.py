@@ -33,6 +33,7 @@ def test_the_examples_are_in_the_layout(path):
     [
         (SAMPLE, SAMPLE),
         ("", ""),
+        ("let First=FRAGMENT\nFIRST or First", "let First = fragment first or First\n"),
         ("\ufeff\n\n# only\r\n\r\n\r\n#this  \r\n\n", "# only\n\n#this\n"),
         (
             "RULE Web : DROP IF TCP AND(DPORT IN{80 443,}OR My)OVER 5 / S PER SRC / 24/48,DST",

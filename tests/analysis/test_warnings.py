@@ -7,7 +7,7 @@ from xdpp.compiler.pipeline import check_policy
 NEEDS = {
     "drops-packet-too-big": "icmp6.type == packet-too-big or icmp.type == destination-unreachable",
     "drops-dhcp": "udp and sport == 67 and dport == 68",
-    "drops-fragments": "fragment and udp",
+    "drops-fragments": "fragment later and udp",
     "drops-replies": "established",
 }
 BAN = "dynamic set s\nrule b: ban s for 1m if dport == 23\n"
@@ -25,6 +25,7 @@ CASES = [
     ("drops-neighbour-discovery", "rule link: pass if ttl == 1\nrule a: drop if icmp6"),
     ("private-in-list", 'set a = file "drop.txt"\nrule a: drop if src in a'),
     ("pass-over", "rule a: pass if udp over 5/s log"),
+    ("fragment-bypass", "rule a: drop if dport == 22 and not fragment"),
     ("forgeable-ban", "rule a: drop if src in s\n" + BAN),
     *(
         (

@@ -12,6 +12,7 @@ UDP4 = "udp 192.0.2.7:4000 > 203.0.113.1:53"
 TCP6 = "tcp [2001:db8::7]:4000 > [2001:db8::1]:80"
 PING4, PING6 = "icmp 192.0.2.7 > 203.0.113.1", "icmp6 2001:db8::7 > 2001:db8::1"
 LATER = "udp 192.0.2.7 > 203.0.113.1 fragment later"
+LATER6 = "udp 2001:db8::7 > 2001:db8::1 fragment later"
 
 # condition: (packets that meet it, packets that do not)
 CONDITIONS = {
@@ -44,6 +45,10 @@ CONDITIONS = {
     "icmp.type == echo-request": ([PING4], [PING6, f"{PING4} type 0", f"{PING4} fragment later"]),
     "icmp6.type == echo-request and icmp6.code != 1": ([PING6], [PING4, f"{PING6} code 1"]),
     "fragment": ([LATER, f"{TCP6} fragment first"], [TCP4, TCP6]),
+    "fragment first": ([f"{UDP4} fragment first", f"{TCP6} fragment first"], [UDP4, TCP6, LATER]),
+    "Fragment LATER": ([LATER, LATER6], [UDP4, TCP6, f"{UDP4} fragment first"]),
+    "not fragment later": ([UDP4, TCP6, f"{TCP6} fragment first"], [LATER, LATER6]),
+    "not fragment first": ([UDP4, TCP6, LATER, LATER6], [f"{TCP6} fragment first"]),
     "syn": ([f"{TCP4} syn", f"{TCP6} syn|psh|ece"], [f"{TCP4} syn|ack", f"{TCP4} syn|fin", UDP4]),
     "tcp.flags has syn|ack": ([f"{TCP4} syn|ack|psh"], [f"{TCP4} syn", UDP4]),
     "tcp.flags == syn": ([f"{TCP4} syn", f"{TCP4} syn|ece|cwr"], [f"{TCP4} syn|psh"]),
@@ -134,6 +139,15 @@ POLICIES = {
         rule syn: drop if drop and over and src in set
         rule rule: count log
         test "t" {{ {TCP4} => drop by syn  {UDP4} => pass by default }}""",
+    "`first` and `later` are names, except after `fragment`": f"""
+        let first = udp let later = fragment later set first = {{ 53 }} set fragment = {{ 80 }}
+        rule later: drop if later
+        rule fragment: drop if fragment first and dport in fragment
+        rule first: drop if fragment and first and dport in first
+        test "t" {{
+          {LATER} => drop by later  {TCP4} fragment first => drop by fragment
+          {UDP4} fragment first => drop by first  {UDP4} => pass
+        }}""",
     "names come before their declarations": f"""
         rule r: drop if listed let listed = src in all set all = one set one = {{ 192.0.2.7 }}
         test "t" {{ {TCP4} => drop by r }}""",

@@ -33,7 +33,10 @@ _NUMBERS = {
     **dict.fromkeys(("icmp.type", "icmp.code"), (0, 1, 3, 4, 8, 11, 255)),
     **dict.fromkeys(("icmp6.type", "icmp6.code"), (0, 1, 2, 128, 130, 133, 135, 136, 255)),
 }
-_WORDS = ["tcp", "udp", "tcp", "udp", "icmp", "icmp6", "ipv4", "ipv6", "fragment", "syn"]
+_WORDS = [
+    *("tcp", "udp", "tcp", "udp", "icmp", "icmp6", "ipv4", "ipv6", "syn"),
+    *("fragment", "fragment first", "fragment later"),
+]
 _RATES = ["1/d", "2/h", "30/m", "1/s", "3/s", "100/s", "7000/s", "14880000/s"]
 _BYTE_RATES = ["1kbyte/d", "8kbit/s", "3kbyte/s", "100mbit/s", "10gbit/s"]
 _DURATIONS = ["5ms", "100ms", "1s", "10s", "10m"]
