@@ -26,7 +26,8 @@ def diff(
     """Say what a change of policy does to packets.
 
     Exits with 0 if the two are proved equivalent, 1 if they differ, and 2 for a bad policy or if
-    the answer is unknown.
+    the answer is unknown. With --base, a list that git does not keep is taken as unchanged, and the
+    first line says so.
 
     \b
     xdpp diff old.xdpp new.xdpp

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from xdpp.diffing.report import Change, DiffResult
+from xdpp.diffing.report import Change, DiffResult, Reason
 
 __all__ = ["Change", "DiffResult", "diff"]
 
@@ -34,10 +34,16 @@ def diff(
     if (new is None) == (base is None):
         raise XdppError("there must be two versions", "name two policies, or one and `--base REV`")
     after = policies.read(old if new is None else new)
-    before, untracked = (policies.read(old), ()) if base is None else read_at(base, after.path)
+    before, stand_ins = (policies.read(old), ()) if base is None else read_at(base, after.path)
+    result = compare(before.policy, after.policy, "" if base is None else f"{base}:")
+    # A feed that git does not keep is no part of the change. A submodule that has moved on is.
+    is_unproved = any(each.reason is Reason.UNFETCHED for each in stand_ins)
     return replace(
-        compare(before.policy, after.policy, "" if base is None else f"{base}:"),
-        untracked=untracked,
+        result,
+        equivalent=None if result.equivalent and is_unproved else result.equivalent,
+        complete=result.complete and not stand_ins,
+        stand_ins=stand_ins,
+        untracked=tuple(each.path for each in stand_ins),
         code=code_changes(before, after) if code else None,
         capture=None if capture is None else replay_both(before.policy, after.policy, capture),
     )

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,78 +12,94 @@ from typing import BinaryIO
 from xdpp.compiler.diagnostics import Diagnostic, PolicyError
 from xdpp.compiler.front.source import Files
 from xdpp.compiler.pipeline import Checked, read_policy
+from xdpp.diffing.report import Reason, StandIn
+from xdpp.diffing.repository import Entry, GitFailed, Repository
 from xdpp.errors import XdppError
 
+_MOST_LINKS = 40  # as in Linux
 
-def read_at(revision: str, policy: str) -> tuple[Checked, tuple[str, ...]]:
-    """Also the files that the revision lacks, for which the current ones stand in."""
-    files = GitFiles(revision, policy)
+
+def read_at(revision: str, policy: str) -> tuple[Checked, tuple[StandIn, ...]]:
+    """Also the files whose old contents cannot be known, for which the current ones stand in."""
     try:
-        return read_policy(policy, files), tuple(files.untracked)
+        files = GitFiles(revision, policy)
+        return read_policy(policy, files), tuple(files.stand_ins)
     except PolicyError as failure:
         raise PolicyError(*(_at(revision, each) for each in failure.diagnostics)) from None
+    except GitFailed as failure:
+        hint = "`--base` takes a revision of the git repository that holds the policy"
+        raise XdppError(f"git cannot read `{revision}`: {failure}", hint) from None
 
 
 class GitFiles(Files):
-    """Revisions and paths go to git on its standard input, where they cannot be options."""
+    """The file system, with the revision in place of the work tree."""
 
     def __init__(self, revision: str, policy: str) -> None:
-        self._revision, self._policy, self._folder = revision, policy, os.path.dirname(policy)
-        self.untracked: dict[str, None] = {}
-        self._root = os.fsdecode(self._git("rev-parse", "--show-toplevel").removesuffix(b"\n"))
-        found = self._git("cat-file", "--batch-check", request=f"{revision}^{{commit}}").split()
-        if "\n" in revision or found[1:2] != [b"commit"] or len(found) != 3:
+        self._revision, self._policy = revision, policy
+        self.stand_ins: dict[StandIn, None] = {}
+        self._folder = Path(os.path.realpath(os.path.dirname(policy)))
+        self._repository = Repository(self._folder)
+        self._root = self._repository.root()
+        if (tree := self._repository.tree_of(revision)) is None:
             hint = "name a commit, branch or tag; a shallow clone must fetch it first"
             raise XdppError(f"git knows no revision `{revision}`", hint)
-        self._commit = found[0].decode()
+        self._known: dict[Path, Entry | Reason] = {self._root: tree}
 
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
-        # A path can leave the repository and come back, by `..` or by an absolute link.
-        for route in (path, os.path.realpath(path)):
-            if (content := self._committed(route)) is not None:
-                yield BytesIO(content)
-                return
-        if path == self._policy:
+        real, doubt = self._resolve(path)
+        found = self._find(real)
+        if isinstance(found, Entry) and found.is_file:
+            if doubt:
+                self.stand_ins[StandIn(path, doubt)] = None
+            yield BytesIO(found.read())
+            return
+        if path == self._policy and found is not Reason.UNFETCHED:
             hint = (
                 "if the policy is new, compare it with an empty one: `xdpp diff /dev/null POLICY`"
             )
             raise XdppError(f"`{path}` is not in `{self._revision}`", hint)
-        with super().open(path) as stream:
-            self.untracked[path] = None
+        if found is Reason.UNFETCHED and not real.exists():
+            raise OSError(errno.EIO, "its submodule lacks the old commit; run `git fetch` in it")
+        reason = found if isinstance(found, Reason) else Reason.UNTRACKED
+        with super().open(os.fspath(real)) as stream:
+            self.stand_ins[StandIn(path, doubt or reason)] = None
             yield stream
 
-    def _committed(self, path: str) -> bytes | None:
-        if "\n" in path:
-            raise OSError(errno.EINVAL, "git cannot look up a path with a line break")
-        # Past the policy's own folder, links are for git to follow, as they were then.
-        beyond = path.removeprefix(os.path.join(self._folder, "")) if self._folder else path
-        whole = Path(os.path.realpath(self._folder), beyond)
-        if not whole.is_relative_to(self._root):
-            return None
-        inside = whole.relative_to(self._root)
-        if inside.parts[:1] == ("..",):
-            return None
-        request = f"{self._commit}:{inside}"
-        answer = self._git("cat-file", "--batch", "--follow-symlinks", request=request)
-        header, _, content = answer.partition(b"\n")
-        return content[:-1] if header.split()[1:2] == [b"blob"] and content else None
+    def _resolve(self, path: str) -> tuple[Path, Reason | None]:
+        """Follows links as they were then, out of the repository and back too. The reason is that
+        of a link in the work tree which the revision lacks, and which may so have led elsewhere."""
+        beyond = path.removeprefix(os.path.join(os.path.dirname(self._policy), ""))
+        real, pending = self._folder, list(Path(beyond).parts)
+        doubt, links = None, 0
+        while pending:
+            part = pending.pop(0)
+            real = real.parent if part == ".." else real / part
+            found = self._find(real)
+            if isinstance(found, Entry) and found.is_link:
+                target = os.fsdecode(found.read())
+            elif isinstance(found, Reason) and real.is_symlink():
+                target = os.readlink(real)
+                doubt = doubt if found is Reason.OUTSIDE or doubt is Reason.UNFETCHED else found
+            else:
+                continue
+            if (links := links + 1) > _MOST_LINKS:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+            real, pending = real.parent, [*Path(target).parts, *pending]
+        return real, doubt
 
-    def _git(self, *arguments: str, request: str = "") -> bytes:
-        try:
-            result = subprocess.run(
-                ["git", *arguments],
-                cwd=self._folder or ".",
-                input=os.fsencode(request and f"{request}\n"),
-                capture_output=True,
-            )
-        except FileNotFoundError:
-            raise XdppError("`--base` needs git", "install it, or name two policy files") from None
-        if result.returncode:
-            reason = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            hint = "`--base` takes a revision of the git repository that holds the policy"
-            raise XdppError(f"git cannot read `{self._revision}`: {reason}", hint)
-        return result.stdout
+    def _find(self, real: Path) -> Entry | Reason:
+        """What was at a path that has no link above it, or why that cannot be known."""
+        if not real.is_relative_to(self._root):
+            return Reason.OUTSIDE
+        if real not in self._known:
+            found = self._find(real.parent)
+            if isinstance(found, Entry):
+                found = found.children.get(real.name, Reason.UNTRACKED)
+            if isinstance(found, Entry) and found.is_submodule:
+                found = self._repository.submodule_tree(found.id, real) or Reason.UNFETCHED
+            self._known[real] = found
+        return self._known[real]
 
 
 def _at(revision: str, found: Diagnostic) -> Diagnostic:

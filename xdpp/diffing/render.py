@@ -7,8 +7,8 @@ from typing import Protocol
 
 import click
 
-from xdpp.compiler.diagnostics import printable
-from xdpp.diffing.report import CaptureReport, Change, DiffResult, Kind, SetChange, Side
+from xdpp.compiler.diagnostics import first_names, printable
+from xdpp.diffing.report import CaptureReport, Change, DiffResult, Kind, Reason, SetChange, Side
 
 _HEADINGS = {
     Kind.DROPPED: ("Newly dropped", "red"),
@@ -21,6 +21,11 @@ _HEADINGS = {
     Kind.LOG: ("Logged differently", "yellow"),
     Kind.NOTRACK: ("Tracked differently", "yellow"),
     Kind.DYNAMIC_SET: ("Dynamic sets", "yellow"),
+}
+_REASONS = {
+    Reason.UNTRACKED: "ignored, or not committed at the base",
+    Reason.OUTSIDE: "outside the repository",
+    Reason.UNFETCHED: "its submodule lacks the old commit; run `git fetch` in it",
 }
 _MOST_SHOWN = 12  # of each kind
 _MOST_NAMES = 5
@@ -91,9 +96,10 @@ def render(result: DiffResult, style: Style) -> str:
     if result.sets:
         lines = [line for each in result.sets for line in _set(each, style)]
         sections.append([style.heading("Sets", None), *lines])
-    if result.untracked:
-        heading = style.heading("Not tracked at the base, so the current file stands in", "yellow")
-        sections.append([heading, *(style.item(style.quote(path)) for path in result.untracked)])
+    if result.stand_ins:
+        heading = style.heading("Not known at the base, so the current file stands in", "yellow")
+        files = (f"{style.quote(each.path)}: {_REASONS[each.reason]}" for each in result.stand_ins)
+        sections.append([heading, *map(style.item, files)])
     if result.capture:
         sections.append([style.heading("Capture", None), *_capture(result.capture, style)])
     if result.code is not None:
@@ -104,14 +110,21 @@ def render(result: DiffResult, style: Style) -> str:
 
 
 def _summary(result: DiffResult, style: Style) -> str:
+    names = first_names([style.quote(each.path) for each in result.stand_ins], _MOST_NAMES)
+    doubt = f"the old contents of {names} cannot be known"
+    also = f"; {doubt}" * bool(names)
+    if result.equivalent and names:
+        return style.heading(f"no difference in what git holds, but {doubt}", "yellow")
     if result.equivalent:
         return style.heading("equivalent: every packet is treated as before", "green")
     if result.equivalent is None:
+        if any(each.reason is Reason.UNFETCHED for each in result.stand_ins):
+            return style.heading(f"unknown: {doubt}", "yellow")
         text = "unknown: the analysis ran out of budget before it found a difference or a proof"
-        return style.heading(text, "yellow")
+        return style.heading(text + also, "yellow")
     count = len(result.changes)
     least = "" if result.complete else "at least "
-    return style.heading(f"different: {least}{count} change{'s' * (count != 1)}", None)
+    return style.heading(f"different: {least}{count} change{'s' * (count != 1)}{also}", None)
 
 
 def _change(change: Change, style: Style) -> Iterator[str]:

@@ -68,12 +68,27 @@ class CaptureReport:
     warnings: tuple[str, ...]
 
 
+class Reason(StrEnum):
+    UNTRACKED = "untracked"
+    OUTSIDE = "outside"
+    UNFETCHED = "unfetched"
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """A file whose contents at the base cannot be known, so that the current ones were read."""
+
+    path: str
+    reason: Reason
+
+
 @dataclass(frozen=True)
 class DiffResult:
-    equivalent: bool | None  # True only with a proof; None if the budget ran out first
+    equivalent: bool | None  # True only with a proof, which takes `stand_ins` as unchanged
     changes: tuple[Change, ...]
     complete: bool  # whether `changes` has them all
     sets: tuple[SetChange, ...] = ()
-    untracked: tuple[str, ...] = ()  # files that the base lacks, read from the working tree
+    untracked: tuple[str, ...] = ()  # the paths of `stand_ins`
     code: dict[str, str] | None = None  # a unified diff for each generated file that differs
     capture: CaptureReport | None = None
+    stand_ins: tuple[StandIn, ...] = ()
