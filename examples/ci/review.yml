@@ -9,6 +9,11 @@ permissions:
   contents: read
   pull-requests: write
 
+# Two runs at once could each add a comment.
+concurrency:
+  group: ${{ github.workflow_ref }}
+  cancel-in-progress: true
+
 env:
   POLICY: edge.xdpp
 
@@ -18,7 +23,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2 # the merge commit, and the base that is its first parent
+          # The base is the merge commit's first parent. Without submodules, a depth of 2 will do.
+          fetch-depth: 0
+          submodules: recursive
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
@@ -44,12 +51,28 @@ jobs:
           xdpp diff --base HEAD^1 "$POLICY" --format markdown > "$RUNNER_TEMP/diff.md" || [ $? -eq 1 ]
           cat "$RUNNER_TEMP/diff.md" >> "$GITHUB_STEP_SUMMARY"
 
+      # Runs after a failed diff too, so that an earlier result does not stay up.
       # A pull request from a fork has a read-only token, and gets the job summary alone.
       - name: Post it
         if: >-
-          ${{ !cancelled() && steps.diff.outcome == 'success'
+          ${{ !cancelled() && steps.diff.outcome != 'skipped'
           && github.event.pull_request.head.repo.full_name == github.repository }}
-        run: gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/diff.md" --edit-last --create-if-none
+        shell: bash
+        run: |
+          cd "$RUNNER_TEMP"
+          [ -s diff.md ] || echo "**unknown: xdpp diff failed; see the job's log**" > diff.md
+          # Every workflow posts as the same bot, so a marker tells which comment is this one's.
+          export MARKER="<!-- xdpp diff: $POLICY -->"
+          { echo "$MARKER"; cat diff.md; } > comment.md
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours=$(gh api --paginate "$issues/$NUMBER/comments" --jq '.[]
+            | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER)))
+            | .id' | tail -n 1)
+          if [ -n "$ours" ]; then
+            gh api --silent --method PATCH "$issues/comments/$ours" --field body=@comment.md
+          else
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field body=@comment.md
+          fi
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
