@@ -44,6 +44,7 @@ case $1 in grammar | test)
 esac
 if [ "$1" = test ]; then
 	need git has git
+	need jq has jq
 fi
 
 # daemon PACKAGE [LIBRARY_PACKAGE FILE]...: unpacking brings none of the libraries that it needs.
