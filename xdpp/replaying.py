@@ -48,6 +48,11 @@ class Replay:
             raise XdppError(f"cannot read the capture: {failure.args[0]}", failure.hint) from None
         if isinstance(self.engine, IptablesEngine):
             self.warnings += _limits_of(self.engine)
+        if self.truncated:
+            self.warnings.append(
+                f"{self.truncated:,} frame{'s' * (self.truncated != 1)} truncated inside the "
+                "headers, and so not judged; capture with `-s 0`"
+            )
 
     def _whole(self, frame: CapturedFrame) -> bytes:
         """The kernel drops a packet that is shorter than it claims, so zeros fill a snapped one."""
