@@ -3,7 +3,7 @@
 from xdpp.api import apply, check, compile, confirm, detach, expand, explain, replay, status
 from xdpp.compiler.diagnostics import Diagnostic, PolicyError
 from xdpp.diffing import DiffResult, diff
-from xdpp.errors import XdppError
+from xdpp.errors import XdppError, XdppWarning
 from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
 from xdpp.runtime.results import Attachment, RuleStatus, Status
 
@@ -19,6 +19,7 @@ __all__ = [
     "RuleStatus",
     "Status",
     "XdppError",
+    "XdppWarning",
     "apply",
     "check",
     "compile",

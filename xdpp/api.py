@@ -6,12 +6,13 @@ They import what they need when called, so that a quick command never loads the 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from xdpp.compiler.model.units import DURATIONS, SECOND
-from xdpp.errors import XdppError, kernel_errors
+from xdpp.errors import XdppError, XdppWarning, kernel_errors
 from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
 from xdpp.runtime.results import Attachment, NotConfirmed, Status
 from xdpp.runtime.trial import Trial
@@ -47,14 +48,18 @@ def explain(policy: StrPath, packet: str) -> Explanation:
     """Traces one packet, written as in a test block, from empty state."""
     from xdpp import explaining, policies
 
-    return explaining.explain(policies.read(policy).policy, packet)
+    source = policies.read(policy)
+    _warn(source.warnings)
+    return explaining.explain(source.policy, packet)
 
 
 def expand(policy: StrPath, set_name: str) -> Iterator[str]:
     """A static set as the fewest prefixes or, for numbers, the fewest ranges."""
     from xdpp import policies
 
-    return policies.expand(policies.read(policy).policy, set_name)
+    source = policies.read(policy)
+    _warn(source.warnings)
+    return policies.expand(source.policy, set_name)
 
 
 def replay(
@@ -64,9 +69,12 @@ def replay(
     from xdpp import policies
     from xdpp.replaying import Replay, open_capture
 
-    run = Replay(policies.read(policy).policy, engine)
+    source = policies.read(policy)
+    _warn(source.warnings)
+    run = Replay(source.policy, engine)
     with open_capture(capture) as stream:
         yield from run.frames(stream)
+    _warn(run.warnings)
 
 
 def apply(
@@ -129,6 +137,11 @@ def detach(interfaces: str | Sequence[str]) -> list[str]:
         if not (names := recorded_names(interfaces)):
             raise XdppError("no interface was named", "name one or more")
         return changes.detach(names)
+
+
+def _warn(messages: Iterable[object]) -> None:
+    for each in messages:
+        warnings.warn(str(each), XdppWarning, stacklevel=3)
 
 
 def build_at(path: StrPath, mode: Mode, read: Callable[[str], Checked] | None = None) -> Build:

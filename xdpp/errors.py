@@ -1,4 +1,4 @@
-"""The error for anything that stops a command from running."""
+"""The error for anything that stops a command from running, and the warning for the rest."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,10 @@ class XdppError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}\n  hint: {self.hint}"
+
+
+class XdppWarning(UserWarning):
+    """What a command would print as a warning, where the function's result has no place for it."""
 
 
 @contextmanager

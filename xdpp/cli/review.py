@@ -182,9 +182,6 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
     sys.stdout.flush()
     for warning in run.warnings:
         warn(warning)
-    if run.truncated:
-        lost = plural(run.truncated, "frame")
-        warn(f"{lost} truncated inside the headers, and so not judged; capture with `-s 0`")
 
     counted = run.engine.counters()
     actions = {MALFORMED: "drop", NON_IP: "pass"}
