@@ -30,6 +30,8 @@ ffi.cdef("""
 
     void *libbpf_set_print(int (*print)(int, const char *, void *));
     int libbpf_num_possible_cpus(void);
+    int libbpf_probe_bpf_prog_type(int, void *);
+    int libbpf_probe_bpf_helper(int, int, void *);
 
     void *bpf_object__open_mem(const void *, size_t, struct open_options *);
     int bpf_object__load(void *);
