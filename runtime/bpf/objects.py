@@ -8,10 +8,10 @@ from typing import Any
 
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf import library
+from xdpp.runtime.bpf.features import check_kernel
 from xdpp.runtime.bpf.handles import Map, Program
 from xdpp.runtime.bpf.library import checked, ffi, libbpf, options, text_of
 
-OLDEST_KERNEL = (6, 1)
 _LOG_BYTES = 2**24
 
 
@@ -47,6 +47,7 @@ def load_programs(
         loaded = {name: Map(os.dup(lib.bpf_map__fd(each))) for name, each in maps.items()}
         return dict(_programs(opened)), loaded
     except OSError as failure:
+        check_kernel(object_file)
         raise _explain(failure, text_of(log)) from failure
     finally:
         lib.bpf_object__close(opened)
@@ -73,15 +74,6 @@ def _found(pointer: Any, name: str) -> Any:
 
 
 def _explain(failure: OSError, log: str) -> XdppError:
-    release = os.uname().release
-    version = tuple(
-        int(part) for part in release.partition("-")[0].split(".")[:2] if part.isdigit()
-    )
-    if version < OLDEST_KERNEL:
-        oldest = ".".join(map(str, OLDEST_KERNEL))
-        return XdppError(
-            f"Linux {release} cannot load the program", f"xdpp needs {oldest} or later"
-        )
     if failure.errno == errno.EPERM:
         hint = "run as root, or with CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN"
         return XdppError("the kernel does not let this process load BPF programs", hint)

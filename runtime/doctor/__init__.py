@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
-from xdpp.runtime.doctor import attaching, forwarding, host, links
+from xdpp.runtime.doctor import attaching, dhcp, extensions, forwarding, host, links, pppoe
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.interfaces import Interface
 
@@ -21,6 +21,7 @@ _CHECKS: dict[str, _Check] = {
     "ethernet": links.ethernet,
     "bpffs": attaching.pin_directory,
     "iptables": host.iptables,
+    "modules": extensions.extensions,
     "other-xdp": attaching.other_programs,
     "driver": links.driver,
     "member": links.membership,
@@ -36,7 +37,8 @@ def examine(
     case = Case(interfaces, build, mode, compiles)
     skipped = _FOR_XDP_ALONE if mode == "iptables" else ()
     checks = {name: check for name, check in _CHECKS.items() if name not in skipped}
-    return list(_run(checks | {"syncookies": _cookies}, case))
+    traffic = {"pppoe": pppoe.pppoe, "dhcp": dhcp.dhcp, "established": _established}
+    return list(_run(checks | traffic | {"notrack": _notrack, "syncookies": _cookies}, case))
 
 
 def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
@@ -47,13 +49,36 @@ def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
             yield Finding.unknown(name, _reason(failure))
 
 
+def _established(case: Case) -> Iterator[Finding]:
+    if case.has_established:
+        from xdpp.runtime.doctor.established import established  # it loads numpy
+
+        yield from _behind_firewall("established", established, case)
+
+
+def _notrack(case: Case) -> Iterator[Finding]:
+    if case.has_notrack:
+        from xdpp.runtime.doctor.notrack import notrack  # it loads numpy
+
+        yield from _behind_firewall("notrack", notrack, case)
+
+
+def _behind_firewall(name: str, check: _Check, case: Case) -> Iterator[Finding]:
+    if not host.is_privileged():
+        yield Finding.unknown(name, f"what `{name}` does behind the firewall; that takes root")
+    elif not case.has_policy:
+        yield Finding.unknown(name, "the build's rules are not at hand; name the policy")
+    else:
+        yield from check(case)
+
+
 def _cookies(case: Case) -> Iterator[Finding]:
     if not (case.build and case.has_cookies):
         return
     from xdpp.runtime.doctor import cookies  # it loads numpy
 
     yield from _run({"syncookies": cookies.sysctls, "cookie-reply": cookies.replies}, case)
-    if case.build.manifest.get("policy", {}).get("rules") in case.build.files:
+    if case.has_policy:
         yield from _run({"listener": cookies.listening, "conntrack": cookies.conntrack}, case)
     else:
         message = "listeners and the firewall, since the build's rules are not at hand"

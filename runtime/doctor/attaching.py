@@ -6,11 +6,10 @@ They take no lock, since the caller may hold one.
 from collections.abc import Iterator
 
 from xdpp.errors import XdppError
-from xdpp.runtime.bpf.handles import Program
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.xdp.pins import ForeignProgram, Pins, has_libbpf
+from xdpp.runtime.xdp.pins import ForeignProgram, Pins, has_libbpf, program_name
 
 
 def pin_directory(case: Case) -> Iterator[Finding]:
@@ -45,7 +44,7 @@ def _program_on(case: Case, interface: Interface) -> Finding:
         if case.uses_iptables:
             return Finding("other-xdp", "ok", f"{failure.message}, which runs first", "", name)
         # One of xdpp's own looks foreign for a moment while another command attaches it.
-        may_be_ours = Program.by_id(program_id).name.startswith("xdpp")
+        may_be_ours = (program_name(program_id) or "xdpp").startswith("xdpp")
         return Finding.of("other-xdp", "warning" if may_be_ours else case.xdp_level, failure, name)
     return Finding("other-xdp", "ok", f"the XDP program on {name} is xdpp's", "", name)
 

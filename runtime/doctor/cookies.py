@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from xdpp.compiler.model.policy import Rule, SynCookie
-from xdpp.runtime.doctor.findings import Case, Finding, Level
+from xdpp.runtime.doctor.elsewhere import served_elsewhere
+from xdpp.runtime.doctor.findings import Case, Finding, Level, listed
 from xdpp.runtime.doctor.handshake import Service, breakage, services
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.doctor.links import runs_natively
-from xdpp.runtime.doctor.rulesets import read_hooks
-from xdpp.runtime.doctor.services import listeners, matches_syn, named_ports
+from xdpp.runtime.doctor.services import matches_syn, named_ports
+from xdpp.runtime.doctor.sockets import listeners
 from xdpp.runtime.drivers import Features, driver_features
 from xdpp.runtime.iptables.host import COOKIES_ARE_OFF, setting
 
 _ALWAYS = 2
-_MOST_NAMED = 10
 
 
 def sysctls(case: Case) -> Iterator[Finding]:
@@ -35,8 +35,13 @@ def sysctls(case: Case) -> Iterator[Finding]:
 def listening(case: Case) -> Iterator[Finding]:
     ports = {listener.port for listener in listeners()}
     for rule in _rules(case):
+        elsewhere, explained = served_elsewhere(case, rule, ports)
+        yield from elsewhere
         heard = sorted(port for port in ports if matches_syn(rule.condition, port) is not False)
         silent = [port for port in named_ports(rule.condition) if port not in ports]
+        silent = [port for port in silent if port not in explained]
+        if elsewhere and not silent:
+            continue
         if heard and not silent:
             yield Finding("listener", "ok", f"rule {rule.name} has a listener on {_ports(heard)}")
             continue
@@ -72,11 +77,13 @@ def conntrack(case: Case) -> Iterator[Finding]:
         yield Finding.unknown("conntrack", "whether the firewall breaks cookies; that takes root")
         return
     assert case.build
-    hooks, unread = read_hooks()
+    hooks, unread = case.firewall
     found: dict[tuple[str, str], Finding] = {}
     for service in services(case, _rules(case), case.build.policy.notracks):
         if broken := breakage(hooks, service):
             level = _level(case, service) if broken.is_certain else "warning"
+            if service.is_untracked and level != "error":
+                continue  # the `notrack` check reports it
             finding = Finding("conntrack", level, broken.message, broken.fix, service.interface)
             if level == "error" or (broken.message, service.interface) not in found:
                 found[broken.message, service.interface] = finding
@@ -99,5 +106,4 @@ def _rules(case: Case) -> list[Rule]:
 
 
 def _ports(ports: list[int]) -> str:
-    listed = ", ".join(map(str, ports[:_MOST_NAMED])) + ", ..." * (len(ports) > _MOST_NAMED)
-    return f"port{'s' * (len(ports) > 1)} {listed}"
+    return f"port{'s' * (len(ports) > 1)} {listed(ports)}"

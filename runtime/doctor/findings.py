@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
+from xdpp.runtime.doctor.surroundings import Surroundings
 from xdpp.runtime.interfaces import Device, Interface, all_devices
 from xdpp.runtime.iptables.records import Records
 from xdpp.runtime.state import history
 
+if TYPE_CHECKING:
+    from xdpp.compiler.model.policy import Policy
+    from xdpp.runtime.doctor.rulesets import Ruleset
+
 Level = Literal["ok", "warning", "error"]
+
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,38 @@ class Case:
         return all_devices()
 
     @cached_property
+    def surroundings(self) -> list[Surroundings]:
+        return [Surroundings(interface, self.devices) for interface in self.interfaces]
+
+    @cached_property
+    def firewall(self) -> Ruleset:
+        """Reading it takes root, and a few processes."""
+        from xdpp.runtime.doctor.rulesets import read_ruleset
+
+        return read_ruleset()
+
+    @property
+    def has_policy(self) -> bool:
+        build = self.build
+        return bool(build and build.manifest.get("policy", {}).get("rules") in build.files)
+
+    @property
+    def policy(self) -> Policy:
+        """This loads numpy, which a plain `apply` on a plain host does without."""
+        assert self.build
+        return self.build.policy
+
+    @property
+    def has_established(self) -> bool:
+        """A set or a payload of that name also counts."""
+        rules = self.build.manifest["rules"] if self.build else []
+        return any("established" in rule["text"] for rule in rules)
+
+    @property
+    def has_notrack(self) -> bool:
+        return bool(self.build and self.build.manifest.get("iptables", {}).get("notrack"))
+
+    @cached_property
     def has_cookies(self) -> bool:
         rules = self.build.manifest["rules"] if self.build else []
         return any("cookies_always" in rule for rule in rules)
@@ -81,3 +121,9 @@ class Case:
         """Returns how bad that is: `auto` falls back."""
         self.xdp_is_ruled_out = True
         return "warning" if self.mode == "auto" else "error"
+
+
+def listed(items: Iterable[object]) -> str:
+    """The first few that differ."""
+    words = list(dict.fromkeys(map(str, items)))
+    return ", ".join(words[:_MOST_LISTED]) + ", ..." * (len(words) > _MOST_LISTED)

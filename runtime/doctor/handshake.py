@@ -9,7 +9,8 @@ from xdpp.compiler.model.policy import NoTrack, Rule
 from xdpp.runtime import netlink
 from xdpp.runtime.doctor.findings import Case
 from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, stops
-from xdpp.runtime.doctor.services import listeners, matches_syn
+from xdpp.runtime.doctor.services import matches_syn
+from xdpp.runtime.doctor.sockets import listeners
 from xdpp.runtime.iptables.host import setting
 
 _MOST_ADDRESSES = 8  # for each listener on a host that has many
@@ -87,8 +88,8 @@ def breakage(hooks: Sequence[Hook], service: Service) -> Breakage | None:
 def _stops(hooks: Sequence[Hook], syn: Probe, ack_state: str, reply_state: str) -> list[Stop]:
     """Of the client's ACK and the server's data, which an ordinary connection would not meet."""
     found: list[Stop] = []
-    for is_reply, state in ((False, ack_state), (True, reply_state)):
-        ordinary = replace(syn, flags=FLAGS["ack"], state="established", is_reply=is_reply)
+    for is_outgoing, state in ((False, ack_state), (True, reply_state)):
+        ordinary = replace(syn, flags=FLAGS["ack"], state="established", is_outgoing=is_outgoing)
         if not any(stops(hooks, ordinary)):
             found += stops(hooks, replace(ordinary, state=state))
     return found

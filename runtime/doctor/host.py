@@ -1,29 +1,33 @@
 """Checks of the host: privileges, the kernel, and the programs that xdpp needs."""
 
-import errno
 import os
 import re
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from xdpp.errors import XdppError
-from xdpp.runtime.bpf.handles import Program
+from xdpp.runtime.bpf.features import check_kernel
 from xdpp.runtime.bpf.library import libbpf
-from xdpp.runtime.bpf.objects import OLDEST_KERNEL
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.iptables.host import setting
 from xdpp.runtime.iptables.tools import Iptables, find_tool, has_ipset
 from xdpp.runtime.xdp.pins import has_libbpf
 
 _NET_ADMIN, _NET_RAW, _SYS_ADMIN, _PERFMON, _BPF = 12, 13, 21, 38, 39
-_PASS_EVERYTHING = struct.pack("=BxxxiB7x", 0xB7, 2, 0x95)  # r0 = XDP_PASS; exit
 _OLDEST_CLANG = 14
 
 
 def is_privileged() -> bool:
     return _has_capability(_NET_ADMIN)
+
+
+def can_use_iptables() -> bool:
+    """If not, the checks here say why."""
+    with suppress(XdppError):
+        is_installed = bool(find_tool(f"{Iptables.chosen()}-restore"))
+        return is_installed and is_privileged() and _has_capability(_NET_RAW)
+    return False
 
 
 def privileges(case: Case) -> Iterator[Finding]:
@@ -68,7 +72,7 @@ def library(case: Case) -> Iterator[Finding]:
 
 def kernel(case: Case) -> Iterator[Finding]:
     release = os.uname().release
-    problems = list(_kernel_problems(case, release))
+    problems = list(_kernel_problems(case))
     yield from problems
     if not (is_privileged() and has_libbpf()):
         message = f"whether Linux {release} loads XDP programs; finding out takes root and libbpf"
@@ -103,20 +107,15 @@ def iptables(case: Case) -> Iterator[Finding]:
         yield Finding("iptables", "ok", f"{chosen} is installed")
 
 
-def _kernel_problems(case: Case, release: str) -> Iterator[Finding]:
-    if is_privileged() and has_libbpf() and (code := _load_failure()):
-        if code == errno.EPERM:
-            message = "the kernel does not let this process load BPF programs"
-            fix = "run as the host's root; in a container, add CAP_BPF and allow `bpf` in seccomp"
-        else:
-            message = f"Linux {release} cannot load even an empty XDP program ({os.strerror(code)})"
-            fix = "boot a kernel with CONFIG_BPF_SYSCALL, or use `--mode iptables`"
-        yield Finding("kernel", case.rule_out_xdp(), message, fix)
-    # The rest are warnings, since vendors backport and libbpf looks for BTF in more places.
-    if tuple(map(int, re.findall("[0-9]+", release)[:2])) < OLDEST_KERNEL:
-        oldest = ".".join(map(str, OLDEST_KERNEL))
-        message = f"Linux {release} may refuse the program, which is made for {oldest} or later"
-        yield Finding("kernel", "warning", message, "upgrade it, or use `--mode iptables`")
+def _kernel_problems(case: Case) -> Iterator[Finding]:
+    if is_privileged() and has_libbpf():
+        # The kernel hides some helpers from a process without CAP_PERFMON.
+        layout = case.build and not _lacks_perfmon() and case.build.manifest.get("xdp")
+        try:
+            check_kernel(case.build.files[layout["object"]] if case.build and layout else None)
+        except XdppError as failure:
+            yield Finding.of("kernel", case.rule_out_xdp(), failure)
+    # A warning, since libbpf looks for BTF in more places.
     if case.has_cookies and not Path("/sys/kernel/btf/vmlinux").exists():
         message = "`syncookie` needs the kernel's BTF, and /sys/kernel/btf/vmlinux is missing"
         fix = "`mount -t sysfs sysfs /sys`, or boot a kernel with CONFIG_DEBUG_INFO_BTF"
@@ -124,15 +123,6 @@ def _kernel_problems(case: Case, release: str) -> Iterator[Finding]:
     if setting("core/bpf_jit_enable") == 0:
         message = "the BPF JIT is off, so the kernel interprets the program, which is slow"
         yield Finding("kernel", "warning", message, "`sysctl -w net.core.bpf_jit_enable=1`")
-
-
-def _load_failure() -> int:
-    """The errno of loading a program that is never attached, or zero."""
-    try:
-        Program.assembled("xdpp_probe", _PASS_EVERYTHING)
-    except OSError as failure:
-        return failure.errno or 0
-    return 0
 
 
 def _lacks_perfmon() -> bool:

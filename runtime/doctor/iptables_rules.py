@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from ipaddress import ip_network
+from ipaddress import ip_address, ip_network
 
-from xdpp.runtime.doctor.netfilter import FLAGS, Action, Hook, Probe, Rule, Test, negated
+from xdpp.runtime.doctor.netfilter import (
+    FLAGS,
+    Action,
+    Hook,
+    Probe,
+    Rule,
+    Test,
+    Translation,
+    negated,
+)
 
-_PRIORITIES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}
+TABLES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}  # priorities
 _ACTIONS: dict[str, Action] = {
     "ACCEPT": "accept",
     "DROP": "drop",
@@ -16,6 +26,8 @@ _ACTIONS: dict[str, Action] = {
     "DNAT": "redirect",
     "REDIRECT": "redirect",
     "NETMAP": "redirect",
+    "MASQUERADE": "masquerade",
+    "SNAT": "masquerade",
     "NOTRACK": "notrack",
     "NFQUEUE": "elsewhere",
     "TPROXY": "elsewhere",
@@ -36,11 +48,11 @@ def read_hooks(text: str, tool: str, version: int) -> Iterator[Hook]:
             if rule := _rule(spec, chains, f"{command} -A {chain} {spec}"):
                 chains[chain].append(rule)
         for name, policy in policies.items():
-            if policy in _ACTIONS and table in _PRIORITIES:
+            if policy in _ACTIONS and table in TABLES:
                 yield Hook(
                     name=name,
                     point=name.lower(),
-                    priority=_PRIORITIES[table],
+                    priority=TABLES[table],
                     versions=(version,),
                     is_nat=table == "nat",
                     policy=Rule((), _ACTIONS[policy], "", f"{command} -P {name} {policy}"),
@@ -50,23 +62,38 @@ def read_hooks(text: str, tool: str, version: int) -> Iterator[Hook]:
 
 
 def _accepting(insert: str, probe: Probe) -> str:
-    port = f"--{'s' if probe.is_reply else 'd'}port {probe.port}"
-    return f"{insert} -p tcp {port} -m conntrack --ctstate UNTRACKED -j ACCEPT"
+    port = f"--{'s' if probe.is_outgoing else 'd'}port {probe.port}"
+    peer = f" -{'d' if probe.is_outgoing else 's'} {probe.peer}" if probe.peer else ""
+    return f"{insert}{peer} -p {probe.protocol} {port} -m conntrack --ctstate UNTRACKED -j ACCEPT"
 
 
 def _rule(spec: str, chains: dict[str, list[Rule]], text: str) -> Rule | None:
     """None if it decides nothing."""
     tests: list[Test] = []
+    lists = re.findall(r"(?<!! )--dports? ([0-9:,]+)", spec)
+    ports = tuple(int(span.split(":")[0]) for each in lists for span in each.split(","))
     for is_negated, option, values in _options(spec):
         if option in ("-j", "-g"):
             target = values[0]
             if target in chains:
-                return Rule(tests, "jump" if option == "-j" else "goto", target, text)
+                return Rule(tests, "jump" if option == "-j" else "goto", target, text, ports)
             action = "notrack" if spec.endswith("-j CT --notrack") else _ACTIONS.get(target)
-            return Rule(tests, action, "", text) if action else None
+            return Rule(tests, action, "", text, ports, _translation(spec)) if action else None
         test = partial(_holds, option, values)
         tests.append(negated(test) if is_negated else test)
     return None
+
+
+def _translation(spec: str) -> Translation:
+    """Of a range, the first."""
+    if found := re.search(r" --to-ports ([0-9]+)", spec):
+        return Translation(None, int(found[1]))
+    address = r"\[([^]]+)]|([0-9.]+\.[0-9]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*)?"
+    if found := re.search(rf" --to(?:-destination|-source)? (?:{address})(?::([0-9]+))?", spec):
+        with suppress(ValueError):
+            host, port = found[1] or found[2], found[3]
+            return Translation(ip_address(host) if host else None, int(port) if port else None)
+    return Translation()
 
 
 def _options(spec: str) -> list[tuple[bool, str, list[str]]]:
@@ -87,7 +114,7 @@ def _holds(option: str, values: list[str], probe: Probe) -> bool | None:
         case "-m", name:
             return None if name in _BARE_MATCHES else True
         case "-p", protocol:
-            return protocol in ("tcp", "6")
+            return protocol in (probe.protocol, "6" if probe.protocol == "tcp" else "17")
         case ["-f"]:
             return False
         case "-i" | "-o", name:
@@ -105,7 +132,7 @@ def _holds(option: str, values: list[str], probe: Probe) -> bool | None:
         case "--state" | "--ctstate", states:
             return probe.state in states.lower().split(",")
         case "--dst-type" | "--src-type", kinds:
-            return ("LOCAL" if probe.address_at(end) else "UNICAST") in kinds.split(",")
+            return ("LOCAL" if probe.is_local_at(end) else "UNICAST") in kinds.split(",")
         case "--hashlimit-above" | "--connlimit-above", _:
             return False
     return True if option in _HOLDING or option.startswith("--hashlimit-") else None

@@ -1,44 +1,69 @@
-"""Follows one TCP packet through the host's firewall, on paper."""
+"""Follows one TCP or UDP packet through the host's firewall, on paper."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import IPv4Address, IPv6Address
-from typing import Literal
+from typing import Literal, NamedTuple
 
 FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32, "ecn": 64, "cwr": 128}
-_CLIENT_PORT = 50_000
+EPHEMERAL = 50_000  # a client's port
 _CONNTRACK_PRIORITY = -200
 _DEEPEST = 32
 
 Address = IPv4Address | IPv6Address
-Action = Literal["accept", "drop", "redirect", "notrack", "jump", "goto", "return", "elsewhere"]
+Action = Literal[
+    "accept", "drop", "redirect", "masquerade", "notrack", "jump", "goto", "return", "elsewhere"
+]
 
 
 @dataclass(frozen=True)
 class Probe:
-    """From a stranger to a port of this host, or the reply."""
+    """A packet between a peer outside and a port of this host, or of a host behind it."""
 
-    device: str
+    device: str  # towards the peer
     address: Address
     port: int
     flags: int
     state: str  # conntrack's: "new", "established", "invalid" or "untracked"
-    is_reply: bool = False
+    is_outgoing: bool = False
+    protocol: str = "tcp"
+    peer: Address | None = None  # None for any stranger
+    peer_port: int = EPHEMERAL
+    onward: str = ""  # the device towards `address`, unless that is this host's
+    is_trusted: bool = False  # whether a rule that cannot be judged is taken to let it in
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        if self.onward:
+            return "prerouting", "forward", "postrouting"
+        return ("output", "postrouting") if self.is_outgoing else ("prerouting", "input")
 
     def port_at(self, end: str) -> int:
-        return self.port if self._is_own(end) else _CLIENT_PORT
+        return self.port if self._is_inner(end) else self.peer_port
 
     def address_at(self, end: str) -> Address | None:
-        return self.address if self._is_own(end) else None
+        return self.address if self._is_inner(end) else self.peer
+
+    def is_local_at(self, end: str) -> bool:
+        return self._is_inner(end) and not self.onward
 
     def device_at(self, side: str) -> str:
-        return self.device if (side == "out") == self.is_reply else ""
+        return self.device if (side == "out") == self.is_outgoing else self.onward
 
-    def _is_own(self, end: str) -> bool:
-        return (end == "src") == self.is_reply
+    def _is_inner(self, end: str) -> bool:
+        return (end == "src") == self.is_outgoing
 
+
+class Translation(NamedTuple):
+    """What NAT writes, as far as the rule says."""
+
+    address: Address | None = None
+    port: int | None = None
+
+
+_UNSAID = Translation()
 
 Test = Callable[[Probe], bool | None]  # None if that cannot be known
 
@@ -49,6 +74,8 @@ class Rule:
     action: Action
     target: str  # the chain of a jump or goto
     text: str
+    ports: tuple[int, ...] = ()  # the first of each range of destination ports that it names
+    to: Translation = _UNSAID
 
 
 @dataclass(frozen=True)
@@ -64,10 +91,14 @@ class Hook:
     chains: Mapping[str, Sequence[Rule]]  # those of its table
     accepting: Callable[[Probe], str]  # the command that accepts such a packet when untracked
 
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for chain in self.chains.values() for rule in chain]
+
 
 @dataclass(frozen=True)
 class Stop:
-    """Where a packet is dropped or redirected."""
+    """Where a packet is dropped or translated."""
 
     probe: Probe
     hook: Hook
@@ -78,7 +109,7 @@ class Stop:
 def stops(hooks: Sequence[Hook], probe: Probe) -> Iterator[Stop]:
     """In the order in which the packet meets them."""
     is_certain = True
-    for point in ("output", "postrouting") if probe.is_reply else ("prerouting", "input"):
+    for point in probe.path:
         for hook in sorted(hooks, key=lambda hook: hook.priority):
             if hook.point != point or probe.address.version not in hook.versions:
                 continue
@@ -87,7 +118,7 @@ def stops(hooks: Sequence[Hook], probe: Probe) -> Iterator[Stop]:
             walk = _Walk(hook, probe)
             rule = walk.through(hook.name) or hook.policy
             probe, is_certain = walk.probe, is_certain and walk.is_certain
-            if rule.action in ("drop", "redirect"):
+            if rule.action in ("drop", "redirect", "masquerade"):
                 yield Stop(probe, hook, rule, is_certain)
 
 
@@ -100,13 +131,17 @@ class _Walk:
         self._hook, self.probe, self.is_certain = hook, probe, True
 
     def through(self, chain: str, depth: int = 0) -> Rule | None:
-        """The rule that decides. One that cannot be judged is taken not to match."""
+        """The rule that decides. One that cannot be judged matches only to admit the trusted."""
         for rule in self._hook.chains.get(chain, ()) if depth < _DEEPEST else ():
-            results = {test(self.probe) for test in rule.tests}
-            if False in results:
-                continue
-            if None in results:
+            holds = self._matches(rule)
+            if holds is None:
                 self.is_certain &= rule.action == "drop"
+                if self.probe.is_trusted and rule.action == "return" and depth:
+                    return None
+                if self.probe.is_trusted and (found := self._favour(rule, depth)):
+                    return found
+            elif not holds:
+                continue
             elif rule.action == "notrack":
                 if self._hook.priority < _CONNTRACK_PRIORITY:
                     self.probe = replace(self.probe, state="untracked")
@@ -117,3 +152,15 @@ class _Walk:
                 self.is_certain &= rule.action != "elsewhere"
                 return None if rule.action == "return" else rule
         return None
+
+    def _matches(self, rule: Rule) -> bool | None:
+        is_known = True
+        for test in rule.tests:
+            if (holds := test(self.probe)) is False:
+                return False
+            is_known &= holds is not None
+        return is_known or None
+
+    def _favour(self, rule: Rule, depth: int) -> Rule | None:
+        found = self.through(rule.target, depth + 1) if rule.target else rule
+        return found if found and found.action in ("accept", "masquerade") else None

@@ -4,13 +4,16 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial, reduce
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from operator import or_
 from typing import Any
 
-from xdpp.runtime.doctor.netfilter import FLAGS, Action, Hook, Probe, Rule, Test
+from xdpp.runtime.doctor.iptables_rules import TABLES
+from xdpp.runtime.doctor.netfilter import FLAGS, Action, Hook, Probe, Rule, Test, Translation
 
 _VERSIONS = {"ip": (4,), "ip6": (6,), "inet": (4, 6)}
 _ACTIONS: dict[str, Action] = {
@@ -22,6 +25,8 @@ _ACTIONS: dict[str, Action] = {
     "goto": "goto",
     "dnat": "redirect",
     "redirect": "redirect",
+    "masquerade": "masquerade",
+    "snat": "masquerade",
     "notrack": "notrack",
     "queue": "elsewhere",
     "tproxy": "elsewhere",
@@ -48,7 +53,7 @@ def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator
             chains[rule["chain"]] += _rules(rule["expr"], sets, place)
         for chain in (each for kind, each in items if kind == "chain" and "hook" in each):
             name, versions = chain["name"], _VERSIONS[family]
-            if family != "inet" and (versions[0], name) in read_already:
+            if family != "inet" and table in TABLES and (versions[0], name) in read_already:
                 continue
             where = shlex.join([family, table, name])
             yield Hook(
@@ -64,17 +69,23 @@ def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator
 
 
 def _accepting(where: str, probe: Probe) -> str:
-    port = f"{'s' if probe.is_reply else 'd'}port {probe.port}"
-    return f"nft insert rule {where} tcp {port} ct state untracked accept"
+    port = f"{'s' if probe.is_outgoing else 'd'}port {probe.port}"
+    stem, end = "ip" if probe.address.version == 4 else "ip6", "d" if probe.is_outgoing else "s"
+    peer = f" {stem} {end}addr {probe.peer}" if probe.peer else ""
+    return f"nft insert rule {where}{peer} {probe.protocol} {port} ct state untracked accept"
 
 
 def _rules(statements: list[dict[str, Any]], sets: _Sets, text: str) -> Iterator[Rule]:
     """A verdict map gives a rule for each of its entries."""
     tests: list[Test] = []
+    ports: tuple[int, ...] = ()
     for statement in statements:
         ((kind, body),) = statement.items()
         if kind == "match":
             tests.append(partial(_holds, body, sets))
+            match body:
+                case {"op": "==", "left": {"payload": {"field": "dport"}}, "right": right}:
+                    ports += tuple(_firsts(right, sets))
         elif kind == "limit":
             tests += [lambda _: False] if isinstance(body, dict) and body.get("inv") else []
         elif kind == "vmap":
@@ -82,12 +93,51 @@ def _rules(statements: list[dict[str, Any]], sets: _Sets, text: str) -> Iterator
             for key, verdict in sets.get(data, []) if isinstance(data, str) else data["set"]:
                 match = {"match": {"op": "==", "left": body["key"], "right": key}}
                 for rule in _rules([match, verdict], sets, text):
-                    yield Rule([*tests, *rule.tests], rule.action, rule.target, text)
+                    yield replace(rule, tests=[*tests, *rule.tests], ports=ports + rule.ports)
         elif kind in _ACTIONS:
             target = body["target"] if kind in ("jump", "goto") else ""
-            yield Rule(list(tests), _ACTIONS[kind], target, text)
+            yield from _deciding(Rule(list(tests), _ACTIONS[kind], target, text, ports), body, sets)
         elif kind not in _BYSTANDERS:
             tests.append(lambda _: None)
+
+
+def _deciding(rule: Rule, body: Any, sets: _Sets) -> Iterator[Rule]:
+    """NAT by a map gives a rule for each of its entries, since it takes only their keys."""
+    match body:
+        case {"addr": {"map": {"key": key, "data": data}}}:
+            for value, to in sets.get(data, []) if isinstance(data, str) else data["set"]:
+                match = {"match": {"op": "==", "left": key, "right": value}}
+                address, *port = to["concat"] if isinstance(to, dict) and "concat" in to else [to]
+                nat = {"dnat": {"addr": address, "port": next(iter(port), body.get("port"))}}
+                for each in _rules([match, nat], sets, rule.text):
+                    tests, ports = [*rule.tests, *each.tests], rule.ports + each.ports
+                    yield replace(rule, tests=tests, ports=ports, to=each.to)
+        case {**parts}:
+            address, port = None, parts.get("port")
+            with suppress(ValueError):
+                address = ip_address(str(parts.get("addr")))
+            # In an `inet` table, NAT to an address takes only that address's family.
+            family = [partial(_is_of, address.version)] if address else []
+            to = Translation(address, port if isinstance(port, int) else None)
+            yield replace(rule, tests=[*rule.tests, *family], to=to)
+        case _:
+            yield rule
+
+
+def _is_of(version: int, probe: Probe) -> bool:
+    return probe.address.version == version
+
+
+def _firsts(right: Any, sets: _Sets) -> Iterator[int]:
+    match right:
+        case int():
+            yield right
+        case {"set": [*items]}:
+            yield from (first for each in items for first in _firsts(each, sets))
+        case {"range": [item, _]} | {"elem": {"val": item}} | {"set": item}:
+            yield from _firsts(item, sets)
+        case str() if right in sets:
+            yield from _firsts({"set": sets[right]}, sets)
 
 
 def _holds(match: dict[str, Any], sets: _Sets, probe: Probe) -> bool | None:
@@ -111,22 +161,26 @@ def _read(left: Any, probe: Probe) -> Any:
         case {"ct": {"key": "state"}}:
             return probe.state
         case {"meta": {"key": "l4proto"}}:
-            return "tcp"
+            return probe.protocol
+        case {"ct": {"key": "status"}}:
+            return "untranslated"  # no probe is followed past NAT
         case {"meta": {"key": "nfproto"}}:
             return f"ipv{probe.address.version}"
         case {"meta": {"key": "iif" | "iifname" | "oif" | "oifname" as key}}:
             return probe.device_at("in" if key[0] == "i" else "out")
         case {"fib": {"result": "type", "flags": ["daddr"]}}:
-            return "local" if probe.address_at("dst") else "unicast"
-        case {"payload": {"protocol": "tcp" | "th", "field": field}}:
+            return "local" if probe.is_local_at("dst") else "unicast"
+        case {"payload": {"protocol": "tcp" | "udp" | "th" as protocol, "field": field}}:
+            if protocol not in ("th", probe.protocol):
+                return _ABSENT
             ports = {"sport": probe.port_at("src"), "dport": probe.port_at("dst")}
             return probe.flags if field == "flags" else ports.get(field)
         case {"payload": {"protocol": "ip" | "ip6" as protocol, "field": field}}:
             if _VERSIONS[protocol] != (probe.address.version,):
                 return _ABSENT
             ends = {"saddr": probe.address_at("src"), "daddr": probe.address_at("dst")}
-            return "tcp" if field in ("protocol", "nexthdr") else ends.get(field)
-        case {"payload": {"protocol": "udp" | "icmp" | "icmpv6" | "igmp" | "sctp" | "esp" | "ah"}}:
+            return probe.protocol if field in ("protocol", "nexthdr") else ends.get(field)
+        case {"payload": {"protocol": "icmp" | "icmpv6" | "igmp" | "sctp" | "esp" | "ah"}}:
             return _ABSENT
     return None
 
@@ -151,7 +205,7 @@ def _is_among(value: Any, right: Any, sets: _Sets) -> bool:
         return value == _number(right)
     if is_address:
         return bool(value == ip_address(right))
-    return fnmatchcase(value, "tcp" if right == 6 else str(right))
+    return fnmatchcase(value, "tcp" if right == 6 else "udp" if right == 17 else str(right))
 
 
 def _number(value: Any) -> int:

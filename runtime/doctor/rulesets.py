@@ -2,6 +2,7 @@
 
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 from xdpp.errors import XdppError
 from xdpp.runtime.doctor import iptables_rules, nft_rules
@@ -11,8 +12,13 @@ from xdpp.runtime.iptables.tools import Iptables, families, find_tool
 _NFT_SECONDS = 10
 
 
-def read_hooks() -> tuple[list[Hook], list[str]]:
-    """Also returns what could not be read, and why."""
+class Ruleset(NamedTuple):
+    hooks: list[Hook]
+    unread: list[str]  # why, for each part that could not be read
+
+
+def read_ruleset() -> Ruleset:
+    """Names no table, since listing a legacy one would create it."""
     legacy, nft, unread = list[Hook](), list[Hook](), list[str]()
     for family in families():
         stem = "ip" if family == 4 else "ip6"
@@ -28,7 +34,7 @@ def read_hooks() -> tuple[list[Hook], list[str]]:
         nft += nft_rules.read_hooks(_nft_ruleset(), {(h.versions[0], h.name) for h in nft})
     except XdppError as failure:
         unread.append(failure.message)
-    return legacy + nft, unread
+    return Ruleset(legacy + nft, unread)
 
 
 def _has_text(path: Path) -> bool:

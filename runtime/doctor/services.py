@@ -1,11 +1,4 @@
-"""The TCP listeners that strangers can reach, and the rules that their SYNs can match."""
-
-import struct
-from collections.abc import Iterator
-from contextlib import suppress
-from ipaddress import IPv6Address, ip_address
-from itertools import takewhile
-from typing import NamedTuple
+"""The rules that a SYN to a service can match."""
 
 from xdpp.compiler.model import fields
 from xdpp.compiler.model.conditions import (
@@ -22,34 +15,6 @@ from xdpp.compiler.model.conditions import (
 from xdpp.compiler.model.names import TCP
 from xdpp.compiler.model.packet import Fragment
 from xdpp.runtime.doctor.netfilter import FLAGS, Address
-
-_LISTENING = "0A"
-
-
-class Listener(NamedTuple):
-    address: Address
-    port: int
-
-    def takes(self, address: Address) -> bool:
-        """The kernel does not say here whether a listener on `::` refuses IPv4."""
-        if self.address.is_unspecified:
-            return self.address.version >= address.version
-        return self.address == address
-
-
-def listeners() -> Iterator[Listener]:
-    for name in ("tcp", "tcp6"):
-        with suppress(FileNotFoundError), open(f"/proc/thread-self/net/{name}") as table:
-            next(table)
-            # Listeners come first, so a host with a million connections is no slower.
-            for row in takewhile(lambda row: row[3] == _LISTENING, map(str.split, table)):
-                words, port = row[1].split(":")
-                numbers = struct.unpack(f">{len(words) // 8}I", bytes.fromhex(words))
-                address = ip_address(struct.pack(f"={len(numbers)}I", *numbers))
-                if isinstance(address, IPv6Address):
-                    address = address.ipv4_mapped or address
-                if not address.is_loopback:
-                    yield Listener(address, int(port, 16))
 
 
 def named_ports(condition: Condition) -> list[int]:

@@ -183,12 +183,23 @@ class Pins:
             raise XdppError(f"cannot make {self.root}", "a BPF file system allows no dot in a name")
 
     def _foreign(self, interface: Interface, mode: str, program_id: int) -> ForeignProgram:
-        name = Program.by_id(program_id).name
+        name = program_name(program_id)
         hint = "xdpp never removes another's program; remove it with the tool that attached it"
-        if name in ("xdpp", "xdpp_guard"):
-            hint = f"it is not pinned under {self.root}; set XDPP_PIN_DIR as it was for `apply`"
-        message = f"{interface.name} has another XDP program: `{name}`, id {program_id}, {mode}"
+        pinned = f"pinned under {self.root}; set XDPP_PIN_DIR as it was for `apply`"
+        if name is None:
+            hint += f". If that was xdpp, it is not {pinned}"
+        elif name in ("xdpp", "xdpp_guard"):
+            hint = f"it is not {pinned}"
+        named = f"`{name}`, " if name else ""
+        message = f"{interface.name} has another XDP program: {named}id {program_id}, {mode}"
         return ForeignProgram(message, hint)
+
+
+def program_name(program_id: int) -> str | None:
+    """None without CAP_SYS_ADMIN, which nothing else here needs, or if it has just gone."""
+    with suppress(PermissionError, FileNotFoundError):
+        return Program.by_id(program_id).name
+    return None
 
 
 def has_libbpf() -> bool:

@@ -5,103 +5,50 @@ import re
 import socket
 import subprocess
 import sys
-from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 from click.testing import CliRunner
 
-from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6
+from tests.support.doctoring import (
+    ESTABLISHED,
+    PLAIN,
+    build_of,
+    converses,
+    examined,
+    install,
+    iptables,
+    levels,
+    mend,
+    nft,
+    problems,
+    serve,
+)
+from tests.support.network import HOST4, HOST6
 from xdpp import api
 from xdpp.cli import cli
-from xdpp.errors import XdppError
-from xdpp.runtime import changes, netlink
+from xdpp.runtime import netlink
 from xdpp.runtime.bpf import library
+from xdpp.runtime.bpf.features import PASS_EVERYTHING
 from xdpp.runtime.bpf.handles import Link, Program
 from xdpp.runtime.bpf.library import ffi, libbpf
 from xdpp.runtime.doctor import examine, links
 from xdpp.runtime.doctor import host as host_checks
 from xdpp.runtime.doctor.findings import Case
-from xdpp.runtime.doctor.host import _PASS_EVERYTHING
 from xdpp.runtime.interfaces import Device, Interface
 
 pytestmark = pytest.mark.kernel
 
-PLAIN = "rule telnet: drop if tcp and dport == 23"
 COOKIES = "rule web: syncookie always if tcp and dport == 80"
 NOTRACK = f"{COOKIES}\nnotrack if tcp and dport == 80"
 LOOSE = "net.netfilter.nf_conntrack_tcp_loose"
 
 
-@cache
-def build_of(text):
-    with TemporaryDirectory() as folder:
-        Path(folder, "edge.xdpp").write_text(text)
-        return api.build_at(Path(folder, "edge.xdpp"), "auto")
-
-
-def examined(net, text=PLAIN, mode="auto", dev="eth0", compiles=False):
-    with net.host.namespace.entered():
-        return examine(api.find_interfaces(dev), build_of(text), mode, compiles=compiles)
-
-
-def problems(net, *arguments, **options):
-    found = examined(net, *arguments, **options)
-    assert [each for each in found if not each.checked] == []
-    assert all(each.fix for each in found if each.level != "ok")
-    return {each.check: each for each in found if each.level != "ok"}
-
-
-def levels(net, *arguments, **options):
-    return {check: each.level for check, each in problems(net, *arguments, **options).items()}
-
-
-def install(net, text=PLAIN, mode="auto", dev="eth0"):
-    """Past the checks, to see what happens when they are ignored. Returns the mode, or None."""
-    with net.host.namespace.entered():
-        try:
-            request = api.request(build_of(text), api.find_interfaces(dev), mode, True, None)
-            return changes.apply(request)[0].mode
-        except XdppError:
-            return None
-
-
-def mend(net, finding):
-    for command in re.findall("`((?:ip6?tables|nft|sysctl)[^`]*)`", finding.fix):
-        net.host.run("sh", "-c", command)
-
-
-def serve(net, address="::"):
-    with net.host.namespace.entered():
-        family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        made = socket.create_server((address, 80), family=family, dualstack_ipv6=address == "::")
-    return net.enter_context(made)
-
-
-def converses(net, listener, host=HOST4, patience=10):
-    """Whether the listener gets a new connection, and data goes both ways."""
-    with net.client.socket(
-        CLIENTS4[0] if host == HOST4 else CLIENTS6[0], socket.SOCK_STREAM
-    ) as near:
-        near.settimeout(patience)
-        listener.settimeout(patience)
-        try:
-            near.connect((host, 80))
-            near.send(b"?")
-            with listener.accept()[0] as far:
-                far.settimeout(patience)
-                far.send(far.recv(1))
-                return near.recv(1) == b"?"
-        except OSError:
-            return False
-
-
 @pytest.mark.parametrize("mode", api.MODES)
-def test_a_healthy_host_has_no_finding_and_runs_no_process(net, mode, monkeypatch):
+def test_a_healthy_host_has_no_finding_and_in_xdp_runs_no_process(net, mode, monkeypatch):
     build_of(PLAIN)
     with monkeypatch.context() as patched:
-        patched.delattr(subprocess, "Popen")  # a check that used it would come back unchecked
+        if mode != "iptables":
+            patched.delattr(subprocess, "Popen")  # a check that used it would come back unchecked
         assert problems(net, mode=mode, compiles=True) == {}
     assert not (net.folder / "bpffs/xdpp").exists()
     assert not (net.folder / "state").exists()
@@ -150,7 +97,7 @@ def test_a_pin_directory_off_bpffs_matters_only_where_xdp_is_tried(net, monkeypa
 
 def test_other_xdp_programs_here_and_above(net):
 
-    other = Program(libbpf().bpf_prog_load(6, b"other", b"GPL", _PASS_EVERYTHING, 2, ffi.NULL))
+    other = Program(libbpf().bpf_prog_load(6, b"other", b"GPL", PASS_EVERYTHING, 2, ffi.NULL))
     net.host.ip("link add br0 type bridge", "link set eth0 master br0")
     with net.host.namespace.entered():
         link = Link.attach(other, socket.if_nametoindex("br0"), 2)
@@ -231,17 +178,8 @@ def test_a_veth_peer_that_would_lose_cookies(net):
     assert (levels(net, COOKIES), converses(net, listener)) == ({}, True)
 
 
-def iptables(*rules, tool="iptables-nft"):
-    return "; ".join(f"{tool} {rule}" for rule in rules)
-
-
-def nft(rules, chain="type filter hook input priority 0", more=""):
-    return f"nft 'table inet host {{ {more}\n chain gate {{ {chain}; {rules}; }}; }}'"
-
-
 NEW_NOT_SYN = "-A INPUT -p tcp ! --syn -m conntrack --ctstate NEW -j DROP"
 INVALID = "-A INPUT -m state --state INVALID -j DROP"
-ESTABLISHED = "-A INPUT -m conntrack --ctstate ESTABLISHED,RELATED -j ACCEPT"
 ONLY_SYN = "-A INPUT -p tcp -m multiport --dports 70:90,443 --syn -m limit --limit 9/s -j ACCEPT"
 STRICT = f"; sysctl -w {LOOSE}=0"
 BREAKING = {
@@ -381,9 +319,3 @@ def test_a_host_without_libbpf_is_told_what_to_install(monkeypatch, mode, level)
     monkeypatch.setattr(host_checks, "libbpf", library.libbpf.__wrapped__)
     (finding,) = host_checks.library(Case([], None, mode, compiles=False))
     assert (finding.level, "apt install libbpf1" in finding.fix) == (level, True)
-
-
-def test_a_kernel_older_than_the_oldest_that_is_supported(monkeypatch):
-    monkeypatch.setattr(host_checks, "OLDEST_KERNEL", (99, 0))
-    (finding,) = host_checks.kernel(Case([], None, "auto", compiles=False))
-    assert (finding.level, "made for 99.0 or later" in finding.message) == ("warning", True)

@@ -42,8 +42,13 @@ def check_access(request: Request, *, force: bool) -> str | None:
 
     policy = request.build.policy
     lost = lockout(policy, live.set_entries(request.interfaces, policy.dynamic_sets), connection)
+    remedy = "add a rule that passes it"
+    if policy.notracks and not lost:
+        from xdpp.applying.untracked import untracked_lockout
+
+        lost, remedy = untracked_lockout(policy, request.interfaces, connection) or (None, "")
     if lost and not force and not request.trial:
-        hint = "add a rule that passes it; or try it with `--confirm 60s`, or insist with `--force`"
+        hint = f"{remedy}; or try it with `--confirm 60s`, or insist with `--force`"
         raise XdppError(f"nothing was changed, because this policy would drop {lost}", hint)
     return lost and f"this policy drops {lost}"
 

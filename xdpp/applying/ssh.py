@@ -10,6 +10,7 @@ from pathlib import Path
 
 from xdpp.compiler.model.prefix import Family, parse_address
 from xdpp.runtime import netlink
+from xdpp.runtime.doctor.surroundings import devices_above
 from xdpp.runtime.interfaces import Interface, all_devices
 
 _VARIABLE = "SSH_CONNECTION"
@@ -41,11 +42,7 @@ def may_cross(connection: Connection, interfaces: list[Interface]) -> bool:
     owners = _owners(connection)
     if not owners:  # the connection belongs to another namespace
         return False
-    devices, above = all_devices(), [interface.index for interface in interfaces]
-    for index in above:
-        master = devices[index].master
-        on_top = (n for n, device in devices.items() if n == master or device.parent == index)
-        above += [n for n in on_top if n not in above]
+    above = devices_above(all_devices(), [interface.index for interface in interfaces])
     return not {*owners, _way_back(connection)}.isdisjoint(above)
 
 

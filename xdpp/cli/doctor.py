@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -13,6 +14,7 @@ from xdpp import api
 from xdpp.cli.arguments import interfaces_option
 from xdpp.cli.output import FINDING, format_option, plural, print_json, say
 from xdpp.compiler.diagnostics import printable
+from xdpp.errors import XdppError
 
 if TYPE_CHECKING:
     from xdpp.runtime.doctor import Finding
@@ -51,12 +53,19 @@ def doctor(policy: str | None, names: tuple[str, ...], mode: str | None, form: s
 def _for_policy(policy: str, interfaces: list[Interface], mode: str) -> list[Finding]:
     from xdpp.cli.review import load
     from xdpp.runtime.build import Build
-    from xdpp.runtime.doctor import examine
+    from xdpp.runtime.doctor import Finding, examine
 
     if Path(policy).is_dir():
         return examine(interfaces, Build.read(Path(policy)), mode, compiles=False)
-    build = api.build_at(policy, "iptables", load)  # a missing clang is a finding, not a failure
-    return examine(interfaces, build, mode, compiles=True)
+    read, failures = cache(load), []
+    read(policy)  # a policy that cannot be read is no finding
+    try:
+        build = api.build_at(policy, cast(api.Mode, mode), read)
+    except XdppError as failure:  # a clang that is missing or unfit is one
+        failures.append(Finding.of("clang", "error", failure))
+        build = api.build_at(policy, "iptables", read)
+    findings = examine(interfaces, build, mode, compiles=True)
+    return failures + [each for each in findings if not (failures and each.check == "clang")]
 
 
 def _for_running(interfaces: list[Interface], mode: str | None) -> list[Finding]:
