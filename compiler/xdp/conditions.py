@@ -61,7 +61,7 @@ class Translator:
                 function = f"in_set_{self._needs.set_names.of(set_name)}_{self._family.keyword}"
                 return Expression(f"{function}({self.address_arguments(address)})", 15)
             case Established():
-                self._needs.fields |= {"SRC", "DST", "SPORT", "DPORT"}
+                self._needs.fields |= {"SRC", "DST", "SPORT", "DPORT", "TRANSPORT"}
                 self._needs.established.add(self._family)
                 return Expression(f"established_{self._family.keyword}(ctx, p)", 2)
 

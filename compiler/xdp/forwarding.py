@@ -64,7 +64,7 @@ class Targets:
         self.rules[rule] = {"steers_by": action.spread}
         count = len(action.cpus)
         if count == 1:
-            return f"steer({action.cpus[0]})"
+            return f"steer(ctx, {action.cpus[0]})"
         if action.spread is Spread.TURN:
             if rule not in self._turns:
                 self._turns[rule] = self._take_tallies(1)
@@ -72,14 +72,15 @@ class Targets:
         else:
             choice = f"pick({self._hash(action.spread, family)}, {count})"
         choices = self.cpu_lists.setdefault(action.cpus, f"cpu_list_{len(self.cpu_lists)}")
-        return f"steer_among({choices}, {count}, {choice})"
+        return f"steer_among(ctx, {choices}, {count}, {choice})"
 
     def _redirect(self, rule: str, interface: str) -> str:
         self.headers.add("redirect")
         self.rules[rule] = {"interface": interface}
         if interface not in self.interfaces:
             self.interfaces[interface] = self._take_tallies(1)
-        return f"redirect({list(self.interfaces).index(interface)}, {self.interfaces[interface]})"
+        device = list(self.interfaces).index(interface)
+        return f"redirect_unchanged(ctx, {device}, {self.interfaces[interface]})"
 
     def _balance(self, rule: str, action: Balance, family: Family) -> str:
         self.headers.add("balance")

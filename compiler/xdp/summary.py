@@ -11,6 +11,7 @@ _COUNTER_BYTES = 40
 _RING_BYTES = 2**20
 _POOL_BYTES = 73_720
 _MOST_LISTED = 12
+_POSITIONS = {"OFFSETS", "QUOTE", "TRANSPORT"}  # no fields of the language
 
 
 def summarize(source: XdpSource) -> dict[str, Any]:
@@ -28,7 +29,7 @@ def summarize(source: XdpSource) -> dict[str, Any]:
             each.family.keyword: len(each.in_tables) + len(each.in_code) for each in source.filters
         },
         "removed_rules": [rule.name for rule in policy.rules if rule.name not in live],
-        "fields": sorted(field.lower() for field in needs.fields - {"OFFSETS", "QUOTE"}),
+        "fields": sorted(field.lower() for field in needs.fields - _POSITIONS),
         "shared_tests": len(needs.shared),
         "classifiers": [
             {

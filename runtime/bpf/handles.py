@@ -73,6 +73,10 @@ class Map(Handle):
         cpus = checked(libbpf().libbpf_num_possible_cpus()) if shape.kind in _PER_CPU_TYPES else 1
         return shape._replace(value_size=shape.value_size * cpus)
 
+    @property
+    def capacity(self) -> int:
+        return self._shape.capacity
+
     def get(self, key: bytes) -> bytes:
         value = bytearray(self._shape.value_size)
         checked(libbpf().bpf_map_lookup_elem(self.fd, key, ffi.from_buffer(value)))
@@ -150,11 +154,18 @@ class Program(Handle):
     def name(self) -> str:
         return bytes(self._info("64x16B")).rstrip(b"\0").decode(errors="replace")
 
-    def run(self, frame: bytes, repeat: int = 1) -> Run:
-        """Runs on one frame, which goes nowhere whatever the verdict."""
+    def run(self, frame: bytes, repeat: int = 1, *, split: int | None = None) -> Run:
+        """Runs on one frame, which goes nowhere whatever the verdict.
+
+        Its first buffer ends at `split`, or sooner if that is past a page. Older kernels
+        refuse a split, with EINVAL.
+        """
         given, result = ffi.from_buffer(frame), ffi.new("char[]", len(frame) + 256)
         run = options("run", data_in=given, size_in=len(frame), repeat=repeat)
         run.data_out, run.size_out = result, len(result)
+        context = ffi.new("u32[6]", [0, split or 0])  # `struct xdp_md`
+        if split is not None:
+            run.context_in, run.context_size_in = context, ffi.sizeof(context)
         checked(libbpf().bpf_prog_test_run_opts(self.fd, run))
         return Run(run.result, bytes(ffi.buffer(result, run.size_out)), run.duration)
 

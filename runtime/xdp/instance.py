@@ -17,11 +17,12 @@ from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.bpf.objects import load_object
 from xdpp.runtime.build import Build, Manifest
 from xdpp.runtime.forwarding.loader import Wiring
-from xdpp.runtime.interfaces import Interface, own_macs
+from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.xdp.macs import fill_table, macs_in, new_table, own_macs
 
 _COARSE_CLOCK = 6
-_MOST_MACS = 8
-_CONFIG = struct.Struct(f"<QQIIII{8 * _MOST_MACS}s")  # `config` in host.h
+_CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
+_MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
 _LARGEST_WINDOW_SCALE = 14
 _TRACE = "trace_"  # starts the name of a pinned tracing link
 
@@ -46,13 +47,21 @@ class Instance:
         xdp = build.manifest["xdp"]
         tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
         mtu = min((interface.mtu for interface in interfaces), default=1500)
-        macs = b"".join(mac.ljust(8, b"\0") for mac in own_macs(interfaces))
-        config = _CONFIG.pack(seed, tick, is_replay, mtu, *_window_scaling(), macs)
+        config = _CONFIG.pack(seed, tick, is_replay, mtu, *_window_scaling())
+        given = dict(shared or {})
+        indexes = [interface.index for interface in interfaces]
+        sends_cookies = not is_replay and any(r["role"] == "cookie" for r in xdp["meter_regions"])
+        macs = own_macs(indexes) if sends_cookies else []
+        if xdp["layout"] == 1:
+            macs = macs[:_MACS_IN_CONFIG]
+            config += b"".join(mac + bytes(2) for mac in macs).ljust(8 * _MACS_IN_CONFIG, b"\0")
+        elif sends_cookies:
+            given["outside"] = new_table(macs)
         data = {".rodata.config": config}
         if tables := build.files[xdp["tables"]]:
             data[".bss"] = tables
         wiring = Wiring(build, interfaces, is_replay=is_replay) if "forwarding" in xdp else None
-        given = {**(shared or {}), **(wiring.maps if wiring else {})}
+        given |= wiring.maps if wiring else {}
         program, maps = load_object(build.files[xdp["object"]], "xdpp", data, given)
         if wiring:
             wiring.connect(maps)
@@ -63,6 +72,8 @@ class Instance:
             "manifest": build.manifest,
             **({"forwarding": wiring.record} if wiring else {}),
         }
+        if sends_cookies:
+            record |= {"ifindexes": indexes, "macs": [mac.hex(":") for mac in macs]}
         maps["record"] = Map.holding("xdpp_record", json.dumps(PROGRAM.stamp(record)).encode())
         return Instance(program, maps, wiring.links if wiring else {})
 
@@ -85,6 +96,25 @@ class Instance:
     def manifest(self) -> Manifest:
         manifest: Manifest = self.record["manifest"]
         return manifest
+
+    def has_stale_macs(self, interfaces: Sequence[Interface]) -> bool:
+        """Whether it sends cookies, and for other MACs than the interfaces now receive for."""
+        if "macs" not in self.record:
+            return False
+        if "outside" in self.maps:
+            held = macs_in(self.maps["outside"])
+        else:
+            held = {bytes.fromhex(mac.replace(":", "")) for mac in self.record["macs"]}
+        return held != set(self._own_macs(interfaces))
+
+    def refresh_macs(self, interfaces: Sequence[Interface]) -> None:
+        """Leaves a program of layout 1 as it is: only a new load changes its MACs."""
+        if "macs" in self.record and "outside" in self.maps:
+            fill_table(self.maps["outside"], self._own_macs(interfaces))
+
+    def _own_macs(self, interfaces: Sequence[Interface]) -> list[bytes]:
+        """It may run on more interfaces than the caller asks about."""
+        return own_macs({*self.record["ifindexes"], *(each.index for each in interfaces)})
 
 
 def coarse_time() -> int:

@@ -1,6 +1,7 @@
 /* Sends a frame to a backend, changing only its MACs. Needs NUMBER_OF_POOLS and SENDING. */
 #pragma once
 
+#include "buffers.h"
 #include "flows.h"
 #include "redirect.h"
 #include "routes.h"
@@ -43,14 +44,21 @@ SENDING int send_to_backend(struct xdp_md *ctx, u32 pool_number, u64 number)
 {
 	const struct pool *pool = bpf_map_lookup_elem(&pools, &pool_number);
 	const struct backend *backend;
-	u16 *macs = frame_start(ctx);
 	struct route route;
+	u16 *macs;
 
-	if (!pool || !is_below(number, NO_BACKEND + 1) || (void *)(macs + 6) > first_buffer_end(ctx))
+	if (!pool || !is_below(number, NO_BACKEND + 1))
 		return XDP_DROP;
 	backend = &pool->backends[number];
 	if (unlikely(number == NO_BACKEND || !find_on_link(ctx, backend, &route)))
 		return tallied(backend->tally, XDP_DROP);
+	macs = frame_start(ctx);
+	if (!is_in_first_buffer(ctx, macs, LINK_HEADER_BYTES)) {
+		pull_up(ctx);
+		macs = frame_start(ctx);
+		if (!is_in_first_buffer(ctx, macs, LINK_HEADER_BYTES))
+			return tallied(backend->tally, XDP_DROP);
+	}
 	unrolled for (int each = 0; each < 3; each++) {
 		macs[each] = route.next_mac[each];
 		macs[3 + each] = route.own_mac[each];

@@ -1,6 +1,7 @@
 /* Answers a SYN with the listener's own cookie. Whatever cannot be answered passes unchanged. */
 #pragma once
 
+#include "buffers.h"
 #include "listener.h"
 #include "match.h"
 #include "meters.h"
@@ -11,6 +12,8 @@
 #define NO_SCALE 15
 #define SACK_BIT 16
 #define TIMESTAMP_OPTION_BITS 63
+/* Only the stack can sign its reply, or join a multipath connection. */
+#define OPTIONS_FOR_THE_STACK (1 << OPTION_MD5 | 1 << OPTION_AUTHENTICATION | 1 << OPTION_MULTIPATH)
 
 HELPER(110, s64, bpf_tcp_gen_syncookie, void *socket, void *ip, u32 ip_size, void *tcp, u32 tcp_size);
 
@@ -27,12 +30,8 @@ struct cookie_mode {
 
 struct cookie {
 	u32 value, acknowledged;
-	u16 mss, kept;
-};
-
-union ip_header {
-	struct ipv4_header ipv4;
-	struct ipv6_header ipv6;
+	u16 mss;
+	u8 kept, ttl;
 };
 
 struct full_tcp_header {
@@ -40,24 +39,22 @@ struct full_tcp_header {
 	u32 options[MAX_OPTION_BYTES / 4];
 };
 
-INLINE bool is_own_mac(const u8 *mac)
+/* Whether the frame is for one of the host's MACs, and from one that a reply can go to. */
+INLINE bool has_own_mac(struct xdp_md *ctx)
 {
-	u64 address = *(const u32 *)mac | (u64)*(const u16 *)(mac + 4) << 32;
+	u8 spare[8];
+	const u8 *macs = frame_bytes(ctx, 0, sizeof(spare), spare);
 
-	unrolled for (int each = 0; each < sizeof(config.macs) / sizeof(u64); each++)
-		if (address == config.macs[each])
-			return true;
-	return false;
+	return !config.is_replay && !(macs[6] & 1) && bpf_map_lookup_elem(&outside, macs);
 }
 
 /* A wildcard listener matches any destination, even one that this host only bridges or routes to. */
 VERIFIED_ONCE int is_for_this_host(struct xdp_md *ctx, const struct packet *p, int family)
 {
 	struct route route = { .family = family == 4 ? AF_INET : AF_INET6, .ifindex = ctx->ingress_ifindex };
-	const u8 *macs = frame_start(ctx);
 	long result;
 
-	if (!p || (void *)macs + 12 > first_buffer_end(ctx) || !is_own_mac(macs) || macs[6] & 1)
+	if (!p || !has_own_mac(ctx))
 		return false;
 	if (family == 4) {
 		u32 network = p->src4 >> 24;
@@ -78,10 +75,18 @@ VERIFIED_ONCE int is_for_this_host(struct xdp_md *ctx, const struct packet *p, i
 	return result == ROUTE_NOT_FORWARDED || result == ROUTE_FORWARDING_OFF;
 }
 
-/* False if there is no listener, or its kernel wants no cookie. */
+/* A peer that guards its session by TTL (RFC 5082) sends with 255, and takes nothing much lower. */
+INLINE u8 reply_ttl(u8 received)
+{
+	return received > 128 ? 255 : 64;
+}
+
+/* False if there is no listener, or its kernel wants no cookie. One with keys may have to ignore an
+ * unsigned SYN, so it gets them all. */
 VERIFIED_ONCE int ask_listener(struct xdp_md *ctx, const struct packet *p, int family, struct cookie *cookie)
 {
 	struct full_tcp_header tcp = {};
+	const struct tcp_sock *full;
 	struct bpf_sock *listener;
 	union ip_header ip = {};
 	s64 answer = -1;
@@ -101,11 +106,12 @@ VERIFIED_ONCE int ask_listener(struct xdp_md *ctx, const struct packet *p, int f
 	listener = find_socket(ctx, p, family, TCP);
 	if (!listener)
 		return false;
-	if (listener->state == STATE_LISTEN)
+	full = listener->state == STATE_LISTEN ? bpf_skc_to_tcp_sock(listener) : NULL;
+	if (full && !has_keys(full))
 		answer = bpf_tcp_gen_syncookie(listener, &ip, sizeof(ip), &tcp, size);
 	if (answer >= 0)
-		*cookie = (struct cookie){ answer, swap32(tcp.fixed.sequence) + 1, answer >> 32,
-					   options_kept_by(listener) };
+		*cookie = (struct cookie){ answer, swap32(tcp.fixed.sequence) + 1, answer >> 32, options_kept_by(full),
+					   reply_ttl(family == 4 ? ip.ipv4.ttl : ip.ipv6.hop_limit) };
 	bpf_sk_release(listener);
 	return answer >= 0;
 }
@@ -159,7 +165,7 @@ INLINE u16 checksum(u64 sum)
 	return ~sum;
 }
 
-/* Turns the frame into the SYN-ACK. VLAN tags stay; IP options and extension headers go. */
+/* Turns the frame into the SYN-ACK, within its first buffer. VLAN tags stay; IP options and extension headers go. */
 INLINE bool write_reply(struct xdp_md *ctx, const struct packet *p, int family, const struct cookie *cookie)
 {
 	u32 ip_size = family == 4 ? sizeof(struct ipv4_header) : sizeof(struct ipv6_header);
@@ -180,12 +186,12 @@ INLINE bool write_reply(struct xdp_md *ctx, const struct packet *p, int family, 
 					 swap32(cookie->acknowledged), tcp_size << 2, SYN | ACK, 0xffff };
 	if (family == 4) {
 		ip.ipv4 = (struct ipv4_header){ 0x45, .length = swap16(ip_size + tcp_size),
-						.fragment = swap16(0x4000), .ttl = 64, .proto = TCP,
+						.fragment = swap16(0x4000), .ttl = cookie->ttl, .proto = TCP,
 						.src = swap32(p->dst4), .dst = swap32(p->src4) };
 		ip.ipv4.checksum = checksum(sum_words(&ip, ip_size, 0));
 		sum = sum_words(&ip.ipv4.src, 8, 0);
 	} else {
-		ip.ipv6 = (struct ipv6_header){ swap32(6 << 28), swap16(tcp_size), TCP, 64,
+		ip.ipv6 = (struct ipv6_header){ swap32(6 << 28), swap16(tcp_size), TCP, cookie->ttl,
 						{ swap64(p->dst6.high), swap64(p->dst6.low) },
 						{ swap64(p->src6.high), swap64(p->src6.low) } };
 		sum = sum_words(ip.ipv6.src, 32, 0);
@@ -249,7 +255,8 @@ INLINE int syncookie(struct xdp_md *ctx, struct packet *p, int family, u64 word,
 			return XDP_PASS;
 		mode->next_sample = time + sample;
 	}
-	if (!is_for_this_host(ctx, p, family) || !ask_listener(ctx, p, family, &cookie) ||
+	if (!is_for_this_host(ctx, p, family) || has_any_option(ctx, p, OPTIONS_FOR_THE_STACK) ||
+	    !ask_listener(ctx, p, family, &cookie) || !pull_front(ctx) ||
 	    !(family == 4 ? reply_ipv4(ctx, p, &cookie) : reply_ipv6(ctx, p, &cookie)))
 		return XDP_PASS;
 	if (mode->flood_until < time + hold)

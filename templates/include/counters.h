@@ -43,7 +43,7 @@ INLINE int carry_out(u32 decision, u32 length)
 {
 	count(decision >> 3, length);
 	if (config.is_replay) {
-		struct replay *result = only_entry(&replay);
+		struct replay *result = only_entry(&outside);
 
 		if (result)
 			result->rule = decision >> 3;

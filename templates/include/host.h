@@ -11,7 +11,6 @@ const volatile struct {
 	u32 mtu;
 	u32 window_scale;
 	u32 receive_buffer; /* the sysctl value that window_scale was worked out from */
-	u64 macs[8];        /* this host's own, on the interfaces */
 } config SEC(".rodata.config");
 
 /* A replay supplies what a frame cannot carry, and learns which rule decided. */
@@ -22,13 +21,15 @@ struct replay {
 	u64 target; /* the CPU; or the pool, and the backend's place in it */
 };
 
+/* For a live program, the loader puts a hash table of the host's own MACs in its place. One map
+ * serves for both because a program may have only 64, and dynamic sets can take all the rest. */
 struct {
 	__uint(type, MAP_ARRAY);
 	__uint(map_flags, MAP_MMAPABLE);
 	__uint(max_entries, 1);
 	__type(key, u32);
 	__type(value, struct replay);
-} replay SEC(".maps");
+} outside SEC(".maps");
 
 enum clock {
 	CLOCK_TICKS,   /* nearly free; moves once a tick, from an arbitrary start */
@@ -39,7 +40,7 @@ enum clock {
 INLINE u64 now(enum clock clock)
 {
 	if (config.is_replay) {
-		struct replay *given = only_entry(&replay);
+		struct replay *given = only_entry(&outside);
 
 		return given ? given->now : 0;
 	}

@@ -1,4 +1,4 @@
-/* What a listener will make of the options that a SYN cookie carries in its timestamp. */
+/* What a listener will make of a SYN cookie, and of the options that its timestamp carries. */
 #pragma once
 
 #include "sockets.h"
@@ -31,12 +31,13 @@ struct sock {
 
 struct tcp_sock {
 	u32 window_clamp;
+	void *md5sig_info, *ao_info;
 };
 #pragma clang attribute pop
 
 HELPER(137, struct tcp_sock *, bpf_skc_to_tcp_sock, void *socket);
 
-enum { FIELD_OFFSET, FIELD_SHIFT_LEFT = 4, FIELD_SHIFT_RIGHT };
+enum { FIELD_OFFSET, FIELD_EXISTS = 2, FIELD_SHIFT_LEFT = 4, FIELD_SHIFT_RIGHT };
 enum { KEEPS_TIMESTAMPS = 1, KEEPS_SCALE = 2, KEEPS_SACK = 4 };
 
 /* A bit field within one byte in some kernels, and a whole byte in others. */
@@ -50,16 +51,22 @@ INLINE u64 user_locks(const struct sock *socket)
 	return byte >> __builtin_preserve_field_info(socket->sk_userlocks, FIELD_SHIFT_RIGHT);
 }
 
+/* Whether it holds a TCP-MD5 or TCP-AO key for any peer. A kernel may be built without either. */
+INLINE bool has_keys(const struct tcp_sock *tcp)
+{
+	return (__builtin_preserve_field_info(tcp->md5sig_info, FIELD_EXISTS) && tcp->md5sig_info) ||
+	       (__builtin_preserve_field_info(tcp->ao_info, FIELD_EXISTS) && tcp->ao_info);
+}
+
 /* The kernel reads the options back only if it adds no secret offset to timestamps. It also picks
  * the window scale afresh, so ours must be the one that it will pick. Where either is in doubt,
  * connections would stall, and the answer is none. */
-INLINE u32 options_kept_by(struct bpf_sock *listener)
+INLINE u32 options_kept_by(const struct tcp_sock *tcp)
 {
-	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(listener);
 	const struct sock *socket = (const void *)tcp;
 	const struct net *net;
 
-	if (!tcp || !config.receive_buffer)
+	if (!config.receive_buffer)
 		return 0;
 	net = socket->__sk_common.skc_net.net;
 	if (net->ipv4.sysctl_tcp_timestamps != 2 || net->ipv4.sysctl_tcp_rmem[2] != config.receive_buffer ||

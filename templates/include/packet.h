@@ -29,6 +29,11 @@ struct ipv6_header {
 	u64 src[2], dst[2];
 };
 
+union ip_header {
+	struct ipv4_header ipv4;
+	struct ipv6_header ipv6;
+};
+
 struct tcp_header {
 	u16 sport, dport;
 	u32 sequence, acknowledged;
@@ -73,14 +78,20 @@ INLINE void *first_buffer_end(struct xdp_md *ctx)
 	return (void *)(long)ctx->data_end;
 }
 
-/* Bytes of the frame: in place, or copied to `spare` if they lie past a jumbo frame's first buffer. */
+INLINE bool is_in_first_buffer(struct xdp_md *ctx, const void *bytes, u32 size)
+{
+	return likely(bytes + size <= first_buffer_end(ctx));
+}
+
+/* Bytes that the frame is known to have: in place, or copied to `spare` if they lie past the first
+ * buffer. A driver may end that anywhere. */
 INLINE const void *frame_bytes(struct xdp_md *ctx, u64 offset, u32 size, void *spare)
 {
 	const void *bytes;
 
 	opaque(offset);
 	bytes = frame_start(ctx) + (offset & MAX_HEADERS);
-	if (likely(bytes + size <= first_buffer_end(ctx)))
+	if (is_in_first_buffer(ctx, bytes, size))
 		return bytes;
 	bpf_xdp_load_bytes(ctx, offset, spare, size);
 	return spare;

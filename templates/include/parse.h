@@ -19,6 +19,16 @@ enum {
 	FIELD_ICMP = 1 << 7,
 	FIELD_OFFSETS = 1 << 8,
 	FIELD_QUOTE = 1 << 9, /* what an ICMP error carries of another packet */
+	FIELD_TRANSPORT = 1 << 10, /* only that one of the offsets */
+};
+
+/* For a copy of one header that lies past the first buffer. An IPv6 header would take too much of
+ * the stack, so it is copied in parts. */
+union spare {
+	u16 ethertype;
+	struct ipv4_header ipv4;
+	struct tcp_header tcp;
+	u64 address[2];
 };
 
 /* The packet ends at its length or with the frame, whichever is first. */
@@ -50,16 +60,26 @@ INLINE void read_ipv4(struct packet *p, const struct ipv4_header *ip)
 		p->dscp = ip->service >> 2;
 }
 
-INLINE void read_ipv6(struct packet *p, const struct ipv6_header *ip)
+INLINE struct address address_at(const u64 *halves)
 {
-	if (USES(SRC))
-		p->src6 = (struct address){ swap64(ip->src[0]), swap64(ip->src[1]) };
-	if (USES(DST))
-		p->dst6 = (struct address){ swap64(ip->dst[0]), swap64(ip->dst[1]) };
+	return (struct address){ swap64(halves[0]), swap64(halves[1]) };
+}
+
+/* What comes before the addresses. */
+INLINE void read_ipv6_start(struct packet *p, const struct ipv6_header *ip)
+{
 	if (USES(TTL))
 		p->ttl = ip->hop_limit;
 	if (USES(DSCP))
 		p->dscp = swap32(ip->version_and_flow) >> 22 & 63;
+}
+
+INLINE void read_ipv6_addresses(struct packet *p, const struct ipv6_header *ip)
+{
+	if (USES(SRC))
+		p->src6 = address_at(ip->src);
+	if (USES(DST))
+		p->dst6 = address_at(ip->dst);
 }
 
 /* UDP has its ports where TCP does. */
@@ -69,17 +89,17 @@ INLINE void read_ports(struct packet *p, const struct tcp_header *header, u32 st
 		p->sport = swap16(header->sport);
 	if (USES(DPORT))
 		p->dport = swap16(header->dport);
-	if (USES(OFFSETS)) {
+	if (USES(OFFSETS) || USES(TRANSPORT))
 		p->transport = start;
+	if (USES(OFFSETS)) {
 		p->payload = start + size;
 		p->end = end;
 	}
 }
 
-INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32 end, u8 icmp)
+INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32 end, u8 icmp, union spare *spare)
 {
 	const struct tcp_header *header;
-	struct tcp_header spare;
 	u32 size = 8;
 
 	p->sport = p->dport = p->tcp_flags = p->icmp_type = p->icmp_code = ABSENT;
@@ -88,7 +108,7 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 	if (p->proto == TCP) {
 		if (unlikely(start + sizeof(*header) > end))
 			return false;
-		header = frame_bytes(ctx, start, sizeof(*header), &spare);
+		header = frame_bytes(ctx, start, sizeof(*header), spare);
 		size = (header->words >> 4) * 4;
 		if (unlikely(size < sizeof(*header) || start + size > end))
 			return false;
@@ -99,7 +119,7 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 	} else if (unlikely(start + size > end)) {
 		return false;
 	} else {
-		header = frame_bytes(ctx, start, 4, &spare);
+		header = frame_bytes(ctx, start, 4, spare);
 		if (p->proto == icmp) {
 			if (USES(ICMP)) {
 				p->icmp_type = ((const u8 *)header)[0];
@@ -116,12 +136,16 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 	return true;
 }
 
-INLINE bool parse_ipv4(struct xdp_md *ctx, struct packet *p, const struct ipv4_header *ip, u32 start)
+INLINE bool parse_ipv4(struct xdp_md *ctx, struct packet *p, u32 start, union spare *spare)
 {
+	const struct ipv4_header *ip = frame_start(ctx) + start;
 	u32 words, end;
 
-	if (unlikely((void *)(ip + 1) > first_buffer_end(ctx)))
-		return false;
+	if (!is_in_first_buffer(ctx, ip, sizeof(*ip))) {
+		if (bpf_xdp_load_bytes(ctx, start, spare, sizeof(*ip)))
+			return false;
+		ip = &spare->ipv4;
+	}
 	words = ip->version_and_words - 0x40;
 	if (unlikely(words - 5 > 10)) /* a wrong version too */
 		return false;
@@ -137,7 +161,7 @@ INLINE bool parse_ipv4(struct xdp_md *ctx, struct packet *p, const struct ipv4_h
 	read_ipv4(p, ip);
 	end = packet_end(ctx, start + p->length);
 	start += words * 4;
-	return likely(start <= end) && parse_transport(ctx, p, start, end, ICMP);
+	return likely(start <= end) && parse_transport(ctx, p, start, end, ICMP, spare);
 }
 
 INLINE bool is_extension(u8 proto)
@@ -173,15 +197,28 @@ VERIFIED_ONCE u32 skip_extensions(struct xdp_md *ctx, u32 proto, u32 offset, u32
 	return 0;
 }
 
-INLINE bool parse_ipv6(struct xdp_md *ctx, struct packet *p, const struct ipv6_header *ip, u32 start)
+INLINE bool parse_ipv6(struct xdp_md *ctx, struct packet *p, u32 start, union spare *spare)
 {
+	const struct ipv6_header *ip = frame_start(ctx) + start;
 	u32 end;
 
-	if (unlikely((void *)(ip + 1) > first_buffer_end(ctx) || *(const u8 *)ip >> 4 != 6))
+	if (is_in_first_buffer(ctx, ip, sizeof(*ip))) {
+		read_ipv6_addresses(p, ip);
+	} else {
+		if (bpf_xdp_load_bytes(ctx, start + 24, spare, sizeof(spare->address)))
+			return false;
+		if (USES(DST))
+			p->dst6 = address_at(spare->address);
+		if (USES(SRC) && !bpf_xdp_load_bytes(ctx, start + 8, spare, sizeof(spare->address)))
+			p->src6 = address_at(spare->address);
+		bpf_xdp_load_bytes(ctx, start, spare, 8);
+		ip = (const void *)spare;
+	}
+	if (unlikely(*(const u8 *)ip >> 4 != 6))
 		return false;
 	p->proto = ip->next;
 	p->length = sizeof(*ip) + length_field(ip->payload_length, ip->next);
-	read_ipv6(p, ip);
+	read_ipv6_start(p, ip);
 	end = packet_end(ctx, start + p->length);
 	start += sizeof(*ip);
 	if (unlikely(p->proto != TCP && p->proto != UDP && is_extension(p->proto))) {
@@ -193,7 +230,7 @@ INLINE bool parse_ipv6(struct xdp_md *ctx, struct packet *p, const struct ipv6_h
 		p->fragment = found >> 8;
 		p->proto = found;
 	}
-	return parse_transport(ctx, p, start, end, ICMP6);
+	return parse_transport(ctx, p, start, end, ICMP6, spare);
 }
 
 INLINE bool is_vlan(u16 ethertype)
@@ -203,26 +240,30 @@ INLINE bool is_vlan(u16 ethertype)
 
 INLINE enum frame_kind parse_any(struct xdp_md *ctx, struct packet *p)
 {
-	const u16 *next = frame_start(ctx) + 14; /* the EtherType lies just before it */
-	u32 start = 14;
+	union spare spare;
+	u16 ethertype;
+	u32 start;
 
-	if (unlikely((void *)next > first_buffer_end(ctx)))
-		return FRAME_MALFORMED;
-	unrolled for (int tags = 0; tags < MAX_VLAN_TAGS; tags++) {
-		if (!is_vlan(next[-1]))
-			break;
-		next += 2;
-		start += 4;
-		if ((void *)next > first_buffer_end(ctx))
+	unrolled for (int tags = 0; tags <= MAX_VLAN_TAGS; tags++) {
+		const u16 *in_place = frame_start(ctx) + 12 + 4 * tags;
+
+		start = 14 + 4 * tags;
+		if (is_in_first_buffer(ctx, in_place, 2))
+			ethertype = *in_place;
+		else if (!bpf_xdp_load_bytes(ctx, start - 2, &spare, 2))
+			ethertype = spare.ethertype;
+		else
 			return FRAME_MALFORMED;
+		if (!is_vlan(ethertype))
+			break;
 	}
 	if (USES(OFFSETS))
 		p->network = start;
-	if (likely(next[-1] == swap16(ETHER_IPV4)))
-		return parse_ipv4(ctx, p, (const void *)next, start) ? FRAME_IPV4 : FRAME_MALFORMED;
-	if (next[-1] == swap16(ETHER_IPV6))
-		return parse_ipv6(ctx, p, (const void *)next, start) ? FRAME_IPV6 : FRAME_MALFORMED;
-	return is_vlan(next[-1]) ? FRAME_MALFORMED : FRAME_NON_IP;
+	if (likely(ethertype == swap16(ETHER_IPV4)))
+		return parse_ipv4(ctx, p, start, &spare) ? FRAME_IPV4 : FRAME_MALFORMED;
+	if (ethertype == swap16(ETHER_IPV6))
+		return parse_ipv6(ctx, p, start, &spare) ? FRAME_IPV6 : FRAME_MALFORMED;
+	return is_vlan(ethertype) ? FRAME_MALFORMED : FRAME_NON_IP;
 }
 
 /* Takes a whole TCP or UDP packet within the first buffer, and leaves `p` alone otherwise. */
@@ -231,7 +272,7 @@ INLINE bool take_plain(struct packet *p, const void *frame, const void *frame_en
 	const struct tcp_header *header = frame + start;
 	u32 end = 14 + length, size = 8, flags = ABSENT;
 
-	if (end > (u32)(frame_end - frame))
+	if (unlikely(end > (u32)(frame_end - frame)))
 		return false;
 	if (proto == TCP) {
 		if ((void *)(header + 1) > frame_end || header->words < 5 << 4)
@@ -241,7 +282,7 @@ INLINE bool take_plain(struct packet *p, const void *frame, const void *frame_en
 	} else if (proto != UDP) {
 		return false;
 	}
-	if (start + size > end)
+	if (unlikely(start + size > end))
 		return false;
 	p->proto = proto;
 	p->length = length;
@@ -270,9 +311,10 @@ INLINE enum frame_kind parse(struct xdp_md *ctx, struct packet *p)
 				read_ipv4(p, ipv4);
 				return FRAME_IPV4;
 			}
-		} else if (type_and_version >> 12 == (ETHER_IPV6 << 4 | 6) && (void *)(ipv6 + 1) + 8 <= frame_end &&
-			   take_plain(p, frame, frame_end, 54, ipv6->next, 40 + swap16(ipv6->payload_length))) {
-			read_ipv6(p, ipv6);
+		} else if (likely(type_and_version >> 12 == (ETHER_IPV6 << 4 | 6) && (void *)(ipv6 + 1) + 8 <= frame_end &&
+				  take_plain(p, frame, frame_end, 54, ipv6->next, 40 + swap16(ipv6->payload_length)))) {
+			read_ipv6_addresses(p, ipv6);
+			read_ipv6_start(p, ipv6);
 			return FRAME_IPV6;
 		}
 	}

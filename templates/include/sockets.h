@@ -18,6 +18,7 @@ struct bpf_sock {
 HELPER(85, struct bpf_sock *, bpf_sk_lookup_udp, void *ctx, void *flow, u32 size, u64 ns, u64 flags);
 HELPER(86, long, bpf_sk_release, void *socket);
 HELPER(99, struct bpf_sock *, bpf_skc_lookup_tcp, void *ctx, void *flow, u32 size, u64 ns, u64 flags);
+HELPER(100, long, bpf_tcp_check_syncookie, void *socket, const void *ip, u32 ip_size, const void *tcp, u32 tcp_size);
 
 /* The caller releases it. */
 INLINE struct bpf_sock *find_socket(struct xdp_md *ctx, const struct packet *p, int family, int proto)
@@ -50,15 +51,35 @@ INLINE struct bpf_sock *find_socket(struct xdp_md *ctx, const struct packet *p, 
 	return bpf_sk_lookup_udp(ctx, &flow, size, THIS_NAMESPACE, 0);
 }
 
+/* Whether it answers a cookie, from XDP or from the stack. Until the stack has taken such a packet,
+ * the connection has no socket. Of the IP header, the kernel reads the version and the addresses. */
+INLINE bool completes_cookie(struct xdp_md *ctx, const struct packet *p, int family, struct bpf_sock *listener)
+{
+	struct tcp_header spare;
+	const struct tcp_header *tcp = frame_bytes(ctx, p->transport, sizeof(*tcp), &spare);
+	union ip_header ip;
+
+	if ((tcp->flags & (SYN | RST | ACK)) != ACK)
+		return false;
+	if (family == 4)
+		ip.ipv4 = (struct ipv4_header){ 0x45, .src = swap32(p->src4), .dst = swap32(p->dst4) };
+	else
+		ip.ipv6 = (struct ipv6_header){ swap32(6 << 28), .src = { swap64(p->src6.high), swap64(p->src6.low) },
+						.dst = { swap64(p->dst6.high), swap64(p->dst6.low) } };
+	return !bpf_tcp_check_syncookie(listener, &ip, family == 4 ? sizeof(ip.ipv4) : sizeof(ip.ipv6), tcp,
+					sizeof(*tcp));
+}
+
 INLINE bool is_established(struct xdp_md *ctx, const struct packet *p, int family)
 {
 	struct bpf_sock *socket;
+	bool is_connected;
 	u32 state;
 
 	if (!p || p->dport == ABSENT)
 		return false;
 	if (config.is_replay) {
-		struct replay *given = only_entry(&replay);
+		struct replay *given = only_entry(&outside);
 
 		return given && given->established;
 	}
@@ -67,9 +88,9 @@ INLINE bool is_established(struct xdp_md *ctx, const struct packet *p, int famil
 		socket = find_socket(ctx, p, family, TCP);
 		if (!socket)
 			return false;
-		state = socket->state;
+		is_connected = socket->state != STATE_LISTEN || completes_cookie(ctx, p, family, socket);
 		bpf_sk_release(socket);
-		return state != STATE_LISTEN;
+		return is_connected;
 	}
 	socket = find_socket(ctx, p, family, UDP);
 	if (!socket)

@@ -35,7 +35,7 @@ INLINE int tallied(u32 number, int action)
 /* A replay has nowhere to send a frame, so it says where it would have. */
 INLINE int pretend(u64 target, int action)
 {
-	struct replay *result = only_entry(&replay);
+	struct replay *result = only_entry(&outside);
 
 	if (result)
 		result->target = target;

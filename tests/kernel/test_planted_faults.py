@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from tests.support.properties import kernel_equals_reference, kernel_equals_reference_over_time
+from tests.support.splits import split_kernel_equals_reference
 from xdpp.compiler import build
 from xdpp.testing.policy_text import PolicyWriter
 
@@ -24,6 +25,10 @@ STATELESS = {
     ),
     "ipv6 tree": ("tables.h", "*key + borrow", "*key + 0 * borrow"),
     "bytes": ("counters.h", "counter->bytes += length", "counter->bytes += length & 0x7ff"),
+}
+SPLIT = {
+    "ethertype": ("parse.h", "ethertype = spare.ethertype", "ethertype = 0"),
+    "source": ("parse.h", "start + 8, spare", "start + 24, spare"),
 }
 STATEFUL = {
     "burst": ("meters.h", "moved - now > depth", "moved - now >= depth"),
@@ -50,6 +55,13 @@ def test_a_fault_in_matching_is_caught(monkeypatch, fault):
     plant(monkeypatch, *STATELESS[fault])
     with pytest.raises(AssertionError):
         search(kernel_equals_reference, stateful=False)
+
+
+@pytest.mark.parametrize("fault", SPLIT)
+def test_a_fault_past_the_first_buffer_is_caught(monkeypatch, fault):
+    plant(monkeypatch, *SPLIT[fault])
+    with pytest.raises(AssertionError):
+        search(split_kernel_equals_reference, stateful=False)
 
 
 @pytest.mark.parametrize("fault", STATEFUL)

@@ -12,6 +12,7 @@ from tests.support.properties import (
     kernel_equals_reference,
     kernel_equals_reference_over_time,
 )
+from tests.support.splits import split_kernel_equals_reference
 from xdpp.engines import XdpEngine
 from xdpp.testing.policy_text import PolicyWriter, policies
 
@@ -23,6 +24,12 @@ seeds = st.integers(0, 2**32)
 @given(policies(), seeds)
 def test_kernel_equals_reference(text, seed):
     kernel_equals_reference(text, seed)
+
+
+@settings(max_examples=15)
+@given(policies(), seeds)
+def test_kernel_equals_reference_wherever_the_first_buffer_ends(text, seed):
+    split_kernel_equals_reference(text, seed)
 
 
 @settings(max_examples=12)
