@@ -7,7 +7,7 @@ MINUTES ?= 10
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test lint bench bench-flood picture fuzz grammar clean
+.PHONY: demo test drivers lint bench bench-flood picture fuzz grammar clean
 .NOTPARALLEL:
 
 demo: packages-demo .venv/installed
@@ -18,6 +18,12 @@ test: packages-test lint
 	@scripts/other-toolchains.sh
 	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
 	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
+
+# Real drivers, in Debian's Linux 6.12 under qemu.
+drivers: packages-drivers .venv/dev-installed
+	@scripts/kernel.sh .cache/linux-6.12 '^linux-image-6\.12\.[0-9]+\+deb1[23]-amd64$$'
+	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
+	$(BIN)/pytest tests/drivers
 
 lint: packages-grammar .venv/dev-installed $(ANTLR)
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the system packages that a make target needs and this machine lacks. A daemon's package
 # is only unpacked, into .cache/tools/.
-# Usage: packages.sh demo|bench|flood|grammar|picture|test
+# Usage: packages.sh demo|bench|drivers|flood|grammar|picture|test
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 missing=
@@ -62,11 +62,20 @@ if [ "$(id -u)" = 0 ]; then
 		daemon nginx libpcre2-8-0 libpcre2-8
 		;;
 	esac
+	case $1 in drivers | test)
+		need cpio has cpio
+		need kmod has depmod
+		need qemu-system-x86 has qemu-system-x86_64
+		;;
+	esac
 	case $1 in bench | flood)
 		need libc6-dev test -e /usr/include/stdio.h
 		;;
 	esac
 	case $1 in
+	drivers)
+		for tool in ethtool ipset iptables; do need $tool has $tool; done
+		;;
 	picture)
 		need ethtool has ethtool
 		;;
@@ -74,10 +83,8 @@ if [ "$(id -u)" = 0 ]; then
 		daemon iperf3 libiperf0 libiperf
 		;;
 	test)
-		for tool in cpio hping3 nmap tcpdump; do need $tool has $tool; done
-		need kmod has depmod
+		for tool in hping3 nmap tcpdump; do need $tool has $tool; done
 		need openssh-client has ssh
-		need qemu-system-x86 has qemu-system-x86_64
 		daemon fail2ban
 		daemon openssh-server libwrap0 libwrap
 		daemon prometheus

@@ -1,0 +1,196 @@
+"""Verdicts, cookies, `balance` and swaps, in the drivers."""
+
+import socket
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import pytest
+
+import xdpp
+from tests.drivers.machine import PEER4, PEER6, SERVICE4, SERVICE6, Guest, Wire
+from tests.drivers.support import (
+    ACK,
+    BOND,
+    FORGED,
+    FORWARDING,
+    HOSTS,
+    SYN,
+    padded,
+    segment,
+    syn_ack_in,
+    tagged,
+    untagged,
+    vlan_on,
+)
+from tests.support.files import policy_of
+from tests.support.network import HOST4, HOST6, endpoint
+from xdpp.engines import ReferenceEngine
+
+pytestmark = pytest.mark.kernel
+
+VERDICTS = """
+rule listed:  drop if src in { 198.18.9.0/24, 2001:db8:9::/48 }
+rule pieces:  drop if fragment
+rule xmas:    drop if tcp.flags has fin|psh|urg
+rule small:   drop if tcp.mss < 500
+rule payload: drop if payload at 0 == "bad"
+rule long:    drop if length > 1400 and dport == 7
+rule ping:    drop if icmp.type == 8 or icmp6.type == 128
+"""
+COOKIES = "rule web: syncookie always if tcp and dport == 80"
+ACK_FLOOD = f"rule acks: drop if tcp and not syn and not established\n{COOKIES}"
+BALANCE = f"""
+set web = {{ {PEER4}, {PEER6} }}
+rule web: balance web if dst in {{ {SERVICE4}, {SERVICE6} }}
+"""
+BLOCK = "rule block: drop if src in 198.18.9.0/24"
+LAST = padded(f"udp 198.18.0.2:1 > {HOST4}:1")
+
+
+@dataclass
+class Link:
+    guest: Guest
+    wire: Wire
+    name: str  # has the policy
+    top: str  # has the addresses
+    mtu: int
+
+    def dressed(self, frame):
+        return tagged(frame) if self.top == "vlan7" else frame
+
+    def send(self, *frames):
+        self.wire.send(*map(self.dressed, frames))
+
+    def passed(self):
+        self.send(LAST)
+        return self.guest.call("watched", LAST)
+
+
+@pytest.fixture(params=["virtio-1500", "virtio-9000", "bond-1500", "bond-9000", "vlan-1500"])
+def link(guest, request):
+    kind, mtu = request.param.split("-")
+    name = "eth0" if kind == "virtio" else "bond0"
+    top = "vlan7" if kind == "vlan" else name
+    guest.ip(*BOND * (kind != "virtio"), *[vlan_on(name)] * (kind == "vlan"))
+    guest.connect(top, "eth0", int(mtu))
+    return Link(guest, Wire(guest, "eth0"), name, top, int(mtu))
+
+
+def frames_for(mtu):
+    for family, listed in ((4, "198.18.9.1"), (6, "2001:db8:9::1")):
+        source, host = FORGED[family], HOSTS[family]
+        ends, elsewhere = (f"{endpoint(source, 4000)} > {endpoint(host, n)}" for n in (7, 8))
+        yield padded(f"udp {endpoint(listed, 4000)} > {endpoint(host, 9)} length {mtu}")
+        yield padded(f"{'icmp' if family == 4 else 'icmp6'} {source} > {host}")
+        for rest in ("", "fragment first", "length 1400", "length 1401", f"length {mtu}"):
+            yield padded(f"udp {ends} {rest}")
+        for rest in ("fin|psh|urg", "syn mss 499", "syn mss 500"):
+            yield padded(f"tcp {ends} {rest}")
+        for word in ("bad", "fine"):
+            yield padded(f'tcp {elsewhere} payload "{word}" length {mtu}')
+        yield padded(f"tcp {ends} length {mtu}")[:14] + bytes(46)  # a wrong version
+
+
+def test_verdicts_are_those_of_the_reference(link):
+    guest, frames = link.guest, list(frames_for(link.mtu))
+    outcomes = list(map(ReferenceEngine(policy_of(VERDICTS)).run, frames))
+    assert guest.problems(VERDICTS, link.name) == {}
+    assert guest.apply(VERDICTS, link.name, "auto")[0].mode == "native"
+    guest.call("watch", link.top)
+    link.send(*frames)
+    expected = [
+        frame for frame, each in zip(frames, outcomes, strict=True) if each.verdict == "pass"
+    ]
+    assert [frame for frame in link.passed() if frame in frames] == expected
+    dropped = Counter(each.rule for each in outcomes if each.verdict == "drop")
+    assert len(dropped) == 8
+    assert dropped.items() <= guest.counts(link.name).items()
+
+
+@pytest.mark.parametrize("policy", [COOKIES, ACK_FLOOD], ids=["alone", "ack-flood"])
+def test_a_cookie_makes_a_connection(link, policy):
+    guest = link.guest
+    guest.call("sysctl", {"ipv4/tcp_syncookies": 2})
+    guest.call("listen", 80)
+    assert guest.problems(policy, link.name) == {}
+    guest.apply(policy, link.name)
+    for family in (4, 6):
+        link.send(segment(family, SYN, 100))
+        reply = link.wire.receive(syn_ack_in)
+        cookie, acknowledged = syn_ack_in(reply)
+        assert (acknowledged, reply) == (101, link.dressed(untagged(reply)))
+        data = bytes(range(200)) * ((link.mtu - 60) // 200)
+        link.send(
+            segment(family, ACK, 101, cookie + 1), segment(family, ACK, 101, cookie + 1, data)
+        )
+        assert guest.call("receive", len(data)) == data
+    assert guest.call(xdpp.status, link.name).syncookies.sent == {80: 2}
+
+
+@pytest.mark.parametrize("link", ["virtio-1500", "virtio-9000", "bond-1500"], indirect=True)
+def test_a_real_client_sends_segments_that_nothing_merges(link):
+    guest, data = link.guest, bytes(range(256)) * 2000
+    guest.call("sysctl", {"ipv4/tcp_syncookies": 2})
+    guest.call("listen", 80)
+    guest.apply(f"rule merged: drop if length > {link.mtu}\n{COOKIES}", link.name)
+    for own, host in ((PEER4, HOST4), (PEER6, HOST6)):
+        with guest.outside.socket(own, socket.SOCK_STREAM) as client, ThreadPoolExecutor() as pool:
+            client.connect((host, 80))
+            pool.submit(client.sendall, data)
+            assert guest.call("receive", len(data)) == data
+    assert guest.counts(link.name)["merged"] == 0
+    assert guest.call(xdpp.status, link.name).syncookies.sent[80] >= 2
+
+
+def test_balance_changes_only_the_macs(link):
+    guest = link.guest
+    guest.call("sysctl", FORWARDING)
+    if link.top != link.name:
+        with pytest.raises(xdpp.XdppError, match="vlan7 cannot transmit XDP frames"):
+            guest.apply(BALANCE, link.name)
+        guest.ip("address flush dev vlan7")
+        guest.connect(link.name, "eth0")
+    assert guest.problems(BALANCE, link.name) == {}
+    guest.apply(BALANCE, link.name)
+    for family, service in ((4, SERVICE4), (6, SERVICE6)):
+        for length in (100, link.mtu):
+            ends = f"{endpoint(FORGED[family], 4000)} > {endpoint(service, 9)}"
+            frame = link.dressed(padded(f"udp {ends} length {length}"))
+            link.wire.send(frame)
+            sent = link.wire.receive(lambda each, size=len(frame): len(each) == size)
+            assert sent == frame[6:12] + frame[:6] + frame[12:]
+    (device,) = guest.call(xdpp.status, link.name).forwarding.devices
+    assert (device.name, device.sent, device.failed) == (link.name, 4, 0)
+
+
+def test_swaps_under_traffic_lose_nothing_and_let_nothing_through(link):
+    guest, stop = link.guest, threading.Event()
+    good, bad = (padded(f"udp 198.18.{n}.1:9 > {HOST4}:9 length {link.mtu}") for n in (0, 9))
+    other = f"rule other: drop if dport == 23\n{BLOCK}"
+
+    def send():
+        for sent in range(1, 3000):
+            link.send(bad, good)
+            if stop.wait(0.02):
+                return sent
+        return pytest.fail("the traffic ended before the swaps did")
+
+    guest.build(other)
+    guest.apply(BLOCK, link.name)
+    guest.call("watch", link.top)
+    changes = guest.link("eth0")["stats64"]["tx"]["carrier_changes"]
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(send)
+        try:
+            for policy in (other, BLOCK, other):
+                assert "no gap" in guest.apply(policy, link.name)[0].reason
+            guest.apply(BLOCK, link.name, confirm_within=600)
+            guest.call(xdpp.confirm, link.name)
+        finally:
+            stop.set()
+    passed, sent = link.passed(), sending.result()
+    assert (passed.count(good), passed.count(bad), sent > 5) == (sent, 0, True)
+    assert guest.counts(link.name)["block"] == sent
+    assert guest.link("eth0")["stats64"]["tx"]["carrier_changes"] == changes
