@@ -81,7 +81,11 @@ def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
 
 def apply_again(applied: Applied, interfaces: list[Interface]) -> list[Attachment]:
     request = Request(
-        builds.read(applied.build), interfaces, applied.mode, applied.allow_approximate
+        builds.read(applied.build),
+        interfaces,
+        applied.mode,
+        applied.allow_approximate,
+        is_restore=True,
     )
     try:
         return apply(request, applied)

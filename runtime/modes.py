@@ -12,6 +12,7 @@ from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
 from xdpp.runtime.inheritance import Inheritance, merged
 from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.iptables.devices import gaps
 from xdpp.runtime.iptables.firewall import Firewall, changing, reading
 from xdpp.runtime.iptables.host import host_differences
 from xdpp.runtime.iptables.install import Installation
@@ -33,6 +34,7 @@ class Request:
     mode: str = "auto"
     allow_approximate: bool = False
     trial: Trial | None = None
+    is_restore: bool = False  # a filter with a flaw is then better than none
 
 
 def apply(request: Request, saved: Inheritance) -> list[Attachment]:
@@ -142,6 +144,10 @@ class _Change:
     def to_iptables(self, reason: str) -> list[Attachment]:
         installation = self._installation(filters=True)
         notes = differences(self._build.manifest["iptables"], APPROXIMATE)
+        for gap in (gap for each in self._interfaces for gap in gaps(each, self._interfaces)):
+            if not self._request.is_restore:
+                raise gap
+            notes.append(f"{gap.message}; {gap.hint}")
         if not self._slots and not self._trial and installation.is_in_place():
             reason += "; nothing changed"
         else:
@@ -199,7 +205,9 @@ class _Change:
                 return self._of_filters([*olds, bridge])
 
             done = attach.apply(
-                self._build, self._interfaces, mode, inherited, retire_filters, self._trial, overlap
+                *(self._build, self._interfaces, mode, inherited, retire_filters, self._trial),
+                overlap=overlap,
+                accepts_merging=self._request.allow_approximate or self._request.is_restore,
             )
             undo.pop_all()
         gap = "iptables filtered meanwhile" if bridge else "it was unfiltered for a moment"

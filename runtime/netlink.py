@@ -14,10 +14,16 @@ _LARGEST = 2**17
 _GET_LINKS, _GET_ADDRESSES = 18, 22
 _ADDRESS, _LOCAL_ADDRESS, _GLOBAL_SCOPE = 1, 2, 0
 _GENERIC, _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 16, 3, 1, 2
+_OPTIONS, _NO_ECHO, _EXTENDED_ACK, _REASON = 270, 10, 11, 1
 
 
 def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes]:
-    """Sends a request, and returns the body of each answer."""
+    """Sends a request, and returns the body of each answer.
+
+    A failure has the kernel's own reason as its note, where there is one.
+    """
+    for option in (_NO_ECHO, _EXTENDED_ACK):
+        handle.setsockopt(_OPTIONS, option, 1)
     handle.send(_HEADER.pack(_HEADER.size + len(body), kind, REQUEST | flags, 0, 0) + body)
     answers = []
     while True:
@@ -25,7 +31,11 @@ def ask(handle: socket.socket, kind: int, flags: int, body: bytes) -> list[bytes
             if found not in (_ERROR, _DONE):
                 answers.append(content)
             elif code := -struct.unpack_from("=i", content)[0]:
-                raise OSError(code, os.strerror(code))
+                failure = OSError(code, os.strerror(code))
+                extras = attributes(content[4 + _HEADER.size :]) if found == _ERROR else {}
+                if _REASON in extras:
+                    failure.add_note(extras[_REASON].rstrip(b"\0").decode(errors="replace"))
+                raise failure
             else:
                 return answers
 
@@ -35,10 +45,16 @@ def ask_routes(kind: int, flags: int, body: bytes) -> list[bytes]:
         return ask(handle, kind, flags, body)
 
 
-def links() -> dict[int, dict[int, bytes]]:
-    """The attributes of every interface, by its index."""
+def links() -> dict[int, tuple[int, dict[int, bytes]]]:
+    """The flags and attributes of every interface, by its index."""
     answers = ask_routes(_GET_LINKS, DUMP, bytes(16))
-    return {struct.unpack_from("=4xi", each)[0]: attributes(each[16:]) for each in answers}
+    return {number(each[4:8]): (number(each[8:12]), attributes(each[16:])) for each in answers}
+
+
+def link(index: int, more: bytes = b"") -> tuple[int, dict[int, bytes]]:
+    """One interface's flags and attributes."""
+    (answer,) = ask_routes(_GET_LINKS, ACKNOWLEDGE, struct.pack("=4xi8x", index) + more)
+    return number(answer[8:12]), attributes(answer[16:])
 
 
 def addresses(*, only_global: bool) -> list[tuple[int, bytes]]:

@@ -75,6 +75,7 @@ if [ "$(id -u)" = 0 ]; then
 	case $1 in
 	drivers)
 		for tool in ethtool ipset iptables; do need $tool has $tool; done
+		need nftables has nft
 		;;
 	picture)
 		need ethtool has ethtool

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
-from xdpp.runtime.doctor import attaching, forwarding, host, links
+from xdpp.runtime.doctor import attaching, forwarding, host, links, merging, native
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.interfaces import Interface
 
@@ -24,6 +24,10 @@ _CHECKS: dict[str, _Check] = {
     "other-xdp": attaching.other_programs,
     "driver": links.driver,
     "member": links.membership,
+    "stacked": links.stacked_members,
+    "merging": merging.merging,
+    "link-reset": native.link_reset,
+    "vlan-offload": native.tag_stripping,
     "forwarding": forwarding.forwarding,
 }
 _FOR_XDP_ALONE = ("libbpf", "kernel", "ethernet")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from xdpp.runtime.doctor.findings import Case, Finding
-from xdpp.runtime.doctor.links import runs_natively
-from xdpp.runtime.forwarding.drivers import check_drivers
+from xdpp.runtime.doctor.links import likely_mode, runs_natively
+from xdpp.runtime.forwarding.drivers import check_drivers, check_members
 from xdpp.runtime.forwarding.host import Neighbour, Places, UnfitHost, find_places
 from xdpp.runtime.forwarding.neighbours import entry_of
 from xdpp.runtime.forwarding.pools import taken_out
@@ -21,6 +21,9 @@ def forwarding(case: Case) -> Iterator[Finding]:
     try:
         places = find_places(targets, case.interfaces)
         check_drivers(places.devices, [e for e in case.interfaces if runs_natively(case, e)])
+        for interface in case.interfaces:
+            if likely_mode(case, interface) == "native":
+                check_members(targets, interface)
     except UnfitHost as failure:
         yield Finding.of("forwarding", "error", failure)
         return

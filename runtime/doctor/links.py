@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from xdpp.errors import XdppError
 from xdpp.runtime.doctor.findings import Case, Finding, Level
 from xdpp.runtime.drivers import Features, driver_features
-from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.iptables.devices import devices_of
+from xdpp.runtime.interfaces import STACKED_KINDS, Interface
+from xdpp.runtime.iptables.devices import devices_of, gaps
 from xdpp.runtime.xdp.attach import check_ethernet
 
-_NEVER_NATIVE = ("bridge", "dummy", "vlan", "macvlan", "macvtap", "ipvlan", "vxlan", "geneve")
+_NEVER_NATIVE = ("bridge", "team", "dummy", "vxlan", "geneve", *STACKED_KINDS)
 # A page, less XDP's headroom, the kernel's tailroom, and an Ethernet header with two tags.
 _LARGEST_PLAIN_MTU = mmap.PAGESIZE - 256 - 320 - 22
 
@@ -21,6 +21,20 @@ def runs_natively(case: Case, interface: Interface) -> bool:
         return case.mode == "native"
     is_generic = "generic" in case.devices[interface.index].programs
     return not (is_generic or case.uses_iptables or case.may_keep_iptables)
+
+
+def likely_mode(case: Case, interface: Interface) -> str:
+    """The one that the apply will end in, as far as the kernel tells beforehand."""
+    device = case.devices[interface.index]
+    if case.mode != "auto":
+        return case.mode
+    if case.uses_iptables or (case.may_keep_iptables and not device.programs):
+        return "iptables"
+    if device.programs:
+        return "generic" if "generic" in device.programs else "native"
+    if (features := driver_features(interface)) is None:
+        return "generic" if _is_never_native(case, interface) else "native"
+    return "native" if Features.BASIC in features else "generic"
 
 
 def ethernet(case: Case) -> Iterator[Finding]:
@@ -52,10 +66,21 @@ def membership(case: Case) -> Iterator[Finding]:
         yield _membership(case, interface)
 
 
+def stacked_members(case: Case) -> Iterator[Finding]:
+    for interface in case.interfaces:
+        if likely_mode(case, interface) == "iptables" and not case.devices[interface.index].master:
+            for gap in gaps(interface, case.interfaces):
+                yield Finding.of("stacked", "error", gap, interface.name)
+
+
+def _is_never_native(case: Case, interface: Interface) -> bool:
+    return case.devices[interface.index].kind in _NEVER_NATIVE or interface.name == "lo"
+
+
 def _driver(case: Case, interface: Interface, features: Features | None) -> Iterator[Finding]:
     name, device = interface.name, case.devices[interface.index]
     is_running = "native" in device.programs
-    never = device.kind in _NEVER_NATIVE or name == "lo"
+    never = _is_never_native(case, interface)
     if is_running or Features.BASIC in (features or Features(0)):
         yield Finding("driver", "ok", f"the driver of {name} has native XDP", "", name)
     elif features is None and not never:
@@ -66,7 +91,9 @@ def _driver(case: Case, interface: Interface, features: Features | None) -> Iter
         level: Level = "error" if never and case.mode == "native" else "warning"
         message = f"the driver of {name} offers no native XDP, and generic XDP is slower"
         fix = "accept that with `--mode generic`"
-        if not never:
+        if device.kind == "bond":
+            fix += "; a bond has it only if its mode and all its members do"
+        elif not never:
             fix += f"; some drivers offer it with fewer queues (`ethtool -L {name} combined N`)"
         yield Finding("driver", level, message, fix, name)
         return

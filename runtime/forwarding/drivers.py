@@ -1,14 +1,12 @@
 """Whether an interface can send on the frames that an XDP program gives it."""
 
-import struct
 from collections.abc import Sequence
 
-from xdpp.runtime import netlink
 from xdpp.runtime.drivers import Features, driver_features
-from xdpp.runtime.forwarding.host import UnfitHost
-from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.forwarding.host import Layout, UnfitHost, check_forwarding
+from xdpp.runtime.interfaces import Device, Interface, all_devices, find_interface
+from xdpp.runtime.topology import lowest, members
 
-_GET_LINK, _LINK_INFO, _KIND, _UP, _LOOPBACK = 18, 18, 1, 1, 8
 _KINDS_WITH_XDP = ("", "veth", "tun", "bond")  # hardware has no kind
 
 _TRY_GENERIC = "use `--mode generic`, which is slower but works with any driver"
@@ -16,43 +14,45 @@ _TRY_GENERIC = "use `--mode generic`, which is slower but works with any driver"
 
 def check_drivers(devices: Sequence[Interface], tried: Sequence[Interface]) -> None:
     """`tried` are the interfaces on which the program tries native mode. Raises UnfitHost."""
-    native = [interface for interface in tried if _features(interface) & Features.BASIC]
+    known = all_devices()
+    native = [each for each in tried if _features(each, known[each.index]) & Features.BASIC]
+    with_program = {index for each in native for index in lowest(known, each.index)}
     for interface in native:
-        if not _features(interface) & Features.REDIRECTS:
+        if not _features(interface, known[interface.index]) & Features.REDIRECTS:
             message = f"the driver of {interface.name} cannot steer or forward in native mode"
             raise UnfitHost(message, _TRY_GENERIC)
     for device in devices:
-        flags, kind = _link(device)
+        link, nics = known[device.index], lowest(known, device.index)
         failure = f"{device.name} cannot transmit XDP frames"
-        if not flags & _UP:
+        if not link.is_up:
             raise UnfitHost(f"{failure}: it is down", f"run `ip link set {device.name} up`")
-        if not native or _features(device) & Features.TRANSMITS:
+        if not native or _features(device, link) & Features.TRANSMITS:
             continue
-        if kind == "veth":
+        is_hardware = link.kind in ("", "bond") and not any(known[nic].kind for nic in nics)
+        if link.kind == "veth":
             hint = f"run `ethtool -K PEER gro on`, or {_TRY_GENERIC}"
             raise UnfitHost(f"{failure}: its peer has neither GRO nor an XDP program", hint)
-        if device in native and not kind:
+        if is_hardware and with_program.issuperset(nics):
             continue  # many drivers make their transmit rings only once they have a program
         hint = (
             f"some drivers can once they have a program, so name it with `--dev`; or {_TRY_GENERIC}"
         )
-        driver = f"the {kind} driver" if kind else "its driver"
-        raise UnfitHost(f"{failure}: {driver} does not take them", _TRY_GENERIC if kind else hint)
+        driver = "its driver" if is_hardware else f"the {link.kind} driver"
+        message = f"{failure}: {driver} does not take them"
+        raise UnfitHost(message, hint if is_hardware else _TRY_GENERIC)
 
 
-def _features(interface: Interface) -> Features:
+def check_members(layout: Layout, native: Interface) -> None:
+    """A bond's native program runs on its members, and the route lookup asks about those."""
+    known = all_devices()
+    for index in members(known, native.index):
+        for pool in layout["pools"]:
+            check_forwarding(find_interface(known[index].name), pool["family"])
+
+
+def _features(interface: Interface, device: Device) -> Features:
     """Where no driver says, only the kinds that never can are known."""
     if (reported := driver_features(interface)) is not None:
         return reported
-    flags, kind = _link(interface)
-    may = kind in _KINDS_WITH_XDP and not flags & _LOOPBACK
+    may = device.kind in _KINDS_WITH_XDP and device.name != "lo"
     return Features.BASIC | Features.REDIRECTS | Features.TRANSMITS if may else Features(0)
-
-
-def _link(interface: Interface) -> tuple[int, str]:
-    """Its flags and its kind."""
-    (answer,) = netlink.ask_routes(
-        _GET_LINK, netlink.ACKNOWLEDGE, struct.pack("=4xi8x", interface.index)
-    )
-    info = netlink.attributes(netlink.attributes(answer[16:]).get(_LINK_INFO, b""))
-    return struct.unpack_from("=8xI", answer)[0], info.get(_KIND, b"").rstrip(b"\0").decode()

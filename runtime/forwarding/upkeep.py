@@ -1,13 +1,17 @@
 """What a program that forwards needs of the host once it is attached, and the undoing of it."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from xdpp.runtime.forwarding import neighbours
 from xdpp.runtime.forwarding.drivers import check_drivers
 from xdpp.runtime.forwarding.host import Neighbour
-from xdpp.runtime.interfaces import Interface, find_interface
+from xdpp.runtime.interfaces import Interface, find_interface, has_carrier
 from xdpp.runtime.system import namespace_cookie
 from xdpp.runtime.xdp.instance import Instance
+
+_LINK_SECONDS, _POLL_SECONDS = 20, 0.05
 
 
 def check_devices(instance: Instance, native: Sequence[Interface]) -> None:
@@ -18,6 +22,19 @@ def check_devices(instance: Instance, native: Sequence[Interface]) -> None:
 
 def keep_neighbours(instance: Instance) -> None:
     neighbours.keep_resolved(neighbours_of(instance))
+
+
+@contextmanager
+def keeping_neighbours(instance: Instance) -> Iterator[None]:
+    """Around the attach. If that resets a link, the kernel forgets them, and is told again."""
+    keep_neighbours(instance)
+    links = list(filter(has_carrier, {each.ifindex for each in neighbours_of(instance)}))
+    yield
+    with suppress(OSError):  # the policy is on by now, and `apply` goes on to check the backends
+        deadline = time.monotonic() + _LINK_SECONDS
+        while not all(map(has_carrier, links)) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        keep_neighbours(instance)
 
 
 def release_neighbours(leaving: Iterable[Instance], staying: Iterable[Instance]) -> None:

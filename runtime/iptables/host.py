@@ -1,11 +1,6 @@
 """The ways in which this host makes the raw table see other packets than XDP would."""
 
-import ctypes
-import fcntl
-import os
 import re
-import socket
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +8,13 @@ from pathlib import Path
 from xdpp.runtime.build import Manifest
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.iptables.tools import Iptables, families
+from xdpp.runtime.merging.checks import raw_table_fault
 
 _REASSEMBLERS = re.compile(
     r"-m (conntrack|state|socket|connlimit|connmark|connbytes|helper)\b"
     r"|-j (MASQUERADE|SNAT|DNAT|REDIRECT|NETMAP|SYNPROXY|TPROXY|CONNMARK|CT(?! --notrack))\b"
 )
 COOKIES_ARE_OFF = "net.ipv4.tcp_syncookies is 0, so no SYN cookie is ever sent"
-_ETHTOOL, _GET_GRO = 0x8946, 0x2B
 
 
 def host_differences(manifest: Manifest, interface: Interface, iptables: Iptables) -> Iterator[str]:
@@ -28,11 +23,8 @@ def host_differences(manifest: Manifest, interface: Interface, iptables: Iptable
             f"{cause} turns on reassembly, so the rules see whole datagrams "
             "and `fragment` never holds"
         )
-    if _merges_packets(interface):
-        yield (
-            f"GRO merges packets on {interface.name} first, so `length`, `payload`, meters and "
-            f"counters see the merged ones; `ethtool -K {interface.name} gro off` stops that"
-        )
+    if merging := raw_table_fault(interface):
+        yield f"{merging.message}; {merging.hint}"
     wants_cookies = any("cookies_always" in rule for rule in manifest["rules"])
     if wants_cookies and setting("ipv4/tcp_syncookies") == 0:
         yield COOKIES_ARE_OFF
@@ -45,14 +37,6 @@ def _reassembler(manifest: Manifest, iptables: Iptables) -> str | None:
         if found := _REASSEMBLERS.search(iptables.save(family, all_tables=True)):
             return f"conntrack or socket lookup (`{found[0]}` in this host's IPv{family} rules)"
     return "conntrack" if setting("netfilter/nf_conntrack_count") else None
-
-
-def _merges_packets(interface: Interface) -> bool:
-    question = (ctypes.c_uint32 * 2)(_GET_GRO, 0)
-    request = struct.pack("16sP16x", os.fsencode(interface.name), ctypes.addressof(question))
-    with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
-        fcntl.ioctl(handle, _ETHTOOL, request)
-    return bool(question[1])
 
 
 def setting(name: str) -> int | None:

@@ -1,26 +1,29 @@
 """Puts a build on interfaces, and takes it off. A failure leaves what was running untouched."""
 
-import errno
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import Link, Program
 from xdpp.runtime.bpf.objects import VerifierError
 from xdpp.runtime.build import Build
+from xdpp.runtime.forwarding.drivers import check_members
 from xdpp.runtime.forwarding.host import UnfitHost
-from xdpp.runtime.forwarding.upkeep import check_devices, keep_neighbours
+from xdpp.runtime.forwarding.upkeep import check_devices, keeping_neighbours
 from xdpp.runtime.inheritance import Inheritance
-from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.interfaces import Interface, all_devices
+from xdpp.runtime.merging.checks import generic_fault
 from xdpp.runtime.results import Attachment
+from xdpp.runtime.topology import members
 from xdpp.runtime.trial import Trial
 from xdpp.runtime.xdp.guard import Guard
 from xdpp.runtime.xdp.handover import Handover
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.pins import NoXdp, Pins, Slot, has_libbpf
+from xdpp.runtime.xdp.refusals import MODE_FLAGS, TRY_GENERIC, refusal
 
-_MODE_FLAGS = {"native": 4, "generic": 2}
 _LAST_PACKETS_SECONDS = 0.002  # for a run of the old program to end on every other CPU
 
 
@@ -48,6 +51,8 @@ def apply(
     retire_others: Callable[[], Inheritance],
     trial: Trial | None = None,
     overlap: int = 0,
+    *,
+    accepts_merging: bool = False,
 ) -> list[Attachment]:
     """Calls `retire_others` once every interface has the program. A failure there is undone too.
 
@@ -70,14 +75,15 @@ def apply(
         new = _load(build, slots, mode, handover)
         handover.before_swap(new)
         pins.keep_instance(new)
-        keep_neighbours(new)  # `tidy` undoes it, when the program's folder goes
-        with ExitStack() as undo:
+        # `tidy` releases the neighbours, when the program's folder goes.
+        with keeping_neighbours(new), ExitStack() as undo:
             done = []
             for interface, slot in slots.items():
                 program = new.program
                 if trial:
                     program = _guarded(pins, program, slot, trial.deadline + overlap)
-                done.append(_put(pins, program, interface, slot, mode, undo))
+                check = partial(_differences, build, interface, accepts_merging)
+                done.append(_put(pins, program, interface, slot, mode, check, undo))
             final = retire_others()
             undo.pop_all()
         if olds or final.counts:
@@ -140,8 +146,8 @@ def _load(
         new = Instance.load(build, seed=handover.seed, interfaces=[*slots], shared=handover.shared)
     except (VerifierError, UnfitHost):
         raise  # a fault of xdpp or of the policy, which no fallback may hide
-    except XdppError as refusal:
-        raise NoXdp(refusal.message, refusal.hint) from refusal
+    except XdppError as failure:
+        raise NoXdp(failure.message, failure.hint) from failure
     modes = {each: slot.mode if slot and mode == "auto" else mode for each, slot in slots.items()}
     check_devices(new, [each for each in slots if modes[each] != "generic"])
     return new
@@ -161,54 +167,74 @@ def _lead_to(pins: Pins, slot: Slot, program: Program | None) -> None:
         slot.link.detach()  # unpinning alone detaches later, and the next attach could fail
 
 
+def _differences(
+    build: Build, interface: Interface, accepts_merging: bool, mode: str
+) -> tuple[str, ...]:
+    """From the policy as written. `doctor` cannot always foresee the mode, so this may refuse."""
+    fault = None
+    if mode == "generic":
+        fault = generic_fault(build, interface)
+        if fault and not accepts_merging:
+            raise fault
+    elif targets := build.manifest.get("targets"):
+        try:
+            check_members(targets, interface)
+        except UnfitHost as failure:  # only a restore comes this far, and the rest should filter
+            fault = failure
+    return (f"{fault.message}; {fault.hint}",) if fault else ()
+
+
 def _put(
     pins: Pins,
     program: Program,
     interface: Interface,
     slot: Slot | None,
     mode: str,
+    differences_in: Callable[[str], tuple[str, ...]],
     undo: ExitStack,
 ) -> Attachment:
-    replaces = bool(slot and slot.program_id())
+    name, replaces = interface.name, bool(slot and slot.program_id())
+    reason = "the driver supports it" if mode == "auto" else "as asked"
+    if slot and mode in ("auto", slot.mode):
+        old, notes = pins.attached(slot), differences_in(slot.mode)
+        slot.link.replace(old, program)
+        undo.callback(slot.link.replace, program, old)
+        return Attachment(name, slot.mode, "as before; swapped with no gap", replaces, notes)
+    first = "native" if mode == "auto" else mode
+    notes = differences_in(first)
     if slot:
         old = pins.attached(slot)
-        if mode in ("auto", slot.mode):
-            slot.link.replace(old, program)
-            undo.callback(slot.link.replace, program, old)
-            return Attachment(interface.name, slot.mode, "as before; swapped with no gap", replaces)
         slot.link.detach()  # a link's mode is fixed, and the kernel allows one mode at a time
         undo.callback(_link, pins, old, interface, slot.mode)
-    reason = "the driver supports it" if mode == "auto" else "as asked"
     try:
-        link = _link(pins, program, interface, "native" if mode == "auto" else mode)
-        mode = "native" if mode == "auto" else mode
-    except XdppError as refusal:
+        link, mode = _link(pins, program, interface, first), first
+    except XdppError as failure:
         if mode != "auto":
             raise
-        link, mode, reason = _link(pins, program, interface, "generic"), "generic", refusal.message
+        mode, reason = "generic", failure.message
+        try:
+            notes = differences_in(mode)
+        except XdppError as fault:
+            raise XdppError(f"{reason}, and {fault.message}", fault.hint) from failure
+        link = _link(pins, program, interface, mode)
     undo.callback(link.detach)
-    return Attachment(interface.name, mode, reason, replaces)
+    return Attachment(name, mode, reason, replaces, notes)
 
 
 def _link(pins: Pins, program: Program, interface: Interface, mode: str) -> Link:
+    if mode == "native":
+        _check_bond(interface)
     try:
-        link = Link.attach(program, interface.index, _MODE_FLAGS[mode])
+        link = Link.attach(program, interface.index, MODE_FLAGS[mode])
     except OSError as failure:
-        raise _refusal(interface, mode, failure) from failure
+        raise refusal(program, interface, mode, failure) from failure
     pins.keep_link(link)
     return link
 
 
-def _refusal(interface: Interface, mode: str, failure: OSError) -> XdppError:
-    name = interface.name
-    if failure.errno in (errno.EBUSY, errno.EEXIST):
-        message = f"{name}, or a device above or below it, has an XDP program"
-        return XdppError(message, "see which with `ip -d link`, and attach to only one of them")
-    if mode == "generic":
-        return NoXdp(f"cannot attach to {name}: {failure.strerror}", "see `dmesg` for why")
-    if failure.errno == errno.EOPNOTSUPP:
-        message = f"the driver of {name} has no native XDP"
-    else:
-        message = f"the driver of {name} refused native XDP at MTU {interface.mtu}"
-        message += f" ({failure.strerror})"
-    return XdppError(message, "use `--mode generic`, which is slower but works on any driver")
+def _check_bond(interface: Interface) -> None:
+    """An empty bond takes a native program, and then refuses each member that cannot run it."""
+    devices, name = all_devices(), interface.name
+    if devices[interface.index].kind == "bond" and not members(devices, interface.index):
+        message = f"{name} has no members yet, and native XDP could keep them from joining"
+        raise XdppError(message, f"add them first, or {TRY_GENERIC}")

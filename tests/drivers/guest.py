@@ -11,8 +11,11 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from click.testing import CliRunner
+
 import xdpp
 from xdpp import api
+from xdpp.cli import cli
 from xdpp.runtime.doctor import examine
 from xdpp.runtime.state import history
 
@@ -34,6 +37,12 @@ def sysctl(settings):
 
 def doctor(build, names, mode):
     return examine(api.find_interfaces(names), api.build_at(build, mode), mode, compiles=False)
+
+
+def command(*words):
+    """Its exit status, and what it says on standard error."""
+    result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
+    return result.exit_code, result.stderr
 
 
 def watch(device):

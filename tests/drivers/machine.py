@@ -46,7 +46,7 @@ class Guest(ExitStack):
     def boot(self):
         assert KERNEL.exists(), "apt has no Linux 6.12 here; unpack Debian's into .cache/linux-6.12"
         image = Image(KERNEL, self._folder)
-        image.add_python("numpy")
+        image.add_python("numpy", "click")
         image.add_modules(*_MODULES)
         image.add_network_tools()
         self._pipe, far = Pipe()
@@ -109,8 +109,11 @@ class Guest(ExitStack):
 
     def problems(self, text, names, mode="native"):
         found = self.call("doctor", self.build(text), names, mode)
-        assert [each for each in found if not each.checked and each.check != "backends"] == []
+        assert {each.check for each in found if not each.checked} <= {"backends"}, found
         return {each.check: each for each in found if each.level != "ok"}
+
+    def carrier_changes(self, name):
+        return self.link(name)["stats64"]["tx"]["carrier_changes"]
 
     def connect(self, device, nic, mtu=1500):
         """Gives the addresses to a device of the guest, and to the tap of a NIC below it."""

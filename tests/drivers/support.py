@@ -2,9 +2,16 @@
 
 import struct
 
+from tests.drivers.machine import PEER4, PEER6, SERVICE4, SERVICE6
 from tests.support.network import HOST4, HOST6, HOST_MAC, endpoint, frame_of
 from xdpp.compiler.reference.frames import checksum
 
+BLOCK = "rule block: drop if src in 198.18.9.0/24"
+COOKIES = "rule web: syncookie always if tcp and dport == 80"
+BALANCE = f"""
+set web = {{ {PEER4}, {PEER6} }}
+rule web: balance web if dst in {{ {SERVICE4}, {SERVICE6} }}
+"""
 BOND = (
     f"link add bond0 address {HOST_MAC} type bond mode active-backup",
     "link set eth0 master bond0",
@@ -15,6 +22,7 @@ HOSTS = {4: HOST4, 6: HOST6}
 FORGED = {4: "198.18.0.1", 6: "2001:db8:1::f"}
 FORWARDING = {"ipv4/ip_forward": 1, "ipv6/conf/all/forwarding": 1}
 SYN, ACK = 2, 16
+LAST = frame_of(f"udp 198.18.0.2:1 > {HOST4}:1 length 46")  # ends what a test has sent
 
 
 def vlan_on(parent):

@@ -12,10 +12,14 @@ import xdpp
 from tests.drivers.machine import PEER4, PEER6, SERVICE4, SERVICE6, Guest, Wire
 from tests.drivers.support import (
     ACK,
+    BALANCE,
+    BLOCK,
     BOND,
+    COOKIES,
     FORGED,
     FORWARDING,
     HOSTS,
+    LAST,
     SYN,
     padded,
     segment,
@@ -39,14 +43,7 @@ rule payload: drop if payload at 0 == "bad"
 rule long:    drop if length > 1400 and dport == 7
 rule ping:    drop if icmp.type == 8 or icmp6.type == 128
 """
-COOKIES = "rule web: syncookie always if tcp and dport == 80"
 ACK_FLOOD = f"rule acks: drop if tcp and not syn and not established\n{COOKIES}"
-BALANCE = f"""
-set web = {{ {PEER4}, {PEER6} }}
-rule web: balance web if dst in {{ {SERVICE4}, {SERVICE6} }}
-"""
-BLOCK = "rule block: drop if src in 198.18.9.0/24"
-LAST = padded(f"udp 198.18.0.2:1 > {HOST4}:1")
 
 
 @dataclass
@@ -151,6 +148,7 @@ def test_balance_changes_only_the_macs(link):
         with pytest.raises(xdpp.XdppError, match="vlan7 cannot transmit XDP frames"):
             guest.apply(BALANCE, link.name)
         guest.ip("address flush dev vlan7")
+        guest.outside.ip("address flush dev eth0")
         guest.connect(link.name, "eth0")
     assert guest.problems(BALANCE, link.name) == {}
     guest.apply(BALANCE, link.name)
@@ -180,7 +178,7 @@ def test_swaps_under_traffic_lose_nothing_and_let_nothing_through(link):
     guest.build(other)
     guest.apply(BLOCK, link.name)
     guest.call("watch", link.top)
-    changes = guest.link("eth0")["stats64"]["tx"]["carrier_changes"]
+    changes = guest.carrier_changes("eth0")
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(send)
         try:
@@ -193,4 +191,4 @@ def test_swaps_under_traffic_lose_nothing_and_let_nothing_through(link):
     passed, sent = link.passed(), sending.result()
     assert (passed.count(good), passed.count(bad), sent > 5) == (sent, 0, True)
     assert guest.counts(link.name)["block"] == sent
-    assert guest.link("eth0")["stats64"]["tx"]["carrier_changes"] == changes
+    assert guest.carrier_changes("eth0") == changes

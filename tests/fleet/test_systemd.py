@@ -23,6 +23,13 @@ FAILURES = {
     "cut before its length": OK + b"Content-Length: 29\r\n\r\n" + CUT_OFF,
     "cut inside a chunk": OK + b"Transfer-Encoding: chunked\r\n\r\n1d\r\n" + CUT_OFF,
     "no mark of the end": OK + b"\r\n" + CUT_OFF,
+    "a length that is no number": OK + b"Content-Length: many\r\n\r\n" + CUT_OFF,
+    "a coding with no chunks": OK + b"Transfer-Encoding: identity\r\n\r\n" + CUT_OFF,
+    "a part": b"HTTP/1.1 206 Part\r\nContent-Length: 27\r\n\r\n" + CUT_OFF,
+    "only an earlier length": b"HTTP/1.1 103 Early\r\nContent-Length: 27\r\n\r\n"
+    + OK
+    + b"\r\n"
+    + CUT_OFF,
     "empty": OK + b"Content-Length: 0\r\n\r\n",
     "a web page": OK + b"Content-Length: 19\r\n\r\n<html>Log in</html>",
     "no answer": b"",
@@ -59,6 +66,13 @@ def test_systemd_finds_nothing_to_say_about_the_units(installed):
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("unit", ["xdpp-restore", "xdpp-restore@bond0"])
+def test_enabling_an_early_unit_enables_the_late_one(tmp_path, unit):
+    folder = shutil.copytree(FLEET, tmp_path / "etc/systemd/system")
+    subprocess.run([tool("systemctl"), "--root", tmp_path, "enable", unit], check=True)
+    assert (folder / "multi-user.target.wants/xdpp-restore-late.service").is_symlink()
+
+
 @pytest.mark.parametrize("unit", ["xdpp-restore.service", "xdpp-restore@.service"])
 def test_the_boot_units_bring_back_the_policy_and_its_sets(net, pins, installed, unit):
     net.apply(POLICY)
@@ -69,7 +83,14 @@ def test_the_boot_units_bring_back_the_policy_and_its_sets(net, pins, installed,
     assert [net.passes(each) for each in CLIENTS4[:2]] == [False, True]
 
 
-def test_only_a_whole_feed_replaces_the_set(net, installed):
+def test_only_a_whole_feed_replaces_the_set(net, installed, tmp_path, monkeypatch):
+    # Before 7.84, curl prints `%header{NAME}` as it stands. And a setting can hide a cut from it.
+    old = tmp_path / "bin/curl"
+    old.write_text(f'#!/bin/bash\nexec {tool("curl")} "${{@//%header/%%header}}"\n')
+    old.chmod(0o755)
+    (tmp_path / ".curlrc").write_text("ignore-content-length")
+    monkeypatch.setenv("PATH", str(old.parent), prepend=os.pathsep)
+    monkeypatch.setenv("CURL_HOME", str(tmp_path))
     net.apply(POLICY)
     server = net.host.socket("127.0.0.1", socket.SOCK_STREAM, 80)
     server.listen()

@@ -57,7 +57,7 @@ class Image:
             for variant in ("nft", "legacy")
             for job in ("save", "restore")
         }
-        tools |= {"modprobe": "kmod", **{name: name for name in ("ipset", "ip", "ethtool")}}
+        tools |= {"modprobe": "kmod", **{name: name for name in ("ipset", "ip", "ethtool", "nft")}}
         (self.root / "sbin").mkdir()
         for name, program in tools.items():
             path = Path(shutil.which(program)).resolve()

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 def check_host(request: Request) -> list[Finding]:
     """Raises for what rules the change out, and returns the warnings."""
     findings = examine(request.interfaces, request.build, request.mode, compiles=False)
+    accepted = ["merging"] * request.allow_approximate + ["merging", "stacked"] * request.is_restore
     for finding in findings:
-        if finding.level == "error":
+        if finding.level == "error" and finding.check not in accepted:
             raise XdppError(finding.message, finding.fix)
-    return [each for each in findings if each.level == "warning" and each.check != "backends"]
+    return [each for each in findings if each.level != "ok" and each.check != "backends"]
 
 
 def check_backends(request: Request) -> list[Finding]:

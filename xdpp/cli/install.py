@@ -42,7 +42,7 @@ def install(
             warn(f"{finding.message}\n  hint: {finding.fix}")
     _warn_of_lost_sets(request, before, "will go once this is confirmed" if trial else "is gone")
     for text in dict.fromkeys(text for each in attachments for text in each.differences):
-        if text not in (finding.message for finding in findings):
+        if not text.startswith(tuple(finding.message for finding in findings)):
             warn(text)
     for each in attachments:
         _tell(

@@ -168,7 +168,11 @@ def detach(names: tuple[str, ...], form: str) -> None:
     \b
     xdpp detach --dev eth0
     """
+    from xdpp.runtime.drivers import reset_by_detach
+
     known = api.recorded_names(names)
+    if nics := reset_by_detach(known):
+        warn(f"leaving native mode may take the link of {', '.join(nics)} down for seconds")
     detached = api.detach(known)
     if form == "json":
         print_json({"detached": detached})

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from xdpp.errors import XdppError
 if TYPE_CHECKING:
     from xdpp.compiler.pipeline import Checked
     from xdpp.runtime.build import Build
+    from xdpp.runtime.interfaces import Interface
     from xdpp.watching.files import WatchedFiles
 
 _POLL_SECONDS = 0.5
@@ -102,7 +104,8 @@ def run(
             try:
                 build, interfaces = _build(policy, files, mode), api.find_interfaces(names)
                 backends.check(build)
-                install(api.request(build, interfaces, mode, allow_approximate, None), force=force)
+                request = api.request(build, interfaces, mode, allow_approximate, None)
+                install(replace(request, is_restore=_have_lost_policy(interfaces)), force=force)
                 backends.enforce()
                 succeeded = True
             except (PolicyError, XdppError) as failure:
@@ -129,6 +132,13 @@ def _build(policy: str, files: WatchedFiles, mode: api.Mode) -> Build:
 
     files.watch(str(Path(policy, MANIFEST)) if Path(policy).is_dir() else policy)
     return api.build_at(policy, mode, read)
+
+
+def _have_lost_policy(interfaces: list[Interface]) -> bool:
+    """As after a reboot."""
+    from xdpp.runtime.live import read_history
+
+    return all(read_history(each).confirmed and not api.status(each.name) for each in interfaces)
 
 
 def _report(failure: PolicyError | XdppError) -> None:
