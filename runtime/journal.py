@@ -88,7 +88,7 @@ def request_for(applied: Applied, interfaces: list[Interface]) -> Request:
 
 
 def apply_again(applied: Applied, interfaces: list[Interface]) -> list[Attachment]:
-    request = request_for(applied, interfaces)
+    request = replace(request_for(applied, interfaces), is_restore=True)
     try:
         return apply(request, applied)
     except XdppError:
