@@ -66,6 +66,7 @@ def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> N
     if "state" in groups:
         packets.rate_limit()
         packets.dynamic_set()
+        packets.ack_flood()
     if "classifier" in groups:
         classifier.run(plots)
     for name, run in _COMMAND_GROUPS.items():

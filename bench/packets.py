@@ -1,6 +1,8 @@
 """What a packet costs."""
 
 import shutil
+import socket
+import subprocess
 import tempfile
 from pathlib import Path
 from random import Random
@@ -17,6 +19,7 @@ from xdpp.compiler.model.names import TCP, UDP
 from xdpp.compiler.model.prefix import Family, Prefix
 from xdpp.compiler.model.ranges import Ranges
 from xdpp.compiler.xdp import set_groups
+from xdpp.runtime.system import NetworkNamespace
 from xdpp.runtime.xdp.sets import LiveSet
 
 TEN_RULES = """
@@ -109,6 +112,20 @@ def dynamic_set() -> None:
     packet_row("Dynamic set of 50,000, misses", measure(others, contenders), Target("empty"))
     listed = traffic.from_sources(Family.IPV4, Random(5).choices(banned, k=SAMPLES), always(DROP))
     packet_row("Dynamic set of 50,000, hits", measure(listed, contenders), Target("empty"))
+
+
+def ack_flood() -> None:
+    """Forged ACKs at a listener. While it sends cookies, each is checked for one."""
+    ports = np.random.default_rng(7).integers(1024, 65536, SAMPLES)
+    sources = np.array(_random_sources(SAMPLES))
+    flood = traffic.ipv4_traffic(sources, TCP, ports, 443, always(DROP), leeway=1e-5)
+    contenders = {"xdpp": subjects.xdpp("rule acks: drop if tcp and not syn and not established")}
+    with NetworkNamespace().entered(), socket.create_server(("", 443)):
+        packet_row("ACK flood at a listener", measure(flood, contenders), Target("empty"))
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        Path("/proc/sys/net/ipv4/tcp_syncookies").write_text("2")
+        socket.create_connection(("127.0.0.1", 443)).close()
+        packet_row("ACK flood during a SYN flood", measure(flood, contenders), Target("empty"))
 
 
 def full_example() -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from xdpp.errors import XdppError
 from xdpp.runtime import journal, live, modes
+from xdpp.runtime.drift import drift
 from xdpp.runtime.interfaces import Interface, present
 from xdpp.runtime.modes import Request
 from xdpp.runtime.results import Attachment, NotConfirmed
@@ -110,7 +111,10 @@ def way_back(names: Collection[str], is_dry: bool) -> tuple[list[str], Applied |
 
 
 def restore(names: Collection[str]) -> list[Restored]:
-    """Puts the confirmed policy back on the named interfaces, or on all that have lost it."""
+    """Puts the confirmed policy back on the named interfaces, or on all that have lost it.
+
+    One that runs is installed again if the host has changed under it.
+    """
     with folder.locked():
         history.adopt({name for _, name in socket.if_nameindex()})
     results: list[Restored] = []
@@ -137,7 +141,7 @@ def _restore(applied: Applied, group: list[Interface]) -> Iterator[Restored]:
             yield Restored(each.name, trial.policy)
         else:
             interfaces.append(each)
-    if journal.is_running(applied, interfaces):
+    if journal.is_running(applied, interfaces) and not any(any(drift(e)) for e in interfaces):
         yield from (Restored(each.name, applied.policy) for each in interfaces)
         return
     try:

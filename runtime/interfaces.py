@@ -4,7 +4,7 @@ import fcntl
 import os
 import socket
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -73,15 +73,6 @@ def all_devices() -> dict[int, Device]:
 def present(names: Collection[str]) -> list[Interface]:
     """Those of them that exist."""
     return [find_interface(name) for _, name in socket.if_nameindex() if name in names]
-
-
-def own_macs(interfaces: Sequence[Interface]) -> list[bytes]:
-    """Those of the interfaces, and of the bridges and bonds that they belong to."""
-    devices = all_devices()
-    own = [devices[interface.index] for interface in interfaces if interface.index in devices]
-    for device in own:
-        own += [devices[device.master]] if device.master else []
-    return list(dict.fromkeys(device.mac for device in own))
 
 
 def has_carrier(index: int) -> bool:

@@ -99,8 +99,9 @@ def apply(
     trial = trial_of(None if confirm_within is None else round(confirm_within * SECOND))
     wanted = request(build_at(policy, mode), found, mode, allow_approximate, trial)
     with kernel_errors("apply the policy"):
-        checks.check_host(wanted)
-        checks.check_access(wanted, force=force)
+        findings = [f"{each.message}; {each.fix}" for each in checks.check_host(wanted)]
+        lockout = checks.check_access(wanted, force=force)
+        _warn(filter(None, [*findings, lockout, wanted.build.manifest["note"]]))
         return changes.apply(wanted)
 
 

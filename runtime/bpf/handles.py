@@ -73,10 +73,6 @@ class Map(Handle):
         cpus = checked(libbpf().libbpf_num_possible_cpus()) if shape.kind in _PER_CPU_TYPES else 1
         return shape._replace(value_size=shape.value_size * cpus)
 
-    @property
-    def capacity(self) -> int:
-        return self._shape.capacity
-
     def get(self, key: bytes) -> bytes:
         value = bytearray(self._shape.value_size)
         checked(libbpf().bpf_map_lookup_elem(self.fd, key, ffi.from_buffer(value)))

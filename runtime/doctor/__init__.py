@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator
 
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
-from xdpp.runtime.doctor import attaching, dhcp, extensions, forwarding, host, links, merging, native, pppoe
+from xdpp.runtime.doctor import (
+    attaching,
+    dhcp,
+    extensions,
+    forwarding,
+    host,
+    links,
+    merging,
+    native,
+    pppoe,
+)
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.interfaces import Interface
 

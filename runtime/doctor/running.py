@@ -7,6 +7,7 @@ from xdpp.runtime import live
 from xdpp.runtime.build import Build
 from xdpp.runtime.doctor.findings import Finding
 from xdpp.runtime.doctor.host import is_privileged
+from xdpp.runtime.drift import drift
 from xdpp.runtime.interfaces import Interface
 from xdpp.runtime.state import builds
 from xdpp.runtime.xdp.pins import ForeignProgram
@@ -28,6 +29,9 @@ def running_builds(interfaces: list[Interface]) -> tuple[list[Group], list[Findi
         key = build.id if build else None, mode
         groups.setdefault(key, Group([], build, mode)).interfaces.append(interface)
         findings.append(finding)
+        fix = f"`xdpp restore --dev {interface.name}`"
+        for change in drift(interface) if build else ():
+            findings.append(Finding("policy", "warning", change, fix, interface.name))
     return list(groups.values()), findings
 
 

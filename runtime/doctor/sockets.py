@@ -4,12 +4,12 @@ import socket
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from ipaddress import IPv6Address, ip_address
 from itertools import takewhile
 from typing import NamedTuple
 
 from xdpp.runtime import netlink
 from xdpp.runtime.doctor.netfilter import Address
+from xdpp.runtime.iptables.flows import parse_endpoint
 
 _LISTENING, _UNCONNECTED = "0A", "07"
 _SOCKET_DIAGNOSIS, _BY_FAMILY = 4, 20
@@ -37,13 +37,9 @@ def listeners(protocol: str = "tcp") -> Iterator[Listener]:
                 if protocol == "tcp"
                 else (row for row in rows if row[3] == _UNCONNECTED)
             ):
-                words, port = row[1].split(":")
-                numbers = struct.unpack(f">{len(words) // 8}I", bytes.fromhex(words))
-                address = ip_address(struct.pack(f"={len(numbers)}I", *numbers))
-                if isinstance(address, IPv6Address):
-                    address = address.ipv4_mapped or address
+                address, port = parse_endpoint(row[1])
                 if not address.is_loopback:
-                    yield Listener(address, int(port, 16))
+                    yield Listener(address, port)
 
 
 def bound_devices(version: int, port: int) -> set[int]:

@@ -16,6 +16,7 @@ from xdpp.runtime import netlink
 from xdpp.runtime.doctor.netfilter import Address
 from xdpp.runtime.interfaces import Device, Interface
 from xdpp.runtime.iptables.host import setting
+from xdpp.runtime.topology import above, top_master
 
 Network = IPv4Network | IPv6Network
 
@@ -54,16 +55,13 @@ class Surroundings:
     @cached_property
     def stack(self) -> dict[int, str]:
         """The interface and the devices on top of it, by index."""
-        found = devices_above(self.devices, [self.interface.index])
+        found = above(self.devices, self.interface.index)
         return {index: self.devices[index].name for index in found}
 
     @cached_property
     def arrival(self) -> str:
         """The device on which netfilter sees what arrives untagged."""
-        device = self.devices[self.interface.index]
-        while device.master:
-            device = self.devices[device.master]
-        return device.name
+        return self.devices[top_master(self.devices, self.interface.index)].name
 
     @cached_property
     def addresses(self) -> list[OwnAddress]:
@@ -125,16 +123,6 @@ class Surroundings:
                 name = self.devices[index].name
                 found.append(OwnAddress(name, address, network, not flags & _PERMANENT))
         return found
-
-
-def devices_above(devices: dict[int, Device], indexes: list[int]) -> list[int]:
-    """These, and the bridges, bonds and VLAN devices on top of them."""
-    found = list(indexes)
-    for index in found:
-        master = devices[index].master
-        on_top = (n for n, device in devices.items() if n == master or device.parent == index)
-        found += [n for n in on_top if n not in found]
-    return found
 
 
 def routes(version: int) -> Iterator[Route]:

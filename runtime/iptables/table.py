@@ -39,6 +39,11 @@ class Hook(NamedTuple):
         return Hook(chain, spec, interface, state, tag, entry)
 
     @property
+    def device(self) -> str:
+        """Of a hook in PREROUTING."""
+        return self.spec.split()[1]
+
+    @property
     def gates(self) -> dict[Gate, bool]:
         """Those that it stands behind, and whether each must be open for it to jump."""
         return {Gate(tag): not is_negated for is_negated, tag in _GATE.findall(self.spec)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
+import socket
 import struct
 import time
 from collections.abc import Mapping, Sequence
@@ -17,8 +18,8 @@ from xdpp.runtime.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.bpf.objects import load_programs
 from xdpp.runtime.build import Build, Manifest
 from xdpp.runtime.forwarding.loader import Wiring
-from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.xdp.macs import fill_table, macs_in, new_table, own_macs
+from xdpp.runtime.interfaces import Interface, find_interface
+from xdpp.runtime.xdp.macs import mac_table, own_macs
 
 _COARSE_CLOCK = 6
 _CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
@@ -48,17 +49,16 @@ class Instance:
         seed = secrets.randbits(64) if seed is None else seed
         xdp = build.manifest["xdp"]
         tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
-        mtu = min((interface.mtu for interface in interfaces), default=1500)
-        config = _CONFIG.pack(seed, tick, is_replay, mtu, *_window_scaling())
-        given = dict(shared or {})
-        indexes = [interface.index for interface in interfaces]
         sends_cookies = not is_replay and any(r["role"] == "cookie" for r in xdp["meter_regions"])
-        macs = own_macs(indexes) if sends_cookies else []
+        link = _cookie_link(interfaces if sends_cookies else [])
+        macs = list(map(bytes.fromhex, link["macs"]))
+        config = _CONFIG.pack(seed, tick, is_replay, link["mtu"], *_window_scaling())
+        given = dict(shared or {})
         if xdp["layout"] == 1:
-            macs = macs[:_MACS_IN_CONFIG]
-            config += b"".join(mac + bytes(2) for mac in macs).ljust(8 * _MACS_IN_CONFIG, b"\0")
+            slots = (mac + bytes(2) for mac in macs[:_MACS_IN_CONFIG])
+            config += b"".join(slots).ljust(8 * _MACS_IN_CONFIG, b"\0")
         elif sends_cookies:
-            given["outside"] = new_table(macs)
+            given["outside"] = mac_table(macs)
         data = {".rodata.config": config}
         if tables := build.files[xdp["tables"]]:
             data[".bss"] = tables
@@ -73,9 +73,8 @@ class Instance:
             "loaded_at": time.time(),
             "manifest": build.manifest,
             **({"forwarding": wiring.record} if wiring else {}),
+            **({"cookie_link": link} if sends_cookies else {}),
         }
-        if sends_cookies:
-            record |= {"ifindexes": indexes, "macs": [mac.hex(":") for mac in macs]}
         maps["record"] = Map.holding("xdpp_record", json.dumps(PROGRAM.stamp(record)).encode())
         return Instance(programs.pop("xdpp"), maps, programs, wiring.links if wiring else {})
 
@@ -101,24 +100,21 @@ class Instance:
         manifest: Manifest = self.record["manifest"]
         return manifest
 
-    def has_stale_macs(self, interfaces: Sequence[Interface]) -> bool:
-        """Whether it sends cookies, and for other MACs than the interfaces now receive for."""
-        if "macs" not in self.record:
+    def has_stale_cookies(self) -> bool:
+        """Whether it sends them for other MACs, or another MTU, than its interfaces have now."""
+        if not (link := self.record.get("cookie_link")):
             return False
-        if "outside" in self.maps:
-            held = macs_in(self.maps["outside"])
-        else:
-            held = {bytes.fromhex(mac.replace(":", "")) for mac in self.record["macs"]}
-        return held != set(self._own_macs(interfaces))
+        names = (name for index, name in socket.if_nameindex() if index in link["ifindexes"])
+        return bool(link != _cookie_link([find_interface(name) for name in names]))
 
-    def refresh_macs(self, interfaces: Sequence[Interface]) -> None:
-        """Leaves a program of layout 1 as it is: only a new load changes its MACs."""
-        if "macs" in self.record and "outside" in self.maps:
-            fill_table(self.maps["outside"], self._own_macs(interfaces))
 
-    def _own_macs(self, interfaces: Sequence[Interface]) -> list[bytes]:
-        """It may run on more interfaces than the caller asks about."""
-        return own_macs({*self.record["ifindexes"], *(each.index for each in interfaces)})
+def _cookie_link(interfaces: Sequence[Interface]) -> dict[str, Any]:
+    indexes = sorted(interface.index for interface in interfaces)
+    return {
+        "ifindexes": indexes,
+        "macs": [mac.hex() for mac in own_macs(indexes)],
+        "mtu": min((interface.mtu for interface in interfaces), default=1500),
+    }
 
 
 def coarse_time() -> int:

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection
 
-from xdpp.errors import XdppError
 from xdpp.runtime.bpf.handles import HASH, Map
 from xdpp.runtime.interfaces import all_devices
 
 _LOCAL_KINDS = ("vlan", "macvlan")  # a macvtap's frames go to a guest
-_ROOM_TO_GROW = 256
 
 
 def own_macs(indexes: Collection[int]) -> list[bytes]:
@@ -24,21 +22,8 @@ def own_macs(indexes: Collection[int]) -> list[bytes]:
     return list(dict.fromkeys(devices[index].mac for index in found if devices[index].mac))
 
 
-def new_table(macs: Collection[bytes]) -> Map:
-    table = Map.create(HASH, "xdpp_macs", 1, 2 * len(macs) + _ROOM_TO_GROW, key_size=6)
-    fill_table(table, macs)
-    return table
-
-
-def macs_in(table: Map) -> set[bytes]:
-    return {mac for mac, _ in table.items()}
-
-
-def fill_table(table: Map, macs: Collection[bytes]) -> None:
-    """A MAC that stays is never missing meanwhile."""
-    if len(macs) > table.capacity:
-        message = f"the interfaces have {len(macs):,} MACs, and the policy room for"
-        raise XdppError(f"{message} {table.capacity:,}", "apply it again")
-    table.delete(macs_in(table).difference(macs))
+def mac_table(macs: Collection[bytes]) -> Map:
+    table = Map.create(HASH, "xdpp_macs", 1, max(len(macs), 1), key_size=6)
     for mac in macs:
         table.put(mac, b"\1")
+    return table

@@ -157,7 +157,7 @@ def test_balance_changes_only_the_macs(link):
             ends = f"{endpoint(FORGED[family], 4000)} > {endpoint(service, 9)}"
             frame = link.dressed(padded(f"udp {ends} length {length}"))
             link.wire.send(frame)
-            sent = link.wire.receive(lambda each, size=len(frame): len(each) == size)
+            sent = link.wire.receive(lambda each, frame=frame: len(each) == len(frame))
             assert sent == frame[6:12] + frame[:6] + frame[12:]
     (device,) = guest.call(xdpp.status, link.name).forwarding.devices
     assert (device.name, device.sent, device.failed) == (link.name, 4, 0)

@@ -31,7 +31,8 @@ def test_a_refusal_is_in_the_drivers_words(guest):
     guest.ip("link add bond0 type bond mode broadcast", "link set eth0 master bond0")
     reasons = [each.reason for each in guest.apply(BLOCK, ["bond0", "eth3"], "auto")]
     assert reasons == [
-        "the driver of bond0 refused native XDP: No native XDP support for the current bonding mode",
+        "the driver of bond0 refused native XDP: "
+        "No native XDP support for the current bonding mode",
         "the driver of eth3 has no native XDP",
     ]
 

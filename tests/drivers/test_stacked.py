@@ -110,7 +110,6 @@ def test_big_tcp_is_refused_for_any_policy_since_this_kernel_makes_jumbograms(gu
         guest.apply(BLOCK, "bond0", "generic")
     guest.apply(BLOCK, "bond0", "generic", allow_approximate=True)
     transfer()
-    print(guest.counts("bond0"))
     assert guest.counts("bond0")["malformed"] > 0
 
 

@@ -101,7 +101,8 @@ def test_the_commands_in_the_hint_stop_the_merging(net):
     commands = re.findall("`(ethtool.*?)`", problems(net, LONG, "generic", "br0")["merging"].fix)
     assert [command.split()[2] for command in commands] == ["port", "far"]
     for command in commands:
-        assert install(net, LONG, "generic", "br0") and levels(net, LONG, "generic", "br0")
+        assert install(net, LONG, "generic", "br0")
+        assert levels(net, LONG, "generic", "br0")
         net.host.run(*command.split())
     assert levels(net, LONG, "generic", "br0") == {}
 
@@ -173,7 +174,8 @@ def test_the_fallback_needs_the_bridge_that_a_device_on_top_is_in(net):
     net.host.ip(f"link add br0 address {HOST_MAC} up type bridge", "link set top master br0")
     assert levels(net, BLOCK, "iptables") == {"stacked": "error"}
     assert (levels(net, BLOCK, "native"), install(net, BLOCK, "iptables")) == ({}, None)
-    assert not net.status().rules[-1].packets and net.passes(CLIENTS4[0])
+    assert not net.status().rules[-1].packets
+    assert net.passes(CLIENTS4[0])
 
     for family in ("iptables", "ip6tables"):  # as a reboot would
         net.host.run(family, "-t", "raw", "-F", "PREROUTING")

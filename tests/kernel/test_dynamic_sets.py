@@ -14,6 +14,7 @@ from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of, wait_until
 from xdpp.compiler.model.prefix import Family, Prefix
 from xdpp.compiler.model.units import SECOND
+from xdpp.compiler.reference.frames import checksum
 from xdpp.engines import ReferenceEngine, XdpEngine
 
 pytestmark = pytest.mark.kernel
@@ -31,13 +32,9 @@ def bans(size=100, meter=""):
 
 
 def udp_from(number, port=9, frame=frame_of(f"udp 198.18.0.0:9 > {HOST4}:9")):  # noqa: B008
-    return (
-        frame[:26]
-        + struct.pack("!I", 0xC6120000 + number)
-        + frame[30:36]
-        + port.to_bytes(2)
-        + frame[38:]
-    )
+    addresses = struct.pack("!I", 0xC6120000 + number) + frame[30:34]
+    header = frame[:24] + checksum(frame[14:24] + addresses) + addresses
+    return header + frame[34:36] + port.to_bytes(2) + frame[38:]
 
 
 def test_add_list_del_replace_and_flush(net, tmp_path):

@@ -3,10 +3,7 @@
 import pytest
 
 from tests.kernel.test_cookies import ALWAYS, ANSWERED, listen, live_on, syn_with, transfer
-from tests.support.network import CLIENTS4, HOST_MAC
-from xdpp.errors import XdppError
-from xdpp.runtime.interfaces import find_interface
-from xdpp.runtime.xdp.macs import fill_table, macs_in, new_table
+from tests.support.network import CLIENTS4
 
 pytestmark = pytest.mark.kernel
 
@@ -34,49 +31,31 @@ def test_every_macvlan_gets_cookies_unless_it_is_a_containers(net, listener):
     net.apply(ALWAYS)
     with live_on(net) as instance:
         assert answered(instance) == MACS[:30]
-        assert instance.record["macs"] == [HOST_MAC, *MACS[:30]]
     net.host.ip("address add 203.0.113.9/32 dev m1d")
     net.client.ip(f"neighbour replace 203.0.113.9 lladdr {MACS[29]} dev eth0")
     transfer(net, listener, CLIENTS4[0], "203.0.113.9")
     assert net.status().syncookies.sent == {80: 31}
 
 
-def test_a_mac_that_is_set_later_is_noticed_and_refreshed(net, listener):
+def test_a_mac_that_is_set_later_is_noticed_and_restore_takes_it_up(net, listener):
     net.host.ip(f"link add br0 address {MACS[0]} type bridge", "link set eth0 master br0")
     net.apply(ALWAYS)
     with live_on(net) as instance:
-        interfaces = [find_interface("eth0")]
-        assert (instance.has_stale_macs(interfaces), answered(instance)) == (False, MACS[:1])
-        net.host.ip(f"link set br0 address {MACS[1]}")
-        assert (instance.has_stale_macs(interfaces), answered(instance)) == (True, MACS[:1])
-        instance.refresh_macs(interfaces)
+        assert (instance.has_stale_cookies(), answered(instance)) == (False, MACS[:1])
+    net.host.ip(f"link set br0 address {MACS[1]}")
+    doctor = net.host.xdpp("doctor", "--dev", "eth0", check=False)
+    assert (doctor.returncode, "SYN cookies use the old one" in doctor.stdout) == (1, True)
+    net.host.xdpp("restore")
     with live_on(net) as instance:
-        assert (instance.has_stale_macs(interfaces), answered(instance)) == (False, MACS[1:2])
+        assert (instance.has_stale_cookies(), answered(instance)) == (False, MACS[1:2])
+    assert net.status().syncookies.sent == {80: 2}
 
 
-def test_refreshing_for_one_interface_keeps_the_others(net, listener):
-    net.host.ip(f"link add eth1 address {MACS[0]} type veth")
-    net.apply(ALWAYS, ["eth0", "eth1"])
-    with live_on(net) as instance:
-        instance.refresh_macs([find_interface("eth0")])
-        assert not instance.has_stale_macs([find_interface("eth0")])
-        assert answered(instance) == MACS[:1]
-
-
-def test_a_policy_without_cookies_has_no_macs_to_go_stale(net):
-    net.apply("default pass")
-    net.host.ip(f"link set eth0 address {MACS[0]}")
-    with live_on(net) as instance:
-        instance.refresh_macs([find_interface("eth0")])
-        assert not instance.has_stale_macs([find_interface("eth0")])
-
-
-def test_a_table_is_made_to_size_and_says_when_it_is_outgrown():
-    macs = [number.to_bytes(6) for number in range(12_000)]
-    table = new_table(macs[:5000])
-    with pytest.raises(XdppError, match="12,000 MACs"):
-        fill_table(table, macs)
-    assert macs_in(table) == set(macs[:5000])
+@pytest.mark.parametrize(("policy", "is_stale"), [(ALWAYS, True), ("default pass", False)])
+def test_only_cookies_depend_on_the_mtu(net, policy, is_stale):
+    net.apply(policy)
+    net.host.ip("link set eth0 mtu 1400")
+    assert ("on already" not in net.host.xdpp("restore").stdout) == is_stale
 
 
 def test_cookies_load_beside_as_many_maps_as_a_policy_can_have(net, listener):

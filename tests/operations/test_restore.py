@@ -186,3 +186,33 @@ def test_a_trial_over_a_lost_filter_loses_no_entry_and_no_edit(host, pins, endin
     else:
         host.apply(OLD)
     assert list(host.net.entries("bans")) == ["198.18.0.2/32", "198.18.0.3/32"]
+
+
+@pytest.mark.parametrize(("mode", "rules"), [("iptables", "iptables"), ("native", "`notrack`")])
+def test_a_device_that_is_made_later_is_noticed_and_covered(host, mode, rules):
+    host.apply(OLD + "notrack if udp and dport == 53", mode=mode)
+    host.net.host.ip("link add top link eth0 up type macvlan")
+    said = host.xdpp("doctor", "--dev", "eth0", check=False).stdout
+    assert f"the {rules} rules of eth0 miss what arrives on top" in said
+    assert "back on" in host.xdpp("restore").stdout
+    assert "-i top " in host.net.host.run("iptables-save", "-t", "raw").stdout
+    assert "on already" in host.xdpp("restore").stdout
+
+
+def test_native_mode_comes_back_once_the_driver_takes_it(host, reboot):
+    host.net.host.ip("link add eth1 type veth peer far")
+    host.apply(OLD, "eth1")
+    after = reboot()
+    after.net.host.ip("link add eth1 numrxqueues 4 type veth peer far numtxqueues 4")
+    after.net.host.run("ethtool", "-L", "eth1", "rx", "1")
+    after.net.host.run("ethtool", "-L", "far", "tx", "4")
+    for _ in range(2):
+        assert "eth1 was in native mode" in after.xdpp("restore").stderr
+        assert after.net.status("eth1").mode == "generic"
+    after.net.host.run("ethtool", "-L", "eth1", "rx", "4")
+    assert (after.xdpp("restore").stderr, after.net.status("eth1").mode) == ("", "native")
+
+
+def test_the_api_warns_as_the_command_does(host):
+    with pytest.warns(xdpp.XdppWarning, match="nothing on this host listens"):
+        host.apply("rule web: syncookie if tcp and dport == 80")

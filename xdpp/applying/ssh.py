@@ -10,8 +10,8 @@ from pathlib import Path
 
 from xdpp.compiler.model.prefix import Family, parse_address
 from xdpp.runtime import netlink
-from xdpp.runtime.doctor.surroundings import devices_above
 from xdpp.runtime.interfaces import Interface, all_devices
+from xdpp.runtime.topology import above
 
 _VARIABLE = "SSH_CONNECTION"
 _GET_ROUTE, _DESTINATION, _SOURCE, _OUT_INTERFACE = 26, 1, 2, 4
@@ -42,8 +42,9 @@ def may_cross(connection: Connection, interfaces: list[Interface]) -> bool:
     owners = _owners(connection)
     if not owners:  # the connection belongs to another namespace
         return False
-    above = devices_above(all_devices(), [interface.index for interface in interfaces])
-    return not {*owners, _way_back(connection)}.isdisjoint(above)
+    devices = all_devices()
+    reached = {index for interface in interfaces for index in above(devices, interface.index)}
+    return not {*owners, _way_back(connection)}.isdisjoint(reached)
 
 
 def _settings() -> Iterator[str]:

@@ -133,7 +133,7 @@ def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: 
 def restore(names: tuple[str, ...], form: str) -> None:
     """Put back the last confirmed build and the operator's set entries, as after a reboot.
 
-    It needs no compiler and no network, and leaves a policy that is running alone.
+    It needs no compiler and no network, and leaves a running policy alone while it fits the host.
 
     \b
     xdpp restore

@@ -8,6 +8,7 @@ from xdpp.engines import IptablesEngine, ReferenceEngine, XdpEngine
 from xdpp.errors import XdppError
 from xdpp.policies import build_program
 from xdpp.runtime.build import seal
+from xdpp.runtime.xdp.sandbox import some_split
 from xdpp.verifying.compare import Contender
 
 
@@ -21,8 +22,14 @@ def make_contender(name: str, program: Program) -> Contender:
 
 def _xdp(program: Program) -> Contender:
     build = build_program(program)
-    engine = XdpEngine(build)
-    return Contender("xdp", lambda: XdpEngine(build) if _has_state(program) else engine)
+
+    def fresh() -> XdpEngine:
+        made = XdpEngine(build)
+        made.sandbox.split = some_split
+        return made
+
+    engine = fresh()
+    return Contender("xdp", fresh if _has_state(program) else lambda: engine)
 
 
 def _iptables(program: Program) -> Contender:
