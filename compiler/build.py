@@ -6,6 +6,7 @@ from typing import Any
 from xdpp.compiler.analysis.garbage import collecting_seldom
 from xdpp.compiler.iptables import emit as iptables
 from xdpp.compiler.model.identity import fingerprint, rule_id
+from xdpp.compiler.model.merging import affected_rules
 from xdpp.compiler.model.policy import (
     BUILT_IN,
     MALFORMED,
@@ -71,6 +72,7 @@ def fallback_files(
         "note": program.note,
         "rules": _rules_json(program.policy, folder),
         "policy": stored,
+        "merging": affected_rules(program.policy),
         "iptables": fallback,
         **({"targets": targets} if (targets := targets_of(program)) else {}),
     }

@@ -38,9 +38,11 @@ def raw_table_fault(interface: Interface) -> XdppError | None:
 
 
 def affected_rules(build: Build) -> list[str]:
-    from xdpp.runtime.merging import rules  # it loads numpy
+    if "merging" in build.manifest:
+        return list(build.manifest["merging"])
+    from xdpp.compiler.model import merging  # for a build of format 1; it loads numpy
 
-    return rules.affected_rules(build.policy)
+    return merging.affected_rules(build.policy)
 
 
 def named(rules: Sequence[str]) -> str:

@@ -84,3 +84,10 @@ def test_a_stripped_tag_is_flagged_and_the_fix_keeps_it(guest):
     assert (finding.check, reply_is_tagged()) == ("vlan-offload", False)
     guest.call("run", *re.findall("`(.*?)`", finding.fix)[0].split())
     assert (guest.problems(COOKIES, "eth2"), reply_is_tagged()) == ({}, True)
+
+
+def test_a_trunk_is_flagged_only_for_a_policy_that_sends_frames(guest):
+    guest.ip("link add br0 type bridge vlan_filtering 1", "link set eth2 master br0")
+    steering = "rule r: steer cpus { 0 } if udp"
+    assert list(guest.problems(steering, "eth2")) == ["vlan-offload"]
+    assert guest.problems(BLOCK, "eth2") == guest.problems(steering, "eth2", "generic") == {}

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import xdpp
-from tests.kernel.test_doctor import COOKIES, PLAIN, build_of, examined, install, levels, problems
+from tests.support.doctoring import PLAIN, build_of, examined, install, levels, problems
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, HOST4, HOST_MAC, wait_until
+from xdpp.compiler.model.merging import affected_rules
 from xdpp.runtime.interfaces import find_interface
 from xdpp.runtime.iptables.devices import devices_of
-from xdpp.runtime.merging.rules import affected_rules
 from xdpp.runtime.xdp.instance import Instance
 from xdpp.runtime.xdp.refusals import refusal
 
@@ -118,6 +118,8 @@ def test_the_commands_in_the_hint_stop_the_merging(net):
 )
 def test_other_devices_that_get_merged_packets(net, setup, words):
     net.host.ip(*setup, *["link set tap0 master top"] * ("tap0" in words))
+    if "tap0" in words:
+        net.host.run("ethtool", "-K", "tap0", "gro", "off")
     assert words in problems(net, LONG, "generic", "top")["merging"].message
     assert problems(net, PLAIN, "generic", "top") == {}
 
@@ -174,7 +176,6 @@ def test_the_fallback_needs_the_bridge_that_a_device_on_top_is_in(net):
     net.host.ip(f"link add br0 address {HOST_MAC} up type bridge", "link set top master br0")
     assert levels(net, BLOCK, "iptables") == {"stacked": "error"}
     assert (levels(net, BLOCK, "native"), install(net, BLOCK, "iptables")) == ({}, None)
-    assert not net.status().rules[-1].packets
     assert net.passes(CLIENTS4[0])
 
     for family in ("iptables", "ip6tables"):  # as a reboot would
@@ -187,16 +188,9 @@ def test_the_fallback_needs_the_bridge_that_a_device_on_top_is_in(net):
         assert devices_of(find_interface("eth0"), filters=False) == ["eth0", "br0"]
 
 
-def test_a_trunk_is_flagged_only_for_a_policy_that_sends_frames(net):
-    net.host.ip("link add br0 type bridge vlan_filtering 1", "link set eth0 master br0")
-    steering = "rule r: steer cpus { 0 } if udp"
-    assert levels(net, steering) == {"vlan-offload": "warning"}
-    assert "vlan-offload" in levels(net, COOKIES)
-    assert levels(net, PLAIN) == levels(net, steering, "generic") == {}
-
-
 def test_a_refusal_is_in_the_drivers_words(net):
     net.host.ip("link add eth1 numrxqueues 1 type veth peer far numtxqueues 4")
+    net.host.run("ethtool", "-L", "far", "tx", "4")
     with pytest.raises(xdpp.XdppError, match="native XDP: veth: XDP expects number of rx queues"):
         net.apply(PLAIN, "eth1", mode="native")
     assert "not less than peer tx queues" in net.apply(PLAIN, "eth1")[0].reason

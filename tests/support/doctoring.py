@@ -35,7 +35,8 @@ def examined(net, text=PLAIN, mode="auto", dev="eth0", compiles=False):
 
 def problems(net, *arguments, **options):
     found = examined(net, *arguments, **options)
-    assert [each for each in found if not each.checked] == []
+    # Whether the peer of a veth segments its packets cannot be seen from this namespace.
+    assert [each for each in found if not each.checked and "veth peer" not in each.message] == []
     assert all(each.fix for each in found if each.level != "ok")
     return {each.check: each for each in found if each.level != "ok"}
 

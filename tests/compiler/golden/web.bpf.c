@@ -16,7 +16,7 @@ enum rule {
 	NUMBER_OF_RULES
 };
 
-#define FIELDS_USED (FIELD_DPORT | FIELD_DST | FIELD_ICMP | FIELD_OFFSETS | FIELD_SPORT | FIELD_SRC | FIELD_TCP_FLAGS | FIELD_TTL)
+#define FIELDS_USED (FIELD_DPORT | FIELD_DST | FIELD_ICMP | FIELD_OFFSETS | FIELD_SPORT | FIELD_SRC | FIELD_TCP_FLAGS | FIELD_TRANSPORT | FIELD_TTL)
 
 #include "include/counters.h"
 #include "include/match.h"
@@ -38,7 +38,7 @@ struct meter_layout {
 
 #include "include/meters.h"
 #include "include/events.h"
-#include "include/dynamic.h"
+#include "include/dynamic_writes.h"
 #include "include/sockets.h"
 #include "include/cookies.h"
 
@@ -49,6 +49,8 @@ struct index_of_offenders {
 	u8 host_hints[1 << 17];
 	struct queued heap[65536 + 1];
 	u64 listed_expiries[1 << 17];
+	struct edits edits;
+	u32 places[65536];
 };
 
 struct {
@@ -63,7 +65,7 @@ struct {
 	__uint(type, MAP_HASH);
 	__uint(max_entries, 2 * 65536); // expired entries of either owner may linger
 	__type(key, struct set_key);
-	__type(value, u64);
+	__type(value, struct set_entry);
 } entries_of_offenders SEC(".maps");
 
 struct {
@@ -78,7 +80,7 @@ INLINE struct set view_of_offenders(struct index_of_offenders *index)
 {
 	return (struct set){ &entries_of_offenders, &prefixes_of_offenders, &index->header,
 			     index->queued_hints, index->host_hints, index->heap, index->listed_expiries,
-			     65536, 17, 17 };
+			     &index->edits, index->places, 65536, 17, 17 };
 }
 
 VERIFIED_ONCE int search_offenders_ipv4(u64 high, u64 low)
@@ -131,16 +133,16 @@ INLINE bool in_set_offenders_ipv6(u64 high, u64 low)
 	       search_offenders_ipv6(high, low);
 }
 
-VERIFIED_ONCE int make_room_in_offenders(u64 room)
+VERIFIED_ONCE int review_in_offenders(u64 place, enum eviction eviction)
 {
 	struct index_of_offenders *index = only_entry(&index_of_offenders);
 
-	return !index || evict_step(view_of_offenders(index), room);
+	return !index || review(view_of_offenders(index), place, eviction);
 }
 
-static long evict_from_offenders(u32 step, const u64 *room)
+static long evict_from_offenders(u32 step, void *unused)
 {
-	return make_room_in_offenders(*room) ? LOOP_STOP : LOOP_AGAIN;
+	return review_in_offenders(0, eviction_at(step)) ? LOOP_STOP : LOOP_AGAIN;
 }
 
 VERIFIED_ONCE int add_to_offenders(int family, u64 high, u64 low, int length, u64 duration)
@@ -148,7 +150,26 @@ VERIFIED_ONCE int add_to_offenders(int family, u64 high, u64 low, int length, u6
 	struct index_of_offenders *index = only_entry(&index_of_offenders);
 	struct set_key key = { masked((struct address){ high, low }, length), family, length, BY_PACKET };
 
-	return index && set_add(view_of_offenders(index), evict_from_offenders, key, duration);
+	return index && set_add(view_of_offenders(index), review_in_offenders, evict_from_offenders, key, duration);
+}
+
+VERIFIED_ONCE int edit_once_in_offenders(void)
+{
+	struct index_of_offenders *index = only_entry(&index_of_offenders);
+
+	return !index || edit_step(view_of_offenders(index), review_in_offenders, add_to_offenders);
+}
+
+static long edit_loop_of_offenders(u32 step, void *unused)
+{
+	return edit_once_in_offenders() ? LOOP_STOP : LOOP_AGAIN;
+}
+
+// Never attached: xdpp runs it until it passes.
+SEC("xdp")
+int editor_of_offenders(struct xdp_md *ctx)
+{
+	return bpf_loop(2 * MOST_EDITS, edit_loop_of_offenders, NULL, 0) < 2 * MOST_EDITS ? XDP_PASS : XDP_DROP;
 }
 
 struct key1 {

@@ -1,4 +1,4 @@
-"""The rules that can decide a merged packet otherwise than its segments. This loads numpy.
+"""The rules that can decide a merged packet otherwise than its segments.
 
 Segments of one packet differ only in length, payload and a few flags. Only UDP and the TCP data of
 a connection are merged: no SYN, reset, urgent data, ICMP or fragment.
