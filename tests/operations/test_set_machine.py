@@ -196,6 +196,7 @@ class Machine(RuleBasedStateMachine):
         )
 
 
+@pytest.mark.hypothesis
 def test_sets_follow_the_model(host):
     with host.net.host.namespace.entered():
         size = settings(max_examples=8, stateful_step_count=15)
