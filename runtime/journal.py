@@ -82,13 +82,12 @@ def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
 
 def request_for(applied: Applied, interfaces: list[Interface]) -> Request:
     build = builds.read(applied.build)
-    return Request(
-        build, interfaces, applied.mode, applied.allow_approximate, None, applied.variant
-    )
+    settings = applied.mode, applied.allow_approximate, None, applied.variant
+    return Request(build, interfaces, *settings, is_restore=True)
 
 
 def apply_again(applied: Applied, interfaces: list[Interface]) -> list[Attachment]:
-    request = replace(request_for(applied, interfaces), is_restore=True)
+    request = request_for(applied, interfaces)
     try:
         return apply(request, applied)
     except XdppError:
@@ -124,14 +123,8 @@ def commit(names: list[str], applied: Applied, build: Build) -> None:
     for name in names:
         after = history.read(name).after(applied)
         if not applied.is_trial:
-            entries.save_all(name, listed, partial(_set_names, after.previous))
+            entries.save_all(name, listed, partial(builds.set_names, after.previous))
         history.write(name, after)
-
-
-def _set_names(applied: Applied | None) -> list[str] | None:
-    with suppress(XdppError):
-        return builds.read(applied.build).set_names if applied else []
-    return None
 
 
 def _unloaded(interface: Interface, build: Build, own: History) -> Inheritance:
@@ -141,10 +134,8 @@ def _unloaded(interface: Interface, build: Build, own: History) -> Inheritance:
     loaded = live.set_names(interface, confirmed=True)
     missing = [name for name in build.set_names if name not in loaded]
     on_trial = _listed(interface, missing) if own.trial else {}
-    saved = entries.saved([interface.name], [name for name in missing if name not in on_trial])
-    return merged(
-        [saved, Inheritance(sets={n: ({}, each) for n, each in on_trial.items() if each})]
-    )
+    listed = {name: entries.at_start(interface.name, name, build.id) for name in missing} | on_trial
+    return Inheritance(sets={name: ({}, each) for name, each in listed.items() if each})
 
 
 def _listed(interface: Interface, names: list[str]) -> dict[str, Expiries]:

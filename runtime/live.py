@@ -110,15 +110,17 @@ def set_names(interface: Interface, *, confirmed: bool = False) -> list[str]:
     return []
 
 
-def set_entries(interfaces: list[Interface], names: Collection[str]) -> dict[str, list[SetEntry]]:
-    """What sets of these names hold, or would start with."""
+def set_entries(
+    interfaces: list[Interface], names: Collection[str], build_id: str | None = None
+) -> dict[str, list[SetEntry]]:
+    """What sets of these names hold, or would start with in that build."""
     found: dict[str, list[SetEntry]] = {name: [] for name in names}
     for interface, name in product(interfaces, names):
         try:
             with dynamic_set(interface, name) as members:
                 found[name] += members.entries()
         except (NoPolicy, NoSuchSet):
-            _, listed = entries.saved([interface.name], [name]).entries_of(name)
+            listed = entries.at_start(interface.name, name, build_id)
             found[name] += (SetEntry(prefix, None, by_operator=True) for prefix in listed)
         except XdppError:  # `apply` is about to mend it
             pass

@@ -35,7 +35,7 @@ class Request:
     allow_approximate: bool = False
     trial: Trial | None = None
     variant: str | None = None  # of iptables, where the build was applied before
-    is_restore: bool = False  # a filter with a flaw is then better than none
+    is_restore: bool = False  # or a rollback: a flaw that it had before is only a warning
 
 
 def apply(request: Request, saved: Inheritance) -> list[Attachment]:

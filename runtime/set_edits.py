@@ -67,7 +67,7 @@ def _opened(interface: Interface, name: str, is_confirmed: bool) -> Iterator[Dyn
             if not (is_confirmed and own.trial and own.confirmed):
                 raise
             layouts = builds.read(own.confirmed.build).manifest["iptables"]["dynamic_sets"]
-            held = _Unloaded(entries.saved([interface.name], [name]).entries_of(name))
+            held = _Unloaded(({}, entries.saved(interface.name, name)))
             members = DynamicSet(name, layout_of(name, layouts)["size"], held, time.monotonic_ns)
         yield members
 

@@ -11,7 +11,7 @@ from xdpp.compiler.model.units import LONGEST_DURATION, SECOND
 _ITEM, _SECONDS = rb"([0-9a-fA-F:./]{2,50})", rb"(\d{1,20}(?:\.\d+)?)"
 _FORMS = (
     re.compile(_ITEM + rb"[ \t]*# expires in " + _SECONDS + rb"s\b"),
-    re.compile(rb'"prefix":\s*"' + _ITEM + rb'",\s*"expires_in":\s*' + _SECONDS),
+    re.compile(rb'{(?=[^{}]*"prefix":\s*"' + _ITEM + rb'")[^{}]*"expires_in":\s*' + _SECONDS),
 )
 
 

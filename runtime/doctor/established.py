@@ -31,7 +31,8 @@ def established(case: Case) -> Iterator[Finding]:
                 "`established` holds only for this host's own sockets"
             )
             remedy = " or ".join(dict.fromkeys(loss.remedy for loss in alike))
-            fix = f"above it, add a rule with `pass if {remedy}`; the host's firewall sees the rest"
+            fix = f"above it, add a rule with `pass if {remedy}`"
+            fix += "; only the host's firewall then guards all that this passes, UDP too"
             yield Finding("established", "warning", message, fix, name)
         if not losses:
             message = f"nothing was found behind {name} that `established` cuts off"
@@ -80,7 +81,7 @@ def _of_nat_ports(case: Case, place: Surroundings, policy: Policy) -> Iterator[_
 
 def _cutter(policy: Policy, first: Probe) -> str | None:
     """The rule that drops what would pass if the exchange were this host's own."""
-    for stranger in STRANGERS[first.address.version]:
+    for stranger in reversed(STRANGERS[first.address.version]):  # first the one on no list
         probes = _arriving(replace(first, peer=stranger))
         own = (packet_of(each, established=each.state != "new") for each in probes)
         if (rule := dropper(policy, *map(packet_of, probes))) and not dropper(policy, *own):

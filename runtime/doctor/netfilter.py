@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32, "ecn": 64, "cwr": 128}
 EPHEMERAL = 50_000  # a client's port
 _CONNTRACK_PRIORITY = -200
-_DEEPEST = 32
+_DEEPEST = _MOST_TRUSTED = 32
 
 Address = IPv4Address | IPv6Address
 Action = Literal[
@@ -33,6 +33,7 @@ class Probe:
     peer_port: int = EPHEMERAL
     onward: str = ""  # the device towards `address`, unless that is this host's
     is_trusted: bool = False  # whether a rule that cannot be judged is taken to let it in
+    distrusted_by: frozenset[str] = frozenset()  # the texts of such rules that do not even so
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -95,6 +96,10 @@ class Hook:
     def rules(self) -> list[Rule]:
         return [rule for chain in self.chains.values() for rule in chain]
 
+    def is_met_by(self, probe: Probe) -> bool:
+        is_on_path = self.point in probe.path and probe.address.version in self.versions
+        return is_on_path and (probe.state == "new" or not self.is_nat)
+
 
 @dataclass(frozen=True)
 class Stop:
@@ -111,15 +116,25 @@ def stops(hooks: Sequence[Hook], probe: Probe) -> Iterator[Stop]:
     is_certain = True
     for point in probe.path:
         for hook in sorted(hooks, key=lambda hook: hook.priority):
-            if hook.point != point or probe.address.version not in hook.versions:
-                continue
-            if hook.is_nat and probe.state != "new":
+            if hook.point != point or not hook.is_met_by(probe):
                 continue
             walk = _Walk(hook, probe)
-            rule = walk.through(hook.name) or hook.policy
+            rule = walk.through_hook()
             probe, is_certain = walk.probe, is_certain and walk.is_certain
             if rule.action in ("drop", "redirect", "masquerade"):
                 yield Stop(probe, hook, rule, is_certain)
+
+
+def trusted_variants(hooks: Sequence[Hook], probe: Probe) -> Iterator[Probe]:
+    """One for each rule that cannot be judged, and that may be the one to let it in."""
+    probe = replace(probe, is_trusted=True)
+    for _ in range(_MOST_TRUSTED):
+        yield probe
+        walks = [_Walk(hook, probe) for hook in hooks if hook.is_met_by(probe) and not hook.is_nat]
+        admitting = {walk.favoured for walk in walks if walk.through_hook() and walk.favoured}
+        if not admitting:
+            return
+        probe = replace(probe, distrusted_by=probe.distrusted_by | {min(admitting)})
 
 
 def negated(test: Test) -> Test:
@@ -129,6 +144,10 @@ def negated(test: Test) -> Test:
 class _Walk:
     def __init__(self, hook: Hook, probe: Probe) -> None:
         self._hook, self.probe, self.is_certain = hook, probe, True
+        self.favoured = ""  # the first rule that was taken to let it in
+
+    def through_hook(self) -> Rule:
+        return self.through(self._hook.name) or self._hook.policy
 
     def through(self, chain: str, depth: int = 0) -> Rule | None:
         """The rule that decides. One that cannot be judged matches only to admit the trusted."""
@@ -136,9 +155,11 @@ class _Walk:
             holds = self._matches(rule)
             if holds is None:
                 self.is_certain &= rule.action == "drop"
-                if self.probe.is_trusted and rule.action == "return" and depth:
-                    return None
-                if self.probe.is_trusted and (found := self._favour(rule, depth)):
+                if not self.probe.is_trusted or rule.text in self.probe.distrusted_by:
+                    continue
+                found = self._favour(rule, depth)
+                if found or (rule.action == "return" and depth):
+                    self.favoured = self.favoured or rule.text
                     return found
             elif not holds:
                 continue

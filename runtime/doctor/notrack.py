@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from xdpp.compiler.model import fields
@@ -10,7 +10,7 @@ from xdpp.compiler.model.policy import Policy
 from xdpp.compiler.reference.interpreter import Interpreter
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.findings import Case, Finding, listed
-from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, Translation
+from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, Translation, trusted_variants
 from xdpp.runtime.doctor.samples import named, named_addresses, packet_of
 from xdpp.runtime.doctor.surroundings import Surroundings
 
@@ -38,8 +38,10 @@ class Untracked:
 
     def breakage(self, first: Probe) -> Breakage | None:
         """For a client that the firewall has no rule about, or else one that it favours."""
-        favoured = replace(first, is_trusted=True)
-        return self._translated(favoured) or self._dropped(first) or self._dropped(favoured)
+        dropped = map(self._dropped, chain([first], trusted_variants(self._hooks, first)))
+        return self._translated(replace(first, is_trusted=True)) or (
+            next(filter(None, dropped), None) if self.covers(first) else None
+        )
 
     def _translated(self, first: Probe) -> Breakage | None:
         # A local server's replies meet `notrack` before they are translated back.
@@ -51,7 +53,7 @@ class Untracked:
 
     def _dropped(self, first: Probe) -> Breakage | None:
         tracked = flows.exchange(first)
-        if not self.covers(first) or flows.translation(self._hooks, first):
+        if flows.translation(self._hooks, first):
             return None
         if flows.drops(self._hooks, tracked):
             return None  # it is closed either way

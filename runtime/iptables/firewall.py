@@ -11,6 +11,7 @@ from xdpp.compiler.model.prefix import Family
 from xdpp.errors import XdppError
 from xdpp.runtime.inheritance import Counts, Inheritance, merged, total
 from xdpp.runtime.iptables import tools
+from xdpp.runtime.iptables.flows import note_connected_sockets
 from xdpp.runtime.iptables.gate import Gate
 from xdpp.runtime.iptables.records import Generation, Records
 from xdpp.runtime.iptables.set_parts import SetParts
@@ -181,6 +182,8 @@ class Firewall:
                 self._gates[gate] = FOREVER if keep else 0
         for place in self._places():
             self._set_hooks(interfaces, place, self._taken(self._hooks_of(interfaces, place)))
+        for generation in () if keep else filter(None, self.filters(interfaces).values()):
+            note_connected_sockets(generation.manifest["iptables"], generation.state)
 
     def tidy(self) -> None:
         """Removes the chains, sets and records that no hook leads to."""

@@ -16,7 +16,7 @@ def generic_fault(build: Build, interface: Interface) -> XdppError | None:
     devices, name = all_devices(), interface.name
     found = sources(devices, interface.index, is_generic=True)
     if big := [each for each in found if makes_jumbograms(each)]:
-        found, harm = big, "it would drop IPv6 BIG TCP as malformed"
+        found, harm = big, "it may drop IPv6 BIG TCP as malformed"
     elif (found := _certain(found)) and (rules := affected_rules(build)):
         harm = f"that changes what {named(rules)} would decide"
     else:

@@ -1,8 +1,6 @@
 """Where merged packets come from."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from xdpp.runtime import ethtool
@@ -37,12 +35,9 @@ def sources(devices: Devices, index: int, *, is_generic: bool) -> list[Source]:
 
 
 def makes_jumbograms(source: Source) -> bool:
-    """Some kernels give IPv6 BIG TCP a hop-by-hop header, behind which no length can be read."""
-    if source.size <= _LARGEST_PLAIN:
-        return False
-    with suppress(OSError):
-        return b"\0hop_jumbo_hdr\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
-    return True
+    """Most kernels give IPv6 BIG TCP a hop-by-hop header, behind which no length can be read.
+    Nothing tells beforehand whether this one does."""
+    return source.size > _LARGEST_PLAIN
 
 
 def _may_carry_tunnels(devices: Devices, device: Device) -> bool:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from xdpp.errors import XdppError
 from xdpp.runtime.build import Build
 from xdpp.runtime.state.folder import check_trusted, flush, state_root, write_file, writing
+from xdpp.runtime.state.history import Applied
 
 
 def keep(build: Build) -> None:
@@ -46,6 +47,13 @@ def read(build_id: str) -> Build:
     if build.id != build_id:
         raise XdppError(f"{folder} holds another build than it should", "apply the policy again")
     return build
+
+
+def set_names(applied: Applied | None) -> list[str] | None:
+    """None if the build cannot be read."""
+    with suppress(XdppError):
+        return read(applied.build).set_names if applied else []
+    return None
 
 
 def tidy(needed: Collection[str]) -> None:

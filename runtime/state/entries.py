@@ -12,8 +12,8 @@ from pathlib import Path
 
 from xdpp.compiler.model.prefix import Prefix, parse_address
 from xdpp.formats import SET_ENTRIES
-from xdpp.runtime.inheritance import Inheritance
-from xdpp.runtime.sets import FOREVER, Expiries, latest
+from xdpp.runtime.sets import FOREVER, Expiries
+from xdpp.runtime.state import builds, history
 from xdpp.runtime.state.folder import Damaged, read_json, write_json
 from xdpp.runtime.state.history import folder_of
 
@@ -25,10 +25,19 @@ def save(interfaces: Iterable[str], name: str, listed: Expiries) -> None:
         write_json(_path(interface, name), SET_ENTRIES, {"set": name, "entries": entries})
 
 
-def saved(interfaces: Collection[str], names: Iterable[str]) -> Inheritance:
+def saved(interface: str, name: str) -> Expiries:
     """Those that have not expired."""
-    found = {name: latest(*(_read(_path(each, name)) for each in interfaces)) for name in names}
-    return Inheritance(sets={name: ({}, listed) for name, listed in found.items() if listed})
+    return _read(_path(interface, name))
+
+
+def at_start(interface: str, name: str, build_id: str | None) -> Expiries:
+    """For a set of this build that the kernel lacks. A removed one returns only with its build."""
+    if not (listed := saved(interface, name)):
+        return {}
+    own = history.read(interface)
+    is_rollback = own.previous is not None and own.previous.build == build_id
+    names = None if is_rollback else builds.set_names(own.confirmed)
+    return listed if names is None or name in names else {}
 
 
 def save_all(

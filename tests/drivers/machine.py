@@ -19,7 +19,7 @@ KERNEL = ROOT / ".cache/linux-6.12"
 NICS = {  # in the order in which the guest finds them
     "eth0": "virtio-net-pci",
     "eth1": "virtio-net-pci",
-    "eth2": "vmxnet3",  # strips tags, and resets its link
+    "eth2": f"vmxnet3,mac={HOST_MAC}",  # strips tags; resets its link, and in qemu its MAC
     "eth3": "e1000",  # has no XDP
 }
 PEER4, PEER6 = "203.0.113.2", "2001:db8:1::2"

@@ -111,6 +111,7 @@ def test_a_cookie_makes_a_connection(link, policy):
     guest = link.guest
     guest.call("sysctl", {"ipv4/tcp_syncookies": 2})
     guest.call("listen", 80)
+    guest.ip(f"route add {FORGED[4]} dev {link.top}")  # or the kernel makes no connection
     assert guest.problems(policy, link.name) == {}
     guest.apply(policy, link.name)
     for family in (4, 6):

@@ -94,7 +94,7 @@ def test_auto_does_not_fall_to_generic_mode_on_merged_packets(guest):
     assert guest.call(xdpp.status, "bond0") is None
 
 
-def test_big_tcp_is_refused_for_any_policy_since_this_kernel_makes_jumbograms(guest):
+def test_big_tcp_is_refused_for_any_policy(guest):
     def transfer():
         guest.call("listen", 80)
         with guest.outside.socket(PEER6, socket.SOCK_STREAM) as client:

@@ -38,6 +38,18 @@ def test_only_a_connected_udp_socket_is_established(net, host, client, mode):
     assert (drain(idle), drain(server)) == ([], [])
 
 
+def test_a_flow_that_began_during_a_trial_outlasts_it(net, host, client):
+    net.apply(CLOSED, mode="iptables")
+    net.apply(CLOSED, mode="iptables", confirm_within=60)
+    peer = net.client.socket(client, socket.SOCK_DGRAM, 4000)
+    asker = net.host.socket(host, socket.SOCK_DGRAM)
+    asker.connect((client, 4000))
+    asker.send(b"?")
+    net.host.xdpp("rollback")
+    peer.sendto(b"!", peer.recvfrom(9)[1])
+    assert asker.recv(9) == b"!"
+
+
 def test_a_full_table_of_flows_cuts_off_no_answer(net, host, client):
     net.apply(CLOSED, mode="iptables")
     names = net.host.run("ipset", "list", "-name").stdout.split()

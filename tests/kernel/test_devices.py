@@ -144,8 +144,7 @@ def test_a_policy_that_was_on_before_comes_back_with_a_warning(net, pins, policy
     net.host.ip("link set eth0 master br0")
     doctor = net.host.xdpp("doctor", "--dev", "br0", check=False)
     assert re.search("error +merging .* rule long", doctor.stdout)
-    rollback = net.host.xdpp("rollback", check=False)
-    assert (rollback.returncode, "`--dev eth0`" in rollback.stderr) == (2, True)
+    assert "`--dev eth0`" in net.host.xdpp("rollback").stderr
 
     lose_pins()
     assert "`--dev eth0`" in net.host.xdpp("restore").stderr

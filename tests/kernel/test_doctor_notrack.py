@@ -132,6 +132,17 @@ def test_a_firewall_that_is_flagged_locks_ssh_out_and_the_fix_mends_it(
     assert logs_in(net)
 
 
+def test_a_rule_for_others_that_cannot_be_judged_hides_no_later_one(net, monkeypatch):
+    others = "-A INPUT -m set --match-set others src -j ACCEPT"
+    sets = f"{ADMINS}ipset create others hash:ip; "
+    net.host.run("sh", "-ec", sets + closed(others, f"{NEW} {LISTED}"))
+    assert "tcp port 22" in found(net)["notrack"].message
+    assert is_refused(net, monkeypatch)
+    assert logs_in(net)
+    install(net, SSH, "iptables")
+    assert not logs_in(net, expected=False)
+
+
 @pytest.mark.parametrize("case", HARMLESS)
 def test_a_firewall_that_is_cleared_lets_untracked_ssh_in(net, monkeypatch, case):
     net.host.run("sh", "-ec", HARMLESS[case])

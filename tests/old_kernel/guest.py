@@ -113,7 +113,7 @@ def forward(files, mode, frames):
     far = NetworkNamespace()
     with NetworkNamespace().entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
         lay_links(far)
-        xdpp.apply("/tmp/build", "eth0", mode=mode)
+        xdpp.apply("/tmp/build", "eth0", mode=mode, allow_approximate=True)  # `near` has TSO on
         wire.bind(("near", 0))
         for frame in frames:
             wire.send(frame)

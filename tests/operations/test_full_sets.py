@@ -161,7 +161,15 @@ def test_rollback_brings_back_the_entries_of_a_renamed_set(host, mode):
     assert net.entries("bans") == {}
 
 
-@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_removed_set_starts_empty_in_any_other_build(host, mode):
+    host.apply(policy(10, ""), mode=mode)
+    host.net.set("add", "bans", OWN)
+    host.apply(policy(10, "", "other"))
+    host.apply(policy(11, ""))
+    assert host.net.entries("bans") == {}
+
+
+@pytest.mark.parametrize("form", ["text", "json", "sorted json"])
 @pytest.mark.parametrize("command", ["add", "replace"])
 def test_a_listing_keeps_its_expiries_when_it_is_read_back(host, form, command, tmp_path):
     net, path = host.net, tmp_path / "listing"
@@ -169,7 +177,8 @@ def test_a_listing_keeps_its_expiries_when_it_is_read_back(host, form, command, 
     net.set("add", "bans", OWN)
     net.set("add", "bans", "2001:db8:ffff:ffff:ffff:ffff::/96", "--for", "2h")
     fill(net, [1])
-    path.write_text(net.set("list", "bans", "--format", form).stdout)
+    text = net.set("list", "bans", "--format", form.split()[-1]).stdout
+    path.write_text(json.dumps(json.loads(text), sort_keys=True) if "sorted" in form else text)
 
     def hours(*options):
         net.set("flush", "bans")

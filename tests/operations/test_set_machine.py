@@ -190,10 +190,7 @@ class Machine(RuleBasedStateMachine):
         for side in self.sides:
             with live.dynamic_set(self.interface, "bans", confirmed=side is self.confirmed) as held:
                 side.check(held)
-        assert (
-            numbers(entries.saved(["eth0"], ["bans"]).entries_of("bans")[1])
-            == self.confirmed.listed
-        )
+        assert numbers(entries.saved("eth0", "bans")) == self.confirmed.listed
 
 
 @pytest.mark.hypothesis

@@ -57,6 +57,7 @@ class Image:
             for variant in ("nft", "legacy")
             for job in ("save", "restore")
         }
+        tools |= {name.replace("-nft", ""): each for name, each in tools.items() if "-nft" in name}
         tools |= {"modprobe": "kmod", **{name: name for name in ("ipset", "ip", "ethtool", "nft")}}
         (self.root / "sbin").mkdir()
         for name, program in tools.items():

@@ -42,7 +42,8 @@ def check_access(request: Request, *, force: bool) -> str | None:
     from xdpp.applying.lockout import lockout
 
     policy = request.build.policy
-    lost = lockout(policy, live.set_entries(request.interfaces, policy.dynamic_sets), connection)
+    sets = live.set_entries(request.interfaces, policy.dynamic_sets, request.build.id)
+    lost = lockout(policy, sets, connection)
     remedy = "add a rule that passes it"
     if policy.notracks and not lost:
         from xdpp.applying.untracked import untracked_lockout
