@@ -9,12 +9,12 @@ import click
 from bench import analysis, classifier, commands, forwarding, packets, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
-from xdpp.compiler.diagnostics import Reporter, Span
-from xdpp.compiler.lists.reader import read_list
-from xdpp.compiler.lists.request import ListRequest
-from xdpp.compiler.model.addresses import AddressSet
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.model.ranges import Ranges
+from xdpp.common.diagnostics import Reporter, Span
+from xdpp.lists.reader import read_list
+from xdpp.lists.request import ListRequest
+from xdpp.model.addresses import AddressSet
+from xdpp.model.prefix import Family
+from xdpp.model.ranges import Ranges
 
 _GROUPS = ("lists", "large", "sets", "policies", "state")
 _COMMAND_GROUPS = {

@@ -7,7 +7,7 @@ from random import Random
 from bench.report import heading
 from bench.timing import timed_row
 from bench.traffic import clustered_list
-from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.model.prefix import Family, Prefix
 
 _HEAD = """rule admins: pass if src in 192.0.2.0/28
 assert "admins can always log in": pass if src in 192.0.2.0/28 and tcp and dport == 22

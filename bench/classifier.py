@@ -10,8 +10,8 @@ from bench.harness import measure, measure_in_turn
 from bench.report import heading, row, verdict
 from bench.rule_lists import Row, text_of, traffic_for
 from bench.traffic import SAMPLES, Traffic
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.xdp import classifier
+from xdpp.compiler.backends.xdp import classifier
+from xdpp.model.prefix import Family
 
 _COUNTS = (10, 100, 1000, 10_000)
 _TARGETS = {1000: 2.5, 10_000: 4}

@@ -12,8 +12,8 @@ from bench.report import heading, row, verdict
 from bench.rule_lists import spread, text_of
 from bench.timing import run_xdpp, timed_row
 from bench.traffic import clustered_list
-from xdpp.compiler.model.prefix import Family
-from xdpp.runtime.system import NetworkNamespace
+from xdpp.model.prefix import Family
+from xdpp.runtime.linux.system import NetworkNamespace
 
 
 def run() -> None:

@@ -18,15 +18,15 @@ from bench.farm import BACKENDS, CLIENTS, SERVICE, Farm
 from bench.harness import ROUNDS, Subject, load, measure, on_one_core
 from bench.report import Target, heading, packet_heading, packet_row, row, verdict
 from bench.traffic import REDIRECT, SAMPLES, always
-from xdpp import policies
-from xdpp.compiler.model.names import TCP
-from xdpp.compiler.model.prefix import Family
-from xdpp.runtime.bpf.handles import Link
-from xdpp.runtime.forwarding.status import read_forwarding
-from xdpp.runtime.forwarding.upkeep import keep_neighbours
-from xdpp.runtime.interfaces import find_interface
-from xdpp.runtime.system import NetworkNamespace
-from xdpp.runtime.xdp.instance import Instance
+from xdpp.commands import policy as policies
+from xdpp.model.names import TCP
+from xdpp.model.prefix import Family
+from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours
+from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.linux.bpf.handles import Link
+from xdpp.runtime.linux.interfaces import find_interface
+from xdpp.runtime.linux.system import NetworkNamespace
 
 _NATIVE = 4
 _FIVE_SECONDS = struct.pack("ll", 5, 0)

@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from bench.traffic import PASS, SAMPLES, Traffic, always
-from xdpp.compiler.xdp.clang import compile_c
-from xdpp.compiler.xdp.emit import fixed_headers
-from xdpp.runtime.bpf.handles import FIRST, Map, Program
-from xdpp.runtime.bpf.objects import load_object
+from xdpp.compiler.backends.xdp.clang import compile_c
+from xdpp.compiler.backends.xdp.emit import fixed_headers
+from xdpp.runtime.linux.bpf.handles import FIRST, Map, Program
+from xdpp.runtime.linux.bpf.objects import load_object
 
 ROUNDS = 5
 

@@ -9,10 +9,10 @@ from bench.flood.filters import Counter
 from bench.flood.sender import FLAT_OUT, FRAME_BYTES, Sender
 from bench.flood.testbed import Testbed
 from bench.rule_lists import FORGED, Row, flows_for
-from xdpp.compiler.model.names import ACK, TCP
-from xdpp.compiler.model.packet import Packet
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.reference.frames import encode
+from xdpp.model.names import ACK, TCP
+from xdpp.model.packet import Packet
+from xdpp.model.prefix import Family
+from xdpp.reference.frames import encode
 
 _SECONDS, _ROUNDS, _FRAMES = 0.3, 3, 20_000
 _DRAINING_SECONDS = 0.1

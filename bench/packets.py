@@ -14,13 +14,13 @@ from bench import subjects, traffic
 from bench.harness import Subject, measure
 from bench.report import Target, packet_row
 from bench.traffic import DROP, PASS, SAMPLES, always
-from xdpp.compiler.model.addresses import AddressSet, prefixes_of
-from xdpp.compiler.model.names import TCP, UDP
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.compiler.model.ranges import Ranges
-from xdpp.compiler.xdp import set_groups
-from xdpp.runtime.system import NetworkNamespace
-from xdpp.runtime.xdp.sets import LiveSet
+from xdpp.compiler.backends.xdp import set_groups
+from xdpp.model.addresses import AddressSet, prefixes_of
+from xdpp.model.names import TCP, UDP
+from xdpp.model.prefix import Family, Prefix
+from xdpp.model.ranges import Ranges
+from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.linux.system import NetworkNamespace
 
 TEN_RULES = """
 rule admins:     pass if src in 192.0.2.0/28
@@ -39,24 +39,24 @@ default drop
 
 def blocklist(title: str, family: Family, members: Ranges, ratio: float | None) -> None:
     prefixes = list(prefixes_of(family, members))
-    contenders = {"xdpp": subjects.blocklist(prefixes), "trie": subjects.trie(family, prefixes)}
+    under_test = {"xdpp": subjects.blocklist(prefixes), "trie": subjects.trie(family, prefixes)}
     _hits_and_misses(
-        f"{title}, {len(prefixes):,} prefixes", family, members, contenders, Target("trie", ratio)
+        f"{title}, {len(prefixes):,} prefixes", family, members, under_test, Target("trie", ratio)
     )
 
 
 def single_addresses(members: Ranges) -> None:
     hosts = [each for each in prefixes_of(Family.IPV4, members) if each.length == 32]
     if hosts and (other := subjects.xdp_filter(hosts)):
-        contenders = {"xdpp": subjects.blocklist(hosts), "xdp-filter": other}
+        under_test = {"xdpp": subjects.blocklist(hosts), "xdp-filter": other}
         only_hosts = AddressSet.of(host.range for host in hosts).ipv4
         title = f"Its {len(hosts):,} single addresses"
-        _hits_and_misses(title, Family.IPV4, only_hosts, contenders, Target("xdp-filter"))
+        _hits_and_misses(title, Family.IPV4, only_hosts, under_test, Target("xdp-filter"))
 
 
 def ten_rules() -> None:
     random = np.random.default_rng(3)
-    contenders = {"xdpp": subjects.xdpp(TEN_RULES)}
+    under_test = {"xdpp": subjects.xdpp(TEN_RULES)}
     # protocol, source port, destination port
     kinds = np.array(
         [
@@ -81,19 +81,19 @@ def ten_rules() -> None:
         passes = (kind < 3) & ~is_private | (sources >> 4 == 0xC000020)
         verdicts = np.where(passes, PASS, DROP).astype(np.uint8).tobytes()
         mix = traffic.ipv4_traffic(sources, protocols, sports, dports, verdicts)
-        packet_row(f"Ten small rules, {title}", measure(mix, contenders), Target("empty", 1.6))
+        packet_row(f"Ten small rules, {title}", measure(mix, under_test), Target("empty", 1.6))
 
 
 def rate_limit() -> None:
-    def contenders() -> dict[str, Subject]:
+    def under_test() -> dict[str, Subject]:
         limit = subjects.xdpp("rule limit: drop over 100/s per src")
         return {"xdpp": limit, "lru": subjects.lru_limiter(100)}
 
     flood = traffic.from_sources(Family.IPV4, _random_sources(SAMPLES), always(PASS))
-    packet_row("Per-source limit, spoofed flood", measure(flood, contenders()), Target("lru", 5))
+    packet_row("Per-source limit, spoofed flood", measure(flood, under_test()), Target("lru", 5))
     one = traffic.from_sources(Family.IPV4, [0xC6120001] * SAMPLES, always(DROP), leeway=0.001)
     packet_row(
-        "Per-source limit, one source over", measure(one, contenders()), Target("empty", 1.6)
+        "Per-source limit, one source over", measure(one, under_test()), Target("empty", 1.6)
     )
 
 
@@ -103,15 +103,15 @@ def dynamic_set() -> None:
     no_rules = {"xdpp": subjects.xdpp("default pass")}
     packet_row("No rules: parse and count", measure(others, no_rules), Target("empty"))
     instance = subjects.load_policy("dynamic set banned\nrule banned: drop if src in banned")
-    contenders = {"xdpp": Subject(instance.program)}
-    packet_row("Dynamic set, empty", measure(others, contenders), Target("empty"))
+    under_test = {"xdpp": Subject(instance.program)}
+    packet_row("Dynamic set, empty", measure(others, under_test), Target("empty"))
     banned = sources[SAMPLES:]
     LiveSet(instance, "banned").add(
         [Prefix(Family.IPV4, each, 32) for each in banned], 3600 * 10**9
     )
-    packet_row("Dynamic set of 50,000, misses", measure(others, contenders), Target("empty"))
+    packet_row("Dynamic set of 50,000, misses", measure(others, under_test), Target("empty"))
     listed = traffic.from_sources(Family.IPV4, Random(5).choices(banned, k=SAMPLES), always(DROP))
-    packet_row("Dynamic set of 50,000, hits", measure(listed, contenders), Target("empty"))
+    packet_row("Dynamic set of 50,000, hits", measure(listed, under_test), Target("empty"))
 
 
 def ack_flood() -> None:
@@ -119,13 +119,13 @@ def ack_flood() -> None:
     ports = np.random.default_rng(7).integers(1024, 65536, SAMPLES)
     sources = np.array(_random_sources(SAMPLES))
     flood = traffic.ipv4_traffic(sources, TCP, ports, 443, always(DROP), leeway=1e-5)
-    contenders = {"xdpp": subjects.xdpp("rule acks: drop if tcp and not syn and not established")}
+    under_test = {"xdpp": subjects.xdpp("rule acks: drop if tcp and not syn and not established")}
     with NetworkNamespace().entered(), socket.create_server(("", 443)):
-        packet_row("ACK flood at a listener", measure(flood, contenders), Target("empty"))
+        packet_row("ACK flood at a listener", measure(flood, under_test), Target("empty"))
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         Path("/proc/sys/net/ipv4/tcp_syncookies").write_text("2")
         socket.create_connection(("127.0.0.1", 443)).close()
-        packet_row("ACK flood during a SYN flood", measure(flood, contenders), Target("empty"))
+        packet_row("ACK flood during a SYN flood", measure(flood, under_test), Target("empty"))
 
 
 def full_example() -> None:
@@ -153,22 +153,22 @@ def several_sets() -> None:
             f"rule r{n}: drop if src in {{ {' '.join(map(str, prefixes[n::8]))} }}\n"
             for n in range(8)
         )
-        contenders = {"xdpp": subjects.xdpp(text)}
+        under_test = {"xdpp": subjects.xdpp(text)}
         with patch.object(set_groups, "MOST_SETS", 0):
-            contenders["apart"] = subjects.xdpp(text)
+            under_test["apart"] = subjects.xdpp(text)
         title = f"Eight IPv{family} sets of {count:,} prefixes"
-        _hits_and_misses(title, family, members, contenders, Target("apart"))
+        _hits_and_misses(title, family, members, under_test, Target("apart"))
 
 
 def _hits_and_misses(
-    title: str, family: Family, members: Ranges, contenders: dict[str, Subject], target: Target
+    title: str, family: Family, members: Ranges, under_test: dict[str, Subject], target: Target
 ) -> None:
     for kind, sources, verdict in (
         ("hits", traffic.hits, DROP),
         ("near misses", traffic.near_misses, PASS),
     ):
         mix = traffic.from_sources(family, sources(members), always(verdict))
-        packet_row(f"{title}, {kind}", measure(mix, contenders), target)
+        packet_row(f"{title}, {kind}", measure(mix, under_test), target)
 
 
 def _random_sources(count: int) -> list[int]:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.traffic import DROP, PASS, SAMPLES, SERVER, Traffic, clustered_list, flow_traffic
-from xdpp.compiler.model.names import TCP, UDP
-from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.model.names import TCP, UDP
+from xdpp.model.prefix import Family, Prefix
 
 FORGED = Prefix(Family.IPV4, 0xC6120000, 15)  # frames from here may go on a link
 

@@ -8,7 +8,7 @@ import numpy as np
 from bench.report import heading, row
 from bench.rule_lists import overlapping, spread, text_of
 from bench.timing import run_xdpp
-from xdpp.compiler.model.prefix import Family
+from xdpp.model.prefix import Family
 
 
 def run() -> None:

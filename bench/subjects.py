@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bench.harness import Subject, load
-from xdpp import policies
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.runtime.bpf.handles import Map, Program
-from xdpp.runtime.bpf.library import checked, ffi, libbpf
-from xdpp.runtime.xdp.handover import Handover
-from xdpp.runtime.xdp.instance import Instance
+from xdpp.commands import policy as policies
+from xdpp.model.prefix import Family, Prefix
+from xdpp.runtime.datapaths.xdp.handover import Handover
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.linux.bpf.handles import Map, Program
+from xdpp.runtime.linux.bpf.library import checked, ffi, libbpf
 
 ffi.cdef("""
     void *bpf_object__open(const char *);

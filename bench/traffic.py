@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xdpp.compiler.model.names import ACK, TCP, UDP
-from xdpp.compiler.model.packet import Packet
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.compiler.model.ranges import Ranges
-from xdpp.compiler.reference.frames import encode
+from xdpp.model.names import ACK, TCP, UDP
+from xdpp.model.packet import Packet
+from xdpp.model.prefix import Family, Prefix
+from xdpp.model.ranges import Ranges
+from xdpp.reference.frames import encode
 
 SAMPLES = 2**20
 DROP, PASS, REDIRECT = 1, 2, 4

@@ -3,11 +3,18 @@
 import os
 from typing import Any
 
-from xdpp.compiler.analysis.garbage import collecting_seldom
-from xdpp.compiler.iptables import emit as iptables
-from xdpp.compiler.model.identity import fingerprint, rule_id
-from xdpp.compiler.model.merging import affected_rules
-from xdpp.compiler.model.policy import (
+from xdpp.artifact.formats import BUILD
+from xdpp.artifact.stored_policy import dump_policy
+from xdpp.compiler.backends.iptables import emit as iptables
+from xdpp.compiler.backends.xdp import capacity, clang
+from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate
+from xdpp.compiler.backends.xdp.forwarding import TRACER, targets_of
+from xdpp.compiler.backends.xdp.functions import functions_of
+from xdpp.compiler.backends.xdp.summary import summarize
+from xdpp.compiler.garbage import collecting_seldom
+from xdpp.model.identity import fingerprint, rule_id
+from xdpp.model.merging import affected_rules
+from xdpp.model.policy import (
     BUILT_IN,
     MALFORMED,
     NON_IP,
@@ -18,15 +25,8 @@ from xdpp.compiler.model.policy import (
     SynCookie,
     Verdict,
 )
-from xdpp.compiler.model.printer import format_rule
-from xdpp.compiler.model.stored import dump_policy
-from xdpp.compiler.passes.program import Program
-from xdpp.compiler.xdp import capacity, clang
-from xdpp.compiler.xdp.emit import fixed_headers, tracer_source, translate
-from xdpp.compiler.xdp.forwarding import TRACER, targets_of
-from xdpp.compiler.xdp.functions import functions_of
-from xdpp.compiler.xdp.summary import summarize
-from xdpp.formats import BUILD
+from xdpp.model.printer import format_rule
+from xdpp.model.program import Program
 
 MAP_LAYOUT = 2  # of the object's `config`, maps and tables
 
@@ -41,7 +41,7 @@ def build_files(program: Program, policy_path: str = "") -> tuple[dict[str, Any]
     object_file = clang.compile_c(f"{name}.bpf.c", files)
     capacity.check_object(source, functions_of(object_file))
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
-    if source.needs.targets.rules:
+    if source.unit.targets.rules:
         files[f"{TRACER}.c"] = tracer_source()
         files[f"{TRACER}.o"] = clang.compile_c(f"{TRACER}.c", files)
     manifest, fallback = fallback_files(program, policy_path)

@@ -4,17 +4,17 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from xdpp.compiler.analysis.garbage import collecting_seldom
-from xdpp.compiler.diagnostics import Code, Diagnostic, Reporter, Span
+from xdpp.common.diagnostics import Code, Diagnostic, Reporter, Span
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
 from xdpp.compiler.front.includes import read_statements
 from xdpp.compiler.front.source import Files
 from xdpp.compiler.front.syntax import Statement
 from xdpp.compiler.front.usage import lists_by_set, warn_of_unused_sets
-from xdpp.compiler.lists.request import AddressList
-from xdpp.compiler.model.policy import Policy
-from xdpp.compiler.reference.policy_tests import run_tests
+from xdpp.compiler.garbage import collecting_seldom
+from xdpp.lists.request import AddressList
+from xdpp.model.policy import Policy
+from xdpp.reference.policy_tests import run_tests
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ def read_policy(path: str | os.PathLike[str], files: Files | None = None) -> Che
 @collecting_seldom()
 def check_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
     """Reads a policy, holds it to its tests and assertions, and reviews it. Raises PolicyError."""
-    from xdpp.compiler.analysis.feeds import Feeds
-    from xdpp.compiler.analysis.review import review
+    from xdpp.compiler.review import review
+    from xdpp.lists.origins import Origins
 
     files = files or Files()
     read, statements, reporter = _read(os.fspath(path), files)
     run_tests(read.policy, reporter)
     warn_of_unused_sets(read.path, statements, reporter)
-    review(read.path, read.policy, Feeds(files, lists_by_set(statements, read.lists)), reporter)
+    review(read.path, read.policy, Origins(files, lists_by_set(statements, read.lists)), reporter)
     reporter.stop_if_failed()
     return replace(read, warnings=reporter.diagnostics)
 

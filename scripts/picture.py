@@ -24,8 +24,8 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from xdpp.compiler.reference.frames import checksum, encode
-from xdpp.explaining import read_packet
+from xdpp.commands.explain import read_packet
+from xdpp.reference.frames import checksum, encode
 
 PICTURE = Path(__file__).parents[1] / "docs" / "img" / "diff-and-top.svg"
 HOST, HOST_MAC = "203.0.113.1", "02:00:00:00:00:02"  # the MAC is that of `encode`

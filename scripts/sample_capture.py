@@ -3,8 +3,8 @@
 import sys
 
 from xdpp.captures import CapturedFrame, PcapWriter
-from xdpp.compiler.reference.frames import encode
-from xdpp.explaining import read_packet
+from xdpp.commands.explain import read_packet
+from xdpp.reference.frames import encode
 
 TRAFFIC = {
     "tcp 198.51.100.7:4000 > 203.0.113.1:443 ack length 1500": 40,

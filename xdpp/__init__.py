@@ -1,11 +1,11 @@
 """Compiles packet-filtering policy to XDP. These names are the public API; see docs/python.md."""
 
 from xdpp.api import apply, check, compile, confirm, detach, expand, explain, replay, status
-from xdpp.compiler.diagnostics import Diagnostic, PolicyError
-from xdpp.diffing import DiffResult, diff
-from xdpp.errors import XdppError, XdppWarning
-from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
-from xdpp.runtime.results import Attachment, RuleStatus, Status
+from xdpp.commands.diff import DiffResult, diff
+from xdpp.commands.results import CheckResult, CompileResult, Explanation, FrameResult
+from xdpp.common.diagnostics import Diagnostic, PolicyError
+from xdpp.common.errors import XdppError, XdppWarning
+from xdpp.runtime.datapaths.results import Attachment, RuleStatus, Status
 
 __all__ = [
     "Attachment",

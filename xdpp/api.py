@@ -11,17 +11,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from xdpp.compiler.model.units import DURATIONS, SECOND
-from xdpp.errors import XdppError, XdppWarning, kernel_errors
-from xdpp.results import CheckResult, CompileResult, Explanation, FrameResult
-from xdpp.runtime.results import Attachment, Status
-from xdpp.runtime.trial import Trial
+from xdpp.commands.results import CheckResult, CompileResult, Explanation, FrameResult
+from xdpp.common.errors import XdppError, XdppWarning, kernel_errors
+from xdpp.model.units import DURATIONS, SECOND
+from xdpp.runtime.datapaths.protocols import Trial
+from xdpp.runtime.datapaths.results import Attachment, Status
 
 if TYPE_CHECKING:
+    from xdpp.artifact.build import Build
     from xdpp.compiler.pipeline import Checked
-    from xdpp.runtime.build import Build
-    from xdpp.runtime.interfaces import Interface
-    from xdpp.runtime.modes import Request
+    from xdpp.runtime.lifecycle.modes import Request
+    from xdpp.runtime.linux.interfaces import Interface
 
 StrPath = str | os.PathLike[str]
 Mode = Literal["auto", "native", "generic", "iptables"]
@@ -31,14 +31,14 @@ ENGINES = ("reference", "xdp", "iptables")
 
 def check(policy: StrPath) -> CheckResult:
     """Reads a policy and its lists, and runs its tests."""
-    from xdpp import policies
+    from xdpp.commands import policy as policies
 
     return policies.report(policies.checked(policy))
 
 
 def compile(policy: StrPath, directory: StrPath) -> CompileResult:
     """Checks a policy, and writes its build directory."""
-    from xdpp import policies
+    from xdpp.commands import policy as policies
 
     source = policies.checked(policy)
     return policies.write_build(source, directory, policies.program(source))
@@ -46,7 +46,8 @@ def compile(policy: StrPath, directory: StrPath) -> CompileResult:
 
 def explain(policy: StrPath, packet: str) -> Explanation:
     """Traces one packet, written as in a test block, from empty state."""
-    from xdpp import explaining, policies
+    from xdpp.commands import explain as explaining
+    from xdpp.commands import policy as policies
 
     source = policies.read(policy)
     _warn(source.warnings)
@@ -55,7 +56,7 @@ def explain(policy: StrPath, packet: str) -> Explanation:
 
 def expand(policy: StrPath, set_name: str) -> Iterator[str]:
     """A static set as the fewest prefixes or, for numbers, the fewest ranges."""
-    from xdpp import policies
+    from xdpp.commands import policy as policies
 
     source = policies.read(policy)
     _warn(source.warnings)
@@ -66,8 +67,8 @@ def replay(
     policy: StrPath, capture: StrPath, *, engine: str = "reference"
 ) -> Iterator[FrameResult]:
     """The verdict on each frame of a capture, in order. The kernel's engines need root."""
-    from xdpp import policies
-    from xdpp.replaying import Replay, open_capture
+    from xdpp.commands import policy as policies
+    from xdpp.commands.replay import Replay, open_capture
 
     source = policies.read(policy)
     _warn(source.warnings)
@@ -92,8 +93,8 @@ def apply(
     is undone after `confirm_within` seconds, unless `confirm` follows. Without that or `force`, a
     policy that would cut off the caller's SSH session is refused.
     """
-    from xdpp.applying import checks
-    from xdpp.runtime import changes
+    from xdpp.commands.apply import checks
+    from xdpp.runtime.lifecycle import changes
 
     found = find_interfaces(interfaces)
     trial = trial_of(None if confirm_within is None else round(confirm_within * SECOND))
@@ -110,7 +111,7 @@ def confirm(interfaces: str | Sequence[str] = ()) -> list[str]:
 
     Raises XdppError if the time ran out first.
     """
-    from xdpp.runtime import changes
+    from xdpp.runtime.lifecycle import changes
 
     with kernel_errors("confirm the policy"):
         return changes.confirm(recorded_names(interfaces))[0]
@@ -118,7 +119,7 @@ def confirm(interfaces: str | Sequence[str] = ()) -> list[str]:
 
 def status(interface: str) -> Status | None:
     """None if the interface has no policy."""
-    from xdpp.runtime.live import read_status
+    from xdpp.runtime.lifecycle.live import read_status
 
     with kernel_errors(f"read the status of {interface}"):
         return read_status(find_interfaces(interface)[0])
@@ -126,7 +127,7 @@ def status(interface: str) -> Status | None:
 
 def detach(interfaces: str | Sequence[str]) -> list[str]:
     """Removes the policy, and its counters and sets. Returns the interfaces that had one."""
-    from xdpp.runtime import changes
+    from xdpp.runtime.lifecycle import changes
 
     with kernel_errors("detach the policy"):
         if not (names := recorded_names(interfaces)):
@@ -141,11 +142,11 @@ def _warn(messages: Iterable[object]) -> None:
 
 def build_at(path: StrPath, mode: Mode, read: Callable[[str], Checked] | None = None) -> Build:
     """A build directory as it is, or a policy compiled. iptables mode needs no clang."""
-    from xdpp.runtime.build import Build, seal
+    from xdpp.artifact.build import Build, seal
 
     if Path(path).is_dir():
         return Build.read(Path(path))
-    from xdpp import policies
+    from xdpp.commands import policy as policies
     from xdpp.compiler.build import fallback_files
 
     source = (read or policies.checked)(os.fspath(path))
@@ -157,7 +158,7 @@ def build_at(path: StrPath, mode: Mode, read: Callable[[str], Checked] | None = 
 def request(
     build: Build, interfaces: list[Interface], mode: str, approximate: bool, trial: Trial | None
 ) -> Request:
-    from xdpp.runtime.modes import Request
+    from xdpp.runtime.lifecycle.modes import Request
 
     if mode not in MODES:
         raise XdppError(f"there is no mode `{mode}`", "the modes are " + ", ".join(MODES))
@@ -172,7 +173,7 @@ def trial_of(nanoseconds: int | None) -> Trial | None:
 
 def recorded_names(names: str | Sequence[str]) -> list[str]:
     """Each interface's own name. One that is gone is still known while it has a record."""
-    from xdpp.runtime.interfaces import find_interface
+    from xdpp.runtime.linux.interfaces import find_interface
     from xdpp.runtime.state import history
 
     found = []
@@ -187,7 +188,7 @@ def recorded_names(names: str | Sequence[str]) -> list[str]:
 
 
 def find_interfaces(names: str | Sequence[str]) -> list[Interface]:
-    from xdpp.runtime.interfaces import find_interface
+    from xdpp.runtime.linux.interfaces import find_interface
 
     found = [find_interface(name) for name in ([names] if isinstance(names, str) else names)]
     if not found:

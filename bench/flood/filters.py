@@ -9,11 +9,11 @@ from pathlib import Path
 
 import xdpp
 from bench.flood.testbed import FORGED, Testbed, mounted
-from xdpp.compiler.xdp.clang import compile_c
-from xdpp.compiler.xdp.emit import fixed_headers
-from xdpp.runtime.bpf.handles import FIRST, Link
-from xdpp.runtime.bpf.objects import load_object
-from xdpp.runtime.interfaces import find_interface
+from xdpp.compiler.backends.xdp.clang import compile_c
+from xdpp.compiler.backends.xdp.emit import fixed_headers
+from xdpp.runtime.linux.bpf.handles import FIRST, Link
+from xdpp.runtime.linux.bpf.objects import load_object
+from xdpp.runtime.linux.interfaces import find_interface
 
 Counter = Callable[[], int]
 

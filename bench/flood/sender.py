@@ -11,8 +11,8 @@ from random import Random
 from socket import IPPROTO_TCP, IPPROTO_UDP
 
 from bench.flood.testbed import CLIENT_MAC, FORGED, HOST, HOST_MAC, Testbed
-from xdpp.compiler.reference.frames import checksum
-from xdpp.compiler.xdp.clang import find_clang
+from xdpp.compiler.backends.xdp.clang import find_clang
+from xdpp.reference.frames import checksum
 
 FLAT_OUT = 5_000_000  # frames a second: more than one core can send, and still a bound
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import IPv4Network
 from pathlib import Path
 
-from xdpp.runtime.system import NetworkNamespace
+from xdpp.runtime.linux.system import NetworkNamespace
 
 HOST, CLIENT = "203.0.113.1", "203.0.113.2"
 HOST_MAC, CLIENT_MAC = "02:00:00:00:00:02", "02:00:00:00:00:01"

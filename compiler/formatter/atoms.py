@@ -10,8 +10,8 @@ from xdpp.compiler.front.parser import parse_tree
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.thousands import grouped_numbers
 from xdpp.compiler.front.tree import TreeReader
-from xdpp.compiler.model.conditions import WORDS
 from xdpp.grammar.generated.XdppParser import XdppParser as Parser
+from xdpp.model.conditions import WORDS
 
 _NO_SPACE_BEFORE = {":", ")", "]", "/", "|", ","}
 _NO_SPACE_AFTER = {"(", "[", "/", "|", "-"}

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from xdpp.compiler.diagnostics import Code, Span, error
+from xdpp.common.diagnostics import Code, Span, error
 from xdpp.compiler.formatter.atoms import Atom, Role, statements_of
 from xdpp.compiler.front.parser import tokens_and_comments
 from xdpp.compiler.front.source import Source

@@ -1,23 +1,14 @@
 """Checks actions."""
 
-from xdpp.compiler.diagnostics import Code, error
+from xdpp.common.diagnostics import Code, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.forwarding import check_balance, check_redirect, check_steer
 from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import duration_of
-from xdpp.compiler.model.policy import (
-    Action,
-    Count,
-    Decide,
-    Key,
-    Meter,
-    Remember,
-    SynCookie,
-    Verdict,
-)
-from xdpp.compiler.model.units import SECOND
+from xdpp.model.policy import Action, Count, Decide, Key, Meter, Remember, SynCookie, Verdict
+from xdpp.model.units import SECOND
 
 _DEFAULT_SAMPLE, _DEFAULT_HOLD = SECOND // 100, SECOND
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from xdpp.compiler.diagnostics import Code, Diagnostic, Reporter, did_you_mean
+from xdpp.common.diagnostics import Code, Diagnostic, Reporter, did_you_mean
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax_errors import STATEMENT_WORDS
 

@@ -1,7 +1,7 @@
 """Turns statements into a `Policy`, reporting every fault that it finds on the way."""
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, Label, Reporter, Span, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, Label, Reporter, Span, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.actions import check_action
 from xdpp.compiler.front.conditions import Conditions
@@ -13,10 +13,10 @@ from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.source import Files
 from xdpp.compiler.front.thousands import grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
-from xdpp.compiler.lists.request import AddressList
-from xdpp.compiler.model import fields
-from xdpp.compiler.model.conditions import TRUE, And, Condition, In, IsFamily, Not, Or, walk
-from xdpp.compiler.model.policy import (
+from xdpp.lists.request import AddressList
+from xdpp.model import fields
+from xdpp.model.conditions import TRUE, And, Condition, In, IsFamily, Not, Or, walk
+from xdpp.model.policy import (
     DEFAULT,
     LINK,
     Add,
@@ -31,7 +31,7 @@ from xdpp.compiler.model.policy import (
     Verdict,
     Wait,
 )
-from xdpp.compiler.model.ranges import Ranges
+from xdpp.model.ranges import Ranges
 
 _DEFAULT_SET_SIZE, _LARGEST_SET = 65536, 2**22
 _MOST_TIMES = 10_000_000

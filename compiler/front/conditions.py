@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, Span, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Definitions, Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.tree import too_deep
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
-from xdpp.compiler.model.addresses import AddressSet
-from xdpp.compiler.model.conditions import (
+from xdpp.model.addresses import AddressSet
+from xdpp.model.conditions import (
     FALSE,
     WORDS,
     And,
@@ -24,10 +24,10 @@ from xdpp.compiler.model.conditions import (
     address_in,
     flag_values,
 )
-from xdpp.compiler.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS, TCP_FLAGS, Field
-from xdpp.compiler.model.names import CLASSIC_FLAGS
-from xdpp.compiler.model.packet import PAYLOAD_REACH
-from xdpp.compiler.model.ranges import Ranges
+from xdpp.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS, TCP_FLAGS, Field
+from xdpp.model.names import CLASSIC_FLAGS
+from xdpp.model.packet import PAYLOAD_REACH
+from xdpp.model.ranges import Ranges
 
 _FIELD_NAMES = [*ADDRESS_FIELDS, *NUMBER_FIELDS, TCP_FLAGS.name]
 _FIELDS_ELSEWHERE = {

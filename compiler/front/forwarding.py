@@ -2,16 +2,16 @@
 
 import re
 
-from xdpp.compiler.diagnostics import Code, did_you_mean, error
+from xdpp.common.diagnostics import Code, did_you_mean, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import number_of, text_of
-from xdpp.compiler.model.addresses import AddressSet
-from xdpp.compiler.model.policy import Balance, Redirect, Spread, Steer
-from xdpp.compiler.model.prefix import FAMILIES, parse_range
-from xdpp.compiler.model.spreading import MOST_BACKENDS
+from xdpp.model.addresses import AddressSet
+from xdpp.model.policy import Balance, Redirect, Spread, Steer
+from xdpp.model.prefix import FAMILIES, parse_range
+from xdpp.model.spreading import MOST_BACKENDS
 
 _LAST_CPU, _LONGEST_QUEUE = 8191, 16384  # the kernel's limits
 _INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+=-]{0,126}")

@@ -2,8 +2,8 @@
 
 import os
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, Reporter, Span, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, Reporter, Span, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.parser import parse_policy

@@ -2,14 +2,14 @@
 
 import re
 
-from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, did_you_mean, error
+from xdpp.common.diagnostics import Code, PolicyError, Reporter, did_you_mean, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import duration_of, number_of
-from xdpp.compiler.model.packet import max_length
-from xdpp.compiler.model.policy import DEFAULT_TRACK, Key, Meter, RateMeter, ScanMeter
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.model.units import PERIODS, SECOND, SIZES, parse_quantity
+from xdpp.model.packet import max_length
+from xdpp.model.policy import DEFAULT_TRACK, Key, Meter, RateMeter, ScanMeter
+from xdpp.model.prefix import Family
+from xdpp.model.units import PERIODS, SECOND, SIZES, parse_quantity
 
 _KEYS = ("src", "dst", "sport", "dport")
 _MOST_TRACKED = 2**24

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, Span, did_you_mean, error
+from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, did_you_mean, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
-from xdpp.compiler.model import fields, names
-from xdpp.compiler.model.names import TCP, UDP
-from xdpp.compiler.model.packet import (
+from xdpp.model import fields, names
+from xdpp.model.names import TCP, UDP
+from xdpp.model.packet import (
     PAYLOAD_REACH,
     Fragment,
     Packet,
@@ -16,8 +16,8 @@ from xdpp.compiler.model.packet import (
     icmp_protocol,
     max_length,
 )
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.reference.frames import EXTENSION_HEADERS
+from xdpp.model.prefix import Family
+from xdpp.reference.frames import EXTENSION_HEADERS
 
 _WITH_VALUE = ("mss", "type", "code", "ttl", "dscp", "length", "cut", "fragment")
 _ICMP_TYPE = {Family.IPV4: fields.ICMP_TYPE, Family.IPV6: fields.ICMP6_TYPE}

@@ -7,8 +7,8 @@ from typing import Any
 
 from antlr4.error.Errors import ParseCancellationException, RecognitionException
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, PolicyError, Reporter, Span, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.quick_parser import QuickParser
 from xdpp.compiler.front.source import Source

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.tree import too_deep
-from xdpp.compiler.model.conditions import WORDS
-from xdpp.compiler.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS
-from xdpp.compiler.model.policy import DEFAULT, MALFORMED, NON_IP
+from xdpp.model.conditions import WORDS
+from xdpp.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS
+from xdpp.model.policy import DEFAULT, MALFORMED, NON_IP
 
 _Declaration = TypeVar(
     "_Declaration", syntax.StaticSet | syntax.DynamicSet, syntax.Let, syntax.Rule

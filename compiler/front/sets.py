@@ -3,20 +3,20 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Definitions, Scope
 from xdpp.compiler.front.source import Files, opened
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.thousands import Grouped, grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, number_of, path_of, span_of, text_of
-from xdpp.compiler.lists.reader import read_list
-from xdpp.compiler.lists.request import AddressList, Filter, Key, ListRequest
-from xdpp.compiler.model.addresses import AddressSet
-from xdpp.compiler.model.fields import LENGTH, NUMBER_FIELDS, Field
-from xdpp.compiler.model.policy import NumberSet
-from xdpp.compiler.model.ranges import EMPTY, Ranges
+from xdpp.lists.reader import read_list
+from xdpp.lists.request import AddressList, Filter, Key, ListRequest
+from xdpp.model.addresses import AddressSet
+from xdpp.model.fields import LENGTH, NUMBER_FIELDS, Field
+from xdpp.model.policy import NumberSet
+from xdpp.model.ranges import EMPTY, Ranges
 
 _VALUE_NAMES = {name for field in NUMBER_FIELDS.values() for name in field.value_names}
 _ANY_NUMBER = Field("any field", "", LENGTH.maximum)

@@ -10,8 +10,8 @@ from functools import cached_property
 from io import BytesIO
 from typing import BinaryIO
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, PolicyError, Span, did_you_mean, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, PolicyError, Span, did_you_mean, error
 
 
 class Source:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from xdpp.compiler.diagnostics import Span
+from xdpp.common.diagnostics import Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from xdpp.compiler.diagnostics import Code, PolicyError, did_you_mean, error
-from xdpp.compiler.front.habits import habit_hint
+from xdpp.common.diagnostics import Code, PolicyError, did_you_mean, error
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
+from xdpp.compiler.front.syntax_hints import syntax_hint
 
 _PACKET_FORM = "a packet reads like `tcp 198.51.100.7:4000 > 203.0.113.1:443 syn`"
 _FORMS = {
@@ -62,7 +62,7 @@ def explain_syntax_error(
     form = _PACKET_FORM if is_packet else _FORMS.get(opening)
     if form is None:
         hint = "a statement starts with one of: " + ", ".join(_FORMS)
-        hint = habit_hint(words, 0) or did_you_mean(opening, _FORMS, hint)
+        hint = syntax_hint(words, 0) or did_you_mean(opening, _FORMS, hint)
         return error(
             Code.SYNTAX, f"expected a statement, found {_quote(words[0])}", words[0].span, hint
         )
@@ -71,7 +71,7 @@ def explain_syntax_error(
         clause = (word.keyword for word in words[4:position])
         is_in_action = not any(keyword in ("if", "over", "under") for keyword in clause)
         form = _ACTION_FORMS.get(words[3].keyword, form) if is_in_action else form
-    hint = habit_hint(words, position) or form
+    hint = syntax_hint(words, position) or form
     if position >= len(words):
         last = words[-1].span if words else source.span(1, 1, 0)
         end = replace(last, column=last.column + last.width, width=1)

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from xdpp.compiler.diagnostics import Code, Reporter, Span
+from xdpp.common.diagnostics import Code, Reporter, Span
 from xdpp.compiler.front.syntax import Word
-from xdpp.compiler.model.fields import LENGTH
+from xdpp.model.fields import LENGTH
 
 _SEPARATOR = "[, \u00a0]"
 _GROUPED = rf"[1-9][0-9]{{0,2}}(?:{_SEPARATOR}[0-9]{{3}})+"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code, PolicyError, Span, error
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, PolicyError, Span, error
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from xdpp.compiler.diagnostics import Code, Reporter, Span
+from xdpp.common.diagnostics import Code, Reporter, Span
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
-from xdpp.compiler.lists.request import AddressList
+from xdpp.lists.request import AddressList
 
 
 def lists_by_set(

@@ -3,13 +3,13 @@
 import os
 import re
 
-from xdpp.compiler.diagnostics import Code, Reporter, did_you_mean, error
+from xdpp.common.diagnostics import Code, Reporter, did_you_mean, error
 from xdpp.compiler.front.syntax import Data, Word
 from xdpp.compiler.front.thousands import separator_hint
-from xdpp.compiler.model.fields import Field
-from xdpp.compiler.model.names import TCP_FLAGS
-from xdpp.compiler.model.prefix import AddressError, AddressRange, parse_range
-from xdpp.compiler.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
+from xdpp.model.fields import Field
+from xdpp.model.names import TCP_FLAGS
+from xdpp.model.prefix import AddressError, AddressRange, parse_range
+from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
 
 _NUMBER = re.compile(r"0x0*([0-9a-f]{1,20})|0*([0-9]{1,20})")
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)")

@@ -12,19 +12,10 @@ A large set that is used twice stays as it is, since each merged copy would be a
 from collections import Counter
 from collections.abc import Iterable
 
-from xdpp.compiler.model.conditions import (
-    And,
-    Condition,
-    In,
-    Not,
-    Or,
-    map_children,
-    walk,
-    with_terms,
-)
-from xdpp.compiler.model.fields import Field
-from xdpp.compiler.model.ranges import Ranges
-from xdpp.compiler.passes.program import Rules, map_conditions
+from xdpp.model.conditions import And, Condition, In, Not, Or, map_children, walk, with_terms
+from xdpp.model.fields import Field
+from xdpp.model.program import Rules, map_conditions
+from xdpp.model.ranges import Ranges
 
 _LARGE_SPANS = 256
 

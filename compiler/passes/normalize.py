@@ -10,17 +10,8 @@ becomes
 family, when an address field is always present.
 """
 
-from xdpp.compiler.model.conditions import (
-    FALSE,
-    TRUE,
-    And,
-    Condition,
-    In,
-    Not,
-    Or,
-    with_terms,
-)
-from xdpp.compiler.passes.program import Rules, map_conditions
+from xdpp.model.conditions import FALSE, TRUE, And, Condition, In, Not, Or, with_terms
+from xdpp.model.program import Rules, map_conditions
 
 
 def normalize(rules: Rules) -> Rules:

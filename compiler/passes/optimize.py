@@ -1,18 +1,18 @@
 """The passes, in order."""
 
-from xdpp.compiler.analysis.diagrams import OutOfBudget
-from xdpp.compiler.model.conditions import FALSE
-from xdpp.compiler.model.policy import Policy
-from xdpp.compiler.model.prefix import FAMILIES, Family
 from xdpp.compiler.passes.merge import merge_ranges
 from xdpp.compiler.passes.normalize import normalize
 from xdpp.compiler.passes.order import cheap_tests_first
-from xdpp.compiler.passes.program import Program, Rules
 from xdpp.compiler.passes.protocols import settle_protocols
 from xdpp.compiler.passes.prune import prune_dead_rules
 from xdpp.compiler.passes.reach import remove_unreached
 from xdpp.compiler.passes.share import share_tests
 from xdpp.compiler.passes.split import for_family
+from xdpp.compiler.symbolic.bdd import OutOfBudget
+from xdpp.model.conditions import FALSE
+from xdpp.model.policy import Policy
+from xdpp.model.prefix import FAMILIES, Family
+from xdpp.model.program import Program, Rules
 
 _UNFINISHED = "only partly optimized, because the search for dead rules ran out of budget"
 

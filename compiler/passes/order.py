@@ -7,7 +7,7 @@ becomes
     dport == 22 and src in blocked and not established
 """
 
-from xdpp.compiler.model.conditions import (
+from xdpp.model.conditions import (
     And,
     Condition,
     Established,
@@ -18,8 +18,8 @@ from xdpp.compiler.model.conditions import (
     children,
     map_children,
 )
-from xdpp.compiler.model.fields import TCP_MSS
-from xdpp.compiler.passes.program import Rules, map_conditions
+from xdpp.model.fields import TCP_MSS
+from xdpp.model.program import Rules, map_conditions
 
 LOOKUP_COST = 12
 

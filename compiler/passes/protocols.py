@@ -7,7 +7,7 @@ becomes
     syn or FALSE
 """
 
-from xdpp.compiler.model.conditions import (
+from xdpp.model.conditions import (
     FALSE,
     And,
     Condition,
@@ -17,8 +17,8 @@ from xdpp.compiler.model.conditions import (
     map_children,
     with_terms,
 )
-from xdpp.compiler.model.fields import DPORT, PROTO
-from xdpp.compiler.passes.program import Rules, map_conditions
+from xdpp.model.fields import DPORT, PROTO
+from xdpp.model.program import Rules, map_conditions
 
 
 def settle_protocols(rules: Rules) -> Rules:
@@ -29,10 +29,12 @@ def _settle(condition: Condition) -> Condition:
     condition = map_children(condition, _settle)
     if not isinstance(condition, And):
         return condition
-    needs = [set(protocols) for term in condition.terms if (protocols := _protocols_needed(term))]
-    if not needs:
+    required = [
+        set(protocols) for term in condition.terms if (protocols := _protocols_needed(term))
+    ]
+    if not required:
         return condition
-    possible = set.intersection(*needs)
+    possible = set.intersection(*required)
     kept: list[Condition] = []
     for term in condition.terms:
         if isinstance(term, In) and term.field is PROTO:

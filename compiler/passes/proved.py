@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from xdpp.compiler.analysis.diagrams import OutOfBudget
-from xdpp.compiler.analysis.garbage import collecting_seldom
-from xdpp.compiler.analysis.proof import find_fault
-from xdpp.compiler.model.policy import Policy
+from xdpp.compiler.equivalence.translation_validation import find_fault
+from xdpp.compiler.garbage import collecting_seldom
 from xdpp.compiler.passes.optimize import optimize, unoptimized
-from xdpp.compiler.passes.program import Program
+from xdpp.compiler.symbolic.bdd import OutOfBudget
+from xdpp.model.policy import Policy
+from xdpp.model.program import Program
 
 
 @collecting_seldom()

@@ -9,8 +9,8 @@ becomes
     rule a: drop if src in 10.0.0.0/8
 """
 
-from xdpp.compiler.model.conditions import FALSE, TRUE, Condition, In, conjuncts
-from xdpp.compiler.passes.program import Rules
+from xdpp.model.conditions import FALSE, TRUE, Condition, In, conjuncts
+from xdpp.model.program import Rules
 
 _MOST_COVERS = 32  # keeps the pass linear in the number of rules
 

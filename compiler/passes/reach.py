@@ -10,12 +10,12 @@ becomes
     rule b: pass if udp
 """
 
-from xdpp.compiler.analysis.diagrams import OPTIONAL_STEPS, Packets
-from xdpp.compiler.analysis.ladder import Above, Ladder, reaches
-from xdpp.compiler.analysis.space import Space
-from xdpp.compiler.model.conditions import TRUE, And, Condition, IsFamily, Or, with_terms
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.passes.program import Rules, with_condition
+from xdpp.compiler.symbolic.bdd import OPTIONAL_STEPS, Packets
+from xdpp.compiler.symbolic.reachability import Above, Reachability, reaches
+from xdpp.compiler.symbolic.space import Space
+from xdpp.model.conditions import TRUE, And, Condition, IsFamily, Or, with_terms
+from xdpp.model.prefix import Family
+from xdpp.model.program import Rules, with_condition
 
 _MOST_TERMS = 16  # each is weighed against all the others
 
@@ -23,12 +23,12 @@ _MOST_TERMS = 16  # each is weighed against all the others
 def remove_unreached(rules: Rules, family: Family) -> Rules:
     """Raises OutOfBudget."""
     space = Space(rule.condition for rule in rules)
-    ladder, in_family = Ladder.of(space, rules), space.of(IsFamily(family))
-    space.diagrams.renew_budget(OPTIONAL_STEPS)
+    reach, in_family = Reachability.of(space, rules), space.of(IsFamily(family))
+    space.bdd.renew_budget(OPTIONAL_STEPS)
     live = []
     for index, rule in enumerate(rules):
-        above, condition = ladder.above(index), rule.condition
-        if reaches(ladder.matches[index] & in_family, above):
+        above, condition = reach.above(index), rule.condition
+        if reaches(reach.matches[index] & in_family, above):
             whole = condition if isinstance(condition, And) else And((condition,))
             live.append(with_condition(rule, _trim(whole, in_family, above)))
     # Nothing gets past the last live rule, so it needs no test.
@@ -39,14 +39,14 @@ def _trim(condition: Condition, deciding: Packets, above: Above) -> Condition:
     """`deciding` holds the packets for which the rule hangs on this condition."""
     if not isinstance(condition, And | Or) or len(condition.terms) > _MOST_TERMS:
         return condition
-    space, is_and, terms = above.ladder.space, isinstance(condition, And), list(condition.terms)
+    space, is_and, terms = above.reach.space, isinstance(condition, And), list(condition.terms)
 
     def goes_on(term: Condition) -> Packets:
         return space.of(term) if is_and else ~space.of(term)
 
     for index in reversed(range(len(terms))):  # the costliest first
         others = terms[:index] + terms[index + 1 :]
-        left_to_it = deciding & space.diagrams.intersection(map(goes_on, others))
+        left_to_it = deciding & space.bdd.intersection(map(goes_on, others))
         if reaches(left_to_it & ~goes_on(terms[index]), above):
             terms[index] = _trim(terms[index], left_to_it, above)
         else:

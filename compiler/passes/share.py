@@ -14,9 +14,9 @@ Repeats of a plain compare are left to the C compiler, which keeps the answer in
 
 from collections import Counter
 
-from xdpp.compiler.model.conditions import Condition, Not, Shared, children, map_children
 from xdpp.compiler.passes.order import LOOKUP_COST, cost
-from xdpp.compiler.passes.program import Rules, map_conditions
+from xdpp.model.conditions import Condition, Not, Shared, children, map_children
+from xdpp.model.program import Rules, map_conditions
 
 MOST_SHARED = 32  # each takes a byte of the program's small stack
 

@@ -7,9 +7,9 @@ becomes, for IPv4,
     (FALSE and proto == 58) or src in 192.0.2.0/24 or FALSE
 """
 
-from xdpp.compiler.model.conditions import FALSE, TRUE, Condition, In, IsFamily, map_children
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.passes.program import Rules, map_conditions
+from xdpp.model.conditions import FALSE, TRUE, Condition, In, IsFamily, map_children
+from xdpp.model.prefix import Family
+from xdpp.model.program import Rules, map_conditions
 
 
 def for_family(rules: Rules, family: Family) -> Rules:

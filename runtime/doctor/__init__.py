@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from xdpp.errors import XdppError
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
+from xdpp.common.errors import XdppError
 from xdpp.runtime.doctor import (
     attaching,
     dhcp,
@@ -16,7 +16,7 @@ from xdpp.runtime.doctor import (
     pppoe,
 )
 from xdpp.runtime.doctor.findings import Case, Finding
-from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.linux.interfaces import Interface
 
 __all__ = ["Finding", "examine"]
 

@@ -5,11 +5,11 @@ They take no lock, since the caller may hold one.
 
 from collections.abc import Iterator
 
-from xdpp.errors import XdppError
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.xdp.pins import ForeignProgram, Pins, has_libbpf, program_name
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.host import is_privileged
-from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.xdp.pins import ForeignProgram, Pins, has_libbpf, program_name
+from xdpp.runtime.linux.interfaces import Interface
 
 
 def pin_directory(case: Case) -> Iterator[Finding]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from xdpp.compiler.model.policy import Rule, SynCookie
+from xdpp.model.policy import Rule, SynCookie
+from xdpp.runtime.datapaths.iptables.host import COOKIES_ARE_OFF, setting
 from xdpp.runtime.doctor.elsewhere import served_elsewhere
 from xdpp.runtime.doctor.findings import Case, Finding, Level, listed
 from xdpp.runtime.doctor.handshake import Service, breakage, services
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.doctor.links import runs_natively
 from xdpp.runtime.doctor.services import matches_syn, named_ports
-from xdpp.runtime.doctor.sockets import listeners
-from xdpp.runtime.drivers import Features, driver_features
-from xdpp.runtime.iptables.host import COOKIES_ARE_OFF, setting
+from xdpp.runtime.linux.drivers import Features, driver_features
+from xdpp.runtime.linux.sockets import listeners
 
 _ALWAYS = 2
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.netfilter import Address, Probe
-from xdpp.runtime.doctor.sockets import bound_devices, listeners
 from xdpp.runtime.doctor.surroundings import OwnAddress, Surroundings, routes
+from xdpp.runtime.linux.sockets import bound_devices, listeners
 
 _CLIENT, _SERVER = {4: 68, 6: 546}, {4: 67, 6: 547}
 _LINK_LOCAL = ip_address("fe80::1")
@@ -26,7 +26,7 @@ _LEASES = (  # of systemd-networkd, NetworkManager and dhclient
 _NAMED_SERVER = re.compile(r"(?:SERVER_ADDRESS=|dhcp.server.identifier[= ])([0-9.]+)")
 
 
-class _Need(NamedTuple):
+class _Exchange(NamedTuple):
     probe: Probe
     what: str
     ordinary: Probe | None = None  # the same from an ordinary address, which must pass to count
@@ -37,20 +37,20 @@ def dhcp(case: Case) -> Iterator[Finding]:
         return
     ports = {each.port for each in listeners("udp")}
     for place in case.surroundings:
-        needs = [
-            need
+        exchanges = [
+            each
             for version in (4, 6)
-            for need in (*_as_client(place, version, ports), *_as_server(place, version, ports))
+            for each in (*_as_client(place, version, ports), *_as_server(place, version, ports))
         ]
-        if needs:
-            yield from _findings(case, place.interface.name, needs)
+        if exchanges:
+            yield from _findings(case, place.interface.name, exchanges)
 
 
-def _findings(case: Case, name: str, needs: list[_Need]) -> Iterator[Finding]:
+def _findings(case: Case, name: str, exchanges: list[_Exchange]) -> Iterator[Finding]:
     from xdpp.runtime.doctor.samples import dropper, packet_of  # it loads numpy
 
     found: dict[int, Finding] = {}
-    for probe, what, ordinary in needs:
+    for probe, what, ordinary in exchanges:
         rule = dropper(case.policy, packet_of(probe))
         if rule and not (ordinary and dropper(case.policy, packet_of(ordinary))):
             ports = f"sport == {probe.peer_port} and dport == {probe.port}"
@@ -61,7 +61,7 @@ def _findings(case: Case, name: str, needs: list[_Need]) -> Iterator[Finding]:
     yield from found.values() or [Finding("dhcp", "ok", f"DHCP on {name} passes", "", name)]
 
 
-def _as_client(place: Surroundings, version: int, ports: set[int]) -> Iterator[_Need]:
+def _as_client(place: Surroundings, version: int, ports: set[int]) -> Iterator[_Exchange]:
     for own in _leased(place, version, ports)[:1]:
         servers = _recorded_servers(own) if version == 4 else [_LINK_LOCAL]
         doubt = "" if servers else ", where its server may be"
@@ -70,10 +70,12 @@ def _as_client(place: Surroundings, version: int, ports: set[int]) -> Iterator[_
             if version == 6:
                 probe = _datagram(server, _SERVER[version], _LINK_LOCAL + 1, _CLIENT[version])
             source = "link-local addresses" if version == 6 else f"{server}{doubt}"
-            yield _Need(probe, f"DHCP answers from {source}, so the lease of {own.address} lapses")
+            yield _Exchange(
+                probe, f"DHCP answers from {source}, so the lease of {own.address} lapses"
+            )
 
 
-def _as_server(place: Surroundings, version: int, ports: set[int]) -> Iterator[_Need]:
+def _as_server(place: Surroundings, version: int, ports: set[int]) -> Iterator[_Exchange]:
     """A relay listens as a server does. A client that has no address yet cannot use one."""
     if _SERVER[version] not in ports:
         return
@@ -88,7 +90,7 @@ def _as_server(place: Surroundings, version: int, ports: set[int]) -> Iterator[_
                 f"and a server or relay listens on {own.device}"
             )
             for source in (own.address + 1, ip_address("1.2.3.4" if version == 4 else "2600::7")):
-                yield _Need(first, what, _datagram(source, client, own.address, server))
+                yield _Exchange(first, what, _datagram(source, client, own.address, server))
 
 
 def _leased(place: Surroundings, version: int, ports: set[int]) -> list[OwnAddress]:

@@ -4,8 +4,8 @@ import socket
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from xdpp.compiler.model import fields
-from xdpp.compiler.model.policy import Rule
+from xdpp.model import fields
+from xdpp.model.policy import Rule
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.findings import Case, Finding, listed
 from xdpp.runtime.doctor.host import is_privileged

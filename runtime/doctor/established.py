@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from xdpp.compiler.model import fields
-from xdpp.compiler.model.policy import Policy
+from xdpp.model import fields
+from xdpp.model.policy import Policy
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.findings import Case, Finding, listed
 from xdpp.runtime.doctor.netfilter import Probe

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from xdpp.compiler.iptables import names
-from xdpp.errors import XdppError
+from xdpp.artifact import netfilter_names as names
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.iptables.script import Script
 from xdpp.runtime.doctor.findings import Case, Finding, Level
 from xdpp.runtime.doctor.host import can_use_iptables
-from xdpp.runtime.iptables.script import Script
-from xdpp.runtime.iptables.tools import Iptables, change_sets, has_ipset
-from xdpp.runtime.system import NetworkNamespace
+from xdpp.runtime.linux.system import NetworkNamespace
+from xdpp.runtime.linux.xtables import Iptables, change_sets, has_ipset
 
 _TAG = "g00000"
 _PROTOCOL = re.compile(r" (?:! )?-p \S+")

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from xdpp.errors import XdppError
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.iptables.records import Records
 from xdpp.runtime.doctor.surroundings import Surroundings
-from xdpp.runtime.interfaces import Device, Interface, all_devices
-from xdpp.runtime.iptables.records import Records
+from xdpp.runtime.linux.interfaces import Device, Interface, all_devices
 from xdpp.runtime.state import history
 
 if TYPE_CHECKING:
-    from xdpp.compiler.model.policy import Policy
+    from xdpp.model.policy import Policy
     from xdpp.runtime.doctor.rulesets import Ruleset
 
 Level = Literal["ok", "warning", "error"]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from xdpp.runtime.doctor.netfilter import EPHEMERAL, FLAGS, Address, Hook, Probe, Stop, stops
 from xdpp.runtime.doctor.samples import STRANGERS
-from xdpp.runtime.doctor.sockets import listeners
 from xdpp.runtime.doctor.surroundings import Guests, Surroundings
+from xdpp.runtime.linux.sockets import listeners
 
 PROTOCOLS = ("tcp", "udp")
 USUAL_PORTS = {"tcp": 443, "udp": 53}

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from xdpp.runtime.datapaths.xdp.forwarding.drivers import check_drivers, check_members
+from xdpp.runtime.datapaths.xdp.forwarding.host import Neighbour, Places, UnfitHost, find_places
+from xdpp.runtime.datapaths.xdp.forwarding.links import neighbours_of
+from xdpp.runtime.datapaths.xdp.forwarding.neighbours import entry_of
+from xdpp.runtime.datapaths.xdp.forwarding.pools import taken_out
+from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.pins import Pins
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.links import likely_mode, runs_natively
-from xdpp.runtime.forwarding.drivers import check_drivers, check_members
-from xdpp.runtime.forwarding.host import Neighbour, Places, UnfitHost, find_places
-from xdpp.runtime.forwarding.neighbours import entry_of
-from xdpp.runtime.forwarding.pools import taken_out
-from xdpp.runtime.forwarding.status import read_forwarding
-from xdpp.runtime.forwarding.upkeep import neighbours_of
-from xdpp.runtime.xdp.instance import Instance
-from xdpp.runtime.xdp.pins import Pins
 
 
 def forwarding(case: Case) -> Iterator[Finding]:

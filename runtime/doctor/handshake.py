@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from xdpp.compiler.model.policy import NoTrack, Rule
-from xdpp.runtime import netlink
+from xdpp.model.policy import NoTrack, Rule
+from xdpp.runtime.datapaths.iptables.host import setting
 from xdpp.runtime.doctor.findings import Case
 from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, stops
 from xdpp.runtime.doctor.services import matches_syn
-from xdpp.runtime.doctor.sockets import listeners
-from xdpp.runtime.iptables.host import setting
+from xdpp.runtime.linux import netlink
+from xdpp.runtime.linux.sockets import listeners
 
 _MOST_ADDRESSES = 8  # for each listener on a host that has many
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from xdpp.errors import XdppError
-from xdpp.runtime.bpf.features import check_kernel
-from xdpp.runtime.bpf.library import libbpf
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.iptables.host import setting
+from xdpp.runtime.datapaths.xdp.pins import has_libbpf
 from xdpp.runtime.doctor.findings import Case, Finding
-from xdpp.runtime.iptables.host import setting
-from xdpp.runtime.iptables.tools import Iptables, find_tool, has_ipset
-from xdpp.runtime.xdp.pins import has_libbpf
+from xdpp.runtime.linux.bpf.features import check_kernel
+from xdpp.runtime.linux.bpf.library import libbpf
+from xdpp.runtime.linux.xtables import Iptables, find_tool, has_ipset
 
 _NET_ADMIN, _NET_RAW, _SYS_ADMIN, _PERFMON, _BPF = 12, 13, 21, 38, 39
 _OLDEST_CLANG = 14
@@ -44,7 +44,7 @@ def privileges(case: Case) -> Iterator[Finding]:
 def clang(case: Case) -> Iterator[Finding]:
     if not case.compiles or case.mode == "iptables":
         return
-    from xdpp.compiler.xdp.clang import find_clang
+    from xdpp.compiler.backends.xdp.clang import find_clang
 
     try:
         path = find_clang()

@@ -3,12 +3,12 @@
 import mmap
 from collections.abc import Iterator
 
-from xdpp.errors import XdppError
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.iptables.devices import devices_of, gaps
+from xdpp.runtime.datapaths.xdp.attach import check_ethernet
 from xdpp.runtime.doctor.findings import Case, Finding, Level
-from xdpp.runtime.drivers import Features, driver_features
-from xdpp.runtime.interfaces import STACKED_KINDS, Interface
-from xdpp.runtime.iptables.devices import devices_of, gaps
-from xdpp.runtime.xdp.attach import check_ethernet
+from xdpp.runtime.linux.drivers import Features, driver_features
+from xdpp.runtime.linux.interfaces import STACKED_KINDS, Interface
 
 _NEVER_NATIVE = ("bridge", "team", "dummy", "vxlan", "geneve", *STACKED_KINDS)
 # A page, less XDP's headroom, the kernel's tailroom, and an Ethernet header with two tags.

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
+from xdpp.runtime.datapaths.merging import affected_rules, generic_fault, named, raw_table_fault
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.links import likely_mode
-from xdpp.runtime.interfaces import Interface
-from xdpp.runtime.merging.checks import affected_rules, generic_fault, named, raw_table_fault
-from xdpp.runtime.merging.sources import sources
+from xdpp.runtime.linux.gro import sources
+from xdpp.runtime.linux.interfaces import Interface
 
 
 def merging(case: Case) -> Iterator[Finding]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from xdpp.runtime import ethtool
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.links import likely_mode
-from xdpp.runtime.drivers import resetting
-from xdpp.runtime.topology import above, lowest
+from xdpp.runtime.linux import ethtool
+from xdpp.runtime.linux.drivers import resetting
+from xdpp.runtime.linux.topology import above, lowest
 
 _STRIPPING = {"rx-vlan-hw-parse": "rxvlan", "rx-vlan-stag-hw-parse": "rx-vlan-stag-hw-parse"}
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import chain, product
 from typing import NamedTuple
 
-from xdpp.compiler.model import fields
-from xdpp.compiler.model.policy import Policy
-from xdpp.compiler.reference.interpreter import Interpreter
+from xdpp.model import fields
+from xdpp.model.policy import Policy
+from xdpp.reference.interpreter import Interpreter
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.findings import Case, Finding, listed
 from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, Translation, trusted_variants

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from xdpp.runtime.datapaths.iptables.records import Records
 from xdpp.runtime.doctor.findings import Case, Finding, listed
 from xdpp.runtime.doctor.surroundings import Surroundings
-from xdpp.runtime.iptables.records import Records
 
 _SESSION_ETHERTYPE = "8864"
 

@@ -4,10 +4,11 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from xdpp.errors import XdppError
-from xdpp.runtime.doctor import iptables_rules, nft_rules
+from xdpp.common.errors import XdppError
+from xdpp.rulesets import iptables as iptables_rules
+from xdpp.rulesets import nftables as nft_rules
 from xdpp.runtime.doctor.netfilter import Hook
-from xdpp.runtime.iptables.tools import Iptables, families, find_tool
+from xdpp.runtime.linux.xtables import Iptables, families, find_tool
 
 _NFT_SECONDS = 10
 

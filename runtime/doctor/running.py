@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from xdpp.errors import XdppError, kernel_errors
-from xdpp.runtime import live
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
+from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.runtime.datapaths.xdp.pins import ForeignProgram
 from xdpp.runtime.doctor.findings import Finding
 from xdpp.runtime.doctor.host import is_privileged
-from xdpp.runtime.drift import drift
-from xdpp.runtime.interfaces import Interface
+from xdpp.runtime.lifecycle import live
+from xdpp.runtime.lifecycle.drift import drift
+from xdpp.runtime.linux.interfaces import Interface
 from xdpp.runtime.state import builds
-from xdpp.runtime.xdp.pins import ForeignProgram
 
 
 class Group(NamedTuple):

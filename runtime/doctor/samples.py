@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import islice
 
-from xdpp.compiler.model import fields
-from xdpp.compiler.model.conditions import Condition, In, walk
-from xdpp.compiler.model.fields import Field
-from xdpp.compiler.model.names import TCP, UDP
-from xdpp.compiler.model.packet import Packet
-from xdpp.compiler.model.policy import DEFAULT, Policy, Verdict
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.reference.interpreter import Interpreter
+from xdpp.model import fields
+from xdpp.model.conditions import Condition, In, walk
+from xdpp.model.fields import Field
+from xdpp.model.names import TCP, UDP
+from xdpp.model.packet import Packet
+from xdpp.model.policy import DEFAULT, Policy, Verdict
+from xdpp.model.prefix import Family
+from xdpp.reference.interpreter import Interpreter
 from xdpp.runtime.doctor.netfilter import FLAGS, Address, Probe
 
 # They are never sent. A bogon list holds the first of each family, and so there is a second.

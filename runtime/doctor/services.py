@@ -1,19 +1,9 @@
 """The rules that a SYN to a service can match."""
 
-from xdpp.compiler.model import fields
-from xdpp.compiler.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    IsFamily,
-    Not,
-    Or,
-    Shared,
-    walk,
-)
-from xdpp.compiler.model.names import TCP
-from xdpp.compiler.model.packet import Fragment
+from xdpp.model import fields
+from xdpp.model.conditions import And, Condition, Established, In, IsFamily, Not, Or, Shared, walk
+from xdpp.model.names import TCP
+from xdpp.model.packet import Fragment
 from xdpp.runtime.doctor.netfilter import FLAGS, Address
 
 

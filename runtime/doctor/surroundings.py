@@ -12,11 +12,11 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import islice
 from typing import NamedTuple
 
-from xdpp.runtime import netlink
+from xdpp.runtime.datapaths.iptables.host import setting
 from xdpp.runtime.doctor.netfilter import Address
-from xdpp.runtime.interfaces import Device, Interface
-from xdpp.runtime.iptables.host import setting
-from xdpp.runtime.topology import above, top_master
+from xdpp.runtime.linux import netlink
+from xdpp.runtime.linux.interfaces import Device, Interface
+from xdpp.runtime.linux.topology import above, top_master
 
 Network = IPv4Network | IPv6Network
 

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 
-from xdpp.errors import XdppError
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
+from xdpp.common.errors import XdppError
 from xdpp.runtime.state.folder import check_trusted, flush, state_root, write_file, writing
 from xdpp.runtime.state.history import Applied
 

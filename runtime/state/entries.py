@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from xdpp.compiler.model.prefix import Prefix, parse_address
-from xdpp.formats import SET_ENTRIES
-from xdpp.runtime.sets import FOREVER, Expiries
+from xdpp.artifact.formats import SET_ENTRIES
+from xdpp.model.prefix import Prefix, parse_address
+from xdpp.runtime.datapaths.sets import FOREVER, Expiries
 from xdpp.runtime.state import builds, history
 from xdpp.runtime.state.folder import Damaged, read_json, write_json
 from xdpp.runtime.state.history import folder_of

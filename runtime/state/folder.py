@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from xdpp.errors import XdppError
-from xdpp.formats import STATE_DIRECTORY, Format
-from xdpp.runtime.system import locked_folder, namespace_cookie
+from xdpp.artifact.formats import STATE_DIRECTORY, Format
+from xdpp.common.errors import XdppError
+from xdpp.runtime.linux.system import locked_folder, namespace_cookie
 
 HOST = "host"
 

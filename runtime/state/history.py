@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from xdpp.formats import HISTORY
+from xdpp.artifact.formats import HISTORY
 from xdpp.runtime.state.folder import (
     HOST,
     Damaged,

@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 from tests.support.files import MemoryFiles, checked
+from xdpp.commands.explain import read_packet
+from xdpp.compiler.equivalence.diff.compare import compare
 from xdpp.compiler.pipeline import read_policy
-from xdpp.compiler.reference.interpreter import Interpreter
-from xdpp.diffing.compare import compare
-from xdpp.explaining import read_packet
+from xdpp.reference.interpreter import Interpreter
 
 SAMPLE = """\
 # A public web and DNS host.

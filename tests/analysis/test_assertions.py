@@ -2,8 +2,8 @@ import pytest
 
 from tests.analysis.support import FEED, SAMPLE, TANGLE, outcome_of, read, slugs_of
 from tests.support.files import errors_of
-from xdpp.compiler.analysis import diagrams
-from xdpp.compiler.diagnostics import Code
+from xdpp.common.diagnostics import Code
+from xdpp.compiler.symbolic import bdd
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,6 @@ def test_a_claim_about_no_packet_is_pointed_out():
     ("limit", "value", "dropped"), [("MOST_NODES", 2**17, TANGLE), ("MOST_STEPS", 100, "tcp")]
 )
 def test_a_claim_past_the_budget_is_an_error(monkeypatch, limit, value, dropped):
-    monkeypatch.setattr(diagrams, limit, value)
+    monkeypatch.setattr(bdd, limit, value)
     (found,) = errors_of(f'rule a: drop if {dropped}\nassert "x": pass if icmp')
     assert found.code is Code.ASSERTION_UNPROVED

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from tests.analysis.support import diff_of, read
 from tests.support.files import checked
-from xdpp.compiler.diagnostics import Code, PolicyError
-from xdpp.compiler.model.packet import Fragment, Packet
-from xdpp.compiler.model.prefix import FAMILIES
-from xdpp.compiler.reference.frames import MalformedFrame, decode, encode
-from xdpp.compiler.reference.interpreter import Interpreter, Step
+from xdpp.common.diagnostics import Code, PolicyError
+from xdpp.model.packet import Fragment, Packet
+from xdpp.model.prefix import FAMILIES
+from xdpp.reference.frames import MalformedFrame, decode, encode
+from xdpp.reference.interpreter import Interpreter, Step
 
 TESTS = [
     *("ipv4", "tcp", "udp", "icmp", "fragment", "syn", "proto == 60", "tcp.mss >= 0"),

@@ -6,11 +6,11 @@ import pytest
 
 from tests.analysis.support import xdpp
 from xdpp.captures import CapturedFrame, PcapWriter
-from xdpp.compiler.diagnostics import PolicyError
-from xdpp.compiler.reference.frames import encode
-from xdpp.diffing import diff
-from xdpp.errors import XdppError
-from xdpp.explaining import read_packet
+from xdpp.commands.diff import diff
+from xdpp.commands.explain import read_packet
+from xdpp.common.diagnostics import PolicyError
+from xdpp.common.errors import XdppError
+from xdpp.reference.frames import encode
 
 
 @pytest.fixture

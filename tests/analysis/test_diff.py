@@ -3,9 +3,9 @@ from random import Random
 import pytest
 
 from tests.analysis.support import FEED, SAMPLE, TANGLE, diff_of, outcome_of, read
-from xdpp.compiler.analysis import diagrams
-from xdpp.diffing.compare import MOST_OF_A_KIND, compare
-from xdpp.diffing.render import Markdown, Terminal, render
+from xdpp.cli.diff_text import Markdown, Terminal, render
+from xdpp.compiler.equivalence.diff.compare import MOST_OF_A_KIND, compare
+from xdpp.compiler.symbolic import bdd
 
 XMAS = "rule xmas:      drop if tcp.flags has fin|psh|urg\n"
 TOTAL = "rule dns-total: drop if dns over 50000/s\n"
@@ -101,7 +101,7 @@ def test_very_many_changes_are_cut_short_without_hiding_the_other_kind():
 
 
 def test_past_the_budget_the_answer_is_unknown(monkeypatch):
-    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
+    monkeypatch.setattr(bdd, "MOST_NODES", 2**17)
     result = diff_of(f"rule a: drop if {TANGLE}", f"rule b: drop if {TANGLE}")
     assert result.equivalent is None
     assert render(result, Markdown()).startswith("**unknown")
@@ -113,8 +113,8 @@ def test_a_payload_stays_text_in_markdown():
 
 
 def test_garbage_does_not_count_as_a_full_table(monkeypatch):
-    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
-    store, random = diagrams.Diagrams(), Random(1)
+    monkeypatch.setattr(bdd, "MOST_NODES", 2**17)
+    store, random = bdd.Bdd(), Random(1)
     store.add_variables(200)
     for _ in range(2000):  # about three tables' worth of nodes
         wishes = [random.random() < 0.5 for _ in range(200)]

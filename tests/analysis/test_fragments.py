@@ -9,17 +9,17 @@ from hypothesis import strategies as st
 
 from tests.analysis.support import outcome_of, read, warnings_of
 from tests.support.files import EXAMPLES, errors_of
-from xdpp.compiler.analysis.examples import Example
-from xdpp.compiler.diagnostics import Code
-from xdpp.compiler.model.conditions import In
-from xdpp.compiler.model.fields import FRAGMENT
-from xdpp.compiler.model.identity import fingerprint
-from xdpp.compiler.model.packet import Fragment
-from xdpp.compiler.model.policy import Verdict
-from xdpp.compiler.model.printer import format_condition
-from xdpp.compiler.model.ranges import Ranges
+from xdpp.commands.explain import read_packet
+from xdpp.common.diagnostics import Code
 from xdpp.compiler.pipeline import read_policy
-from xdpp.explaining import read_packet
+from xdpp.compiler.symbolic.witness import Witness
+from xdpp.model.conditions import In
+from xdpp.model.fields import FRAGMENT
+from xdpp.model.identity import fingerprint
+from xdpp.model.packet import Fragment
+from xdpp.model.policy import Verdict
+from xdpp.model.printer import format_condition
+from xdpp.model.ranges import Ranges
 
 
 def policy_text(rules):
@@ -99,7 +99,7 @@ def test_it_warns_just_when_trying_every_packet_and_meter_state_finds_one(rules,
     states = [over for size in range(5) for over in combinations(metered, size)]
 
     def openness(packet):
-        passes = [Example(packet, over=s).outcome(policy).verdict is Verdict.PASS for s in states]
+        passes = [Witness(packet, over=s).outcome(policy).verdict is Verdict.PASS for s in states]
         return any(passes) + all(passes)
 
     pairs = ((replace(each, fragment=Fragment.FIRST), each) for each in _PACKETS)

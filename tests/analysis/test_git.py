@@ -8,8 +8,8 @@ import pytest
 
 from tests.analysis.support import xdpp
 from tests.support.files import write_policy as write
-from xdpp.compiler.diagnostics import PolicyError
-from xdpp.diffing import diff
+from xdpp.commands.diff import diff
+from xdpp.common.diagnostics import PolicyError
 
 OLD, NEW = "198.18.0.0/24\n", "198.18.0.0/25\n"
 _SETTINGS = ("user.name=a", "user.email=a@example.org", "protocol.file.allow=always")

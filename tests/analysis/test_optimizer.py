@@ -4,16 +4,16 @@ from random import Random
 import pytest
 
 from tests.analysis.support import FEED, SAMPLE, TANGLE, read
-from xdpp.compiler.analysis import boxes, diagrams
-from xdpp.compiler.analysis.ladder import Ladder
-from xdpp.compiler.analysis.proof import find_fault
-from xdpp.compiler.analysis.space import Space
-from xdpp.compiler.model.conditions import TRUE, Not, conjuncts
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.model.printer import format_rule
+from xdpp.compiler.equivalence.translation_validation import find_fault
 from xdpp.compiler.passes import optimize
-from xdpp.compiler.passes.program import map_conditions
 from xdpp.compiler.passes.proved import proved_program
+from xdpp.compiler.symbolic import bdd, boxes
+from xdpp.compiler.symbolic.reachability import Reachability
+from xdpp.compiler.symbolic.space import Space
+from xdpp.model.conditions import TRUE, Not, conjuncts
+from xdpp.model.prefix import Family
+from xdpp.model.printer import format_rule
+from xdpp.model.program import map_conditions
 
 FAULTS = {
     "loses a test": lambda rules: map_conditions(rules, lambda c: (*conjuncts(c), TRUE)[0]),
@@ -71,7 +71,7 @@ def test_a_rule_may_vanish_only_from_the_other_family():
 
 
 def test_an_unchanged_rule_is_proved_without_diagrams(monkeypatch):
-    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
+    monkeypatch.setattr(bdd, "MOST_NODES", 2**17)
     program = proved_program(read(f"rule a: drop if {TANGLE}"))
     assert program.note.startswith("only partly optimized")
     assert program.rules != optimize.unoptimized(program.policy).rules
@@ -92,21 +92,21 @@ def test_the_index_misses_no_rule(indexed_bits, monkeypatch):
 
     rules = read("".join(f"rule r{n}: drop if {condition(n % 3)}\n" for n in range(150))).rules
     space = Space(rule.condition for rule in rules)
-    ladder = Ladder.of(space, rules)
+    reach = Reachability.of(space, rules)
 
     def scanned(packets):
-        return [n for n, matches in enumerate(ladder.matches) if diagrams.meet(packets, matches)]
+        return [n for n, matches in enumerate(reach.matches) if bdd.meet(packets, matches)]
 
-    for index, packets in enumerate(ladder.matches):
-        assert list(ladder.sharing(index, packets)) == [n for n in scanned(packets) if n > index]
+    for index, packets in enumerate(reach.matches):
+        assert list(reach.sharing(index, packets)) == [n for n in scanned(packets) if n > index]
         if packets.satisfiable():
-            wishes = [random.random() < 0.5 for _ in space.diagrams.variables]
-            point = space.diagrams.point(packets, wishes)
-            assert list(ladder.holding(point.bits)) == scanned(point.cube)
+            wishes = [random.random() < 0.5 for _ in space.bdd.variables]
+            point = space.bdd.point(packets, wishes)
+            assert list(reach.holding(point.bits)) == scanned(point.cube)
 
 
 def test_past_the_budget_the_program_is_unoptimized(monkeypatch):
-    monkeypatch.setattr(diagrams, "MOST_NODES", 2**17)
+    monkeypatch.setattr(bdd, "MOST_NODES", 2**17)
     policy = read(f"rule a: drop if ({TANGLE}) and ttl > 1 and ttl > 2")
     program = proved_program(policy)
     assert "the proof of the optimizer's work ran out of budget" in program.note

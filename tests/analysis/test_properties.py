@@ -7,31 +7,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.analysis.support import outcome_of, read, warnings_of
-from xdpp.compiler.analysis.diagrams import meet
-from xdpp.compiler.analysis.space import Space
-from xdpp.compiler.diagnostics import Code
-from xdpp.compiler.model.conditions import And, In, IsFamily, Not, Or, Payload, map_children
-from xdpp.compiler.model.fields import (
-    DPORT,
-    FRAGMENT,
-    ICMP6_TYPE,
-    ICMP_TYPE,
-    LENGTH,
-    PROTO,
-    TCP_MSS,
-)
-from xdpp.compiler.model.printer import format_packet
-from xdpp.compiler.model.ranges import Ranges
+from xdpp.commands.engines import ReferenceEngine
+from xdpp.commands.explain import read_packet
+from xdpp.commands.verify.frames import random_frame
+from xdpp.commands.verify.packets import random_packet
+from xdpp.commands.verify.timelines import play, random_timeline
+from xdpp.common.diagnostics import Code
+from xdpp.compiler.equivalence.diff.compare import compare
 from xdpp.compiler.passes.proved import proved_program
-from xdpp.compiler.reference.frames import MalformedFrame, decode
-from xdpp.compiler.reference.interpreter import Interpreter
-from xdpp.diffing.compare import compare
-from xdpp.engines import ReferenceEngine
-from xdpp.explaining import read_packet
-from xdpp.testing.aiming import aimed_packet
-from xdpp.testing.dressing import aimed_frame
+from xdpp.compiler.symbolic.bdd import meet
+from xdpp.compiler.symbolic.space import Space
+from xdpp.model.conditions import And, In, IsFamily, Not, Or, Payload, map_children
+from xdpp.model.fields import DPORT, FRAGMENT, ICMP6_TYPE, ICMP_TYPE, LENGTH, PROTO, TCP_MSS
+from xdpp.model.printer import format_packet
+from xdpp.model.ranges import Ranges
+from xdpp.reference.frames import MalformedFrame, decode
+from xdpp.reference.interpreter import Interpreter
 from xdpp.testing.policy_text import PolicyWriter
-from xdpp.testing.sequences import aimed_timeline, play
 
 seeds = st.integers(0, 2**32)
 
@@ -100,7 +92,7 @@ def test_diff_finds_each_change_of_verdict_and_its_examples_really_differ(seed):
         assert change.old.verdict != change.new.verdict
     pairs = {(change.old.rule, change.new.rule) for change in changes}
     for _ in range(200):
-        packet = aimed_packet(random.choice([old, new]), random)
+        packet = random_packet(random.choice([old, new]), random)
         was, now = Interpreter(old).run(packet), Interpreter(new).run(packet)
         assert was.verdict == now.verdict or (was.rule, now.rule) in pairs
 
@@ -114,7 +106,7 @@ def test_equivalent_policies_with_state_agree_over_time(seed):
     result = compare(old, new)
     assert result.complete
     if result.equivalent:
-        steps = aimed_timeline(random.choice([old, new]), random, 60)
+        steps = random_timeline(random.choice([old, new]), random, 60)
         assert verdicts(old, steps) == verdicts(new, steps)
 
 
@@ -147,7 +139,7 @@ def test_every_frame_that_can_be_read_is_in_the_universe(seed):
     packets = []
     for _ in range(60):
         with suppress(MalformedFrame):
-            packets += filter(None, [decode(aimed_frame(policy, random))])
+            packets += filter(None, [decode(random_frame(policy, random))])
     shapes = [shape_of(packet) for packet in packets]
     space = Space(shapes)
     assert shapes

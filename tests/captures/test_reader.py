@@ -21,7 +21,7 @@ from tests.captures.build import (
     section,
 )
 from xdpp.captures import CapturedFrame, CaptureError, read_capture
-from xdpp.compiler.reference.frames import decode
+from xdpp.reference.frames import decode
 
 
 class Trickle(io.RawIOBase):

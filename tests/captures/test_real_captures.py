@@ -5,7 +5,7 @@ import pytest
 from tests.captures.build import read
 from tests.support.files import DATA
 from xdpp.captures import CaptureError
-from xdpp.compiler.reference.frames import decode
+from xdpp.reference.frames import decode
 
 NETLINK = "pp_microsecs_big_endian.pcap"
 # tshark shows where a source route ends; a policy sees the header's own destination.

@@ -12,9 +12,9 @@ import pytest
 import xdpp
 from tests.support.files import DATA, ROOT, needs_data
 from tests.support.network import frame_of
-from xdpp import policies
 from xdpp.captures import CapturedFrame, PcapWriter
-from xdpp.replaying import Replay
+from xdpp.commands import policy as policies
+from xdpp.commands.replay import Replay
 
 EDGE = ROOT / "examples/edge.xdpp"
 QUERY = "udp 198.51.100.7:4000 > 203.0.113.1:53"

@@ -11,14 +11,14 @@ import xdpp
 from tests.support import large
 from tests.support.files import ROOT, policy_of
 from tests.support.golden import assert_golden
-from xdpp import policies
-from xdpp.compiler.model.identity import fingerprint
+from xdpp.artifact.build import Build
+from xdpp.commands import policy as policies
+from xdpp.compiler.backends.xdp import capacity
+from xdpp.compiler.backends.xdp.clang import compile_c
+from xdpp.compiler.backends.xdp.emit import fixed_headers, translate
+from xdpp.compiler.backends.xdp.functions import deepest_stack, functions_of
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.compiler.xdp import capacity
-from xdpp.compiler.xdp.clang import compile_c
-from xdpp.compiler.xdp.emit import fixed_headers, translate
-from xdpp.compiler.xdp.functions import deepest_stack, functions_of
-from xdpp.runtime.build import Build
+from xdpp.model.identity import fingerprint
 
 
 def c_of(text):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.support.files import EXAMPLES, ROOT, checked, errors_of
 from tests.support.golden import assert_golden
 from tests.support.properties import assert_result_or_diagnostic
-from xdpp.compiler.diagnostics import Code
+from xdpp.common.diagnostics import Code
 from xdpp.testing.policy_text import PolicyWriter
 
 PACKET = "udp 192.0.2.7:9 > 192.0.2.1:53"

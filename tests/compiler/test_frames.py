@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.files import policy_of
-from xdpp.compiler.model.printer import format_packet
-from xdpp.compiler.reference.frames import decode, encode
-from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.explaining import read_packet
-from xdpp.testing.aiming import aimed_packet
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.explain import read_packet
+from xdpp.commands.verify.packets import random_packet
+from xdpp.model.printer import format_packet
+from xdpp.reference.frames import decode, encode
 from xdpp.testing.policy_text import policies
 
 POLICY = """
@@ -131,7 +131,7 @@ def test_each_frame_goes_to_its_rule(engine):
 @given(policies(), st.integers())
 def test_a_packet_survives_encoding_and_printing(text, seed):
     policy, random = policy_of(text), Random(seed)
-    for packet in (aimed_packet(policy, random) for _ in range(10)):
+    for packet in (random_packet(policy, random) for _ in range(10)):
         assert decode(encode(packet)) == packet
         assert read_packet(format_packet(packet)) == packet
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.files import EXAMPLES, checked, policy_of
 from tests.support.network import frame_of
-from xdpp import policies
-from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.commands import policy as policies
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
 
 TCP4 = "tcp 192.0.2.7:4000 > 203.0.113.1:80"
 UDP4 = "udp 192.0.2.7:4000 > 203.0.113.1:53"

@@ -14,12 +14,12 @@ from tests.support.properties import (
     optimized_engine,
     optimizer_keeps_meaning,
 )
-from xdpp.compiler.model.conditions import In, Not, map_children
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.model.printer import format_rule
+from xdpp.commands.engines import ReferenceEngine
 from xdpp.compiler.passes import optimize
-from xdpp.compiler.passes.program import map_conditions
-from xdpp.engines import ReferenceEngine
+from xdpp.model.conditions import In, Not, map_children
+from xdpp.model.prefix import Family
+from xdpp.model.printer import format_rule
+from xdpp.model.program import map_conditions
 from xdpp.testing.policy_text import PolicyWriter, policies
 
 BIG = "set big = { " + " ".join(f"10.0.{n}.1" for n in range(20)) + " }\n"

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xdpp.compiler.model.conditions import flag_patterns
-from xdpp.compiler.model.ranges import Ranges
+from xdpp.model.conditions import flag_patterns
+from xdpp.model.ranges import Ranges
 
 spans = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 8)), max_size=6)
 # Around the point where int64 gives way to Python's integers, and far beyond it.

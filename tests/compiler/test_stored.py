@@ -8,8 +8,8 @@ from hypothesis import given, settings
 
 from tests.support.files import unreviewed
 from tests.support.golden import assert_golden
-from xdpp.compiler.model.printer import format_rule
-from xdpp.compiler.model.stored import dump_policy, load_policy
+from xdpp.artifact.stored_policy import dump_policy, load_policy
+from xdpp.model.printer import format_rule
 from xdpp.testing.policy_text import policies
 
 EVERY_KIND = """

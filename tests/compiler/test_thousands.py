@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.files import checked, errors_of
-from xdpp.compiler.diagnostics import Code, PolicyError
+from xdpp.common.diagnostics import Code, PolicyError
 from xdpp.compiler.formatter.layout import format_policy
 from xdpp.compiler.front.source import Source
 

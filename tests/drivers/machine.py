@@ -13,7 +13,7 @@ from tests.support.files import ROOT
 from tests.support.network import CLIENT_MAC, HOST4, HOST6, HOST_MAC, Machine, wait_until
 from tests.support.qemu import Image
 from xdpp import api
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
 
 KERNEL = ROOT / ".cache/linux-6.12"
 NICS = {  # in the order in which the guest finds them

@@ -4,7 +4,7 @@ import struct
 
 from tests.drivers.machine import PEER4, PEER6, SERVICE4, SERVICE6
 from tests.support.network import HOST4, HOST6, HOST_MAC, endpoint, frame_of
-from xdpp.compiler.reference.frames import checksum
+from xdpp.reference.frames import checksum
 
 BLOCK = "rule block: drop if src in 198.18.9.0/24"
 COOKIES = "rule web: syncookie always if tcp and dport == 80"

@@ -30,7 +30,7 @@ from tests.drivers.support import (
 )
 from tests.support.files import policy_of
 from tests.support.network import HOST4, HOST6, endpoint
-from xdpp.engines import ReferenceEngine
+from xdpp.commands.engines import ReferenceEngine
 
 pytestmark = pytest.mark.kernel
 

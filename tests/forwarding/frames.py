@@ -3,7 +3,7 @@
 import struct
 
 from tests.support.network import frame_of
-from xdpp.compiler.reference.frames import checksum
+from xdpp.reference.frames import checksum
 
 _ETHERNET = 14
 

@@ -10,7 +10,7 @@ from tests.forwarding.frames import too_big
 from tests.support.files import policy_of
 from tests.support.network import endpoint, frame_of
 from tests.support.properties import kernel_equals_reference, kernel_equals_reference_over_time
-from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
 from xdpp.testing.policy_text import PolicyWriter, policies
 
 pytestmark = pytest.mark.kernel

@@ -10,18 +10,18 @@ import xdpp
 from tests.support.files import checked, errors_of, policy_of
 from tests.support.network import frame_of
 from tests.support.properties import optimizer_keeps_meaning
+from xdpp.artifact.stored_policy import dump_policy, load_policy
+from xdpp.cli.diff_text import Terminal, render
+from xdpp.commands.engines import ReferenceEngine
+from xdpp.compiler.backends.xdp.capacity import check_source
+from xdpp.compiler.backends.xdp.emit import translate
 from xdpp.compiler.build import fallback_files
+from xdpp.compiler.equivalence.diff.compare import compare
 from xdpp.compiler.formatter.layout import format_policy
 from xdpp.compiler.front.source import Source
-from xdpp.compiler.model.printer import format_rule
-from xdpp.compiler.model.spreading import NO_BACKEND, SLOTS, maglev_table, table_without
-from xdpp.compiler.model.stored import dump_policy, load_policy
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.compiler.xdp.capacity import check_source
-from xdpp.compiler.xdp.emit import translate
-from xdpp.diffing.compare import compare
-from xdpp.diffing.render import Terminal, render
-from xdpp.engines import ReferenceEngine
+from xdpp.model.printer import format_rule
+from xdpp.model.spreading import NO_BACKEND, SLOTS, maglev_table, table_without
 from xdpp.testing.policy_text import PolicyWriter
 
 SETS = "set web = { 203.0.113.11-203.0.113.14 }\nset other = { 203.0.113.11 }\n"

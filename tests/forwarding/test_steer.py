@@ -12,8 +12,8 @@ import pytest
 import xdpp
 from tests.support.files import policy_of
 from tests.support.network import HOST4, Machine, Network, frame_of, wait_until
-from xdpp.engines import ReferenceEngine
-from xdpp.runtime.bpf.handles import Link, Program
+from xdpp.commands.engines import ReferenceEngine
+from xdpp.runtime.linux.bpf.handles import Link, Program
 
 pytestmark = pytest.mark.kernel
 

@@ -8,9 +8,9 @@ import atheris
 import numpy  # noqa: F401  (imported first, so that it is not instrumented)
 
 with atheris.instrument_imports(include=["xdpp"]):
-    from xdpp.compiler.diagnostics import PolicyError, Reporter, Span
-    from xdpp.compiler.lists.reader import locate, read_list
-    from xdpp.compiler.lists.request import Filter, ListRequest
+    from xdpp.common.diagnostics import PolicyError, Reporter, Span
+    from xdpp.lists.reader import locate, read_list
+    from xdpp.lists.request import Filter, ListRequest
 
 CLAUSE = Span("policy.xdpp", 1)
 FIELDS = [None, None, None, None, 1, 2, "address", "cidr"]

@@ -7,9 +7,9 @@ from random import Random
 
 from tests.support.files import policy_of
 from tests.support.network import frame_of
-from xdpp.compiler.model.policy import MALFORMED, Verdict
-from xdpp.engines import BEFORE_RAW, IptablesEngine, ReferenceEngine
-from xdpp.testing.dressing import aimed_frame
+from xdpp.commands.engines import BEFORE_RAW, IptablesEngine, ReferenceEngine
+from xdpp.commands.verify.frames import random_frame
+from xdpp.model.policy import MALFORMED, Verdict
 
 VARIANTS = ["nft", "legacy"]
 
@@ -25,7 +25,7 @@ def assert_agrees(policy, variant, seed, count=300):
     while (exact := exact_part(policy, engine)).rules != policy.rules:
         policy, engine = exact, IptablesEngine(exact, variant)
     random = Random(seed)
-    return assert_same(policy, engine, (aimed_frame(policy, random) for _ in range(count)))
+    return assert_same(policy, engine, (random_frame(policy, random) for _ in range(count)))
 
 
 def assert_same(policy, engine, frames):

@@ -13,10 +13,10 @@ import xdpp
 from tests.iptables.support import flooding, saved
 from tests.support.files import DATA, needs_data
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of, wait_until
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.reference.frames import checksum
-from xdpp.runtime.iptables import install
-from xdpp.runtime.iptables.tools import Iptables
+from xdpp.model.prefix import Family
+from xdpp.reference.frames import checksum
+from xdpp.runtime.datapaths.iptables import install
+from xdpp.runtime.linux.xtables import Iptables
 
 pytestmark = pytest.mark.kernel
 

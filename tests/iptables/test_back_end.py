@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from tests.support.files import policy_of
-from xdpp.compiler.iptables import rules
-from xdpp.compiler.iptables.emit import translate
-from xdpp.compiler.iptables.summary import format_fallback
+from xdpp.artifact.fidelity import format_fallback
+from xdpp.compiler.backends.iptables import rules
+from xdpp.compiler.backends.iptables.emit import translate
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.testing.policy_text import PolicyWriter
 

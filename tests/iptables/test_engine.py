@@ -12,9 +12,9 @@ from tests.support.files import policy_of
 from tests.support.network import frame_of
 from tests.support.properties import assert_same_over_time
 from xdpp.captures import CapturedFrame, PcapWriter
-from xdpp.compiler.iptables import conditions, headers, rules
-from xdpp.compiler.iptables.bytecode import Place
-from xdpp.engines import BEFORE_RAW, IptablesEngine, XdpEngine
+from xdpp.commands.engines import BEFORE_RAW, IptablesEngine, XdpEngine
+from xdpp.compiler.backends.iptables import conditions, headers, rules
+from xdpp.compiler.backends.iptables.bytecode import Place
 from xdpp.testing.policy_text import PolicyWriter, policies
 
 pytestmark = pytest.mark.kernel

@@ -8,10 +8,10 @@ from tests.compiler.test_frames import UDP, extension, fragment, ipv4, ipv6
 from tests.iptables.test_engine import V4, V6, extended
 from tests.support.files import unreviewed
 from tests.support.network import frame_of
+from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
+from xdpp.commands.policy import build_program
+from xdpp.compiler.backends.xdp import classifier
 from xdpp.compiler.passes.optimize import optimize, unoptimized
-from xdpp.compiler.xdp import classifier
-from xdpp.engines import IptablesEngine, ReferenceEngine, XdpEngine
-from xdpp.policies import build_program
 
 pytestmark = pytest.mark.kernel
 

@@ -9,8 +9,8 @@ import pytest
 import xdpp
 from tests.iptables.support import flooding, saved
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of
-from xdpp.runtime.bpf.objects import VerifierError
-from xdpp.runtime.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.linux.bpf.objects import VerifierError
 
 pytestmark = pytest.mark.kernel
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.iptables.support import deciders, engine_of
 from tests.support.network import frame_of
-from xdpp.compiler.model.prefix import parse_range
-from xdpp.compiler.model.units import SECOND
+from xdpp.model.prefix import parse_range
+from xdpp.model.units import SECOND
 
 pytestmark = pytest.mark.kernel
 

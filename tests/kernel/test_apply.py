@@ -10,8 +10,8 @@ import xdpp
 from bench.harness import load
 from tests.support.files import DATA, needs_data
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of, wait_until
-from xdpp.runtime.bpf.handles import Link, attached_programs
-from xdpp.runtime.xdp import attach
+from xdpp.runtime.datapaths.xdp import attach
+from xdpp.runtime.linux.bpf.handles import Link, attached_programs
 
 pytestmark = pytest.mark.kernel
 

@@ -5,8 +5,8 @@ import pytest
 from tests.compiler.test_frames import UDP, extension, fragment, ipv4, ipv6
 from tests.support.files import policy_of
 from tests.support.network import frame_of, wait_until
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.engines import IptablesEngine, ReferenceEngine, XdpEngine
+from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
+from xdpp.model.prefix import Family, Prefix
 
 TO4, TO6 = "203.0.113.1", "2001:db8::1"
 

@@ -15,11 +15,11 @@ from tests.support.properties import (
     kernel_equals_reference,
     kernel_equals_reference_over_time,
 )
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.policy import build_program
+from xdpp.compiler.backends.xdp import classifier
+from xdpp.compiler.backends.xdp.emit import translate
 from xdpp.compiler.passes.optimize import unoptimized
-from xdpp.compiler.xdp import classifier
-from xdpp.compiler.xdp.emit import translate
-from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.policies import build_program
 from xdpp.testing.policy_text import policies
 from xdpp.testing.rule_lists import rule_lists
 
@@ -108,7 +108,7 @@ def test_a_field_with_more_lines_than_16_bits_can_number():
     )
     program = unoptimized(policy)
     assert any(
-        f.vectors.is_wide for each in translate(program).needs.classifiers for f in each.fields
+        f.vectors.is_wide for each in translate(program).unit.classifiers for f in each.fields
     )
     assert_same_on_frames(policy, XdpEngine(build_program(program)), seed=1, count=100)
 

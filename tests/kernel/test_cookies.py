@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, endpoint, frame_of, wait_until
-from xdpp.compiler.model.names import ACK, SYN
-from xdpp.compiler.reference.frames import checksum, decode
-from xdpp.runtime.interfaces import find_interface
-from xdpp.runtime.xdp.status import running_on
+from xdpp.model.names import ACK, SYN
+from xdpp.reference.frames import checksum, decode
+from xdpp.runtime.datapaths.xdp.filter import running_on
+from xdpp.runtime.linux.interfaces import find_interface
 
 pytestmark = pytest.mark.kernel
 

@@ -13,11 +13,11 @@ import xdpp
 from tests.support.doctoring import PLAIN, build_of, examined, install, levels, problems
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, HOST4, HOST_MAC, wait_until
-from xdpp.compiler.model.merging import affected_rules
-from xdpp.runtime.interfaces import find_interface
-from xdpp.runtime.iptables.devices import devices_of
-from xdpp.runtime.xdp.instance import Instance
-from xdpp.runtime.xdp.refusals import refusal
+from xdpp.model.merging import affected_rules
+from xdpp.runtime.datapaths.iptables.devices import devices_of
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.refusals import refusal
+from xdpp.runtime.linux.interfaces import find_interface
 
 pytestmark = pytest.mark.kernel
 

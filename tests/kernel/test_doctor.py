@@ -26,15 +26,15 @@ from tests.support.doctoring import (
 from tests.support.network import HOST4, HOST6
 from xdpp import api
 from xdpp.cli import cli
-from xdpp.runtime import netlink
-from xdpp.runtime.bpf import library
-from xdpp.runtime.bpf.features import PASS_EVERYTHING
-from xdpp.runtime.bpf.handles import Link, Program
-from xdpp.runtime.bpf.library import ffi, libbpf
 from xdpp.runtime.doctor import examine, links
 from xdpp.runtime.doctor import host as host_checks
 from xdpp.runtime.doctor.findings import Case
-from xdpp.runtime.interfaces import Device, Interface
+from xdpp.runtime.linux import netlink
+from xdpp.runtime.linux.bpf import library
+from xdpp.runtime.linux.bpf.features import PASS_EVERYTHING
+from xdpp.runtime.linux.bpf.handles import Link, Program
+from xdpp.runtime.linux.bpf.library import ffi, libbpf
+from xdpp.runtime.linux.interfaces import Device, Interface
 
 pytestmark = pytest.mark.kernel
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.doctoring import build_of, install, levels, problems, suggested
 from tests.support.network import HOST4, frame_of, wait_until
-from xdpp.runtime.xdp.sandbox import Sandbox
+from xdpp.runtime.datapaths.xdp.sandbox import Sandbox
 
 pytestmark = pytest.mark.kernel
 

@@ -10,25 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.doctoring import (
-    PLAIN,
-    build_of,
-    install,
-    problems,
-    serve,
-    talks,
-)
+from tests.support.doctoring import PLAIN, build_of, install, problems, serve, talks
 from tests.support.files import ROOT
 from tests.support.network import CLIENTS4, HOST4
 from xdpp import api
-from xdpp.compiler.xdp.clang import find_clang
-from xdpp.errors import XdppError
-from xdpp.runtime import changes
-from xdpp.runtime.bpf.features import PASS_EVERYTHING
-from xdpp.runtime.bpf.handles import Link, Program
-from xdpp.runtime.build import MANIFEST, seal
+from xdpp.artifact.build import MANIFEST, seal
+from xdpp.common.errors import XdppError
+from xdpp.compiler.backends.xdp.clang import find_clang
 from xdpp.runtime.doctor import examine
-from xdpp.runtime.iptables.tools import find_tool
+from xdpp.runtime.lifecycle import changes
+from xdpp.runtime.linux.bpf.features import PASS_EVERYTHING
+from xdpp.runtime.linux.bpf.handles import Link, Program
+from xdpp.runtime.linux.xtables import find_tool
 
 pytestmark = pytest.mark.kernel
 

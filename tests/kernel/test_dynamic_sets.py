@@ -12,10 +12,10 @@ import xdpp
 from tests.kernel.test_meters import on_two_cpus
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of, wait_until
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.compiler.model.units import SECOND
-from xdpp.compiler.reference.frames import checksum
-from xdpp.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.model.prefix import Family, Prefix
+from xdpp.model.units import SECOND
+from xdpp.reference.frames import checksum
 
 pytestmark = pytest.mark.kernel
 

@@ -20,8 +20,8 @@ from tests.kernel.test_cookies import (
 )
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, endpoint, frame_of, wait_until
+from xdpp.commands.policy import build_program
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.policies import build_program
 
 pytestmark = pytest.mark.kernel
 

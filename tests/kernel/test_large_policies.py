@@ -8,9 +8,9 @@ from tests.support import large
 from tests.support.files import EXAMPLES, policy_of, unreviewed
 from tests.support.network import frame_of
 from tests.support.properties import assert_same_on_frames, assert_same_over_time
-from xdpp import policies
-from xdpp.compiler.model.prefix import Family
-from xdpp.engines import XdpEngine
+from xdpp.commands import policy as policies
+from xdpp.commands.engines import XdpEngine
+from xdpp.model.prefix import Family
 
 pytestmark = pytest.mark.kernel
 

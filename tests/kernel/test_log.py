@@ -10,9 +10,9 @@ import xdpp
 from bench.subjects import load_policy
 from tests.support.files import policy_of
 from tests.support.network import HOST4, HOST6, frame_of, wait_until
-from xdpp.compiler.model.units import SECOND
-from xdpp.engines import XdpEngine
-from xdpp.runtime.xdp.counters import read_counters
+from xdpp.commands.engines import XdpEngine
+from xdpp.model.units import SECOND
+from xdpp.runtime.datapaths.xdp.counters import read_counters
 
 pytestmark = pytest.mark.kernel
 

@@ -14,10 +14,10 @@ from bench.harness import Feeder, Subject
 from bench.subjects import load_policy
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, HOST4, drain, frame_of, wait_until
-from xdpp.compiler.model.prefix import Family
-from xdpp.compiler.model.units import SECOND
-from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.runtime.xdp.counters import read_counters
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.model.prefix import Family
+from xdpp.model.units import SECOND
+from xdpp.runtime.datapaths.xdp.counters import read_counters
 
 pytestmark = pytest.mark.kernel
 

@@ -13,7 +13,7 @@ from tests.support.properties import (
     kernel_equals_reference_over_time,
 )
 from tests.support.splits import split_kernel_equals_reference
-from xdpp.engines import XdpEngine
+from xdpp.commands.engines import XdpEngine
 from xdpp.testing.policy_text import PolicyWriter, policies
 
 pytestmark = pytest.mark.kernel

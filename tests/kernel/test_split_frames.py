@@ -7,10 +7,10 @@ import pytest
 from tests.kernel.test_cookies import ALWAYS, ANSWERED, BOTH_FAMILIES, dressed, listen, live_on
 from tests.support.files import policy_of
 from tests.support.network import HOST4, HOST6, endpoint, frame_of
-from xdpp.compiler.xdp.clang import compile_c
-from xdpp.compiler.xdp.emit import fixed_headers
-from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.runtime.bpf.objects import load_object
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.compiler.backends.xdp.clang import compile_c
+from xdpp.compiler.backends.xdp.emit import fixed_headers
+from xdpp.runtime.linux.bpf.objects import load_object
 
 pytestmark = pytest.mark.kernel
 

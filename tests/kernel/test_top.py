@@ -24,10 +24,10 @@ from rich.console import Console
 
 from tests.support.network import HOST4, HOST6, wait_until
 from xdpp import api
-from xdpp.runtime.live import Events
-from xdpp.runtime.results import RuleStatus, SetStatus, Status
-from xdpp.top.sampling import RuleRate, Sample, Sampler
-from xdpp.top.view import View
+from xdpp.commands.top.sampling import RuleRate, Sample, Sampler
+from xdpp.commands.top.view import View
+from xdpp.runtime.datapaths.results import RuleStatus, SetStatus, Status
+from xdpp.runtime.lifecycle.live import Events
 
 pytestmark = pytest.mark.kernel
 BOTH_MODES = pytest.mark.parametrize("mode", ["native", "iptables"])

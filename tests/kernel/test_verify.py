@@ -8,9 +8,9 @@ from tests.cli.test_commands import run
 from tests.kernel.test_planted_faults import plant
 from tests.support import large
 from tests.support.files import EXAMPLES, policy_of
+from xdpp.commands.verify.run import Budget, verify
 from xdpp.compiler import build
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.verifying.run import Budget, verify
 
 pytestmark = pytest.mark.kernel
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from xdpp.compiler.diagnostics import PolicyError, Reporter, Span
-from xdpp.compiler.lists.reader import read_list
-from xdpp.compiler.lists.request import Filter, ListRequest
+from xdpp.common.diagnostics import PolicyError, Reporter, Span
+from xdpp.lists.reader import read_list
+from xdpp.lists.request import Filter, ListRequest
 
 FORMATS = Path(__file__).parent / "formats"
 CLAUSE = Span("policy.xdpp", 3, 9, 11, 'set s = file "feed"')

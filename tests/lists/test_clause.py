@@ -2,9 +2,9 @@ import pytest
 
 from tests.lists.support import FORMATS, prefixes, read, refusal, request, stream
 from tests.lists.test_shapes import spelled
-from xdpp.compiler.diagnostics import Code
-from xdpp.compiler.lists.reader import locate
-from xdpp.compiler.model.prefix import parse_address
+from xdpp.common.diagnostics import Code
+from xdpp.lists.reader import locate
+from xdpp.model.prefix import parse_address
 
 TABLE = spelled(
     "Netz;Ort;Wert;Tag\nA;Köln;0,5;2026-01-05\nB;Bonn;10;2026-02-01\nC;Bonn;;2025-12-31"

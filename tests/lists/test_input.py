@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.lists.support import FORMATS, outcome, prefixes, read, refusal
-from xdpp.compiler import limits
-from xdpp.compiler.diagnostics import Code
-from xdpp.compiler.lists import lines, text
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code
+from xdpp.lists import lines, text
 
 PACKED = gzip.compress(b"192.0.2.1\n" * 100)
 HOSTS = [f"10.0.{number // 100}.{number % 100 * 2}" for number in range(1000)]

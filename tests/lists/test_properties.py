@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.lists.support import FORMATS, outcome, read
-from xdpp.compiler.diagnostics import Diagnostic
-from xdpp.compiler.lists.fast import FastPath
-from xdpp.compiler.lists.lines import Block
-from xdpp.compiler.lists.request import AddressList
+from xdpp.common.diagnostics import Diagnostic
+from xdpp.lists.fast import FastPath
+from xdpp.lists.lines import Block
+from xdpp.lists.request import AddressList
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.lists.support import CLAUSE, FORMATS, prefixes, read, refusal
 from tests.support.files import DATA
-from xdpp.compiler.diagnostics import Code
+from xdpp.common.diagnostics import Code
 
 EXPECTED = "192.0.2.8/29 198.51.100.0/24 203.0.113.77"
 CLAUSES = {

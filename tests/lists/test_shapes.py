@@ -1,11 +1,11 @@
-"""Feeds that differ from the samples in their details. A, B and C stand for the entries below."""
+"""Origins that differ from the samples in their details. A, B and C stand for the entries below."""
 
 import re
 
 import pytest
 
 from tests.lists.support import prefixes, refusal
-from xdpp.compiler.diagnostics import Code
+from xdpp.common.diagnostics import Code
 
 STAND_INS = {"A": "192.0.2.8/29", "B": "203.0.113.77", "C": "2001:db8::/32", "X": "192.0.2.200"}
 

@@ -6,10 +6,10 @@ from tests.forwarding.frames import too_big
 from tests.support import large
 from tests.support.files import policy_of
 from tests.support.network import frame_of
+from xdpp.commands.engines import ReferenceEngine
+from xdpp.commands.policy import build_program
+from xdpp.commands.verify.frames import random_frame
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.engines import ReferenceEngine
-from xdpp.policies import build_program
-from xdpp.testing.dressing import aimed_frame
 
 POLICY = """
 set web = { 203.0.113.11, 2001:db8:1::11 }
@@ -42,7 +42,7 @@ FRAMES = [
 
 def case_for(text, *, is_live):
     policy, random = policy_of(text), Random(1)
-    frames = FRAMES + [f for f in (aimed_frame(policy, random) for _ in range(30)) if len(f) >= 14]
+    frames = FRAMES + [f for f in (random_frame(policy, random) for _ in range(30)) if len(f) >= 14]
     outcomes = map(ReferenceEngine(policy).run, frames)
     case = "choose_targets", build_program(optimize(policy)).files, frames, is_live
     return case, [[each.verdict.value, each.rule, each.target] for each in outcomes]

@@ -14,17 +14,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 import xdpp
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.runtime.build import Build
-from xdpp.runtime.interfaces import find_interface
-from xdpp.runtime.iptables import sandbox as raw_table
-from xdpp.runtime.iptables.tools import Iptables
-from xdpp.runtime.system import NetworkNamespace
-from xdpp.runtime.xdp.guard import Guard
-from xdpp.runtime.xdp.instance import Instance
-from xdpp.runtime.xdp.sandbox import Sandbox
-from xdpp.runtime.xdp.sets import LiveSet
-from xdpp.runtime.xdp.status import running_on
+from xdpp.artifact.build import Build
+from xdpp.model.prefix import Family, Prefix
+from xdpp.runtime.datapaths.iptables import sandbox as raw_table
+from xdpp.runtime.datapaths.xdp.filter import running_on
+from xdpp.runtime.datapaths.xdp.guard import Guard
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.sandbox import Sandbox
+from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.linux.interfaces import find_interface
+from xdpp.runtime.linux.system import NetworkNamespace
+from xdpp.runtime.linux.xtables import Iptables
 
 libc = ctypes.CDLL(None)
 

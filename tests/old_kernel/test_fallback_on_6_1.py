@@ -10,13 +10,13 @@ from tests.kernel.test_classic_faults import addressed
 from tests.old_kernel.machine import run_cases
 from tests.support.files import ROOT, policy_of
 from tests.support.network import frame_of
-from xdpp import policies
+from xdpp.artifact.build import seal
+from xdpp.commands import policy as policies
+from xdpp.commands.engines import ReferenceEngine
+from xdpp.commands.verify.frames import random_frame
 from xdpp.compiler.build import fallback_files
-from xdpp.compiler.iptables.delivery import NOT_IP, as_received, has_test_addresses
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.engines import ReferenceEngine
-from xdpp.runtime.build import seal
-from xdpp.testing.dressing import aimed_frame
+from xdpp.runtime.datapaths.iptables.delivery import NOT_IP, as_received, has_test_addresses
 
 pytestmark = pytest.mark.kernel
 
@@ -38,7 +38,7 @@ def test_both_variants_agree_with_the_reference_and_cover_vlan_devices(tmp_path)
     policy, random = policy_of(EXACT), Random(1)
     # The data of a later fragment, which iptables-nft on this kernel would take for ports.
     later = [ipv4(17, UDP, fragment=185), ipv6(44, fragment(17, 185 << 3) + UDP)]
-    frames = [*map(addressed, later), *(aimed_frame(policy, random) for _ in range(150))]
+    frames = [*map(addressed, later), *(random_frame(policy, random) for _ in range(150))]
     received = map(as_received, filter(has_test_addresses, frames))
     frames = [frame for frame in received if frame and frame is not NOT_IP]
     listed = frame_of("udp 198.51.100.200:4000 > 203.0.113.1:53")

@@ -15,15 +15,15 @@ from tests.old_kernel.machine import run_cases
 from tests.support import large
 from tests.support.files import EXAMPLES, policy_of, unreviewed
 from tests.support.network import frame_of
-from xdpp import policies
-from xdpp.compiler.model.packet import Packet
-from xdpp.compiler.model.policy import Wait
+from xdpp.commands import policy as policies
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.verify.frames import random_frame
+from xdpp.commands.verify.timelines import play, random_timeline
 from xdpp.compiler.passes.optimize import optimize
-from xdpp.compiler.reference.frames import encode
-from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.testing.dressing import aimed_frame
+from xdpp.model.packet import Packet
+from xdpp.model.policy import Wait
+from xdpp.reference.frames import encode
 from xdpp.testing.policy_text import PolicyWriter
-from xdpp.testing.sequences import aimed_timeline, play
 
 pytestmark = pytest.mark.kernel
 
@@ -65,7 +65,7 @@ def policies_for(is_old_clang):
 def case_for(policy):
     """What the guest runs, and the outcomes that it must get."""
     random, reference = Random(1), ReferenceEngine(policy)
-    timeline = aimed_timeline(policy, random, bursts=15)
+    timeline = random_timeline(policy, random, bursts=15)
     expected, steps = play(reference, timeline), []
     for step in timeline:
         if isinstance(step, Packet):
@@ -74,7 +74,7 @@ def case_for(policy):
             steps.append(("wait", step.duration))
         else:
             steps.append(("add", step.set_name, step.prefixes, step.duration))
-    for frame in (aimed_frame(policy, random) for _ in range(30)):
+    for frame in (random_frame(policy, random) for _ in range(30)):
         if len(frame) >= 14:
             steps += [("frame", frame, False), ("wait", 1000)]
             expected.append(reference.run(frame))

@@ -8,7 +8,7 @@ import pytest
 import xdpp
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, wait_until
 from tests.support.operating import NEW, OLD, THIRD, blocking
-from xdpp.runtime import modes
+from xdpp.runtime.lifecycle import modes
 
 pytestmark = pytest.mark.kernel
 

@@ -15,9 +15,9 @@ import pytest
 import xdpp
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame_of, wait_until
 from tests.support.operating import NEW, OLD, blocking
-from xdpp.runtime import journal
-from xdpp.runtime.bpf.handles import Link, Map, Program
-from xdpp.runtime.bpf.library import ffi, libbpf
+from xdpp.runtime.lifecycle import journal
+from xdpp.runtime.linux.bpf.handles import Link, Map, Program
+from xdpp.runtime.linux.bpf.library import ffi, libbpf
 from xdpp.runtime.state import history
 
 pytestmark = pytest.mark.kernel

@@ -9,8 +9,8 @@ import pytest
 
 from tests.kernel.test_dynamic_sets import udp_from
 from tests.support.network import wait_until
-from xdpp.errors import XdppError
-from xdpp.runtime.iptables.install import Installation
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.iptables.install import Installation
 
 pytestmark = pytest.mark.kernel
 

@@ -33,7 +33,7 @@ def test_a_dry_run_asks_the_kernel_and_changes_nothing(host, mode):
 
 
 def test_a_dry_run_meets_the_verifier(host, tmp_path):
-    from xdpp.runtime.build import MANIFEST, Build, seal
+    from xdpp.artifact.build import MANIFEST, Build, seal
 
     build = Build.read(host.build(OLD))
     files = {name: content for name, content in build.files.items() if name != MANIFEST}

@@ -18,11 +18,11 @@ from hypothesis.stateful import (
 import xdpp
 from tests.kernel.test_dynamic_sets import udp_from
 from tests.support.network import wait_until
-from xdpp.compiler.model.prefix import Family, Prefix
-from xdpp.compiler.model.units import SECOND
-from xdpp.runtime import changes, live
-from xdpp.runtime.interfaces import find_interface
-from xdpp.runtime.set_edits import edit_set
+from xdpp.model.prefix import Family, Prefix
+from xdpp.model.units import SECOND
+from xdpp.runtime.lifecycle import changes, live
+from xdpp.runtime.lifecycle.set_edits import edit_set
+from xdpp.runtime.linux.interfaces import find_interface
 from xdpp.runtime.state import entries
 
 pytestmark = pytest.mark.kernel

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, Machine
 from xdpp import api
-from xdpp.errors import XdppError
-from xdpp.runtime import changes
+from xdpp.common.errors import XdppError
 from xdpp.runtime.doctor import examine
+from xdpp.runtime.lifecycle import changes
 
 PLAIN = "rule telnet: drop if tcp and dport == 23"
 GUEST4, GUEST6 = "192.0.2.2", "2001:db8:2::2"

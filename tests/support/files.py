@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from xdpp.compiler.diagnostics import PolicyError
+from xdpp.common.diagnostics import PolicyError
 from xdpp.compiler.front.source import Files
 from xdpp.compiler.pipeline import check_policy, read_policy
 

@@ -8,9 +8,9 @@ import time
 from contextlib import ExitStack
 
 import xdpp
-from xdpp.compiler.reference.frames import checksum, encode
-from xdpp.explaining import read_packet
-from xdpp.runtime.system import NetworkNamespace
+from xdpp.commands.explain import read_packet
+from xdpp.reference.frames import checksum, encode
+from xdpp.runtime.linux.system import NetworkNamespace
 
 HOST4, HOST6 = "203.0.113.1", "2001:db8:1::1"
 CLIENTS4 = [f"198.51.100.{number}" for number in range(1, 7)]

@@ -8,7 +8,7 @@ from pathlib import Path
 import xdpp
 from bench.harness import on_one_core
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, HOST_MAC
-from xdpp.runtime.bpf.handles import attached_programs
+from xdpp.runtime.linux.bpf.handles import attached_programs
 
 _PORT = 7000
 

@@ -4,14 +4,14 @@ import re
 from random import Random
 
 from tests.support.files import MemoryFiles, policy_of
-from xdpp.compiler.diagnostics import PolicyError
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.policy import build_program
+from xdpp.commands.verify.frames import random_frame
+from xdpp.commands.verify.timelines import play, random_timeline
+from xdpp.common.diagnostics import PolicyError
+from xdpp.compiler.backends.xdp.emit import translate
 from xdpp.compiler.passes import optimize
 from xdpp.compiler.pipeline import read_policy
-from xdpp.compiler.xdp.emit import translate
-from xdpp.engines import ReferenceEngine, XdpEngine
-from xdpp.policies import build_program
-from xdpp.testing.dressing import aimed_frame
-from xdpp.testing.sequences import aimed_timeline, play
 
 
 def assert_result_or_diagnostic(text):
@@ -31,13 +31,13 @@ def assert_result_or_diagnostic(text):
 def assert_same_on_frames(policy, engine, seed, count=300):
     reference, random = ReferenceEngine(policy), Random(seed)
     for _ in range(count):
-        frame = aimed_frame(policy, random)
+        frame = random_frame(policy, random)
         assert engine.run(frame) == reference.run(frame), frame[:200].hex()
     assert engine.counters() == reference.counters()
 
 
 def assert_same_over_time(policy, engine, seed, bursts=100):
-    reference, steps = ReferenceEngine(policy), aimed_timeline(policy, Random(seed), bursts)
+    reference, steps = ReferenceEngine(policy), random_timeline(policy, Random(seed), bursts)
     for number, step in enumerate(steps):
         assert play(engine, [step]) == play(reference, [step]), f"step {number}: {step}"
     assert engine.counters() == reference.counters()

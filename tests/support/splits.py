@@ -4,7 +4,7 @@ from random import Random
 
 from tests.support.files import policy_of
 from tests.support.properties import assert_same_on_frames
-from xdpp.engines import XdpEngine
+from xdpp.commands.engines import XdpEngine
 
 
 def split_kernel_equals_reference(text, seed):

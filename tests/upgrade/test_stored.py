@@ -9,10 +9,10 @@ from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, CLIENTS6
 from tests.support.properties import assert_same_on_frames, assert_same_over_time
 from tests.upgrade.releases import FIRST, RELEASES, archive_of
-from xdpp.compiler.model.identity import fingerprint
-from xdpp.engines import XdpEngine
-from xdpp.formats import Format, TooNew
-from xdpp.runtime.build import Build
+from xdpp.artifact.build import Build
+from xdpp.artifact.formats import Format, TooNew
+from xdpp.commands.engines import XdpEngine
+from xdpp.model.identity import fingerprint
 
 
 @pytest.fixture(params=RELEASES)

@@ -22,8 +22,8 @@ from xdpp.cli import (
     watch,
 )
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
-from xdpp.compiler.diagnostics import PolicyError
-from xdpp.errors import XdppError
+from xdpp.common.diagnostics import PolicyError
+from xdpp.common.errors import XdppError
 
 _NEW_OBJECTS_A_COLLECTION = 100_000  # imports make many, and no garbage
 _RECURSION_LIMIT = 5000  # for conditions nested as deep as the language allows

@@ -6,9 +6,9 @@ import click
 
 from xdpp.api import MODES
 from xdpp.cli.output import warn
-from xdpp.compiler.model.prefix import AddressError, AddressRange, parse_range
-from xdpp.compiler.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
-from xdpp.errors import XdppError
+from xdpp.common.errors import XdppError
+from xdpp.model.prefix import AddressError, AddressRange, parse_range
+from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
 
 interface_option = click.option(
     "--dev", "name", metavar="IFACE", required=True, help="The interface."

@@ -10,10 +10,10 @@ import click
 
 from xdpp.cli.github import annotation
 from xdpp.cli.output import FINDING, format_option, plural, print_diagnostics, print_json, say
-from xdpp.compiler.diagnostics import PolicyError
+from xdpp.common.diagnostics import PolicyError
 
 if TYPE_CHECKING:
-    from xdpp.results import CheckResult
+    from xdpp.commands.results import CheckResult
 
 
 @click.command()
@@ -36,8 +36,8 @@ def check(paths: tuple[str, ...], strict: bool, form: str) -> None:
 
 
 def _check(path: str, strict: bool, form: str) -> bool:
-    from xdpp import policies
     from xdpp.cli.progress import FilesWithProgress
+    from xdpp.commands import policy as policies
 
     try:
         result = policies.report(policies.checked(path, FilesWithProgress()))

@@ -10,7 +10,7 @@ from contextlib import suppress
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from xdpp.errors import XdppError
+from xdpp.common.errors import XdppError
 
 _POLICY_ARGUMENTS = ("policy", "paths", "old", "new")
 
@@ -55,8 +55,8 @@ class _LiveSetName(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
-        from xdpp.runtime.interfaces import find_interface
-        from xdpp.runtime.live import set_names
+        from xdpp.runtime.lifecycle.live import set_names
+        from xdpp.runtime.linux.interfaces import find_interface
         from xdpp.runtime.state import history
 
         names: set[str] = set()

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from xdpp.cli.output import FAILURE, FINDING, format_option, print_diagnostics, print_json, warn
-from xdpp.compiler.diagnostics import PolicyError
+from xdpp.common.diagnostics import PolicyError
 
 
 @click.command()
@@ -33,8 +33,8 @@ def diff(
     xdpp diff old.xdpp new.xdpp
     xdpp diff --base origin/main edge.xdpp --format markdown
     """
-    from xdpp import diffing
-    from xdpp.diffing.render import Markdown, Terminal, render
+    from xdpp.cli.diff_text import Markdown, Terminal, render
+    from xdpp.commands import diff as diffing
 
     try:
         result = diffing.diff(old, new, base=base, code=code, capture=capture)

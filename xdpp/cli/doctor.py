@@ -13,12 +13,12 @@ import click
 from xdpp import api
 from xdpp.cli.arguments import interfaces_option
 from xdpp.cli.output import FINDING, format_option, plural, print_json, say
-from xdpp.compiler.diagnostics import printable
-from xdpp.errors import XdppError
+from xdpp.common.diagnostics import printable
+from xdpp.common.errors import XdppError
 
 if TYPE_CHECKING:
     from xdpp.runtime.doctor import Finding
-    from xdpp.runtime.interfaces import Interface
+    from xdpp.runtime.linux.interfaces import Interface
 
 _COLOURS = {"ok": "green", "unknown": "cyan", "warning": "yellow", "error": "red"}
 
@@ -51,8 +51,8 @@ def doctor(policy: str | None, names: tuple[str, ...], mode: str | None, form: s
 
 
 def _for_policy(policy: str, interfaces: list[Interface], mode: str) -> list[Finding]:
+    from xdpp.artifact.build import Build
     from xdpp.cli.review import load
-    from xdpp.runtime.build import Build
     from xdpp.runtime.doctor import Finding, examine
 
     if Path(policy).is_dir():

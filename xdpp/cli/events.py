@@ -17,13 +17,13 @@ import click
 from xdpp import api
 from xdpp.cli.arguments import interface_option, parse_duration
 from xdpp.cli.output import format_option, note, say, warn
-from xdpp.compiler.model.prefix import Prefix
-from xdpp.compiler.model.units import SECOND
-from xdpp.errors import kernel_errors
-from xdpp.runtime.results import Event
+from xdpp.common.errors import kernel_errors
+from xdpp.model.prefix import Prefix
+from xdpp.model.units import SECOND
+from xdpp.runtime.datapaths.results import Event
 
 if TYPE_CHECKING:
-    from xdpp.runtime.live import Events
+    from xdpp.runtime.lifecycle.live import Events
 
 _POLL_SECONDS = 0.2
 
@@ -49,7 +49,7 @@ def log(
     xdpp log --dev eth0
     xdpp log --dev eth0 --pcap sample.pcap --for 1m
     """
-    from xdpp.runtime.live import Events
+    from xdpp.runtime.lifecycle.live import Events
 
     (interface,) = api.find_interfaces(name)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -101,8 +101,8 @@ def _line(event: Event) -> str:
 
 
 def _describe(event: Event) -> dict[str, Any]:
-    from xdpp.compiler.model.printer import format_packet
-    from xdpp.compiler.reference.frames import MalformedFrame, decode
+    from xdpp.model.printer import format_packet
+    from xdpp.reference.frames import MalformedFrame, decode
 
     facts: dict[str, Any] = {
         "time": event.time / SECOND,

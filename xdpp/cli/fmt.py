@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from xdpp.cli.output import FINDING, format_option, print_diagnostics, print_json, say
-from xdpp.compiler.diagnostics import Diagnostic, PolicyError, Span
-from xdpp.errors import XdppError
+from xdpp.common.diagnostics import Diagnostic, PolicyError, Span
+from xdpp.common.errors import XdppError
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 import os
 
-from xdpp.compiler.diagnostics import Diagnostic, printable
+from xdpp.common.diagnostics import Diagnostic, printable
 
 
 def annotation(found: Diagnostic) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from xdpp import api
-from xdpp.applying import checks
 from xdpp.cli.output import note, plural, say, wants_json, warn
-from xdpp.compiler.model.units import DURATIONS, SECOND, format_quantity
-from xdpp.errors import XdppError, kernel_errors
-from xdpp.runtime import changes, modes
-from xdpp.runtime.modes import Request
-from xdpp.runtime.results import Status
+from xdpp.commands.apply import checks
+from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.model.units import DURATIONS, SECOND, format_quantity
+from xdpp.runtime.datapaths.results import Status
+from xdpp.runtime.lifecycle import changes, modes
+from xdpp.runtime.lifecycle.modes import Request
 
 
 def install(
@@ -84,7 +84,7 @@ def _statuses(request: Request) -> list[Status]:
 
 
 def _show_differences(request: Request, before: list[Status]) -> list[dict[str, Any]]:
-    from xdpp.diffing.render import Terminal, render
+    from xdpp.cli.diff_text import Terminal, render
 
     reports = []
     try:

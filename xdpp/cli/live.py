@@ -12,8 +12,8 @@ from xdpp import api
 from xdpp.cli.arguments import interfaces_option, mode_options, parse_duration
 from xdpp.cli.output import FINDING, format_option, print_error, print_json, say, warn
 from xdpp.cli.review import load
-from xdpp.errors import XdppError, kernel_errors
-from xdpp.runtime.results import NotConfirmed
+from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.runtime.datapaths.results import NotConfirmed
 
 _some_interfaces_option = click.option(
     "--dev", "names", metavar="IFACE", multiple=True, help="An interface; by default, every one."
@@ -78,7 +78,7 @@ def confirm(names: tuple[str, ...], form: str) -> None:
     xdpp confirm
     xdpp confirm --dev eth0
     """
-    from xdpp.runtime import changes
+    from xdpp.runtime.lifecycle import changes
 
     try:
         with kernel_errors("confirm the policy"):
@@ -108,11 +108,13 @@ def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: 
     xdpp rollback --dev eth0 --dry-run
     """
     from xdpp.cli.install import end_trial, install
-    from xdpp.runtime import changes, journal
+    from xdpp.runtime.lifecycle import changes, journal
 
     trial, request = api.trial_of(confirm), None
     with kernel_errors("roll back"):
-        group, target, ends_trial = changes.way_back(api.recorded_names(names), caution["dry_run"])
+        group, target, ends_trial = changes.rollback_target(
+            api.recorded_names(names), caution["dry_run"]
+        )
         if target:
             request = replace(journal.request_for(target, api.find_interfaces(group)), trial=trial)
         if ends_trial and trial:
@@ -139,7 +141,7 @@ def restore(names: tuple[str, ...], form: str) -> None:
     xdpp restore
     xdpp restore --dev eth0
     """
-    from xdpp.runtime import changes
+    from xdpp.runtime.lifecycle import changes
 
     with kernel_errors("restore the policy"):
         results = changes.restore(api.recorded_names(names))
@@ -171,7 +173,7 @@ def detach(names: tuple[str, ...], form: str) -> None:
     \b
     xdpp detach --dev eth0
     """
-    from xdpp.runtime.drivers import reset_by_detach
+    from xdpp.runtime.linux.drivers import reset_by_detach
 
     known = api.recorded_names(names)
     if nics := reset_by_detach(known):

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from xdpp.compiler.diagnostics import Diagnostic, printable
-from xdpp.errors import XdppError
+from xdpp.common.diagnostics import Diagnostic, printable
+from xdpp.common.errors import XdppError
 
 FINDING, FAILURE = 1, 2
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from xdpp.compiler.diagnostics import printable
+from xdpp.common.diagnostics import printable
 from xdpp.compiler.front.source import Files
 
 _WORTH_A_BAR = 4_000_000  # bytes

@@ -23,7 +23,7 @@ from xdpp.cli.output import (
     say,
     warn,
 )
-from xdpp.errors import kernel_errors
+from xdpp.common.errors import kernel_errors
 
 if TYPE_CHECKING:
     from xdpp.compiler.pipeline import Checked
@@ -32,8 +32,8 @@ _MOST_MISSES_SHOWN = 40
 
 
 def load(path: str, *, run_tests: bool = True) -> Checked:
-    from xdpp import policies
     from xdpp.cli.progress import FilesWithProgress
+    from xdpp.commands import policy as policies
 
     source = (policies.checked if run_tests else policies.read)(path, FilesWithProgress())
     print_diagnostics(source.warnings)
@@ -52,10 +52,10 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     xdpp compile edge.xdpp -o build/edge
     xdpp compile edge.xdpp --emit ir
     """
-    from xdpp import policies
-    from xdpp.compiler.iptables.summary import format_fallback
-    from xdpp.compiler.xdp.emit import translate
-    from xdpp.compiler.xdp.summary import format_summary
+    from xdpp.artifact.fidelity import format_fallback
+    from xdpp.commands import policy as policies
+    from xdpp.compiler.backends.xdp.emit import translate
+    from xdpp.compiler.backends.xdp.summary import format_summary
 
     if not (output or emit):
         raise click.UsageError("say where the build goes with -o DIR, or use --emit")
@@ -97,15 +97,15 @@ def explain(arguments: tuple[str, ...], name: str | None, form: str) -> None:
     xdpp explain edge.xdpp "icmp6 2001:db8::7 > 2001:db8::1 type echo-request"
     xdpp explain --dev eth0 "udp 198.51.100.7:4000 > 203.0.113.1:53"
     """
-    from xdpp import explaining
-    from xdpp.compiler.reference.interpreter import Step
+    from xdpp.commands import explain as explaining
+    from xdpp.reference.interpreter import Step
 
     if len(arguments) not in ((1, 2) if name else (2,)):
         raise click.UsageError("give a policy, or `--dev IFACE`, and one packet in quotes")
     policy = load(arguments[0], run_tests=False).policy if arguments[1:] else None
     sets = {}
     if name:
-        from xdpp.runtime import live
+        from xdpp.runtime.lifecycle import live
 
         interfaces = api.find_interfaces(name)
         with kernel_errors(f"read what is live on {name}"):
@@ -142,7 +142,7 @@ def expand(policy: str, set_name: str, form: str) -> None:
     \b
     xdpp expand edge.xdpp blocked
     """
-    from xdpp import policies
+    from xdpp.commands import policy as policies
 
     items = policies.expand(load(policy, run_tests=False).policy, set_name)
     if form == "json":
@@ -166,9 +166,9 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
     sudo xdpp replay edge.xdpp attack.pcap --engine xdp --format jsonl
     """
     from xdpp.cli.progress import with_progress
-    from xdpp.compiler.model.addresses import AddressSet
-    from xdpp.compiler.model.policy import MALFORMED, NON_IP
-    from xdpp.replaying import Replay, open_capture
+    from xdpp.commands.replay import Replay, open_capture
+    from xdpp.model.addresses import AddressSet
+    from xdpp.model.policy import MALFORMED, NON_IP
 
     received_by = AddressSet.of(parse_items(to)) if to else None
     rules = load(policy, run_tests=False).policy

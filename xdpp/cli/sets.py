@@ -11,12 +11,12 @@ import click
 from xdpp import api
 from xdpp.cli.arguments import interface_option, parse_duration, parse_items
 from xdpp.cli.output import format_option, note, plural, print_diagnostics, print_json, say, warn
-from xdpp.compiler.model.prefix import Prefix
-from xdpp.compiler.model.units import SECOND
-from xdpp.errors import XdppError, kernel_errors
+from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.model.prefix import Prefix
+from xdpp.model.units import SECOND
 
 if TYPE_CHECKING:
-    from xdpp.runtime.sets import Durations, DynamicSet
+    from xdpp.runtime.datapaths.sets import Durations, DynamicSet
 
 _Items = tuple[str, ...]
 _Result = TypeVar("_Result")
@@ -132,7 +132,7 @@ def list_entries(set_name: str, name: str, form: str) -> None:
     \b
     xdpp set list offenders --dev eth0
     """
-    from xdpp.runtime.live import dynamic_set
+    from xdpp.runtime.lifecycle.live import dynamic_set
 
     (found,) = api.find_interfaces(name)
     with kernel_errors(f"reach the set `{set_name}`"), dynamic_set(found, set_name) as members:
@@ -155,7 +155,7 @@ def list_entries(set_name: str, name: str, form: str) -> None:
 
 
 def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _Result:
-    from xdpp.runtime.set_edits import edit_set
+    from xdpp.runtime.lifecycle.set_edits import edit_set
 
     with kernel_errors(f"reach the set `{name}`"):
         result, warnings = edit_set(api.find_interfaces(interface)[0], name, edit)
@@ -176,11 +176,11 @@ def _prefixes(items: _Items, path: str | None, duration: int | None = None) -> D
 
 def _read_list(path: str) -> tuple[list[Prefix], dict[Prefix, int]]:
     from xdpp.cli.progress import FilesWithProgress
-    from xdpp.compiler.diagnostics import Reporter, Span
+    from xdpp.common.diagnostics import Reporter, Span
     from xdpp.compiler.front.source import opened
-    from xdpp.compiler.lists.expiries import read_expiries
-    from xdpp.compiler.lists.reader import read_entries
-    from xdpp.compiler.lists.request import ListRequest
+    from xdpp.lists.expiries import read_expiries
+    from xdpp.lists.reader import read_entries
+    from xdpp.lists.request import ListRequest
 
     path, reporter = "/dev/stdin" if path == "-" else path, Reporter()
     with opened(FilesWithProgress(), path, Span(path)) as stream:

@@ -9,9 +9,9 @@ import click
 from xdpp import api
 from xdpp.cli.arguments import interface_option
 from xdpp.cli.output import FINDING, format_option, note, print_error, print_json, print_table, say
-from xdpp.errors import XdppError
-from xdpp.runtime.forwarding.results import ForwardingStatus
-from xdpp.runtime.results import Status
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
+from xdpp.runtime.datapaths.results import Status
 
 
 @click.command()
@@ -24,7 +24,7 @@ def status(name: str, form: str) -> None:
     xdpp status --dev eth0
     xdpp status --dev eth0 --format json
     """
-    from xdpp.runtime.live import read_history
+    from xdpp.runtime.lifecycle.live import read_history
 
     found = api.status(name)
     record = read_history(api.find_interfaces(name)[0])

@@ -15,10 +15,10 @@ import click
 
 from xdpp.cli.arguments import interface_option, parse_duration
 from xdpp.cli.output import FINDING, format_option
-from xdpp.compiler.model.units import SECOND
+from xdpp.model.units import SECOND
 
 if TYPE_CHECKING:
-    from xdpp.top.sampling import Sample, Sampler
+    from xdpp.commands.top.sampling import Sample, Sampler
 
 _LINES_IN_A_PIPE = 100
 
@@ -47,9 +47,9 @@ def top(name: str, interval: int, count: int | None, once: bool, form: str) -> N
     """
     from rich.console import Console
 
-    from xdpp.top.sampling import Sampler
-    from xdpp.top.screen import full_screen
-    from xdpp.top.view import View
+    from xdpp.commands.top.sampling import Sampler
+    from xdpp.commands.top.screen import full_screen
+    from xdpp.commands.top.view import View
 
     def print_sample(sample: Sample) -> None:
         if form == "text":

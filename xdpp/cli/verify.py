@@ -11,10 +11,10 @@ import click
 
 from xdpp.cli.output import FAILURE, FINDING, format_option, note, plural, print_json, say
 from xdpp.cli.review import load
-from xdpp.compiler.model.units import DURATIONS, SECOND, parse_quantity
+from xdpp.model.units import DURATIONS, SECOND, parse_quantity
 
 if TYPE_CHECKING:
-    from xdpp.verifying.run import EngineReport
+    from xdpp.commands.verify.run import EngineReport
 
 _ENGINES = ("optimizer", "xdp", "iptables")
 _MOST_NAMED = 20
@@ -39,9 +39,9 @@ def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, 
     sudo xdpp verify edge.xdpp
     sudo xdpp verify edge.xdpp --seed 7 --budget 5m
     """
-    from xdpp import policies
     from xdpp.cli.progress import shares_bar
-    from xdpp.verifying import run
+    from xdpp.commands import policy as policies
+    from xdpp.commands.verify import run
 
     duration = parse_quantity(budget, DURATIONS)
     sequences = parse_quantity(f"{budget}n", {"n": 1})

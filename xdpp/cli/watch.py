@@ -16,14 +16,14 @@ from xdpp import api
 from xdpp.cli.arguments import interfaces_option, mode_options
 from xdpp.cli.live import force_option
 from xdpp.cli.output import note, print_diagnostics, print_error
-from xdpp.compiler.diagnostics import Code, PolicyError
-from xdpp.errors import XdppError
+from xdpp.common.diagnostics import Code, PolicyError
+from xdpp.common.errors import XdppError
 
 if TYPE_CHECKING:
+    from xdpp.artifact.build import Build
+    from xdpp.commands.run.files import WatchedFiles
     from xdpp.compiler.pipeline import Checked
-    from xdpp.runtime.build import Build
-    from xdpp.runtime.interfaces import Interface
-    from xdpp.watching.files import WatchedFiles
+    from xdpp.runtime.linux.interfaces import Interface
 
 _POLL_SECONDS = 0.5
 _listen_option = click.option(
@@ -43,8 +43,8 @@ def metrics(names: tuple[str, ...], listen: str | None) -> None:
     xdpp metrics --dev eth0
     xdpp metrics --dev eth0 --listen 9464
     """
-    from xdpp.watching.metrics import format_metrics
-    from xdpp.watching.server import serving
+    from xdpp.commands.metrics.exposition import format_metrics
+    from xdpp.commands.metrics.server import serving
 
     statuses = {name: api.status(name) for name in names}
     if listen is None:
@@ -86,9 +86,9 @@ def run(
     xdpp run /etc/xdpp/edge.xdpp --dev eth0 --listen 9464
     """
     from xdpp.cli.install import install
-    from xdpp.watching.files import WatchedFiles
-    from xdpp.watching.health import Backends
-    from xdpp.watching.server import serving
+    from xdpp.commands.metrics.server import serving
+    from xdpp.commands.run.files import WatchedFiles
+    from xdpp.commands.run.health import Backends
 
     signals: list[int] = []  # taken between two applies, never in the middle of one
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
@@ -120,8 +120,8 @@ def run(
 
 
 def _build(policy: str, files: WatchedFiles, mode: api.Mode) -> Build:
-    from xdpp import policies
-    from xdpp.runtime.build import MANIFEST
+    from xdpp.artifact.build import MANIFEST
+    from xdpp.commands import policy as policies
 
     def read(path: str) -> Checked:
         source = policies.checked(path, files)
@@ -136,7 +136,7 @@ def _build(policy: str, files: WatchedFiles, mode: api.Mode) -> Build:
 
 def _have_lost_policy(interfaces: list[Interface]) -> bool:
     """As after a reboot."""
-    from xdpp.runtime.live import read_history
+    from xdpp.runtime.lifecycle.live import read_history
 
     return all(read_history(each).confirmed and not api.status(each.name) for each in interfaces)
 

@@ -2,16 +2,16 @@
 
 import os
 
-from xdpp.compiler.model.packet import Packet
-from xdpp.compiler.model.policy import Policy
-from xdpp.compiler.model.printer import format_packet
-from xdpp.engines import IptablesEngine, ReferenceEngine, XdpEngine
-from xdpp.explaining import read_packet as parse_packet
-from xdpp.policies import checked
-from xdpp.testing.aiming import packets
-from xdpp.testing.dressing import frames
+from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
+from xdpp.commands.explain import read_packet as parse_packet
+from xdpp.commands.policy import checked
+from xdpp.commands.verify.frames import frames
+from xdpp.commands.verify.packets import packets
+from xdpp.commands.verify.timelines import play, timelines
+from xdpp.model.packet import Packet
+from xdpp.model.policy import Policy
+from xdpp.model.printer import format_packet
 from xdpp.testing.policy_text import policies
-from xdpp.testing.sequences import play, timelines
 
 __all__ = [
     "IptablesEngine",

@@ -8,9 +8,9 @@ from random import Random
 
 from hypothesis import strategies as st
 
-from xdpp.compiler.model.fields import NUMBER_FIELDS
-from xdpp.compiler.model.names import TCP_FLAGS
-from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.model.fields import NUMBER_FIELDS
+from xdpp.model.names import TCP_FLAGS
+from xdpp.model.prefix import Family, Prefix
 
 _NETWORKS = [
     Prefix(Family.IPV4, 0xC6120000, 15),  # 198.18.0.0/15

@@ -4,7 +4,7 @@ from random import Random
 
 from hypothesis import strategies as st
 
-from xdpp.compiler.model.prefix import Family, Prefix
+from xdpp.model.prefix import Family, Prefix
 from xdpp.testing.policy_text import PolicyWriter
 
 _NETWORKS = (Prefix(Family.IPV4, 0xC6120000, 15), Prefix(Family.IPV6, 0x20010DB8 << 96, 32))

@@ -1,0 +1,1 @@
+"""From the optimized program to the files of a build."""

@@ -1,0 +1,110 @@
+"""Where iptables cannot do what a rule says, and where it does something slightly different."""
+
+from collections.abc import Iterator
+
+from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT
+from xdpp.compiler.backends.iptables import meters
+from xdpp.compiler.backends.iptables.sets import Sets
+from xdpp.model import fields
+from xdpp.model.conditions import Established, In, InDynamic, walk
+from xdpp.model.policy import (
+    Balance,
+    RateMeter,
+    Redirect,
+    Remember,
+    Rule,
+    ScanMeter,
+    Steer,
+    SynCookie,
+)
+from xdpp.model.prefix import Family
+from xdpp.model.units import DURATIONS, SECOND
+
+TOO_DEEP = "its condition needs more chains in a row than nf_tables allows"
+
+_MICROSECOND, _LARGEST_BURST = 1000, 10**6
+_BYTE_RATES = range(16, 2**32)
+
+
+def obstacles(rule: Rule, family: Family) -> Iterator[str]:
+    """Why the rule is unable."""
+    meter, action = rule.meter, rule.action
+    if isinstance(action, Redirect | Balance):
+        yield "the raw table can pass or drop a packet, but cannot send it elsewhere"
+    keys = [action.key] if isinstance(action, Remember) else []
+    keys += meter.keys if isinstance(meter, ScanMeter) else ()
+    if any(key.length(family) == 0 for key in keys):
+        yield "an ipset cannot record a source as a /0"
+    if not isinstance(meter, RateMeter):
+        return
+    if meter.counts_bytes:
+        if meters.byte_rate(meter) not in _BYTE_RATES:
+            yield "hashlimit meters from 16 bytes to 4 GB a second"
+    elif meter.amount * _MICROSECOND > meter.period or meter.amount >= 2**31:
+        yield "hashlimit meters at most 1,000,000 packets a second, and 2,147,483,647 a period"
+    elif meter.burst > _LARGEST_BURST:
+        yield "hashlimit allows a burst of at most 1,000,000 packets"
+    if meters.refill_time(meter) > DURATIONS["d"]:
+        yield "hashlimit overflows if the burst takes more than a day to refill"
+
+
+def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> Iterator[str]:
+    """How the rule is approximate."""
+    for test in walk(rule.condition):
+        match test:
+            case Established():
+                yield (
+                    "`established` is false for a SYN, and true for other TCP to a listener that "
+                    "is bound to one address, and for ACKs to any listener in a SYN flood; for "
+                    "UDP, the host must have sent first; it also turns on reassembly, so every "
+                    "rule sees whole datagrams"
+                )
+            case In(fields.TCP_MSS):
+                yield "an MSS is also found after the end of the options, or after a broken one"
+            case In(fields.FRAGMENT) if reassembles:
+                yield "`established` turns on reassembly, so no packet is seen as a fragment"
+            case In(fields.LENGTH) if reassembles:
+                yield "`established` turns on reassembly, so `length` is the whole datagram's"
+            case InDynamic(_, set_name) if sets.is_written(set_name):
+                yield f"it reads `{set_name}`, which is filled approximately"
+    if isinstance(rule.meter, RateMeter):
+        yield from _of_rate(rule.meter, family)
+    elif rule.meter:
+        yield (
+            "the window is in whole seconds, a port is counted again only a whole window later, "
+            "and sources that find no room, or whose prefix is all zeros, are not counted"
+        )
+    if isinstance(rule.action, SynCookie):
+        yield "it only passes; cookies are the kernel's own, under net.ipv4.tcp_syncookies"
+    if isinstance(rule.action, Steer):
+        yield "it only passes, on the CPU that received the packet"
+    if isinstance(rule.action, Remember):
+        yield (
+            "entries last whole seconds, a prefix of all zeros is not added, "
+            "a full set forgets any entry or refuses the new one, "
+            "and each family, length and duration can fill the set by itself"
+        )
+        if rule.action.duration > LONGEST_TIMEOUT * SECOND:
+            yield "entries last 24 days at most"
+
+
+def _of_rate(meter: RateMeter, family: Family) -> Iterator[str]:
+    yield "buckets refill at each kernel tick"
+    keys = meters.keys_of(meter, family)
+    if not any(key.is_address for key in meter.keys):
+        yield "IPv4 and IPv6 each get the whole rate"
+    if len(keys) > 1:
+        yield f"with {meters.MOST_KEYS:,} keys active, the packets of any new key are dropped"
+    elif keys and keys[0].is_address:
+        yield "addresses that find no room, or whose prefix is all zeros, are not metered"
+    if meter.counts_bytes:
+        yield (
+            "lengths round up to 16 bytes, and the burst to whole seconds of the rate; "
+            "beyond one second's worth, it refills only while the key is idle"
+        )
+        return
+    interval = meter.period // (meter.amount * _MICROSECOND) * _MICROSECOND
+    if interval * meter.amount * 1000 < meter.period * 999:
+        yield f"the rate becomes {SECOND // interval:,}/s"
+    if meters.packet_burst(meter) != meter.burst:
+        yield f"the burst becomes {meters.packet_burst(meter):,}"

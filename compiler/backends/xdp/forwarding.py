@@ -1,0 +1,115 @@
+"""Translates `steer`, `redirect` and `balance`, and numbers the places that they send to."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from xdpp.model.policy import Balance, Forwarding, Redirect, Spread, Steer
+from xdpp.model.prefix import FAMILIES, Family
+from xdpp.model.program import Program
+
+TRACER = "tracer"  # with `.c` or `.o`; a policy's own files have `.bpf` before that
+MAPS = 5  # `tallies`, `cpus`, `devices`, `pools` and the lists of CPUs
+DEFAULT_QUEUE = 2048
+
+_FLOW_FIELDS = {"SRC", "DST", "SPORT", "DPORT", "ICMP", "QUOTE"}
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The backends that one set has of one family."""
+
+    name: str
+    family: Family
+    backends: tuple[str, ...]
+    tally: int  # of packets with no backend; each backend's follows
+
+
+@dataclass
+class Targets:
+    headers: set[str] = field(default_factory=set)
+    fields: set[str] = field(default_factory=set)
+    tallies: int = 0
+    queues: dict[int, int] = field(default_factory=dict)  # the largest size written, by CPU
+    cpu_lists: dict[tuple[int, ...], str] = field(default_factory=dict)
+    interfaces: dict[str, int] = field(default_factory=dict)  # the tally of each
+    pools: dict[tuple[str, Family], Pool] = field(default_factory=dict)
+    rules: dict[str, dict[str, Any]] = field(default_factory=dict)  # how to name a rule's choice
+    _turns: dict[str, int] = field(default_factory=dict)
+
+    def call(self, rule: str, action: Forwarding, family: Family) -> str:
+        """C that sends the packet on, and gives the XDP action."""
+        match action:
+            case Steer():
+                return self._steer(rule, action, family)
+            case Redirect(interface):
+                return self._redirect(rule, interface)
+            case Balance():
+                return self._balance(rule, action, family)
+
+    def to_json(self) -> dict[str, Any]:
+        queues = sorted(self.queues.items())
+        return {
+            "tracer": f"{TRACER}.o",
+            "cpus": [{"cpu": cpu, "queue": size or DEFAULT_QUEUE} for cpu, size in queues],
+            "interfaces": [{"name": name, "tally": n} for name, n in self.interfaces.items()],
+            "pools": [
+                {**asdict(each), "backends": [*each.backends]} for each in self.pools.values()
+            ],
+            "rules": self.rules,
+        }
+
+    def _steer(self, rule: str, action: Steer, family: Family) -> str:
+        self.headers.add("steer")
+        self.queues |= {cpu: max(action.queue, self.queues.get(cpu, 0)) for cpu in action.cpus}
+        self.rules[rule] = {"steers_by": action.spread}
+        count = len(action.cpus)
+        if count == 1:
+            return f"steer(ctx, {action.cpus[0]})"
+        if action.spread is Spread.TURN:
+            if rule not in self._turns:
+                self._turns[rule] = self._take_tallies(1)
+            choice = f"next_turn({self._turns[rule]}, {count})"
+        else:
+            choice = f"pick({self._hash(action.spread, family)}, {count})"
+        choices = self.cpu_lists.setdefault(action.cpus, f"cpu_list_{len(self.cpu_lists)}")
+        return f"steer_among(ctx, {choices}, {count}, {choice})"
+
+    def _redirect(self, rule: str, interface: str) -> str:
+        self.headers.add("redirect")
+        self.rules[rule] = {"interface": interface}
+        if interface not in self.interfaces:
+            self.interfaces[interface] = self._take_tallies(1)
+        device = list(self.interfaces).index(interface)
+        return f"redirect_unchanged(ctx, {device}, {self.interfaces[interface]})"
+
+    def _balance(self, rule: str, action: Balance, family: Family) -> str:
+        self.headers.add("balance")
+        self.rules[rule] = {"balances": action.set_name}
+        key = action.set_name, action.pool_family(family)
+        if key not in self.pools:
+            backends = action.pool(family)
+            self.pools[key] = Pool(*key, backends, self._take_tallies(1 + len(backends)))
+        return f"balance(ctx, {list(self.pools).index(key)}, {self._hash(Spread.FLOW, family)})"
+
+    def _hash(self, spread: Spread, family: Family) -> str:
+        self.headers.add("flows")
+        if spread is Spread.SRC:
+            self.fields.add("SRC")
+            return f"hash_of_source(p, {family})"
+        self.fields |= _FLOW_FIELDS
+        return f"hash_of_flow(ctx, p, {family})"
+
+    def _take_tallies(self, count: int) -> int:
+        self.tallies += count
+        return self.tallies - count
+
+
+def targets_of(program: Program) -> dict[str, Any]:
+    """What a host must have, for a check that has no C to go by. Empty if that is nothing."""
+    targets = Targets()
+    for family in FAMILIES:
+        for rule in program.rules[family]:
+            if isinstance(rule.action, Forwarding):
+                targets.call(rule.name, rule.action, family)
+    found = targets.to_json()
+    return {key: found[key] for key in ("cpus", "interfaces", "pools")} if targets.rules else {}

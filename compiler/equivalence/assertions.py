@@ -1,0 +1,62 @@
+"""Proves a policy's `assert` lines, or refutes them with a packet."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from xdpp.common.diagnostics import Code, Diagnostic, Label
+from xdpp.compiler.symbolic.bdd import Packets, meet
+from xdpp.compiler.symbolic.policy import SymbolicPolicy
+from xdpp.compiler.symbolic.witness import Witness
+from xdpp.lists.origins import Origins
+from xdpp.model.policy import BUILT_IN, LINK, Assertion, Rule
+from xdpp.model.printer import format_packet
+
+_COUNTEREXAMPLES_COMPARED = 8
+
+
+def prove(symbolic: SymbolicPolicy, assertion: Assertion, origins: Origins) -> Diagnostic | None:
+    """None means proved. Raises OutOfBudget."""
+    claimed = symbolic.space.of(assertion.condition)
+    first = symbolic.rules[0]
+    if first.name == LINK and first.span == BUILT_IN:
+        claimed &= ~symbolic.reach.matches[0]
+    if not meet(claimed, symbolic.space.real):
+        message = f'assertion "{assertion.text}" is about no packet'
+        hint = "no packet that is left to the policy meets its condition, so it proves nothing"
+        return Diagnostic(Code.EMPTY_ASSERTION, message, assertion.span, hint)
+    found = list(islice(_counterexamples(symbolic, assertion, claimed), _COUNTEREXAMPLES_COMPARED))
+    if not found:
+        return None
+    rule, witness = min(found, key=lambda each: len(each[1].state))
+    witness.confirm(witness.matches(Rule("", rule.action, assertion.condition)))
+    labels = [Label(rule.span, "this decides it")] * (rule.span != BUILT_IN)
+    return Diagnostic(
+        Code.ASSERTION_FAILED,
+        f'assertion "{assertion.text}" is false: expected {assertion.verdict}, '
+        f"got {rule.action.verdict} by {rule.name}",
+        assertion.span,
+        f"trace it with: xdpp explain POLICY '{format_packet(witness.packet)}'",
+        (*labels, *origins.entries(rule.condition, witness.packet)),
+        format_packet(witness.packet),
+        witness.state,
+    )
+
+
+def unproved(assertion: Assertion) -> Diagnostic:
+    return Diagnostic(
+        Code.ASSERTION_UNPROVED,
+        f'assertion "{assertion.text}" could not be proved within the budget of the analysis',
+        assertion.span,
+        "it may be true or false; narrow it, or simplify the policy's longest conditions",
+    )
+
+
+def _counterexamples(
+    symbolic: SymbolicPolicy, assertion: Assertion, claimed: Packets
+) -> Iterator[tuple[Rule, Witness]]:
+    for index in symbolic.deciders(claimed):
+        rule = symbolic.rules[index]
+        if rule.action.verdict is assertion.verdict:
+            continue
+        if witness := symbolic.decided_by(index, claimed):
+            yield rule, witness

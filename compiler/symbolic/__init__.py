@@ -1,0 +1,1 @@
+"""Exact sets of packets, as binary decision diagrams (BDDs)."""

@@ -1,0 +1,116 @@
+"""One field as diagram variables.
+
+Values that no test tells apart form a class, and the variables spell the number of a class. So a
+list of a million prefixes is about one variable. Classes keep the order of the values as far as
+small sets go, which makes a prefix or a port range a run of classes, and a small diagram.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from xdpp.compiler.symbolic.bdd import Bdd, Packets, spelled
+from xdpp.compiler.symbolic.boxes import Box
+from xdpp.model.fields import Field
+from xdpp.model.ranges import Integers, Ranges
+
+_LARGE_SPANS = 256
+
+
+class Axis:
+    def __init__(self, field: Field, tested: Collection[Ranges], bdd: Bdd) -> None:
+        self._bdd = bdd
+        # Piece n holds the values from cuts[n] up to cuts[n + 1].
+        self._cuts, places = _cut([field.domain, *tested])
+        self._places = dict(zip(tested, places[1:], strict=True))
+        self._classes = self._classify()
+        self._count = int(self._classes.max()) + 1
+        self.variables = bdd.add_variables((self._count - 1).bit_length())
+        self._encoded: dict[Ranges, tuple[Packets, Box]] = {}
+
+    def holding(self, values: Ranges) -> tuple[Packets, Box]:
+        """`values` must be one of the tested sets."""
+        if (found := self._encoded.get(values)) is None:
+            found = self._encoded[values] = self._encode(self._class_bounds(values))
+        return found
+
+    def spans_at(self, bits: Sequence[bool]) -> Iterator[tuple[int, int]]:
+        """The values of the class that a point names, as inclusive pairs."""
+        number = min(spelled(bits, self.variables), self._count - 1)
+        for piece in (self._classes == number).nonzero()[0]:
+            yield int(self._cuts[piece]), int(self._cuts[piece + 1]) - 1
+
+    def lone_values(self) -> dict[int, int]:
+        """The class of each value that has one to itself."""
+        is_lone = (np.bincount(self._classes)[self._classes] == 1) & (np.diff(self._cuts) == 1)
+        return {int(self._cuts[n]): int(self._classes[n]) for n in np.flatnonzero(is_lone)}
+
+    def in_class(self, number: int) -> Packets:
+        return self._encode([number, number + 1])[0]
+
+    def _classify(self) -> Integers:
+        starts = np.zeros(len(self._cuts), dtype=np.bool_)
+        for values, places in self._places.items():
+            if values.span_count <= _LARGE_SPANS:
+                starts[places] = True
+        starts[0] = False
+        classes = np.cumsum(starts[:-1], dtype=np.int32)
+        for values in self._places:
+            if values.span_count > _LARGE_SPANS:
+                split = 2 * classes + self._members(values)
+                classes = (np.cumsum(np.bincount(split) > 0, dtype=np.int32) - 1)[split]
+                self._bdd.spend(len(classes) // 64)
+        return classes
+
+    def _members(self, values: Ranges) -> Integers:
+        """For each piece, whether it is in the set."""
+        flips = np.zeros(len(self._cuts), dtype=np.bool_)
+        flips[self._places[values]] = True
+        return np.logical_xor.accumulate(flips[:-1])
+
+    def _class_bounds(self, values: Ranges) -> list[int]:
+        """The class numbers at which membership flips."""
+        if values.span_count <= _LARGE_SPANS:
+            # A small set's bounds each start a run of classes that no earlier piece shares.
+            return list(self._least_class_from[self._places[values]].tolist())
+        is_member = np.zeros(self._count + 2, dtype=np.bool_)
+        is_member[1:][self._classes[self._members(values)]] = True
+        return list(np.flatnonzero(is_member[1:] != is_member[:-1]).tolist())
+
+    @cached_property
+    def _least_class_from(self) -> Integers:
+        """For each cut, the least class of the pieces above it."""
+        return np.minimum.accumulate(np.append(self._classes, self._count)[::-1])[::-1]
+
+    @cached_property
+    def _at_least(self) -> list[Packets]:
+        """For each number, the set of those from it up."""
+        sets = [self._bdd.everything]
+        for index in reversed(self.variables):
+            top = self._bdd.variables[index]
+            sets = [top | rest for rest in sets] + [top & rest for rest in sets]
+            self._bdd.spend(len(sets))
+        return sets
+
+    def _encode(self, bounds: list[int]) -> tuple[Packets, Box]:
+        if not bounds:
+            return self._bdd.nothing, {}
+        least, greatest = bounds[0], bounds[-1] - 1
+        if bounds[-1] == self._count:  # the spare numbers all mean the last class
+            bounds, greatest = bounds[:-1], len(self._at_least) - 1
+        packets = self._bdd.odd_of([self._at_least[bound] for bound in bounds])
+        return packets, {self.variables: (least, greatest)}
+
+
+def _cut(sets: list[Ranges]) -> tuple[Integers, list[Integers]]:
+    """Every bound, in order and once; and where each set's bounds lie among them."""
+    bounds = np.concatenate([each.bounds for each in sets])
+    order = np.argsort(bounds, kind="stable")  # merges the sorted runs
+    bounds = bounds[order]
+    is_new = np.concatenate(([True], bounds[1:] != bounds[:-1]))
+    places = np.empty(len(bounds), dtype=np.int32)
+    places[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    ends = accumulate((len(each.bounds) for each in sets), initial=0)
+    return bounds[is_new], [places[start:stop] for start, stop in pairwise(ends)]

@@ -1,0 +1,37 @@
+"""What makes an example look like an everyday packet, most wanted first."""
+
+from xdpp.compiler.symbolic.well_formed import WITH_MSS, between, one_of
+from xdpp.model import fields
+from xdpp.model.addresses import AddressSet
+from xdpp.model.conditions import WORDS, Condition, Not, address_in
+from xdpp.model.names import ACK, SYN
+from xdpp.model.prefix import parse_range
+
+
+def addresses(field: str, *items: str) -> Condition:
+    return address_in(field, AddressSet.of(parse_range(item)[0] for item in items))
+
+
+_DOCUMENTATION = ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32")
+_UNICAST = ("1.0.0.0-126.255.255.255", "128.0.0.0-223.255.255.255", "2000::/3")
+
+PREFERENCES: tuple[Condition, ...] = (
+    Not(WORDS["established"]),
+    Not(WORDS["fragment"]),
+    *(WORDS[word] for word in ("ipv4", "tcp", "udp", "icmp", "icmp6")),
+    one_of(fields.PROTO, 47),
+    one_of(fields.TTL, 64),
+    one_of(fields.DSCP, 0),
+    addresses("src", "198.51.100.7", "2001:db8::7"),
+    addresses("dst", "203.0.113.1", "2001:db8::1"),
+    *(addresses(end, *pool) for pool in (_DOCUMENTATION, _UNICAST) for end in ("src", "dst")),
+    one_of(fields.TCP_FLAGS, SYN),
+    one_of(fields.TCP_FLAGS, ACK),
+    Not(WITH_MSS),
+    one_of(fields.TCP_MSS, 1460),
+    one_of(fields.SPORT, 4000),
+    one_of(fields.DPORT, 80),
+    *(between(port, 1, 65535) for port in (fields.SPORT, fields.DPORT)),
+    one_of(fields.ICMP_TYPE, 8),
+    one_of(fields.ICMP6_TYPE, 128),
+)

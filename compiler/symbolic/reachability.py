@@ -1,0 +1,182 @@
+"""Answers "can any of these packets get as far as that rule?" exactly.
+
+The set of all packets that reach a rule grows with every rule above it, so it is never built.
+A search tries one packet. If an earlier rule stops it, all that this rule stops is taken out of the
+set, and the search tries again. It ends with a packet that gets through, or with nothing left.
+"""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from random import Random
+from typing import NamedTuple
+
+from xdpp.compiler.symbolic.bdd import Packets, Point, corner, meet
+from xdpp.compiler.symbolic.boxes import Box, BoxIndex
+from xdpp.compiler.symbolic.space import Space
+from xdpp.model.policy import Rule
+
+_BLOCK_RULES, _BLOCK_NODES = 64, 4000
+_TRIED_SINGLY, _CORNERS = 16, 4
+
+
+class Reachability:
+    """Rules in order, each as the packets that it matches."""
+
+    def __init__(
+        self,
+        space: Space,
+        matches: Sequence[Packets],
+        stops: Sequence[bool],
+        boxes: Sequence[Box] = (),
+    ) -> None:
+        self.space, self.matches, self.stops = space, matches, stops
+        self._boxes = boxes or [Box()] * len(matches)
+        self._index = BoxIndex(self._boxes)
+
+    @staticmethod
+    def of(space: Space, rules: Sequence[Rule]) -> "Reachability":
+        """For any state of the meters: a rule that has one may always let a packet by."""
+        matches = [space.matching(rule) for rule in rules]
+        boxes = [space.box(rule.condition) for rule in rules]
+        return Reachability(space, matches, [rule.always_decides for rule in rules], boxes)
+
+    def stopping_at(self, others: Sequence[bool]) -> "Reachability":
+        """The same rules, of which these too stop every packet that they match."""
+        stops = [one or other for one, other in zip(self.stops, others, strict=True)]
+        return Reachability(self.space, self.matches, stops, self._boxes)
+
+    def meeting(self, packets: Packets, start: int = 0, stop: int | None = None) -> Iterator[int]:
+        """The rules that match some of the packets."""
+        return self._matching(partial(meet, packets), self._index.overlapping({}), start, stop)
+
+    def sharing(self, index: int, packets: Packets) -> Iterator[int]:
+        """The rules below a rule that match some of these packets, which must be its own."""
+        suspects = self._index.overlapping(self._boxes[index])
+        return self._matching(partial(meet, packets), suspects, index + 1, None)
+
+    def holding(self, bits: list[bool], start: int = 0, stop: int | None = None) -> Iterator[int]:
+        """The rules that match one packet."""
+        if suspects := self._index.holding(bits):
+            values = list(enumerate(bits))
+            yield from self._matching(lambda each: each.eval(values), suspects, start, stop)
+
+    def until_stopped(self, packets: Packets, start: int = 0) -> Iterator[int]:
+        """As `meeting`, but only up to a rule that stops them all."""
+        for index in self.meeting(packets, start):
+            yield index
+            if self.stops[index] and packets.imp(self.matches[index]).valid():
+                return
+
+    def above(self, index: int, without: Container[int] = ()) -> "Above":
+        return Above(self, index, without)
+
+    def _matching(
+        self, meets: Callable[[Packets], bool], suspects: int, start: int, stop: int | None
+    ) -> Iterator[int]:
+        """`suspects` has a bit for each rule that is worth a try."""
+        suspects &= -1 << start & (-1 if stop is None else (1 << stop) - 1)
+        for _ in range(min(suspects.bit_count(), _TRIED_SINGLY)):
+            index = _lowest(suspects)
+            suspects &= suspects - 1
+            self.space.bdd.spend()
+            if meets(self.matches[index]):
+                yield index
+        while suspects:
+            block, union = self._block_of[_lowest(suspects)]
+            nearby = suspects >> block.start & (1 << len(block)) - 1
+            suspects ^= nearby << block.start
+            self.space.bdd.spend()
+            if not meets(union):
+                continue
+            self.space.bdd.spend(nearby.bit_count())
+            while nearby:
+                index = block.start + _lowest(nearby)
+                nearby &= nearby - 1
+                if meets(self.matches[index]):
+                    yield index
+
+    @cached_property
+    def _block_of(self) -> list[tuple[range, Packets]]:
+        return [(block, union) for block, union in self._gather() for _ in block]
+
+    def _gather(self) -> Iterator[tuple[range, Packets]]:
+        """Runs of rules with the union of each, so that one operation can skip many rules."""
+        bdd = self.space.bdd
+        start, union = 0, bdd.nothing
+        for stop, matches in enumerate(self.matches, start=1):
+            union |= matches
+            bdd.spend()
+            is_full = stop - start == _BLOCK_RULES or union.node_count() > _BLOCK_NODES
+            if is_full or stop == len(self.matches):
+                yield range(start, stop), union
+                start, union = stop, bdd.nothing
+
+
+class Above(NamedTuple):
+    """The rules that a packet must get past to reach rule `position`."""
+
+    reach: Reachability
+    position: int
+    without: Container[int]
+
+    def stopping(self, packets: Packets) -> Iterator[int]:
+        return self._stoppers(self.reach.meeting(packets, stop=self.position))
+
+    def stopper(self, bits: list[bool]) -> int | None:
+        return next(self._stoppers(self.reach.holding(bits, stop=self.position)), None)
+
+    def _stoppers(self, met: Iterator[int]) -> Iterator[int]:
+        return (index for index in met if self.reach.stops[index] and index not in self.without)
+
+
+class Search(NamedTuple):
+    found: Point | None
+    stoppers: list[int]  # if nothing was found, these rules together stop every packet
+
+
+def search(
+    packets: Packets,
+    *obstacles: Above,
+    choose: Callable[[Packets], Point] | None = None,
+) -> Search:
+    """Looks for a real packet of the set that gets past all the obstacles."""
+    space = obstacles[0].reach.space
+    left, stoppers = packets & space.real, list[int]()
+    while left.satisfiable():
+        point = choose(left) if choose else _scattered(space, left, len(stoppers))
+        for above in obstacles:
+            if (index := above.stopper(point.bits)) is not None:
+                stoppers.append(index)
+                left &= ~above.reach.matches[index]
+                break
+        else:
+            return Search(point, stoppers)
+    return Search(None, stoppers)
+
+
+def reaches(packets: Packets, above: Above) -> bool:
+    """As `search`, but it starts with corners of the set, which cost next to nothing to find."""
+    space = above.reach.space
+    left = packets & space.real
+    for _ in range(_CORNERS):
+        space.bdd.spend()
+        if not left.satisfiable():
+            return False
+        if (index := above.stopper(corner(left))) is None:
+            return True
+        left &= ~above.reach.matches[index]
+    return search(left, above).found is not None
+
+
+def _scattered(space: Space, packets: Packets, seed: int) -> Point:
+    """Corner after corner would walk along a row of neighbouring rules, one at a time."""
+    return space.bdd.point(packets, _random_bits(seed, len(space.bdd.variables)))
+
+
+@lru_cache(maxsize=256)
+def _random_bits(seed: int, length: int) -> Sequence[bool]:
+    return [bit == "1" for bit in f"{Random(seed).getrandbits(length):0{length}b}"]
+
+
+def _lowest(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1

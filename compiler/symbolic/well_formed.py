@@ -1,0 +1,93 @@
+"""Which packets can exist, written as conditions. It mirrors `reference/frames.py`."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+
+from xdpp.model.conditions import TRUE, WORDS, And, Condition, In, IsFamily, Not, Or
+from xdpp.model.fields import DPORT, FRAGMENT, LENGTH, PROTO, Field
+from xdpp.model.names import TCP, UDP
+from xdpp.model.packet import PAYLOAD_REACH, Fragment, header_length, icmp_protocol, max_length
+from xdpp.model.policy import Rule, ScanMeter
+from xdpp.model.prefix import FAMILIES, Family
+from xdpp.model.ranges import Ranges
+from xdpp.reference.frames import EXTENSION_HEADERS
+
+# Facts about a packet that no policy can name.
+HAS_MSS = Field("has mss", "", 1, protocols=(TCP,))
+PAYLOAD_SIZE = Field("payload size", "", PAYLOAD_REACH, protocols=(TCP, UDP))
+
+
+def one_of(field: Field, *values: int) -> In:
+    return In(field, Ranges.of(*values))
+
+
+def between(field: Field, first: int, last: int) -> In:
+    return In(field, Ranges.span(first, last))
+
+
+WITH_MSS = one_of(HAS_MSS, 1)
+WITH_PORTS = In(DPORT, DPORT.domain)
+
+
+@cache
+def presence(field: Field) -> Condition:
+    """When a packet has the field."""
+    terms: list[Condition] = [IsFamily(field.family)] if field.family else []
+    if field.protocols:
+        terms += [one_of(PROTO, *field.protocols), Not(WORDS["fragment later"])]
+    return And((*terms, WITH_MSS) if field.optional else tuple(terms))
+
+
+def keyed(rule: Rule) -> Condition:
+    """When a packet has all that the rule's meter counts by."""
+    meter = rule.meter
+    needs_ports = meter and (
+        isinstance(meter, ScanMeter) or not all(key.is_address for key in meter.keys)
+    )
+    return WITH_PORTS if needs_ports else TRUE
+
+
+@cache
+def payload_reaches(end: int) -> In:
+    return between(PAYLOAD_SIZE, end, PAYLOAD_REACH)
+
+
+def real_packets(payload_ends: Collection[int]) -> Condition:
+    """A payload may be any amount shorter than `length` leaves room for, but never longer."""
+    fitting = (Or((Not(payload_reaches(end)), _room_for(end))) for end in payload_ends)
+    return And((_room_for(0), *fitting))
+
+
+@cache
+def _room_for(payload: int) -> Condition:
+    return Or(
+        tuple(
+            And((shape, between(LENGTH, headers + payload, max_length(family))))
+            for family in FAMILIES
+            for shape, headers in _shapes(family)
+        )
+    )
+
+
+@cache
+def _shapes(family: Family) -> list[tuple[Condition, int]]:
+    """Each kind of packet, and the fewest bytes that its headers take."""
+    return [
+        (
+            And((IsFamily(family), one_of(FRAGMENT, fragment), kind)),
+            header_length(family, proto, fragment, has_mss),
+        )
+        for fragment in Fragment
+        for kind, proto, has_mss in _transports(family, fragment)
+    ]
+
+
+def _transports(family: Family, fragment: Fragment) -> Iterator[tuple[Condition, int, bool]]:
+    if fragment is Fragment.LATER:
+        yield TRUE, 0, False
+        return
+    icmp, skipped = icmp_protocol(family), EXTENSION_HEADERS if family is Family.IPV6 else ()
+    yield WITH_MSS, TCP, True
+    yield And((one_of(PROTO, TCP), Not(WITH_MSS))), TCP, False
+    yield one_of(PROTO, UDP, icmp), UDP, False
+    yield Not(one_of(PROTO, TCP, UDP, icmp, *skipped)), 0, False

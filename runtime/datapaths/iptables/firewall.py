@@ -1,0 +1,285 @@
+"""The raw tables of this namespace: which generations they hold, and the hooks that lead there."""
+
+import re
+import secrets
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from xdpp.artifact import netfilter_names as names
+from xdpp.common.errors import XdppError
+from xdpp.model.prefix import Family
+from xdpp.runtime.datapaths.inheritance import Counts, Inheritance, merged, total
+from xdpp.runtime.datapaths.iptables.flows import note_connected_sockets
+from xdpp.runtime.datapaths.iptables.gate import Gate
+from xdpp.runtime.datapaths.iptables.records import Generation, Records
+from xdpp.runtime.datapaths.iptables.set_parts import SetParts
+from xdpp.runtime.datapaths.iptables.table import TAG, Hook, Table
+from xdpp.runtime.datapaths.protocols import Trial
+from xdpp.runtime.datapaths.sets import FOREVER
+from xdpp.runtime.linux import xtables as tools
+from xdpp.runtime.linux.xtables import Iptables
+
+_Place = tuple[Iptables, Family]
+
+_OUR_SET = re.compile(rf"^xdpp[.:]({TAG})[.:]\S+$", re.M)
+_RELEASE_SECONDS = 5  # nf_tables lets go of a set some time after the rule is deleted
+
+
+class Firewall:
+    def __init__(self, records: Records, as_before: str | None = None) -> None:
+        self.records = records
+        self.chosen = Iptables.chosen(as_before=as_before)
+        recorded = [Iptables(variant) for variant in records.variants()]
+        self._tables: dict[_Place, Table] = {}
+        self._gates: dict[Gate, int] = {}  # how long each stays open
+        self._needs_tidying = records.exist()
+        self._variants = list(dict.fromkeys([self.chosen, *recorded]))
+        if self.chosen not in recorded:
+            try:
+                for family in tools.families():
+                    self.table(self.chosen, family)
+            except XdppError:  # a host without iptables has nothing in it
+                self._variants.remove(self.chosen)
+
+    @property
+    def is_usable(self) -> bool:
+        return self.chosen in self._variants
+
+    def table(self, iptables: Iptables, family: Family) -> Table:
+        if (iptables, family) not in self._tables:
+            self._tables[iptables, family] = Table(iptables.save(family))
+        return self._tables[iptables, family]
+
+    def hooks(self, *, confirmed: bool = False) -> list[Hook]:
+        """Those that packets take now; or, if `confirmed`, once every trial has run out."""
+        return self._taken(self._all_hooks(), confirmed=confirmed)
+
+    def new_tag(self) -> str:
+        taken = {tag for hook in self._all_hooks() for tag in (hook.tag, hook.state)}
+        taken |= {gate.tag for hook in self._all_hooks() for gate in hook.gates}
+        while (tag := f"g{secrets.randbits(20):05x}") in taken or self.records.read(tag):
+            pass
+        return tag
+
+    def has_hooks(self, interfaces: Collection[str], wanted: list[Hook]) -> bool:
+        """Whether these are just the hooks that the interfaces have, in every family."""
+        return all(
+            self._hooks_of(interfaces, place) == (wanted if place[0] == self.chosen else [])
+            for place in self._places()
+        )
+
+    def filters(
+        self, interfaces: Collection[str], *, confirmed: bool = False
+    ) -> dict[str, Generation | None]:
+        """By interface, for those that have one. None if its record is lost."""
+        hooks = (hook for hook in self.hooks(confirmed=confirmed) if hook.entry == names.FILTER)
+        tags = {hook.interface: hook.tag for hook in hooks if hook.interface in interfaces}
+        return {interface: self.records.read(tag) for interface, tag in tags.items()}
+
+    def interfaces_of(self, generation: Generation) -> set[str]:
+        return {hook.interface for hook in self.hooks() if hook.tag == generation.tag}
+
+    def is_whole(self, generation: Generation) -> bool:
+        """False once someone has flushed part of it, as a reload of the host's firewall does."""
+        tables = [self.table(Iptables(generation.variant), family) for family in tools.families()]
+        hooks = [[h for h in self._taken(t.hooks) if h.tag == generation.tag] for t in tables]
+        lines = sum(table.text.count(f"] -A xdpp.{generation.tag}.") for table in tables)
+        return len(set(map(frozenset, hooks))) == 1 and lines == generation.lines
+
+    def orphaned_sets(self, interfaces: Collection[str]) -> Inheritance:
+        """What outlives a flush of the raw table."""
+        found = []
+        for generation in self.records.all():
+            if set(generation.interfaces) & set(interfaces) and not self.interfaces_of(generation):
+                with suppress(XdppError):  # a reboot takes the sets too
+                    found.append(Inheritance(sets=self.inheritance(generation).sets))
+        return merged(found)
+
+    def look_in_every_variant(self) -> None:
+        """Rules can outlive their record."""
+        for iptables in map(Iptables, tools.VARIANTS):
+            with suppress(XdppError):
+                if self.table(iptables, Family.IPV4).hooks:
+                    self._variants = list(dict.fromkeys([*self._variants, iptables]))
+
+    def counts(self, generation: Generation) -> list[Counts]:
+        """In the order of the manifest's rules, and since each last changed."""
+        iptables = Iptables(generation.variant)
+        own = [self.table(iptables, family).counts(generation.tag) for family in tools.families()]
+        return [
+            total(
+                [
+                    generation.carried.get(rule["fingerprint"], Counts()),
+                    *(each.get(names.label(rule["name"]), Counts()) for each in own),
+                ]
+            )
+            for rule in generation.manifest["rules"]
+        ]
+
+    def inheritance(self, generation: Generation) -> Inheritance:
+        fingerprints = (rule["fingerprint"] for rule in generation.manifest["rules"])
+        return Inheritance(
+            dict(zip(fingerprints, self.counts(generation), strict=True)),
+            {name: parts.read() for name, parts in sets_of(generation).items()},
+        )
+
+    def restore(self, iptables: Iptables, family: Family, commands: list[str]) -> None:
+        if commands:
+            self._tables.pop((iptables, family), None)
+            iptables.restore(family, commands)
+
+    def begin(self, generation: Generation) -> None:
+        """Call it before making any of a generation's chains or sets."""
+        self.table(self.chosen, Family.IPV4)  # says why, if iptables cannot run
+        self._variants = list(dict.fromkeys([self.chosen, *self._variants]))
+        self._needs_tidying = True
+        self.records.write(generation)
+
+    def switch(
+        self,
+        interfaces: Collection[str],
+        hooks: list[Hook],
+        undo: ExitStack,
+        trial: Trial | None = None,
+    ) -> None:
+        """Gives the interfaces these hooks, for good or for the trial.
+
+        iptables commits one family at a time. So the old hooks and the new first go on the two
+        sides of a gate, and opening that is the one step that changes what packets meet.
+        """
+        olds = {place: self._hooks_of(interfaces, place) for place in self._places()}
+        news = {place: hooks if place[0] == self.chosen else [] for place in olds}
+        if olds == news:
+            return
+        for place, old in olds.items():
+            undo.callback(self._set_hooks, interfaces, place, old)
+        if trial or tools.has_ipset():
+            gate, self._needs_tidying = Gate(self.new_tag()), True
+            gate.create()
+            # The side that is about to end comes first, or a packet could slip between the two.
+            for place in olds:
+                sides = _behind(gate, olds[place], False) + _behind(gate, news[place], True)
+                self._set_hooks(interfaces, place, sides)
+            gate.open(trial.deadline if trial else None)
+            for place in olds if trial else ():
+                fallback = self._taken(olds[place], confirmed=True)
+                news[place] = _behind(gate, news[place], True) + _behind(gate, fallback, False)
+        for place, new in news.items():  # the chosen variant comes first, so there is no gap
+            self._set_hooks(interfaces, place, new)
+
+    def trial_times(self, interfaces: Collection[str]) -> list[int]:
+        """What is left of each gate that these interfaces stand behind."""
+        hooks = (hook for hook in self._all_hooks() if hook.interface in interfaces)
+        return [self._remaining(gate) for hook in hooks for gate in hook.gates]
+
+    def end_trial(self, interfaces: Collection[str], *, keep: bool) -> None:
+        """Leaves the hooks of one side, with no gate."""
+        hooks = (hook for hook in self._all_hooks() if hook.interface in interfaces)
+        for gate in {gate for hook in hooks for gate in hook.gates}:
+            if self._remaining(gate) < FOREVER:  # it may have closed since the caller looked
+                gate.open() if keep else gate.close()
+                self._gates[gate] = FOREVER if keep else 0
+        for place in self._places():
+            self._set_hooks(interfaces, place, self._taken(self._hooks_of(interfaces, place)))
+        for generation in () if keep else filter(None, self.filters(interfaces).values()):
+            note_connected_sockets(generation.manifest["iptables"], generation.state)
+
+    def tidy(self) -> None:
+        """Removes the chains, sets and records that no hook leads to."""
+        if not self._needs_tidying:
+            return
+        self._needs_tidying = False
+        hooks = self._all_hooks()
+        kept = {hook.tag for hook in hooks}
+        for place in self._places():
+            self.restore(*place, self.table(*place).removal(kept))
+        if tools.has_ipset():
+            _destroy_sets(self._unused_sets(hooks))
+        self.records.tidy(kept)
+
+    def _unused_sets(self, hooks: list[Hook]) -> list[str]:
+        used = {name for hook in hooks for gate in hook.gates for name in gate.sets}
+        unknown = set()
+        for tag, state in {(hook.tag, hook.state) for hook in hooks}:
+            if generation := self.records.read(tag):
+                used.update(generation.sets)
+            else:
+                unknown |= {tag, state}
+        ours = _OUR_SET.finditer(tools.ipset("list", "-name"))
+        return [each[0] for each in ours if each[0] not in used and each[1] not in unknown]
+
+    def _all_hooks(self) -> list[Hook]:
+        return [hook for place in self._places() for hook in self.table(*place).hooks]
+
+    def _taken(self, hooks: list[Hook], *, confirmed: bool = False) -> list[Hook]:
+        least = FOREVER if confirmed else 1
+        return [
+            hook.without_gates()
+            for hook in hooks
+            if all((self._remaining(g) >= least) == is_open for g, is_open in hook.gates.items())
+        ]
+
+    def _remaining(self, gate: Gate) -> int:
+        if gate not in self._gates:
+            self._gates[gate] = gate.remaining()
+        return self._gates[gate]
+
+    def _places(self) -> list[_Place]:
+        return [(iptables, family) for iptables in self._variants for family in tools.families()]
+
+    def _hooks_of(self, interfaces: Collection[str], place: _Place) -> list[Hook]:
+        return [hook for hook in self.table(*place).hooks if hook.interface in interfaces]
+
+    def _set_hooks(self, interfaces: Collection[str], place: _Place, hooks: list[Hook]) -> None:
+        if hooks != self._hooks_of(interfaces, place):
+            self._needs_tidying = True
+            self._tables.pop(place)  # other people may have moved their rules meanwhile
+            self.restore(*place, self.table(*place).swap(self._hooks_of(interfaces, place), hooks))
+
+
+@contextmanager
+def reading(as_before: str | None = None) -> Iterator[Firewall]:
+    records = Records()
+    with records.locked():
+        yield Firewall(records, as_before)
+
+
+@contextmanager
+def changing(as_before: str | None = None) -> Iterator[Firewall]:
+    records = Records()
+    with records.locked():
+        firewall = Firewall(records, as_before)
+        try:
+            yield firewall
+        except BaseException:
+            with suppress(XdppError):  # the first failure says more
+                firewall.tidy()
+            raise
+        firewall.tidy()
+
+
+def sets_of(generation: Generation) -> dict[str, SetParts]:
+    layout = generation.manifest["iptables"]
+    return {
+        each["name"]: SetParts(each, layout["tag"], generation.state)
+        for each in layout["dynamic_sets"]
+    }
+
+
+def _behind(gate: Gate, hooks: list[Hook], is_open: bool) -> list[Hook]:
+    return [hook.behind(gate, is_open=is_open) for hook in hooks]
+
+
+def _destroy_sets(unused: list[str]) -> None:
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while unused:
+        for name in list(unused):  # a union holds on to its parts until it has gone itself
+            try:
+                tools.ipset("destroy", name)
+                unused.remove(name)
+            except XdppError as failure:
+                if time.monotonic() > deadline:
+                    message = f"the old ipset {name} is still in use"
+                    raise XdppError(message, "remove the rule of yours that names it") from failure
+        time.sleep(0.01 if unused else 0)

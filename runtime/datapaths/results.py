@@ -1,0 +1,91 @@
+"""What the runtime reports."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from xdpp.common.errors import XdppError
+from xdpp.model.prefix import Prefix
+from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
+
+
+class NoPolicy(XdppError):
+    def __init__(self, interface: str) -> None:
+        hint = f"apply one: `xdpp apply POLICY --dev {interface}`"
+        super().__init__(f"{interface} has no xdpp policy", hint)
+
+
+class NotConfirmed(XdppError):
+    def __init__(self, lapsed: list[str], confirmed: list[str]) -> None:
+        message = f"the change to {', '.join(lapsed)} is undone: its time ran out, or it was ended"
+        super().__init__(message, "apply it again, with a longer `--confirm` if you need one")
+        self.lapsed, self.confirmed = lapsed, confirmed
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """What `apply` did on one interface."""
+
+    interface: str
+    mode: str  # "native", "generic" or "iptables"
+    reason: str  # why that mode
+    replaced: bool
+    differences: tuple[str, ...] = ()  # from the policy as written, in iptables mode
+
+
+@dataclass(frozen=True)
+class RuleStatus:
+    name: str
+    verdict: str | None
+    packets: int
+    bytes: int
+    evictions: int
+    events_skipped: int
+    events_lost: int
+
+
+@dataclass(frozen=True)
+class SetStatus:
+    name: str
+    entries: int
+    size: int
+    # Of the policy's own entries, since the set's maps were made. None where they are not counted.
+    evictions: int | None = None  # live ones that made room for others
+    refusals: int | None = None  # new ones that found no room
+
+
+@dataclass(frozen=True)
+class CookieStatus:
+    modes: dict[str, str]  # by rule: "calm", "flood" or "always"
+    sent: dict[int, int]  # by port
+
+
+@dataclass(frozen=True)
+class Status:
+    interface: str
+    mode: str
+    policy: str
+    build: str
+    applied_at: float  # seconds since 1970
+    shared_with: tuple[str, ...]  # the interfaces whose packets are in these counts too
+    rules: tuple[RuleStatus, ...]
+    sets: tuple[SetStatus, ...]
+    syncookies: CookieStatus | None
+    confirm_within: float | None = None  # seconds until the previous policy is back
+    forwarding: ForwardingStatus | None = None
+
+
+class SetEntry(NamedTuple):
+    prefix: Prefix
+    remaining: int | None  # nanoseconds
+    by_operator: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    time: int  # nanoseconds since 1970
+    interface: str
+    rule: str
+    verdict: str | None
+    frame: bytes  # its start
+    frame_length: int
+    added: dict[str, Any] | None  # `set`, `ipv4_length`, `ipv6_length` and `duration`

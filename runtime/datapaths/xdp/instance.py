@@ -1,0 +1,132 @@
+"""A build, loaded into the kernel: its program, its maps, and a record of what they are."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import socket
+import struct
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from xdpp.artifact.build import Build, Manifest
+from xdpp.artifact.formats import PROGRAM, read_manifest
+from xdpp.runtime.datapaths.xdp.forwarding.loader import Wiring
+from xdpp.runtime.datapaths.xdp.macs import mac_table, own_macs
+from xdpp.runtime.linux.bpf.handles import FIRST, Link, Map, Program, pin_all
+from xdpp.runtime.linux.bpf.objects import load_programs
+from xdpp.runtime.linux.interfaces import Interface, find_interface
+
+_COARSE_CLOCK = 6
+_CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
+_MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
+_LARGEST_WINDOW_SCALE = 14
+_TRACE = "trace_"  # starts the name of a pinned tracing link
+_EDITOR = "editor_of_"  # and that of a program that edits a dynamic set
+
+
+@dataclass(frozen=True)
+class Instance:
+    program: Program
+    maps: dict[str, Map]
+    editors: dict[str, Program]
+    traces: dict[str, Link] = field(default_factory=dict)
+
+    @staticmethod
+    def load(
+        build: Build,
+        *,
+        seed: int | None = None,
+        interfaces: Sequence[Interface] = (),
+        shared: Mapping[str, Map] | None = None,
+        is_replay: bool = False,
+    ) -> Instance:
+        """`shared` maps keep their contents, which were hashed with `seed`."""
+        seed = secrets.randbits(64) if seed is None else seed
+        xdp = build.manifest["xdp"]
+        tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
+        sends_cookies = not is_replay and any(r["role"] == "cookie" for r in xdp["meter_regions"])
+        link = _cookie_link(interfaces if sends_cookies else [])
+        macs = list(map(bytes.fromhex, link["macs"]))
+        config = _CONFIG.pack(seed, tick, is_replay, link["mtu"], *_window_scaling())
+        given = dict(shared or {})
+        if xdp["layout"] == 1:
+            slots = (mac + bytes(2) for mac in macs[:_MACS_IN_CONFIG])
+            config += b"".join(slots).ljust(8 * _MACS_IN_CONFIG, b"\0")
+        elif sends_cookies:
+            given["outside"] = mac_table(macs)
+        data = {".rodata.config": config}
+        if tables := build.files[xdp["tables"]]:
+            data[".bss"] = tables
+        wiring = Wiring(build, interfaces, is_replay=is_replay) if "forwarding" in xdp else None
+        given |= wiring.maps if wiring else {}
+        programs, maps = load_programs(build.files[xdp["object"]], data, given)
+        if wiring:
+            wiring.connect(maps)
+        record = {
+            "build": build.id,
+            "seed": seed,
+            "loaded_at": time.time(),
+            "manifest": build.manifest,
+            **({"forwarding": wiring.record} if wiring else {}),
+            **({"cookie_link": link} if sends_cookies else {}),
+        }
+        maps["record"] = Map.holding("xdpp_record", json.dumps(PROGRAM.stamp(record)).encode())
+        return Instance(programs.pop("xdpp"), maps, programs, wiring.links if wiring else {})
+
+    @staticmethod
+    def open(folder: Path) -> Instance:
+        """The tracing links stay unopened, so that only their pins keep them."""
+        others = ("program", _TRACE, _EDITOR)
+        maps = {p.name: Map.open(p) for p in folder.iterdir() if not p.name.startswith(others)}
+        editors = {pin.name: Program.open(pin) for pin in folder.glob(f"{_EDITOR}*")}
+        return Instance(Program.open(folder / "program"), maps, editors)
+
+    def pin(self, folder: Path) -> None:
+        traces = {_TRACE + name: link for name, link in self.traces.items()}
+        pin_all(folder, {**self.maps, **self.editors, **traces, "program": self.program})
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        record = PROGRAM.read(json.loads(self.maps["record"].get(FIRST)), "the running policy")
+        return record | {"manifest": read_manifest(record["manifest"], "the running policy")}
+
+    @property
+    def manifest(self) -> Manifest:
+        manifest: Manifest = self.record["manifest"]
+        return manifest
+
+    def has_stale_cookies(self) -> bool:
+        """Whether it sends them for other MACs, or another MTU, than its interfaces have now."""
+        if not (link := self.record.get("cookie_link")):
+            return False
+        names = (name for index, name in socket.if_nameindex() if index in link["ifindexes"])
+        return bool(link != _cookie_link([find_interface(name) for name in names]))
+
+
+def _cookie_link(interfaces: Sequence[Interface]) -> dict[str, Any]:
+    indexes = sorted(interface.index for interface in interfaces)
+    return {
+        "ifindexes": indexes,
+        "macs": [mac.hex() for mac in own_macs(indexes)],
+        "mtu": min((interface.mtu for interface in interfaces), default=1500),
+    }
+
+
+def coarse_time() -> int:
+    """The program's CLOCK_COARSE."""
+    return time.clock_gettime_ns(_COARSE_CLOCK)
+
+
+def _window_scaling() -> tuple[int, int]:
+    """The scale that a listener will pick, and the `tcp_rmem` behind it; zeros if unknown."""
+    try:
+        receive_buffer = int(Path("/proc/sys/net/ipv4/tcp_rmem").read_text().split()[2])
+        largest = max(receive_buffer, int(Path("/proc/sys/net/core/rmem_max").read_text()))
+    except OSError:
+        return 0, 0
+    return min(max(largest.bit_length() - 16, 0), _LARGEST_WINDOW_SCALE), receive_buffer

@@ -1,0 +1,75 @@
+"""Runs a build's own object on single frames, with a clock that the caller sets."""
+
+import errno
+import struct
+import zlib
+from collections.abc import Callable
+
+from xdpp.artifact.build import Build
+from xdpp.runtime.datapaths.xdp.counters import Counts, read_counters
+from xdpp.runtime.datapaths.xdp.handover import Handover
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.linux.system import NetworkNamespace
+
+_REPLAY = struct.Struct("<QIIQ")  # `struct replay` in host.h
+_LONGEST_FRAME = 66_000  # no IP packet reaches further
+_VERDICTS = {1: "drop", 2: "pass", 3: "pass", 4: "forward"}  # an answered SYN has been delivered
+_CLOCK_START = 2**30  # zero means "never" in the program's state
+_USUAL_HEADERS = 128  # bytes
+
+
+def some_split(frame: bytes) -> int | None:
+    """For half of all frames, a place among the headers. The same frame always gets the same."""
+    choice, is_split = divmod(zlib.crc32(frame), 2)
+    return choice % min(len(frame), _USUAL_HEADERS) if is_split else None
+
+
+class Sandbox:
+    """Attached to nothing, and with no socket to find."""
+
+    def __init__(self, build: Build) -> None:
+        self.now = 0
+        self.split: Callable[[bytes], int | None] | None = None  # where the first buffer ends
+        self._namespace = NetworkNamespace()
+        self.instance = Instance.load(build, is_replay=True)
+        Handover([], build, may_share=False).before_swap(self.instance)
+        self._names = [rule["name"] for rule in build.manifest["rules"]]
+        name = "replay" if build.manifest["xdp"]["layout"] == 1 else "outside"
+        self._shared = self.instance.maps[name].memory
+
+    def run(self, frame: bytes, *, established: bool = False) -> tuple[str, str]:
+        """The verdict and the deciding rule."""
+        _REPLAY.pack_into(self._shared, 0, _CLOCK_START + self.now, established, 0, 0)
+        with self._namespace.entered():
+            action = self._action_on(frame[:_LONGEST_FRAME])
+        return _VERDICTS[action], self._names[_REPLAY.unpack_from(self._shared)[2]]
+
+    def target(self) -> str | None:
+        """The CPU, interface or backend that the last frame was for, as the reference names it."""
+        *_, rule, number = _REPLAY.unpack_from(self._shared)
+        layout = self.instance.manifest["xdp"].get("forwarding", {"rules": {}})
+        match layout["rules"].get(self._names[rule]):
+            case {"steers_by": "flow" | "src"}:
+                return f"cpu {number}"
+            case {"interface": str(name)}:
+                return name
+            case {"balances": _}:
+                return str(layout["pools"][number >> 8]["backends"][number & 0xFF])
+        return None
+
+    def counters(self) -> dict[str, Counts]:
+        return dict(zip(self._names, read_counters(self.instance), strict=True))
+
+    def dynamic_set(self, name: str) -> LiveSet:
+        return LiveSet(self.instance, name, lambda: _CLOCK_START + self.now)
+
+    def _action_on(self, frame: bytes) -> int:
+        if self.split:
+            try:
+                return self.instance.program.run(frame, split=self.split(frame)).action
+            except OSError as failure:
+                if failure.errno != errno.EINVAL:
+                    raise
+                self.split = None  # this kernel is too old to split a frame on request
+        return self.instance.program.run(frame).action

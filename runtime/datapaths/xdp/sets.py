@@ -1,0 +1,16 @@
+"""A dynamic set in a program's maps."""
+
+from collections.abc import Callable
+
+from xdpp.runtime.datapaths.sets import DynamicSet, layout_of
+from xdpp.runtime.datapaths.xdp.instance import Instance, coarse_time
+from xdpp.runtime.datapaths.xdp.set_maps import EditedMaps
+from xdpp.runtime.datapaths.xdp.set_maps_v1 import FirstMaps
+
+
+class LiveSet(DynamicSet):
+    def __init__(self, instance: Instance, name: str, clock: Callable[[], int] = coarse_time):
+        self.layout = layout_of(name, instance.manifest["xdp"]["dynamic_sets"])
+        kind = FirstMaps if instance.manifest["xdp"]["layout"] == 1 else EditedMaps
+        self.maps = kind(instance, self.layout)
+        super().__init__(name, self.layout["size"], self.maps, clock)

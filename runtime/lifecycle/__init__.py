@@ -1,0 +1,1 @@
+"""Apply, trial, confirm, rollback and restore, written once for every datapath."""

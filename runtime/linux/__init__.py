@@ -1,0 +1,1 @@
+"""The kernel and the host's tools. Nothing here knows of policies."""

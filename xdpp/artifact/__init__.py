@@ -1,0 +1,1 @@
+"""The build directory, typed and versioned: all that the compiler tells the runtime."""

@@ -1,0 +1,57 @@
+"""Runs an SSH connection's packets through a policy, to see if the operator would be cut off."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from xdpp.commands.apply.ssh import Connection
+from xdpp.commands.explain import Sets, interpreter_with
+from xdpp.model.names import ACK, ICMP6, PSH, SYN, TCP
+from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
+from xdpp.model.policy import Policy, Verdict
+from xdpp.model.prefix import Family
+from xdpp.model.printer import format_packet
+
+_TTLS = (54, 64, 117)  # Unix some hops away, or on the link; and Windows
+_FULL_SIZE = 1500
+_EPHEMERAL_PORTS = (32768, 49152, 60999)
+_NEIGHBOUR_TYPES = (135, 136)
+_LINK_LOCAL = 0xFE80 << 112 | 1
+
+
+def lockout(policy: Policy, sets: Sets, ssh: Connection) -> str | None:
+    """What would be lost, with a packet that shows it. Meters start empty."""
+    for what, packets in (each for ttl in _TTLS for each in _conversations(ssh, ttl)):
+        interpreter = interpreter_with(policy, sets, packets[0])
+        for packet in packets:
+            outcome = interpreter.run(packet)
+            if outcome.verdict is not Verdict.PASS:
+                shown = format_packet(packet)
+                return f"{what}\n  {shown} => {outcome.verdict} by {outcome.rule}"
+    return None
+
+
+def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet]]]:
+    headers = header_length(ssh.family, TCP, Fragment.WHOLE, has_mss=False) + 12  # timestamps
+    ack = Packet(
+        *(ssh.family, ssh.client, ssh.server, TCP, headers, ttl),
+        sport=ssh.client_port,
+        dport=ssh.server_port,
+        tcp_flags=ACK,
+        established=True,
+    )
+
+    def data(payload: bytes) -> Packet:
+        length = headers + len(payload)
+        return replace(ack, tcp_flags=PSH | ACK, length=length, payload=payload[:PAYLOAD_REACH])
+
+    yield "this SSH connection", [ack, data(bytes(range(36)))]
+    bulk = (bytes(range(250)) * 6)[: _FULL_SIZE - headers]
+    for port in _EPHEMERAL_PORTS:
+        syn = replace(ack, tcp_flags=SYN, tcp_mss=1460, length=headers + 8, established=False)
+        opening = [syn, ack, data(b"SSH-2.0-OpenSSH\r\n"), data(bulk)]
+        yield "a new SSH connection like this one", [replace(p, sport=port) for p in opening]
+    for kind in _NEIGHBOUR_TYPES if ssh.family is Family.IPV6 else ():
+        probe = Packet(
+            ssh.family, _LINK_LOCAL, ssh.server, ICMP6, 72, 255, icmp_type=kind, icmp_code=0
+        )
+        yield "the neighbour discovery that this SSH connection needs", [probe]

@@ -1,0 +1,1 @@
+"""`xdpp metrics`."""

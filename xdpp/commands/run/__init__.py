@@ -1,0 +1,1 @@
+"""What `xdpp run` watches: files and backends."""

@@ -1,0 +1,99 @@
+"""Looks after a running policy's backends, for `xdpp run`."""
+
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from xdpp.artifact.build import Build
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.xdp.filter import running_on
+from xdpp.runtime.datapaths.xdp.forwarding.host import family_and_bytes, link_to
+from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours, neighbours_of
+from xdpp.runtime.datapaths.xdp.forwarding.pools import take_out, taken_out
+from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.linux.interfaces import find_interface
+
+_INTERVAL_SECONDS = _PATIENCE_SECONDS = 1
+_ROUNDS_TO_CHANGE = 2  # so that one lost SYN moves no flow
+
+
+class Backends:
+    """Keeps their neighbour entries, which the kernel forgets when a link goes down. Given a port,
+    it also takes out those that accept no connection there, and puts them back."""
+
+    def __init__(self, names: Sequence[str], port: int | None, note: Callable[[str], None]) -> None:
+        self._names, self._port, self._note = names, port, note
+        self._down: set[str] = set()
+        self._doubts: Counter[str] = Counter()  # rounds in a row that spoke against its state
+        self._next_round = 0.0
+        for instance in self._balancers() if port else ():  # as an earlier `run` left them
+            self._down |= taken_out(instance.maps["pools"], instance.manifest["xdp"]["forwarding"])
+
+    def check(self, build: Build) -> None:
+        """Refuses a policy that would drop the answers to the probes, and so every backend."""
+        from xdpp.commands.explain import explain
+
+        pools = build.manifest.get("targets", {}).get("pools", []) if self._port else []
+        for backend in (address for pool in pools for address in pool["backends"]):
+            if socket.if_indextoname(link_to(backend)) not in self._names:
+                continue
+            with socket.socket(family_and_bytes(backend)[0], socket.SOCK_DGRAM) as unsent:
+                unsent.connect((backend, 1))
+                own, port = unsent.getsockname()[:2]
+            form = "[{}]:{}" if ":" in backend else "{}:{}"
+            ends = f"{form.format(backend, self._port)} > {form.format(own, port)}"
+            answer = explain(build.policy, f"tcp {ends} syn|ack mss 1460 established")
+            if answer.verdict != "pass":
+                message = f"the rule `{answer.rule}` would stop the health check's answers"
+                hint = "add `rule probes: pass if tcp and established` above it"
+                raise XdppError(f"{message}, such as {answer.packet}", hint)
+
+    def tend(self) -> None:
+        """Call it often: it does nothing until a round is due."""
+        if time.monotonic() < self._next_round:
+            return
+        self._next_round = time.monotonic() + _INTERVAL_SECONDS
+        if self._port:
+            backends = {each.address for live in self._balancers() for each in neighbours_of(live)}
+            self._judge(sorted(backends), self._port)
+        self.enforce()
+
+    def enforce(self) -> None:
+        """A program that has just been applied starts with every backend in."""
+        for instance in self._balancers():
+            pools, layout = instance.maps["pools"], instance.manifest["xdp"]["forwarding"]
+            down = self._down & {each.address for each in neighbours_of(instance)}
+            if self._port and taken_out(pools, layout) != down:
+                take_out(pools, layout, down)
+            with suppress(OSError):  # its interface is gone, which `status` and `doctor` show
+                keep_neighbours(instance)
+
+    def _judge(self, backends: list[str], port: int) -> None:
+        self._down &= set(backends)
+        with ThreadPoolExecutor(len(backends) or 1) as pool:
+            faults = list(pool.map(lambda backend: _fault_of(backend, port), backends))
+        for backend, fault in zip(backends, faults, strict=True):
+            has_changed = bool(fault) != (backend in self._down)
+            self._doubts[backend] = self._doubts[backend] + 1 if has_changed else 0
+            if self._doubts[backend] == _ROUNDS_TO_CHANGE:
+                self._doubts[backend] = 0
+                self._down ^= {backend}
+                self._note(f"backend {backend} is " + (f"out: {fault}" if fault else "back in"))
+
+    def _balancers(self) -> Iterator[Instance]:
+        """Each while no other command can replace it."""
+        for name in self._names:
+            with suppress(XdppError, OSError), running_on(find_interface(name)) as live:
+                if "pools" in live.instance.maps:
+                    yield live.instance
+
+
+def _fault_of(backend: str, port: int) -> str | None:
+    try:
+        socket.create_connection((backend, port), _PATIENCE_SECONDS).close()
+    except OSError as failure:
+        return f"port {port}: {(failure.strerror or str(failure)).lower()}"
+    return None

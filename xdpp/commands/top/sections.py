@@ -1,0 +1,225 @@
+"""The parts of the view. To add one, write a function of the sample and list it in SECTIONS."""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdpp.commands.top.cells import bar, clock, short, sparkline
+from xdpp.commands.top.sampling import HISTORY, RuleRate, Sample
+
+Cell = str | tuple[str, str]  # text, or text and its style; never markup
+Row = Sequence[Cell]
+
+_VERDICT_STYLES = {"drop": "red", "pass": "green", "forward": "cyan", None: "blue"}
+_NEARLY_FULL = 0.9
+
+
+class Column(NamedTuple):
+    heading: str
+    is_number: bool = False
+    least_width: int = 0  # of a terminal that shows it
+    is_history: bool = False  # it loses its start before a name is cut
+
+
+@dataclass(frozen=True)
+class Section:
+    columns: Sequence[Column]
+    count: int  # of the rows that it has
+    rows: Callable[[int], Sequence[Row]]  # the most telling ones, when so many fit
+    if_empty: str = ""
+
+    @staticmethod
+    def of(columns: Sequence[Column], rows: Sequence[Row], if_empty: str = "") -> "Section":
+        return Section(columns, len(rows), lambda room: rows[:room], if_empty)
+
+
+def headlines(sample: Sample) -> Iterator[Row]:
+    status, now = sample.status, time.strftime("%H:%M:%S", time.localtime(sample.time))
+    if status is None:
+        text = sample.error or "no xdpp policy"
+        yield (sample.interface, "bold"), (now, "dim"), (text, "bold red")
+        return
+    if status.confirm_within is not None:
+        text = f"rolls back in {clock(status.confirm_within)}"
+        yield (
+            (text, "bold reverse yellow"),
+            f"unless you run `xdpp confirm --dev {status.interface}`",
+        )
+    shared = "".join(f" + {name}" for name in status.shared_with)
+    yield (status.interface + shared, "bold"), status.policy, f"{status.mode} mode", (now, "dim")
+    packets, bits = Counter[str](), Counter[str]()
+    for rule in sample.rules:
+        if rule.verdict and rule.packets_per_second is not None:
+            packets[rule.verdict] += round(rule.packets_per_second)
+            bits[rule.verdict] += round(rule.bits_per_second or 0)
+    totals = [
+        (f"{each} {short(packets[each])} pkt/s {short(bits[each])} bit/s", _VERDICT_STYLES[each])
+        for each in sorted(packets)
+    ]
+    yield totals or [("measuring", "dim")]
+
+
+def rules(sample: Sample) -> Section:
+    def busiest(room: int) -> list[Row]:
+        def load(index: int) -> tuple[float, float, int]:
+            rule = sample.rules[index]
+            return rule.packets_per_second or 0, sum(rule.history), rule.packets
+
+        chosen = heapq.nlargest(room, range(len(sample.rules)), key=load)
+        return [_rule_row(sample.rules[index]) for index in sorted(chosen)]
+
+    columns = [
+        Column("rule"),
+        Column("verdict", least_width=40),
+        Column("pkt/s", True),
+        Column("bit/s", True, 30),
+        Column("packets", True, 50),
+        Column("history".ljust(HISTORY), least_width=60, is_history=True),
+    ]
+    return Section(columns, len(sample.rules), busiest)
+
+
+def offenders(sample: Sample) -> Section:
+    rows: list[Row] = [
+        (
+            each.key,
+            each.rule,
+            (f"{each.used:.0%}", "" if each.at_limit_for is None else "red"),
+            "" if each.at_limit_for is None else clock(each.at_limit_for),
+        )
+        for each in sample.offenders
+    ]
+    columns = [
+        Column("top offenders"),
+        Column("rule", least_width=40),
+        Column("limit used", True),
+        Column("at limit for", True, 60),
+    ]
+    absent = "unknown, since no rule has a meter such as `over 100/s per src`"
+    why = sample.details.problem or ("none now" if sample.details.meters else absent)
+    count = max(len(rows), sum(table.at_limit for table in sample.details.meters))
+    return Section(columns, count, lambda room: rows[:room], why)
+
+
+def bans(sample: Sample) -> Section | None:
+    if not (sets := sample.details.bans):
+        return None
+    newest = sorted((-ban.expires_in, ban.prefix, s.set) for s in sets for ban in s.newest)
+    rows: list[Row] = [(prefix, name, clock(-left)) for left, prefix, name in newest]
+    columns = [Column("bans"), Column("set", least_width=40), Column("ends in", True)]
+    return Section(columns, sum(each.count for each in sets), lambda room: rows[:room], "none now")
+
+
+def tables(sample: Sample) -> Section | None:
+    assert sample.status
+    fills = [(f"set {each.name}", each.entries, each.size) for each in sample.status.sets]
+    fills += [
+        (f"meter {each.rule} {each.family}".removesuffix(" any"), each.keys, each.track)
+        for each in sample.details.meters
+    ]
+    rows: list[Row] = [
+        (
+            name,
+            f"{held:,}",
+            f"{size:,}",
+            f"{held / size:.0%}",
+            (bar(held / size), "red" if held / size >= _NEARLY_FULL else "cyan"),
+        )
+        for name, held, size in sorted(fills, key=lambda each: -each[1] / each[2])
+    ]
+    columns = [
+        Column("table"),
+        Column("entries", True, 40),
+        Column("size", True, 50),
+        Column("full", True),
+        Column("", least_width=76),
+    ]
+    return Section.of(columns, rows) if rows else None
+
+
+def cookies(sample: Sample) -> Section | None:
+    assert sample.status
+    columns = [Column("SYN cookies"), Column("")]
+    if sample.details.has_kernel_cookies:
+        return Section.of(columns, [], "the kernel's own, in iptables mode")
+    if not (found := sample.status.syncookies):
+        return None
+    rows: list[Row] = [
+        (f"rule {name}", (mode, "bold red" if mode == "flood" else "green"))
+        for name, mode in found.modes.items()
+    ]
+    rows += [(f"port {port}", f"{sent:,} sent") for port, sent in found.sent.items()]
+    return Section.of(columns, rows)
+
+
+def cpus(sample: Sample) -> Section | None:
+    assert sample.status
+    if not ((found := sample.status.forwarding) and found.cpus):
+        return None
+    columns = [
+        Column("steered to"),
+        *(Column(c, True) for c in ("enqueued", "dropped", "processed")),
+    ]
+    if found.untraced:
+        return Section.of(columns, [], f"cannot trace, since {found.untraced}")
+    rows: list[Row] = [
+        (f"cpu {each.cpu}", short(each.enqueued), _lost(each.dropped), short(each.processed))
+        for each in found.cpus
+    ]
+    return Section.of(columns, rows)
+
+
+def devices(sample: Sample) -> Section | None:
+    assert sample.status
+    if not ((found := sample.status.forwarding) and found.devices):
+        return None
+    columns = [Column("forwarded by"), Column("sent", True), Column("failed", True)]
+    if found.untraced:
+        return Section.of(columns, [], f"cannot trace, since {found.untraced}")
+    return Section.of(columns, [(e.name, short(e.sent), _lost(e.failed)) for e in found.devices])
+
+
+def backends(sample: Sample) -> Section | None:
+    assert sample.status
+    rows: list[Row] = []
+    for pool in sample.status.forwarding.pools if sample.status.forwarding else ():
+        if pool.no_backend:
+            rows.append((f"none for IPv{pool.family}", pool.name, "", "", _lost(pool.no_backend)))
+        for each in sorted(pool.backends, key=lambda each: (each.up, -each.failed)):
+            state = ("in", "green") if each.up else ("out", "bold red")
+            rows.append((each.address, pool.name, state, short(each.packets), _lost(each.failed)))
+    columns = [Column("backend"), Column("set", least_width=50), Column("state")]
+    columns += [Column("packets", True), Column("failed", True)]
+    return Section.of(columns, rows) if rows else None
+
+
+def _lost(count: int | None) -> Cell:
+    return short(count), "red" if count else ""
+
+
+def _rule_row(rule: RuleRate) -> Row:
+    style, idle = _VERDICT_STYLES[rule.verdict], "" if rule.packets_per_second else "dim"
+    return (
+        (rule.name, idle),
+        (rule.verdict or "count", style),
+        (short(rule.packets_per_second), idle),
+        (short(rule.bits_per_second), idle),
+        (short(rule.packets), idle),
+        (sparkline(rule.history), style),
+    )
+
+
+# Each is called only while a policy runs. In a short terminal, the last go first.
+SECTIONS: list[Callable[[Sample], Section | None]] = [
+    rules,
+    offenders,
+    bans,
+    tables,
+    cookies,
+    backends,
+    cpus,
+    devices,
+]

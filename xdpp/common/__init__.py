@@ -1,0 +1,1 @@
+"""What every layer uses: errors, diagnostics, limits and files."""

@@ -1,0 +1,162 @@
+"""One entry, in the ways that feeds write it."""
+
+import re
+import socket
+
+from xdpp.lists.findings import quoted
+from xdpp.model.prefix import AddressError, AddressRange, Family, Prefix, parse_address, parse_range
+
+Item = tuple[AddressRange, bool]  # and whether host bits were masked
+
+DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2212"
+IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
+
+_LONGEST = 200
+_ALL_ONES = 2**32 - 1
+_AS_IPV4, _AS_IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
+_UNPADDED = r"(?:[1-9][0-9]{0,2}+|0)(?:\.(?:[1-9][0-9]{0,2}+|0)){3}|[0-9a-fA-F:]{2,39}"
+_USUAL = re.compile(rf"({_UNPADDED})(?:/([0-9]{{1,3}})| *- *({_UNPADDED}))?")
+_RESEMBLANCE = re.compile(
+    r"""[\s"'\[!]*(?:
+        [0-9]+(?:\[?\.\]?[0-9*]+){3}
+      | [0-9]{1,3}(?:\.[0-9]{1,3}){1,2}/[0-9]
+      | [0-9]{1,3}(?:\.[0-9]{1,3}){0,2}\.\*
+      | [0-9]{1,3}(?:\.[0-9]{1,3}){2}\.?\s*$
+      | (?:(?:[0-9a-f]{1,4}:){1,7}|:):(?![g-z])
+      | (?:[0-9a-f]{1,4}:){6} | [0-9a-f]{4}:[0-9a-f]{1,4}:[0-9a-f]{1,4}[:/]
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DASH = re.compile(rf"\s*[{DASHES}]\s*|\s+to\s+")
+_SLASH = re.compile(r"\s*/\s*")
+_WITH_MASK = re.compile(rf"({IPV4})(/|\s+(?:(?:net)?mask\s+)?)({IPV4})")
+_WITH_PORT = re.compile(rf"({IPV4}):([0-9]{{1,5}})|\[([0-9a-fA-F:.]+)\](?::([0-9]{{1,5}}))?")
+_WITH_STARS = re.compile(r"((?:[0-9]{1,3}\.){1,3})\*(?:\.\*){0,2}")
+_SHORT_RANGE = re.compile(r"((?:[0-9]{1,3}\.){3})[0-9]{1,3}-([0-9]{1,3})")
+_DOTTED = re.compile(IPV4)
+
+
+def resembles_item(text: str) -> bool:
+    """True of every item and of mistyped ones, which must never pass for a title or a note."""
+    return _RESEMBLANCE.match(text) is not None
+
+
+def parse_item(text: str) -> Item:
+    if usual := _usual_item(text):
+        return usual
+    text = text.strip().strip("\"'").strip()
+    if len(text) > _LONGEST or not resembles_item(text):
+        raise AddressError(
+            f"{quoted(text)} is not an address" if text else "the address is missing",
+            "write an address, a prefix or a range; host names are never resolved",
+        )
+    is_spaced = len(text.split()) > 1
+    text = _SLASH.sub("/", _DASH.sub("-", text.replace("[.]", ".")))
+    if match := _WITH_MASK.fullmatch(text):
+        return with_mask(match[1], match[3], is_slashed=match[2] == "/")
+    if (match := _WITH_PORT.fullmatch(text)) and int(match[2] or match[4] or 0) < 2**16:
+        text = match[1] or match[3]
+    elif (match := _WITH_STARS.fullmatch(text)) and text.count(".") <= 3:
+        octets = match[1].count(".")
+        text = f"{match[1]}{'.'.join('0' * (4 - octets))}/{8 * octets}"
+    elif match := _SHORT_RANGE.fullmatch(text):
+        if is_spaced:
+            raise AddressError(
+                f"the `{match[2]}` after the dash can end a range or be a count",
+                f"write {match[1]}{match[2]} for a range, or leave out the dash",
+            )
+        text = f"{text.partition('-')[0]}-{match[1]}{match[2]}"
+    return parse_range(text)
+
+
+def _usual_item(text: str) -> Item | None:
+    """A quick way for sound items with no zero padding, which are nearly all."""
+    if not (match := _USUAL.fullmatch(text)):
+        return None
+    start, length, end = match.groups()
+    family, kind, bits = _AS_IPV6 if ":" in start else _AS_IPV4
+    try:
+        first = int.from_bytes(socket.inet_pton(kind, start))
+        last = int.from_bytes(socket.inet_pton(kind, end)) if end else first
+    except OSError:
+        return None
+    if first > last or (length and int(length) > bits):
+        return None
+    host = (1 << bits - int(length)) - 1 if length else 0
+    return AddressRange(family, first & ~host, last | host), first & host != 0
+
+
+def try_item(text: str) -> AddressRange | None:
+    try:
+        return parse_item(text)[0] if resembles_item(text) else None
+    except AddressError:
+        return None
+
+
+def bare_address(text: str) -> AddressRange | None:
+    """The item, if it is one address with no length."""
+    item = try_item(text)
+    return item if item and item.first == item.last and "/" not in text else None
+
+
+def is_aligned(item: AddressRange) -> bool:
+    """Whether it begins and ends as an allocation does, which unrelated addresses hardly would."""
+    return item.first % 4 == 0 and item.last % 4 == 3
+
+
+def is_mask_of(address: str, mask: str) -> bool:
+    """Whether the second of two neighbours is meant as a mask, not as one more address."""
+    if not _DOTTED.fullmatch(mask := mask.strip()) or not _DOTTED.fullmatch(address.strip()):
+        return False
+    if int(mask.partition(".")[0]) in (0, 255):
+        return True
+    try:
+        return not with_mask(address, mask)[1]
+    except AddressError:
+        return False
+
+
+def with_mask(written: str, mask: str, is_slashed: bool = False) -> Item:
+    """Reads a netmask (255.255.255.0) or a wildcard mask (0.0.0.255)."""
+    (family, address), (_, bits) = parse_address(written.strip()), parse_address(mask.strip())
+    lengths = {32 - low.bit_length() for low in (bits, bits ^ _ALL_ONES) if not low & low + 1}
+    if len(lengths) == 2:  # all zeros or all ones: everything in one notation, a host in the other
+        if is_slashed and (bits or not address):
+            lengths = {bits.bit_count()}
+        elif address and not is_slashed:
+            lengths = {32}
+        else:
+            raise AddressError(
+                f"the mask {quoted(mask)} can mean one address or all of them", "write /32 or /0"
+            )
+    if not lengths:
+        raise AddressError(
+            f"{quoted(mask)} is neither a netmask nor a wildcard mask",
+            "write a prefix, as in 192.0.2.0/24, or a range, as in 192.0.2.5-192.0.2.9",
+        )
+    prefix = Prefix.around(family, address, lengths.pop())
+    return prefix.range, prefix.address != address
+
+
+def with_length(written: str, length: str) -> Item:
+    """A cell that has its own length or range needs no other."""
+    if not bare_address(written) or not length:
+        return parse_item(written)
+    if _DOTTED.fullmatch(length) and _DOTTED.fullmatch(written):
+        return with_mask(written, length)
+    return parse_item(f"{written.strip()}/{length.strip().removeprefix('/')}")
+
+
+def with_end(start: str, end: str) -> Item:
+    return parse_item(f"{start.strip()}-{end.strip()}" if end.strip() else start)
+
+
+def with_count(start: str, count: str) -> Item:
+    family, first = parse_address(start.strip()[:_LONGEST])
+    number = int(count) if re.fullmatch(r"\s*[0-9]{1,39}\s*", count, re.ASCII) else 0
+    if not 0 < number <= 2**family.bits - first:
+        raise AddressError(
+            f"{quoted(count)} is not a number of addresses that can follow {quoted(start)}",
+            f"write a count from 1 that stays within IPv{family}",
+        )
+    return AddressRange(family, first, first + number - 1), False

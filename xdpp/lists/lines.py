@@ -1,0 +1,77 @@
+"""Gathers a list's text into blocks of whole lines."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from xdpp.common.diagnostics import Code
+from xdpp.lists.findings import Place, Refusal
+from xdpp.lists.text import decode
+
+LONGEST_LINE = 1 << 20
+COMMENT_MARKS = ("#", ";", "//")
+
+_END_OF_FILE = b"\x1a"
+# Between two entries: not beside a dash or a word, and not before a mask.
+_LAST_GAP = re.compile(
+    rb"(?s).*(?:[,;|]|(?<=[0-9a-fA-F:])[ \t](?=[ \t]*+[0-9a-fA-F:]...)(?![ \t]*+(?:255|0+)\.))"
+)
+
+Line = tuple[int, str]
+
+
+class Block(NamedTuple):
+    first_line: int
+    data: bytes  # ends with a line feed
+    is_cut: bool = False  # it is part of one huge line, which goes on in the next block
+
+    def lines(self) -> Iterator[Line]:
+        return enumerate(map(decode, self.data[:-1].split(b"\n")), self.first_line)
+
+    def too_long(self) -> Refusal:
+        return Refusal(
+            Code.LIMIT,
+            "a line is longer than the limit of 1 MB",
+            "break it into lines, or leave nothing on it but addresses",
+            Place(self.first_line, decode(self.data[:200])),
+        )
+
+
+def read_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
+    line, rest = 1, b""
+    for chunk in chunks:
+        rest += chunk
+        if end := rest.rfind(b"\n") + 1:
+            yield Block(line, _cleaned(rest[:end]))
+            line, rest = line + rest.count(b"\n"), rest[end:]
+        elif len(rest) > LONGEST_LINE:
+            if not (end := last_gap(rest)):
+                raise Block(line, rest).too_long()
+            yield Block(line, _cleaned(rest[:end]) + b"\n", is_cut=True)
+            rest = rest[end:]
+    if rest:
+        yield Block(line, _cleaned(rest) + b"\n")
+
+
+def whole_lines(blocks: Iterable[Block]) -> Iterator[Line]:
+    for block in blocks:
+        if block.is_cut:
+            raise block.too_long()
+        yield from block.lines()
+
+
+def last_gap(line: bytes) -> int:
+    """Where a run of entries can be cut, or 0."""
+    gap = _LAST_GAP.match(line, max(0, len(line) - 1000))
+    return gap.end() if gap else 0
+
+
+def is_comment_or_blank(line: str) -> bool:
+    text = line.lstrip()
+    return not text or text.startswith(COMMENT_MARKS)
+
+
+def _cleaned(data: bytes) -> bytes:
+    """Files that were joined keep their byte-order marks in the middle."""
+    return data.replace(codecs.BOM_UTF8, b"").replace(_END_OF_FILE, b"")

@@ -1,0 +1,74 @@
+"""What a column's header or a JSON key says about its values."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import lru_cache
+
+from xdpp.common.diagnostics import Code, did_you_mean
+from xdpp.lists.findings import Refusal, quoted
+
+
+class Role(Enum):
+    ADDRESS = auto()
+    START = auto()
+    END = auto()
+    LENGTH = auto()  # a prefix length or a mask
+    COUNT = auto()  # of addresses only beside a START; otherwise of anything
+    SIZE = auto()  # may be a prefix length, a count or neither
+
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_FILLER = re.compile(r"ipv?|v|addr(?:ess)?(?:es)?|adresse|range|net(?:work)?|subnet|block|hosts?")
+_TALLIES = "hits|reports?|score|attacks|level|ports?"
+_ROLES = {
+    Role.START: "start|starting|first|begin|from|low|min|von|anfang",
+    Role.END: "end|ending|last|stop|to|high|max|bis|ende",
+    Role.LENGTH: "(?:prefix|cidr|mask|wildcard)(?:len|length|bits|mask|size)?|bits",
+    Role.COUNT: f"count|num(?:ber)?(?:of)?|total|{_TALLIES}",
+    Role.SIZE: "len|length|size",
+}
+
+
+@lru_cache(maxsize=1024)
+def role_of(name: str) -> Role | None:
+    words = "".join(_WORDS.findall(name[:100])).lower()
+    meaning = _FILLER.sub("", words.replace("netmask", "mask").replace("netzmaske", "mask"))
+    if words and not meaning:
+        return Role.ADDRESS
+    return next((role for role, names in _ROLES.items() if re.fullmatch(names, meaning)), None)
+
+
+def find_name(name: str, names: Sequence[str]) -> int:
+    """Letter case counts only where it tells two columns apart."""
+    found = [index for index, other in enumerate(names) if other == name] or [
+        index for index, other in enumerate(names) if other.casefold() == name.strip().casefold()
+    ]
+    if len(found) > 1:
+        raise Refusal(
+            Code.AMBIGUOUS_LIST,
+            f"columns {found[0] + 1} and {found[1] + 1} are both named {quoted(name)}",
+            "give the column's number instead",
+        )
+    if not found:
+        raise unknown_name("column", name, names)
+    return found[0]
+
+
+def unknown_name(kind: str, name: str, names: Sequence[str]) -> Refusal:
+    known = [other for other in names if other]
+    otherwise = f"write one of {', '.join(map(quoted, known[:12]))}"
+    if not known:
+        otherwise = "it has no header: give a column's number" if kind == "column" else "remove it"
+    hint = did_you_mean(name, [other[:100] for other in known], otherwise)
+    return Refusal(Code.BAD_LIST_CLAUSE, f"the list has no {kind} named {quoted(name)}", hint)
+
+
+def counts_addresses(name: str) -> bool:
+    """Beside the start of a range, a count is of addresses unless its name says otherwise."""
+    return role_of(name) in (Role.COUNT, Role.SIZE) and not re.search(_TALLIES, name.lower())
+
+
+def may_be_sender(name: str) -> bool:
+    """`from` and `to` name the ends of a connection as well as those of a range."""
+    return re.search("from|von", name.lower()) is not None

@@ -1,0 +1,88 @@
+"""The rules that can decide a merged packet otherwise than its segments.
+
+Segments of one packet differ only in length, payload and a few flags. Only UDP and the TCP data of
+a connection are merged: no SYN, reset, urgent data, ICMP or fragment.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from xdpp.model import fields
+from xdpp.model.conditions import (
+    And,
+    Condition,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Shared,
+)
+from xdpp.model.names import ACK, CWR, ECE, FIN, PSH, TCP, UDP
+from xdpp.model.packet import Fragment
+from xdpp.model.policy import Balance, Policy, RateMeter, Redirect, Rule
+from xdpp.model.ranges import Ranges
+
+_FLAGS = Ranges.of(*(ACK | n for n in range(256) if not n & ~(FIN | PSH | CWR | ECE)))
+_SHORTEST = {TCP: 41, UDP: 29}  # with a byte of data
+
+
+class _Holds(IntEnum):
+    NEVER = 0
+    ALWAYS = 1
+    FOR_ALL_OR_NONE = 2  # of a packet's segments
+    FOR_SOME = 3
+
+
+def affected_rules(policy: Policy) -> list[str]:
+    """It may name a rule that no merged packet reaches, but misses none."""
+    found = {rule.name for proto in (TCP, UDP) for rule in _affected(policy, proto)}
+    return [rule.name for rule in policy.rules if rule.name in found]
+
+
+def _affected(policy: Policy, proto: int) -> Iterator[Rule]:
+    for rule in policy.rules:
+        holds = _holds(rule.condition, proto)
+        if holds is _Holds.NEVER or rule.action.verdict is None:
+            continue
+        is_too_long_to_send = isinstance(rule.action, Redirect | Balance)
+        if holds is _Holds.FOR_SOME or isinstance(rule.meter, RateMeter) or is_too_long_to_send:
+            yield rule
+        elif holds is _Holds.ALWAYS and rule.always_decides:
+            return
+
+
+def _holds(condition: Condition, proto: int) -> _Holds:
+    match condition:
+        case And(terms) | Or(terms):
+            decisive = _Holds(isinstance(condition, Or))
+            results = {_holds(term, proto) for term in terms}
+            return decisive if decisive in results else max(results, default=_Holds(not decisive))
+        case Not(term):
+            holds = _holds(term, proto)
+            return _Holds(not holds) if holds <= _Holds.ALWAYS else holds
+        case Shared(term):
+            return _holds(term, proto)
+        case In():
+            return _field_holds(condition, proto)
+        case IsFamily() | InDynamic() | Established():
+            return _Holds.FOR_ALL_OR_NONE
+    return _Holds.FOR_SOME
+
+
+def _field_holds(test: In, proto: int) -> _Holds:
+    field = test.field
+    if (field.protocols and proto not in field.protocols) or field is fields.TCP_MSS:
+        return _Holds.NEVER
+    possible = {
+        fields.PROTO: Ranges.of(proto),
+        fields.FRAGMENT: Ranges.of(Fragment.WHOLE),
+        fields.TCP_FLAGS: _FLAGS,
+        fields.LENGTH: Ranges.span(_SHORTEST[proto], fields.LENGTH.maximum),
+    }.get(field)
+    if possible is None:
+        return _Holds.FOR_ALL_OR_NONE
+    if not possible & test.values:
+        return _Holds.NEVER
+    return _Holds.ALWAYS if possible <= test.values else _Holds.FOR_SOME

@@ -1,0 +1,55 @@
+"""A well-formed IP packet, as a policy sees it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from xdpp.model.names import ICMP, ICMP6, TCP, UDP
+from xdpp.model.prefix import Family
+
+PAYLOAD_REACH = 256  # rules see this much of a payload
+
+
+class Fragment(IntEnum):
+    WHOLE = 0
+    FIRST = 1
+    LATER = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Packet:
+    """A field that the packet lacks is None."""
+
+    family: Family
+    src: int
+    dst: int
+    proto: int
+    length: int
+    ttl: int = 64
+    dscp: int = 0
+    fragment: Fragment = Fragment.WHOLE
+    sport: int | None = None
+    dport: int | None = None
+    tcp_flags: int | None = None
+    tcp_mss: int | None = None
+    icmp_type: int | None = None
+    icmp_code: int | None = None
+    payload: bytes = b""  # TCP and UDP only, cut to PAYLOAD_REACH
+    established: bool = False
+
+
+def icmp_protocol(family: Family) -> int:
+    return ICMP if family is Family.IPV4 else ICMP6
+
+
+def max_length(family: Family) -> int:
+    return 65535 if family is Family.IPV4 else 65535 + 40
+
+
+def header_length(family: Family, proto: int, fragment: Fragment, has_mss: bool) -> int:
+    """The fewest bytes that the headers of such a packet take."""
+    network = 20 if family is Family.IPV4 else 48 if fragment else 40
+    if fragment is Fragment.LATER:
+        return network
+    if proto == TCP:
+        return network + (24 if has_mss else 20)
+    return network + (8 if proto in (UDP, icmp_protocol(family)) else 0)

@@ -1,0 +1,253 @@
+"""Writes rules, conditions and packets in the policy language."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from xdpp.model import fields, names
+from xdpp.model.conditions import (
+    FALSE,
+    TRUE,
+    WORDS,
+    And,
+    Condition,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Payload,
+    Shared,
+    flag_patterns,
+)
+from xdpp.model.fields import Field
+from xdpp.model.packet import PAYLOAD_REACH, Packet, header_length
+from xdpp.model.policy import (
+    DEFAULT,
+    DEFAULT_TRACK,
+    Action,
+    Balance,
+    Count,
+    Decide,
+    Key,
+    Meter,
+    Redirect,
+    Remember,
+    Rule,
+    ScanMeter,
+    Steer,
+    SynCookie,
+    Verdict,
+)
+from xdpp.model.prefix import AddressRange, Family
+from xdpp.model.ranges import Ranges
+from xdpp.model.units import DURATIONS, PERIODS, SIZES, format_quantity
+
+_SHOWN_ITEMS = 8
+_WORD_OF = {condition: word for word, condition in WORDS.items()}
+_OR, _AND, _TEST = range(3)  # how tightly a piece of text binds
+
+
+def format_rule(rule: Rule, limit: int | None = _SHOWN_ITEMS) -> str:
+    """A literal shows at most `limit` items."""
+    parts = ["default" if rule.name == DEFAULT else f"rule {rule.name}:"]
+    parts.append(format_action(rule.action))
+    if rule.condition != TRUE:
+        parts += ["if", format_condition(rule.condition, limit)]
+    if rule.meter:
+        parts += ["over" if rule.fires_when_over else "under", format_meter(rule.meter)]
+    return " ".join(parts + ["log"] * rule.log)
+
+
+def format_action(action: Action) -> str:
+    match action:
+        case Decide(verdict):
+            return verdict.value
+        case Count():
+            return "count"
+        case Remember(verdict, set_name, duration):
+            word = "ban" if verdict is Verdict.DROP else "admit"
+            return f"{word} {set_name} for {format_duration(duration)}"
+        case SynCookie(sample, hold):
+            if sample == 0:
+                return "syncookie always"
+            return f"syncookie sample {format_duration(sample)} hold {format_duration(hold)}"
+        case Steer(cpus, spread, queue):
+            spans = Ranges.from_spans([(cpu, cpu) for cpu in cpus]).spans()
+            items = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
+            return f"steer cpus {{ {items} }} by {spread}" + f" queue {queue}" * bool(queue)
+        case Redirect(interface):
+            return f'redirect "{interface}"'
+        case Balance(set_name):
+            return f"balance {set_name}"
+
+
+def format_meter(meter: Meter) -> str:
+    if isinstance(meter, ScanMeter):
+        text = f"{meter.threshold} ports in {format_duration(meter.window)}"
+    else:
+        period = format_quantity(meter.period, PERIODS).removeprefix("1")
+        if meter.counts_bytes:
+            bits_first = dict(sorted(SIZES.items(), key=lambda unit: "byte" in unit[0]))
+            amount, burst = format_quantity(meter.amount, bits_first), meter.burst
+            text = f"{amount}/{period} burst {format_quantity(burst, SIZES)}"
+        else:
+            text = f"{meter.amount}/{period} burst {meter.burst}"
+    if meter.keys:
+        text += " per " + ", ".join(map(_format_key, meter.keys))
+    return text if meter.track == DEFAULT_TRACK else f"{text} track {meter.track}"
+
+
+def format_duration(duration: int) -> str:
+    return format_quantity(duration, DURATIONS) if duration else "0s"
+
+
+def format_condition(condition: Condition, limit: int | None = _SHOWN_ITEMS) -> str:
+    return _format(condition, limit)[0]
+
+
+def format_range(item: AddressRange) -> str:
+    """As an address or a prefix, where it is one."""
+    if item.first == item.last:
+        return item.family.format(item.first)
+    prefix = next(item.prefixes())
+    if prefix.range == item:
+        return str(prefix)
+    return f"{item.family.format(item.first)}-{item.family.format(item.last)}"
+
+
+def format_packet(packet: Packet) -> str:
+    """As a test block or `xdpp explain` reads it."""
+    parts = [
+        names.name_of(packet.proto, names.PROTOCOLS),
+        _format_endpoint(packet.family, packet.src, packet.sport),
+        ">",
+        _format_endpoint(packet.family, packet.dst, packet.dport),
+    ]
+    if packet.tcp_flags is not None:
+        parts.append(names.flag_names(packet.tcp_flags))
+    if packet.tcp_mss is not None:
+        parts.append(f"mss {packet.tcp_mss}")
+    if packet.icmp_type is not None:
+        types = names.ICMP_TYPES if packet.family is Family.IPV4 else names.ICMP6_TYPES
+        parts.append(f"type {names.name_of(packet.icmp_type, types)}")
+    parts += [f"code {packet.icmp_code}"] * bool(packet.icmp_code)
+    parts += [f"ttl {packet.ttl}"] * (packet.ttl != 64)
+    parts += [f"dscp {packet.dscp}"] * bool(packet.dscp)
+    parts += _format_body(packet)
+    parts += [f"fragment {packet.fragment.name.lower()}"] * bool(packet.fragment)
+    return " ".join(parts + ["established"] * packet.established)
+
+
+def format_data(data: bytes) -> str:
+    if all(32 <= byte < 127 and byte not in b'"\\' for byte in data):
+        return f'"{data.decode()}"'
+    return f'hex "{data.hex(" ")}"'
+
+
+def _format_body(packet: Packet) -> list[str]:
+    has_mss = packet.tcp_mss is not None
+    room = packet.length - header_length(packet.family, packet.proto, packet.fragment, has_mss)
+    written = packet.payload.rstrip(b"\0")
+    parts = [f"payload {format_data(written)}"] * bool(written)
+    parts += [f"length {packet.length}"] * (room > len(written))
+    if packet.dport is not None and len(packet.payload) < min(room, PAYLOAD_REACH):
+        parts.append(f"cut {len(packet.payload)}")
+    return parts
+
+
+def _format_endpoint(family: Family, address: int, port: int | None) -> str:
+    text = family.format(address)
+    if port is None:
+        return text
+    return f"{text}:{port}" if family is Family.IPV4 else f"[{text}]:{port}"
+
+
+def _format_key(key: Key) -> str:
+    if key == Key(key.field):
+        return key.field
+    return f"{key.field}/{key.ipv4_length}/{key.ipv6_length}"
+
+
+def _format(condition: Condition, limit: int | None) -> tuple[str, int]:
+    if condition in _WORD_OF:
+        return _WORD_OF[condition], _TEST
+    match condition:
+        case And() | Or() if condition in (TRUE, FALSE):
+            return ("ipv4 or ipv6", _OR) if condition == TRUE else ("ipv4 and ipv6", _AND)
+        case And(terms):
+            return _join((_format(term, limit) for term in terms), _AND)
+        case Or(terms):
+            return _join((_format(term, limit) for term in terms), _OR)
+        case Not(term):
+            return f"not {_bind(_format(term, limit), _TEST)}", _TEST
+        case Shared(term):
+            return f"shared({_format(term, limit)[0]})", _TEST
+        case In(fields.TCP_FLAGS, values) if values:
+            return _join((_format_flags(*pattern) for pattern in flag_patterns(values)), _OR)
+        case In(fields.FRAGMENT, values) if values == fields.FRAGMENT.domain or not values:
+            return _format(TRUE if values else FALSE, limit)
+        case In(fields.FRAGMENT, values):  # the other sets are each the opposite of a word
+            return _format(Not(In(fields.FRAGMENT, fields.FRAGMENT.domain - values)), limit)
+        case In(field, outside_of=str(set_name)):
+            return f"{field.name} not in {set_name}", _TEST
+        case In(field, values, set_name):
+            return f"{field.name} {_format_values(field, values, set_name, limit)}", _TEST
+        case Payload(offset, value, mask):
+            masked = f' mask hex "{mask.hex(" ")}"' * any(byte != 0xFF for byte in mask)
+            data = f'hex "{value.hex(" ")}"' if masked else format_data(value)
+            return f"payload at {offset} == {data}{masked}", _TEST
+        case InDynamic(address, set_name):
+            return f"{address} in {set_name}", _TEST
+        case IsFamily() | Established():
+            raise AssertionError(f"{condition} is missing from WORDS")
+
+
+def _join(pieces: Iterable[tuple[str, int]], level: int) -> tuple[str, int]:
+    # A named address set is one test for each family, and both read the same.
+    distinct = list(dict.fromkeys(pieces))
+    if len(distinct) == 1:
+        return distinct[0]
+    word = " and " if level == _AND else " or "
+    return word.join(_bind(piece, level) for piece in distinct), level
+
+
+def _bind(piece: tuple[str, int], level: int) -> str:
+    return piece[0] if piece[1] >= level else f"({piece[0]})"
+
+
+def _format_flags(mask: int, wanted: int) -> tuple[str, int]:
+    if mask == names.CLASSIC_FLAGS:
+        return f"tcp.flags == {names.flag_names(wanted)}", _TEST
+    present = f"tcp.flags has {names.flag_names(wanted)}"
+    if not wanted:
+        present = "(tcp.flags == none or tcp.flags != none)"
+    clear = [name for name, bit in names.TCP_FLAGS.items() if mask & ~wanted & bit]
+    tests = [present, *(f"not tcp.flags has {name}" for name in clear)]
+    return _join(((test, _TEST) for test in tests), _AND)
+
+
+def _format_values(field: Field, values: Ranges, set_name: str | None, limit: int | None) -> str:
+    if set_name:
+        return f"in {set_name}"
+    if not field.is_address and values.span_count == 1 and 1 < values.size <= field.maximum:
+        if values.first == 0:
+            return f"<= {values.last}"
+        if values.last == field.maximum:
+            return f">= {values.first}"
+    is_negated = not field.is_address and values.span_count > 1
+    is_negated = is_negated and (values.first, values.last) == (0, field.maximum)
+    shown = field.domain - values if is_negated else values
+    items = [_format_span(field, *span) for span in islice(shown.spans(), limit)]
+    if shown.size == 1:
+        return f"{'!=' if is_negated else '=='} {items[0]}"
+    if len(items) < shown.span_count:
+        items.append(f"and {shown.span_count - len(items):,} more")
+    operand = items[0] if len(items) == 1 else f"{{ {', '.join(items)} }}"
+    return f"{'not in' if is_negated else 'in'} {operand}"
+
+
+def _format_span(field: Field, first: int, last: int) -> str:
+    if field.is_address and field.family:
+        return format_range(AddressRange(field.family, first, last))
+    return names.name_of(first, field.value_names) if first == last else f"{first}-{last}"

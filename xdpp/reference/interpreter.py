@@ -1,0 +1,128 @@
+"""Runs a policy one packet at a time, in the most obvious way."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from xdpp.model.conditions import (
+    And,
+    Condition,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Payload,
+    Shared,
+)
+from xdpp.model.packet import Packet
+from xdpp.model.policy import MALFORMED, NON_IP, Policy, RateMeter, Remember, Rule, Verdict
+from xdpp.model.prefix import Prefix
+from xdpp.reference.frames import MalformedFrame, decode
+from xdpp.reference.state import PortWindows, TimedSet, TokenBuckets, meter_key
+from xdpp.reference.targets import target_of
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    rule: str
+    target: str | None = None  # "cpu 3", an interface, or a backend's address
+
+
+class Step(StrEnum):
+    """What one rule did with a packet."""
+
+    NO_MATCH = "no match"
+    NO_KEY = "lacks the meter's key"
+    NOT_OVER = "not over the limit"
+    NOT_UNDER = "over the limit"
+    FIRED = "fired"
+
+
+class Interpreter:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.now = 0  # nanoseconds; the caller moves it, and only forwards
+        self.packets: Counter[str] = Counter()
+        self.bytes: Counter[str] = Counter()
+        self.sets = {name: TimedSet(each.size) for name, each in policy.dynamic_sets.items()}
+        self._meters = {
+            rule.name: TokenBuckets(meter) if isinstance(meter, RateMeter) else PortWindows(meter)
+            for rule in policy.rules
+            if (meter := rule.meter)
+        }
+
+    def run_frame(self, frame: bytes, *, established: bool = False) -> Outcome:
+        try:
+            packet = decode(frame)
+        except MalformedFrame:
+            self._count(MALFORMED, len(frame))
+            return Outcome(Verdict.DROP, MALFORMED)
+        if packet is None:
+            self._count(NON_IP, len(frame))
+            return Outcome(Verdict.PASS, NON_IP)
+        return self.run(replace(packet, established=True) if established else packet, frame=frame)
+
+    def run(
+        self,
+        packet: Packet,
+        trace: list[tuple[Rule, Step]] | None = None,
+        frame: bytes | None = None,
+    ) -> Outcome:
+        for rule in self.policy.rules:
+            step = self._try(rule, packet)
+            if trace is not None:
+                trace.append((rule, step))
+            if step is Step.FIRED:
+                self._fire(rule, packet)
+                if rule.action.verdict:
+                    target = target_of(rule.action, packet, frame)
+                    return Outcome(rule.action.verdict, rule.name, target)
+        raise AssertionError("a policy ends with a rule that always decides")
+
+    def holds(self, condition: Condition, packet: Packet) -> bool:
+        match condition:
+            case In(field, values):
+                value = field.read(packet)
+                return value is not None and value in values
+            case And(terms):
+                return all(self.holds(term, packet) for term in terms)
+            case Or(terms):
+                return any(self.holds(term, packet) for term in terms)
+            case Not(term):
+                return not self.holds(term, packet)
+            case Shared(term):
+                return self.holds(term, packet)
+            case IsFamily(family):
+                return packet.family is family
+            case Payload(offset, wanted, mask):
+                found = packet.payload[offset : condition.end]
+                return bytes(byte & bits for byte, bits in zip(found, mask, strict=False)) == wanted
+            case InDynamic(address, set_name):
+                return self.sets[set_name].holds(packet.family, getattr(packet, address), self.now)
+            case Established():
+                return packet.established and packet.dport is not None
+
+    def _try(self, rule: Rule, packet: Packet) -> Step:
+        if not self.holds(rule.condition, packet):
+            return Step.NO_MATCH
+        if rule.meter is None:
+            return Step.FIRED
+        key = meter_key(rule.meter, packet)
+        if key is None:
+            return Step.NO_KEY
+        if self._meters[rule.name].is_over(key, packet, self.now):
+            return Step.FIRED if rule.fires_when_over else Step.NOT_UNDER
+        return Step.NOT_OVER if rule.fires_when_over else Step.FIRED
+
+    def _fire(self, rule: Rule, packet: Packet) -> None:
+        self._count(rule.name, packet.length)
+        if isinstance(action := rule.action, Remember):
+            source = Prefix.around(packet.family, packet.src, action.key.length(packet.family))
+            self.sets[action.set_name].add(source, action.duration, self.now, by_operator=False)
+
+    def _count(self, name: str, length: int) -> None:
+        self.packets[name] += 1
+        self.bytes[name] += length

@@ -1,0 +1,55 @@
+"""Which CPU, interface or backend a packet goes to."""
+
+import struct
+
+from xdpp.model.names import TCP, UDP
+from xdpp.model.packet import Packet
+from xdpp.model.policy import Action, Balance, Redirect, Spread, Steer
+from xdpp.model.prefix import Family
+from xdpp.model.spreading import SLOTS, Flow, maglev_table
+from xdpp.reference.frames import FRAGMENT_HEADER, split
+
+_ERRORS = {Family.IPV4: (3, 11, 12), Family.IPV6: (1, 2, 3, 4)}
+_ICMP_HEADER = 8
+
+
+def target_of(action: Action, packet: Packet, frame: bytes | None) -> str | None:
+    """None where there is none, and by turn, where it depends on which CPU got the packet."""
+    match action:
+        case Steer(cpus, Spread.FLOW):
+            return f"cpu {cpus[flow_of(packet, frame).pick(len(cpus))]}"
+        case Steer(cpus, Spread.SRC):
+            return f"cpu {cpus[Flow(packet.family, packet.src).pick(len(cpus))]}"
+        case Redirect(interface):
+            return interface
+        case Balance():
+            pool = action.pool(packet.family)
+            return pool[maglev_table(pool)[flow_of(packet, frame).pick(SLOTS)]]
+    return None
+
+
+def flow_of(packet: Packet, frame: bytes | None) -> Flow:
+    """Only a frame has the packet that an ICMP error quotes."""
+    addresses = Flow(packet.family, packet.src, packet.dst)
+    if packet.fragment:
+        return addresses
+    if packet.icmp_type in _ERRORS[packet.family] and frame and (parts := split(frame)):
+        return _answered_by(packet.family, parts[1][_ICMP_HEADER:]) or addresses
+    return addresses._replace(sport=packet.sport or 0, dport=packet.dport or 0)
+
+
+def _answered_by(family: Family, reply: bytes) -> Flow | None:
+    """The flow that the start of a reply belongs to."""
+    if len(reply) < (20 if family is Family.IPV4 else 40) or reply[0] >> 4 != family:
+        return None
+    if family is Family.IPV4:
+        is_later = int.from_bytes(reply[6:8]) & 0x1FFF
+        src, dst, proto = reply[12:16], reply[16:20], reply[9]
+        rest = b"" if is_later else reply[(reply[0] & 15) * 4 :]
+    else:
+        src, dst, proto, rest = reply[8:24], reply[24:40], reply[6], reply[40:]
+        if proto == FRAGMENT_HEADER and rest and int.from_bytes(rest[2:4]) < 8:
+            proto, rest = rest[0], rest[8:]
+    has_ports = proto in (TCP, UDP) and len(rest) >= 4
+    sport, dport = struct.unpack_from("!HH", rest) if has_ports else (0, 0)
+    return Flow(family, int.from_bytes(dst), int.from_bytes(src), dport, sport)

@@ -1,0 +1,1 @@
+"""Other firewalls' rules, as data."""

@@ -1,1 +1,0 @@
-"""What watches a running policy: Prometheus metrics, and the loop behind `xdpp run`."""
