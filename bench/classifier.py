@@ -29,7 +29,7 @@ def run(plots: Path | None) -> None:
     _shape("IPv6 prefixes", Family.IPV6, rule_lists.spread(Family.IPV6))
     _shape("Five fields, overlapping", Family.IPV4, rule_lists.overlapping, has_targets=False)
     if plots:
-        from bench.plots import line_plot
+        from bench.plots import line_plot  # noqa: PLC0415 (only plots need matplotlib)
 
         title = "Rules of a source prefix, a protocol and a port range"
         series = {name + ", with veth" * name.endswith("tables"): s for name, s in series.items()}

@@ -1,20 +1,40 @@
-"""The whole compiler, stage by stage."""
+"""The whole compiler, stage by stage: `check_policy`, `optimized_program` and `build_program`."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from xdpp.artifact.build import Build, seal
+from xdpp.artifact.manifest import Manifest
+from xdpp.artifact.stored_policy import dump_policy
 from xdpp.common.diagnostics import Code, Diagnostic, Reporter, Span
+from xdpp.common.files import Files
+from xdpp.compiler.backends.iptables import backend as iptables
+from xdpp.compiler.backends.protocol import Backend
+from xdpp.compiler.backends.xdp import backend as xdp
+from xdpp.compiler.backends.xdp.forwarding import targets_of
+from xdpp.compiler.equivalence.assertions import prove, unproved
+from xdpp.compiler.equivalence.translation_validation import find_fault
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
 from xdpp.compiler.front.includes import read_statements
-from xdpp.compiler.front.source import Files
-from xdpp.compiler.front.syntax import Statement
 from xdpp.compiler.front.usage import lists_by_set, warn_of_unused_sets
 from xdpp.compiler.garbage import collecting_seldom
+from xdpp.compiler.lints import LINTS, QUESTIONS
+from xdpp.compiler.lints.common import warning
+from xdpp.compiler.manifest import rule_entries
+from xdpp.compiler.passes import optimize
+from xdpp.compiler.symbolic.bdd import OPTIONAL_STEPS, OutOfBudget
+from xdpp.compiler.symbolic.policy import SymbolicPolicy
+from xdpp.lists.origins import Origins
 from xdpp.lists.request import AddressList
+from xdpp.model.merging import affected_rules
 from xdpp.model.policy import Policy
+from xdpp.model.program import Program
 from xdpp.reference.policy_tests import run_tests
+
+BACKENDS: tuple[Backend[object], ...] = (xdp, iptables)
 
 
 @dataclass(frozen=True)
@@ -26,36 +46,79 @@ class Checked:
 
 
 @collecting_seldom()
-def read_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
-    """Reads and resolves a policy, without holding it to its claims. Raises PolicyError."""
-    return _read(os.fspath(path), files or Files())[0]
+def check_policy(
+    path: str | os.PathLike[str], files: Files | None = None, *, with_claims: bool = True
+) -> Checked:
+    """Reads a policy; and `with_claims`, runs its tests, proves its assertions and lints it.
 
-
-@collecting_seldom()
-def check_policy(path: str | os.PathLike[str], files: Files | None = None) -> Checked:
-    """Reads a policy, holds it to its tests and assertions, and reviews it. Raises PolicyError."""
-    from xdpp.compiler.review import review
-    from xdpp.lists.origins import Origins
-
-    files = files or Files()
-    read, statements, reporter = _read(os.fspath(path), files)
-    run_tests(read.policy, reporter)
-    warn_of_unused_sets(read.path, statements, reporter)
-    review(read.path, read.policy, Origins(files, lists_by_set(statements, read.lists)), reporter)
-    reporter.stop_if_failed()
-    return replace(read, warnings=reporter.diagnostics)
-
-
-def _read(path: str, files: Files) -> tuple[Checked, list[Statement], Reporter]:
-    allowances = Allowances()
+    Raises PolicyError.
+    """
+    path, files, allowances = os.fspath(path), files or Files(), Allowances()
     reporter = Reporter(is_silenced=allowances.silence)
     statements = read_statements(path, files, reporter, allowances)
-    if not statements and not reporter.failed:
-        hint = "check that the file was written whole; if it is meant, write `default pass`"
-        reporter.warn(
-            Code.EMPTY_POLICY, "the policy is empty, and passes everything", Span(path), hint
-        )
     checker = Checker(statements, files, reporter)
     policy = checker.check(Path(path).stem)
     reporter.stop_if_failed()
-    return Checked(path, policy, reporter.diagnostics, checker.lists), statements, reporter
+    if with_claims:
+        run_tests(policy, reporter)
+        warn_of_unused_sets(path, statements, reporter)
+        origins = Origins(files, lists_by_set(statements, checker.lists))
+        for found in _analyze(path, policy, origins):
+            reporter.add(found)
+        reporter.stop_if_failed()
+    return Checked(path, policy, reporter.diagnostics, checker.lists)
+
+
+def _analyze(path: str, policy: Policy, origins: Origins) -> Iterator[Diagnostic]:
+    pending = list(policy.assertions)
+    try:
+        symbolic = SymbolicPolicy(policy, [*(each.condition for each in pending), *QUESTIONS])
+        while pending:
+            yield from filter(None, [prove(symbolic, pending[0], origins)])
+            del pending[0]
+            symbolic.space.bdd.renew_budget()
+        symbolic.space.bdd.renew_budget(OPTIONAL_STEPS)
+        for lint in LINTS:
+            yield from lint(symbolic, origins)
+    except OutOfBudget:
+        yield from map(unproved, pending)
+        message = "the analysis ran out of budget, so some warnings may be missing"
+        hint = "simplify the policy's longest conditions"
+        yield warning(Code.ANALYSIS_INCOMPLETE, message, Span(path), hint)
+
+
+@collecting_seldom()
+def optimized_program(policy: Policy) -> Program:
+    """The passes' work if it provably equals the policy, or else the plain program with a note."""
+    program = optimize.optimize(policy)
+    try:
+        if (fault := find_fault(policy, program)) is None:
+            return program
+        why = f"the optimizer made a mistake, which is a bug in xdpp; please report it: {fault}"
+    except OutOfBudget:
+        why = "the proof of the optimizer's work ran out of budget"
+    note = f"compiled without optimization, because {why}"
+    return replace(optimize.unoptimized(policy), note=note)
+
+
+@collecting_seldom()
+def build_program(program: Program, path: str = "", *, with_xdp: bool = True) -> Build:
+    """Without XDP it needs no clang."""
+    policy, folder = program.policy, os.path.dirname(path)
+    fast, fallback = xdp.emit(program) if with_xdp else None, iptables.emit(program)
+    stored = {"rules": f"{policy.name}.policy.json", "bounds": f"{policy.name}.bounds"}
+    manifest = Manifest(
+        name=policy.name,
+        note=program.note,
+        rules=rule_entries(policy, folder),
+        policy=stored,
+        merging=affected_rules(policy),
+        iptables=fallback.section,
+        targets=targets_of(program),
+        xdp=fast.section if fast else None,
+        summary=fast.summary if fast else None,
+    )
+    files = (fast.files if fast else {}) | fallback.files
+    return seal(
+        manifest, files | dict(zip(stored.values(), dump_policy(policy, folder), strict=True))
+    )

@@ -33,10 +33,11 @@ def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope, sets: Set
             return SynCookie(sample, duration_of(written.hold) if written.hold else _DEFAULT_HOLD)
         case "steer":
             return check_steer(written)
-    assert isinstance(written.target, Word)
-    if written.word.keyword == "redirect":
-        return check_redirect(written.target)
-    return check_balance(written.target, scope, sets)
+        case "redirect" if isinstance(written.target, Word):
+            return check_redirect(written.target)
+        case "balance" if isinstance(written.target, Word):
+            return check_balance(written.target, scope, sets)
+    raise AssertionError(f"the grammar has an action, `{written.word.text}`, that is not checked")
 
 
 def _source_key(rule: syntax.Rule, meter: Meter | None) -> Key:

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 
-from xdpp.common.diagnostics import Code, Diagnostic, Reporter, did_you_mean
+from xdpp.common.diagnostics import Code, Diagnostic, Reporter
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax_errors import STATEMENT_WORDS
 

@@ -2,6 +2,7 @@
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, Label, Reporter, Span, error
+from xdpp.common.files import Files
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.actions import check_action
 from xdpp.compiler.front.conditions import Conditions
@@ -10,7 +11,6 @@ from xdpp.compiler.front.packets import check_packet
 from xdpp.compiler.front.parser import too_many_rules
 from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets
-from xdpp.compiler.front.source import Files
 from xdpp.compiler.front.thousands import grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
 from xdpp.lists.request import AddressList

@@ -2,7 +2,8 @@
 
 import re
 
-from xdpp.common.diagnostics import Code, did_you_mean, error
+from xdpp.common.diagnostics import Code, error
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets

@@ -4,10 +4,11 @@ import os
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, Reporter, Span, error
+from xdpp.common.files import Files
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.parser import parse_policy
-from xdpp.compiler.front.source import Files, read_source, too_much_text
+from xdpp.compiler.front.source import read_source, too_much_text
 from xdpp.compiler.front.values import path_of
 
 _LEAST_BYTES_A_FILE = 1000  # so that tiny files which include each other twice over end soon
@@ -43,5 +44,9 @@ def read_statements(
     # With a file missing, every name that it declares would be an error too; so stop there.
     with reporter.recovering():
         read(path, Span(path), ())
+        if not statements and not reporter.failed:
+            message = "the policy is empty, and passes everything"
+            hint = "check that the file was written whole; if it is meant, write `default pass`"
+            reporter.warn(Code.EMPTY_POLICY, message, Span(path), hint)
         return statements
     raise reporter.failure()

@@ -2,7 +2,8 @@
 
 import re
 
-from xdpp.common.diagnostics import Code, PolicyError, Reporter, did_you_mean, error
+from xdpp.common.diagnostics import Code, PolicyError, Reporter, error
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import duration_of, number_of

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, did_you_mean, error
+from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
@@ -19,7 +20,7 @@ from xdpp.model.packet import (
 from xdpp.model.prefix import Family
 from xdpp.reference.frames import EXTENSION_HEADERS
 
-_WITH_VALUE = ("mss", "type", "code", "ttl", "dscp", "length", "cut", "fragment")
+_WITH_VALUE = ("mss", "type", "code", *fields.DETAIL_FIELDS, "length", "cut", "fragment")
 _ICMP_TYPE = {Family.IPV4: fields.ICMP_TYPE, Family.IPV6: fields.ICMP6_TYPE}
 
 _Details = dict[str, Word]
@@ -37,8 +38,10 @@ def check_packet(written: syntax.Packet) -> Packet:
     if family is Family.IPV6 and proto in EXTENSION_HEADERS and fragment is not Fragment.LATER:
         hint = "name the protocol that follows it"
         raise _bad(written.protocol.span, f"{proto} is an IPv6 extension header", hint)
-    ttl, dscp = _take(details, "ttl", fields.TTL, 64), _take(details, "dscp", fields.DSCP, 0)
-    packet = Packet(family, source.first, destination.first, proto, 0, ttl, dscp, fragment)
+    packet = Packet(family, source.first, destination.first, proto, 0, fragment=fragment)
+    for name, field in fields.DETAIL_FIELDS.items():
+        if name in details and field.is_in(packet):
+            packet = packet.having(field.attribute, value_of(details.pop(name), field))
     packet = _with_body(_with_transport(packet, written, details), payload, written, details)
     for name, word in details.items():
         hint = "remove it; a later fragment has no TCP, UDP or ICMP header"

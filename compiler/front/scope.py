@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from xdpp.common import limits
-from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
+from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, error
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.tree import too_deep

@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from xdpp.common import limits
-from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, did_you_mean, error
+from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, error
+from xdpp.common.files import Files, opened
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Definitions, Scope
-from xdpp.compiler.front.source import Files, opened
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.thousands import Grouped, grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, number_of, path_of, span_of, text_of

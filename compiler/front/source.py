@@ -1,17 +1,12 @@
-"""Opens the files that a policy names."""
+"""The text of a policy file."""
 
-import codecs
-import os
 import re
-import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from functools import cached_property
-from io import BytesIO
-from typing import BinaryIO
 
 from xdpp.common import limits
-from xdpp.common.diagnostics import Code, PolicyError, Span, did_you_mean, error
+from xdpp.common.diagnostics import Code, PolicyError, Span, error
+from xdpp.common.files import Files, opened
+from xdpp.common.text import decode
 
 
 class Source:
@@ -33,39 +28,18 @@ class Source:
         return self.span(self.text.count("\n", 0, offset) + 1, offset - line_start + 1, width)
 
 
-class Files:
-    """The file system. A subclass can serve files from somewhere else."""
-
-    @contextmanager
-    def open(self, path: str) -> Iterator[BinaryIO]:
-        """A seekable stream. Raises OSError."""
-        with open(path, "rb") as stream:
-            is_regular = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
-            yield stream if is_regular else BytesIO(stream.read(limits.LIST_BYTES + 1))
-
-
-@contextmanager
-def opened(files: Files, path: str, named_at: Span) -> Iterator[BinaryIO]:
-    try:
-        with files.open(path) as stream:
-            yield stream
-    except OSError as failure:
-        raise _unreadable(path, named_at, failure) from failure
-
-
 def read_source(files: Files, path: str, named_at: Span) -> Source:
     with opened(files, path, named_at) as stream:
         data = stream.read(limits.POLICY_BYTES + 1)
     if len(data) > limits.POLICY_BYTES:
         raise too_much_text(named_at)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise error(Code.NOT_TEXT, "this file is UTF-16", Span(path), "save it as UTF-8")
     try:
-        return Source(path, data.decode())
+        return Source(path, "".join(decode(data)))
     except UnicodeDecodeError as failure:
-        before = Source(path, data[: failure.start].decode())
-        place = Source(path, data.decode(errors="replace")).span_at(len(before.text))
-        raise error(Code.NOT_TEXT, "this is not UTF-8", place, "save the file as UTF-8") from None
+        shown = Source(path, "".join(decode(data, errors="replace")))
+        place = shown.span_at(max(shown.text.find("\ufffd"), 0))
+        message = f"this is not {failure.encoding[:6].upper()}"
+        raise error(Code.NOT_TEXT, message, place, "save the file as UTF-8") from None
 
 
 def too_much_text(place: Span) -> PolicyError:
@@ -75,15 +49,3 @@ def too_much_text(place: Span) -> PolicyError:
         place,
         'keep long lists in their own files: `set NAME = file "PATH"`',
     )
-
-
-def _unreadable(path: str, named_at: Span, failure: OSError) -> PolicyError:
-    hint = "check the path, and that you may read it"
-    if isinstance(failure, FileNotFoundError):
-        if named_at.line:
-            hint = "a path is relative to the file that names it"
-        with suppress(OSError):
-            folder, name = os.path.split(path)
-            hint = did_you_mean(name, os.listdir(folder or "."), hint)
-    reason = (failure.strerror or str(failure)).lower()
-    return error(Code.UNREADABLE_FILE, f"cannot read `{path}`: {reason}", named_at, hint)

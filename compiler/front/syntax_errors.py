@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from xdpp.common.diagnostics import Code, PolicyError, did_you_mean, error
+from xdpp.common.diagnostics import Code, PolicyError, error
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.syntax_hints import syntax_hint

@@ -3,7 +3,8 @@
 import os
 import re
 
-from xdpp.common.diagnostics import Code, Reporter, did_you_mean, error
+from xdpp.common.diagnostics import Code, Reporter, error
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front.syntax import Data, Word
 from xdpp.compiler.front.thousands import separator_hint
 from xdpp.model.fields import Field

@@ -1,4 +1,4 @@
-"""Warns when a first fragment gets through where the same packet, whole, would not.
+"""W0816: a first fragment gets through where the same packet, whole, would not.
 
     rule pieces: pass if fragment
     default drop
@@ -17,13 +17,14 @@ from xdpp.compiler.symbolic.bdd import Packets
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.reachability import Reachability, reaches
 from xdpp.compiler.symbolic.witness import Witness, typical_search
+from xdpp.lists.origins import Origins
 from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, In, map_children
 from xdpp.model.fields import FRAGMENT
 from xdpp.model.packet import Fragment
 from xdpp.model.policy import BUILT_IN, Rule, Verdict
 
 
-def fragment_bypasses(symbolic: SymbolicPolicy) -> Iterator[Diagnostic]:
+def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
     """One for each rule at which the two packets part ways."""
     conditions = [_as_if_whole(rule.condition) for rule in symbolic.rules]
     parting = [

@@ -1,19 +1,20 @@
-"""Warns of rules that never fire, and of rules that a policy would not miss."""
+"""W0801 and W0802: rules that never fire, and rules that a policy would not miss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xdpp.common.diagnostics import Code, Diagnostic, Label
-from xdpp.compiler.lints.common import listed, warning
+from xdpp.compiler.lints.common import warning
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.reachability import reaches, search
 from xdpp.compiler.symbolic.witness import typical_point, typical_search, witness_at
+from xdpp.lists.origins import Origins
 from xdpp.model.policy import BUILT_IN, DEFAULT, LINK, Count, Decide, Rule
 
 _MOST_LABELS = 8
 _MOST_PRUNED = 32
 
 
-def idle_rules(symbolic: SymbolicPolicy) -> Iterator[Diagnostic]:
+def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
     reach = symbolic.reach
     written = [n for n, rule in enumerate(symbolic.rules[:-1]) if rule.span != BUILT_IN]
     idle: set[int] = set()
@@ -49,7 +50,7 @@ def _never_fires(symbolic: SymbolicPolicy, index: int, stoppers: list[int]) -> D
     witness = witness_at(space, typical_point(space, packets))
     witness.confirm(witness.matches(rule) and any(map(witness.matches, shadows)))
     verb = "decides" if len(shadows) == 1 else "together decide"
-    message += f": {listed(map(_name, shadows))} {verb} all its packets first"
+    message += f": {_listed(map(_name, shadows))} {verb} all its packets first"
     labels = [Label(each.span, "this comes first") for each in shadows if each.span != BUILT_IN]
     hint = "move it up, or remove it"
     return warning(Code.NEVER_FIRES, message, rule.span, hint, witness, labels[:_MOST_LABELS])
@@ -94,3 +95,8 @@ def _changes_nothing(symbolic: SymbolicPolicy, index: int, idle: set[int]) -> Di
 def _name(rule: Rule) -> str:
     is_built_in = rule.span == BUILT_IN and rule.name != DEFAULT
     return f"the built-in `{rule.name}`" if is_built_in else f"`{rule.name}`"
+
+
+def _listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last

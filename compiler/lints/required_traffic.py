@@ -1,17 +1,18 @@
-"""Warns when a policy drops traffic that a host cannot do without."""
+"""W0805 to W0809: the policy drops traffic that a host cannot do without."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code, Diagnostic
-from xdpp.compiler.lints.common import warning
+from xdpp.compiler.lints.common import is_about_source, warning
 from xdpp.compiler.symbolic.bdd import Packets
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.preferences import addresses
 from xdpp.compiler.symbolic.reachability import reaches
 from xdpp.compiler.symbolic.well_formed import between, one_of
+from xdpp.lists.origins import Origins
 from xdpp.model import fields
-from xdpp.model.conditions import WORDS, And, Condition, In, InDynamic, Not, Or, children, walk
+from xdpp.model.conditions import WORDS, And, Condition, Not, Or, children, walk
 from xdpp.model.names import ACK
 from xdpp.model.policy import DEFAULT, Verdict
 
@@ -78,7 +79,7 @@ _REQUIRED = (
 QUESTIONS = tuple(kind for each in _REQUIRED for kind in each.kinds)
 
 
-def dropped_traffic(symbolic: SymbolicPolicy) -> Iterator[Diagnostic]:
+def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
     for required in _REQUIRED:
         if not required.under_default_only or symbolic.rules[-1].action.verdict is Verdict.DROP:
             found = (_dropped(symbolic, required, symbolic.space.of(k)) for k in required.kinds)
@@ -112,9 +113,3 @@ def _strangers(symbolic: SymbolicPolicy, condition: Condition) -> Packets:
     if all(map(is_about_source, tests)):
         return ~space.bdd.union(map(space.of, tests))
     return space.bdd.everything
-
-
-def is_about_source(test: Condition) -> bool:
-    if isinstance(test, In):
-        return test.field.attribute == "src"
-    return isinstance(test, InDynamic) and test.address == "src"

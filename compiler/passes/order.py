@@ -7,14 +7,19 @@ becomes
     dport == 22 and src in blocked and not established
 """
 
+from typing import assert_never
+
 from xdpp.model.conditions import (
     And,
     Condition,
     Established,
     In,
     InDynamic,
+    IsFamily,
+    Not,
     Or,
     Payload,
+    Shared,
     children,
     map_children,
 )
@@ -41,7 +46,9 @@ def cost(condition: Condition) -> int:
             return LOOKUP_COST
         case Established():
             return 100
-    return sum(map(cost, children(condition)))
+        case IsFamily() | Not() | And() | Or() | Shared():
+            return sum(map(cost, children(condition)))
+    assert_never(condition)
 
 
 def _order(condition: Condition) -> Condition:

@@ -14,11 +14,10 @@ from xdpp.model.program import Rules, map_conditions
 
 def for_family(rules: Rules, family: Family) -> Rules:
     def settle(condition: Condition) -> Condition:
-        match condition:
-            case IsFamily(wanted):
-                return TRUE if wanted is family else FALSE
-            case In(field) if field.family not in (None, family):
-                return FALSE
+        if isinstance(condition, IsFamily):
+            return TRUE if condition.family is family else FALSE
+        if isinstance(condition, In) and condition.field.family not in (None, family):
+            return FALSE
         return map_children(condition, settle)
 
     return map_conditions(rules, settle)

@@ -1,4 +1,4 @@
-"""What makes an example look like an everyday packet, most wanted first."""
+"""What makes a witness look like an everyday packet, most wanted first."""
 
 from xdpp.compiler.symbolic.well_formed import WITH_MSS, between, one_of
 from xdpp.model import fields
@@ -20,8 +20,7 @@ PREFERENCES: tuple[Condition, ...] = (
     Not(WORDS["fragment"]),
     *(WORDS[word] for word in ("ipv4", "tcp", "udp", "icmp", "icmp6")),
     one_of(fields.PROTO, 47),
-    one_of(fields.TTL, 64),
-    one_of(fields.DSCP, 0),
+    *(one_of(each, each.usual or 0) for each in fields.DETAIL_FIELDS.values()),
     addresses("src", "198.51.100.7", "2001:db8::7"),
     addresses("dst", "203.0.113.1", "2001:db8::1"),
     *(addresses(end, *pool) for pool in (_DOCUMENTATION, _UNICAST) for end in ("src", "dst")),

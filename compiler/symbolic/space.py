@@ -5,6 +5,7 @@ every state of those.
 """
 
 from collections.abc import Iterable
+from typing import assert_never
 
 from xdpp.compiler.symbolic.axis import Axis
 from xdpp.compiler.symbolic.bdd import Bdd, Packets
@@ -13,14 +14,14 @@ from xdpp.compiler.symbolic.preferences import PREFERENCES
 from xdpp.compiler.symbolic.well_formed import (
     HAS_MSS,
     PAYLOAD_SIZE,
-    WITH_PORTS,
-    keyed,
     payload_reaches,
     presence,
     real_packets,
 )
 from xdpp.model import fields
 from xdpp.model.conditions import (
+    TRUE,
+    WITH_PORTS,
     And,
     Condition,
     Established,
@@ -39,12 +40,13 @@ from xdpp.model.ranges import Ranges
 
 _FAMILY = range(1)  # the first variable
 # What decides whether a field is present comes before the field.
-_ORDER = (
+_TUNED_ORDER = (
     *(fields.FRAGMENT, fields.PROTO, fields.SRC4, fields.SRC6, fields.DST4, fields.DST6),
     *(fields.DPORT, fields.SPORT, fields.TCP_FLAGS, HAS_MSS, fields.TCP_MSS),
     *(fields.ICMP_TYPE, fields.ICMP_CODE, fields.ICMP6_TYPE, fields.ICMP6_CODE),
-    *(fields.TTL, fields.DSCP, fields.LENGTH, PAYLOAD_SIZE),
+    *(fields.TTL, fields.DSCP, fields.LENGTH),
 )
+_ORDER = tuple(dict.fromkeys((*_TUNED_ORDER, *fields.FIELDS, PAYLOAD_SIZE)))
 
 
 class Space:
@@ -81,7 +83,7 @@ class Space:
 
     def matching(self, rule: Rule) -> Packets:
         """The packets that fire the rule or charge its meter, if they get that far."""
-        return self.of(rule.condition) & self.of(keyed(rule))
+        return self.of(rule.condition) & self.of(WITH_PORTS if rule.needs_ports else TRUE)
 
     def add_meter(self) -> Packets:
         """A new free variable: whether some meter is over."""
@@ -120,6 +122,7 @@ class Space:
                 return self.memberships[condition], {}
             case Established():
                 return self.of(WITH_PORTS) & self._established, {}
+        assert_never(condition)
 
     def _one_answer_for_one_address(self) -> Packets:
         """Where `src` can only equal `dst`, a dynamic set holds both or neither."""

@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterator
 from functools import cache
 
 from xdpp.model.conditions import TRUE, WORDS, And, Condition, In, IsFamily, Not, Or
-from xdpp.model.fields import DPORT, FRAGMENT, LENGTH, PROTO, Field
+from xdpp.model.fields import FRAGMENT, LENGTH, PROTO, Field
 from xdpp.model.names import TCP, UDP
 from xdpp.model.packet import PAYLOAD_REACH, Fragment, header_length, icmp_protocol, max_length
-from xdpp.model.policy import Rule, ScanMeter
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.ranges import Ranges
 from xdpp.reference.frames import EXTENSION_HEADERS
@@ -26,7 +25,6 @@ def between(field: Field, first: int, last: int) -> In:
 
 
 WITH_MSS = one_of(HAS_MSS, 1)
-WITH_PORTS = In(DPORT, DPORT.domain)
 
 
 @cache
@@ -36,15 +34,6 @@ def presence(field: Field) -> Condition:
     if field.protocols:
         terms += [one_of(PROTO, *field.protocols), Not(WORDS["fragment later"])]
     return And((*terms, WITH_MSS) if field.optional else tuple(terms))
-
-
-def keyed(rule: Rule) -> Condition:
-    """When a packet has all that the rule's meter counts by."""
-    meter = rule.meter
-    needs_ports = meter and (
-        isinstance(meter, ScanMeter) or not all(key.is_address for key in meter.keys)
-    )
-    return WITH_PORTS if needs_ports else TRUE
 
 
 @cache

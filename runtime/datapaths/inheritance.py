@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xdpp.runtime.datapaths.sets import Owned, latest, newer
+from xdpp.runtime.datapaths.sets import Owned
+from xdpp.runtime.state.expiries import latest, newer
 
 
 class Counts(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
+from xdpp.model import merging
 from xdpp.runtime.linux.gro import Source, makes_jumbograms, sources
 from xdpp.runtime.linux.interfaces import STACKED_KINDS, Interface, all_devices
 from xdpp.runtime.linux.topology import Devices, lowest
@@ -38,11 +39,8 @@ def raw_table_fault(interface: Interface) -> XdppError | None:
 
 
 def affected_rules(build: Build) -> list[str]:
-    if "merging" in build.manifest:
-        return list(build.manifest["merging"])
-    from xdpp.model import merging
-
-    return merging.affected_rules(build.policy)
+    stated = build.manifest.merging
+    return merging.affected_rules(build.policy) if stated is None else stated
 
 
 def named(rules: Sequence[str]) -> str:

@@ -1,11 +1,14 @@
 """What the runtime reports."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from xdpp.artifact.manifest import Addition
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Prefix
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
+
+MODES = ("auto", "native", "generic", "iptables")
 
 
 class NoPolicy(XdppError):
@@ -28,7 +31,7 @@ class Attachment:
     interface: str
     mode: str  # "native", "generic" or "iptables"
     reason: str  # why that mode
-    replaced: bool
+    replaced: bool = False
     differences: tuple[str, ...] = ()  # from the policy as written, in iptables mode
 
 
@@ -88,4 +91,4 @@ class Event:
     verdict: str | None
     frame: bytes  # its start
     frame_length: int
-    added: dict[str, Any] | None  # `set`, `ipv4_length`, `ipv6_length` and `duration`
+    added: Addition | None

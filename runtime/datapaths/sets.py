@@ -1,18 +1,19 @@
 """Reads and edits a live dynamic set, in any mode."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
+from xdpp.artifact.iptables import IpsetLayout
+from xdpp.artifact.xdp import MapLayout
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Prefix
-from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.results import SetEntry
+from xdpp.runtime.state.expiries import FOREVER, Expiries, latest
 
-FOREVER = 2**63 - 1
-
-Expiries = dict[Prefix, int]  # in nanoseconds of the monotonic clock
 Durations = Mapping[Prefix, int | None]
 Owned = tuple[Expiries, Expiries]  # the packet path's entries, and the operator's
+
+_Layout = TypeVar("_Layout", MapLayout, IpsetLayout)
 
 
 class NoSuchSet(XdppError):
@@ -50,6 +51,10 @@ class DynamicSet:
     def live(self) -> Owned:
         added, listed = self._store.read()
         return self._unexpired(added), self._unexpired(listed)
+
+    def losses(self) -> tuple[int, int] | tuple[None, None]:
+        """How many live entries were evicted, and how many additions refused, if that is known."""
+        return None, None
 
     def add(self, prefixes: Collection[Prefix], duration: int | None) -> None:
         self.add_for(dict.fromkeys(prefixes, duration))
@@ -110,21 +115,6 @@ class DynamicSet:
             )
 
 
-def latest(*sources: Expiries) -> Expiries:
-    """An entry that is added again keeps the later expiry."""
-    merged: Expiries = {}
-    for source in sources:
-        later = {prefix: merged[prefix] for prefix in source.keys() & merged.keys()}
-        merged |= source
-        merged |= {prefix: expiry for prefix, expiry in later.items() if expiry > source[prefix]}
-    return merged
-
-
-def newer(entries: Expiries, held: Expiries) -> Expiries:
-    """Those that `held` lacks, or ends sooner. An ipset tells the time only to the second."""
-    return {each: t for each, t in entries.items() if each not in held or t > held[each] + SECOND}
-
-
 def fitted(name: str, size: int, entries: Owned) -> Owned:
     """What a set of this size keeps: all of the operator's, then those that last longest."""
     added, listed = entries
@@ -145,8 +135,8 @@ def surplus(size: int, entries: Owned, now: int) -> list[Prefix]:
     return sorted(added, key=added.__getitem__, reverse=True)[room:]
 
 
-def layout_of(name: str, layouts: list[dict[str, Any]]) -> dict[str, Any]:
-    by_name = {each["name"]: each for each in layouts}
+def layout_of(name: str, layouts: Iterable[_Layout]) -> _Layout:
+    by_name = {each.name: each for each in layouts}
     if name not in by_name:
         hint = f"it has: {', '.join(by_name)}" if by_name else f"declare `dynamic set {name}`"
         raise NoSuchSet(f"the running policy has no dynamic set `{name}`", hint)

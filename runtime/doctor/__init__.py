@@ -6,13 +6,16 @@ from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
 from xdpp.runtime.doctor import (
     attaching,
+    cookies,
     dhcp,
+    established,
     extensions,
     forwarding,
     host,
     links,
     merging,
     native,
+    notrack,
     pppoe,
 )
 from xdpp.runtime.doctor.findings import Case, Finding
@@ -25,7 +28,6 @@ _Check = Callable[[Case], Iterator[Finding]]
 # Those that can rule XDP out come first, since the rest depend on the mode that is left.
 _CHECKS: dict[str, _Check] = {
     "privileges": host.privileges,
-    "clang": host.clang,
     "libbpf": host.library,
     "kernel": host.kernel,
     "ethernet": links.ethernet,
@@ -44,11 +46,9 @@ _CHECKS: dict[str, _Check] = {
 _FOR_XDP_ALONE = ("libbpf", "kernel", "ethernet")
 
 
-def examine(
-    interfaces: list[Interface], build: Build | None, mode: str, *, compiles: bool
-) -> list[Finding]:
-    """Changes nothing, takes no lock, and never raises. `compiles` is whether clang is needed."""
-    case = Case(interfaces, build, mode, compiles)
+def examine(interfaces: list[Interface], build: Build | None, mode: str) -> list[Finding]:
+    """Changes nothing, takes no lock, and never raises."""
+    case = Case(interfaces, build, mode)
     skipped = _FOR_XDP_ALONE if mode == "iptables" else ()
     checks = {name: check for name, check in _CHECKS.items() if name not in skipped}
     traffic = {"pppoe": pppoe.pppoe, "dhcp": dhcp.dhcp, "established": _established}
@@ -65,38 +65,25 @@ def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
 
 def _established(case: Case) -> Iterator[Finding]:
     if case.has_established:
-        from xdpp.runtime.doctor.established import established  # it loads numpy
-
-        yield from _behind_firewall("established", established, case)
+        yield from _behind_firewall("established", established.established, case)
 
 
 def _notrack(case: Case) -> Iterator[Finding]:
     if case.has_notrack:
-        from xdpp.runtime.doctor.notrack import notrack  # it loads numpy
-
-        yield from _behind_firewall("notrack", notrack, case)
+        yield from _behind_firewall("notrack", notrack.notrack, case)
 
 
 def _behind_firewall(name: str, check: _Check, case: Case) -> Iterator[Finding]:
     if not host.is_privileged():
         yield Finding.unknown(name, f"what `{name}` does behind the firewall; that takes root")
-    elif not case.has_policy:
-        yield Finding.unknown(name, "the build's rules are not at hand; name the policy")
     else:
         yield from check(case)
 
 
 def _cookies(case: Case) -> Iterator[Finding]:
-    if not (case.build and case.has_cookies):
-        return
-    from xdpp.runtime.doctor import cookies  # it loads numpy
-
-    yield from _run({"syncookies": cookies.sysctls, "cookie-reply": cookies.replies}, case)
-    if case.has_policy:
+    if case.has_cookies:
+        yield from _run({"syncookies": cookies.sysctls, "cookie-reply": cookies.replies}, case)
         yield from _run({"listener": cookies.listening, "conntrack": cookies.conntrack}, case)
-    else:
-        message = "listeners and the firewall, since the build's rules are not at hand"
-        yield Finding.unknown("conntrack", f"{message}; name the policy")
 
 
 def _reason(failure: Exception) -> str:

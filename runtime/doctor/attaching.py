@@ -6,6 +6,7 @@ They take no lock, since the caller may hold one.
 from collections.abc import Iterator
 
 from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.xdp.filter import find
 from xdpp.runtime.datapaths.xdp.pins import ForeignProgram, Pins, has_libbpf, program_name
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.host import is_privileged
@@ -39,7 +40,7 @@ def _program_on(case: Case, interface: Interface) -> Finding:
         message = f"whose XDP program {name} has (id {program_id}); that takes root and libbpf"
         return Finding.unknown("other-xdp", message, name)
     try:
-        Pins().find(interface)
+        find(Pins(), interface)
     except ForeignProgram as failure:
         if case.uses_iptables:
             return Finding("other-xdp", "ok", f"{failure.message}, which runs first", "", name)

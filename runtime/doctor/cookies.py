@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from xdpp.model.policy import Rule, SynCookie
-from xdpp.runtime.datapaths.iptables.host import COOKIES_ARE_OFF, setting
+from xdpp.runtime.datapaths.iptables.host import COOKIES_ARE_OFF
 from xdpp.runtime.doctor.elsewhere import served_elsewhere
 from xdpp.runtime.doctor.findings import Case, Finding, Level, listed
 from xdpp.runtime.doctor.handshake import Service, breakage, services
@@ -12,6 +12,7 @@ from xdpp.runtime.doctor.links import runs_natively
 from xdpp.runtime.doctor.services import matches_syn, named_ports
 from xdpp.runtime.linux.drivers import Features, driver_features
 from xdpp.runtime.linux.sockets import listeners
+from xdpp.runtime.linux.sysctl import setting
 
 _ALWAYS = 2
 

@@ -7,8 +7,10 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
+from xdpp.rulesets.model import Address
 from xdpp.runtime.doctor.findings import Case, Finding
-from xdpp.runtime.doctor.netfilter import Address, Probe
+from xdpp.runtime.doctor.netfilter import Probe
+from xdpp.runtime.doctor.samples import dropper, packet_of
 from xdpp.runtime.doctor.surroundings import OwnAddress, Surroundings, routes
 from xdpp.runtime.linux.sockets import bound_devices, listeners
 
@@ -33,7 +35,7 @@ class _Exchange(NamedTuple):
 
 
 def dhcp(case: Case) -> Iterator[Finding]:
-    if not case.has_policy:
+    if not case.build:
         return
     ports = {each.port for each in listeners("udp")}
     for place in case.surroundings:
@@ -47,8 +49,6 @@ def dhcp(case: Case) -> Iterator[Finding]:
 
 
 def _findings(case: Case, name: str, exchanges: list[_Exchange]) -> Iterator[Finding]:
-    from xdpp.runtime.doctor.samples import dropper, packet_of  # it loads numpy
-
     found: dict[int, Finding] = {}
     for probe, what, ordinary in exchanges:
         rule = dropper(case.policy, packet_of(probe))

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from xdpp.model import fields
 from xdpp.model.policy import Rule
+from xdpp.rulesets.model import Address, Hook
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.findings import Case, Finding, listed
 from xdpp.runtime.doctor.host import is_privileged
-from xdpp.runtime.doctor.netfilter import Address, Hook, Probe
+from xdpp.runtime.doctor.netfilter import Probe
 from xdpp.runtime.doctor.samples import named, named_addresses
 from xdpp.runtime.doctor.services import matches_syn
 from xdpp.runtime.doctor.surroundings import Surroundings

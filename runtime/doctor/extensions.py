@@ -33,11 +33,11 @@ _Uses = list[tuple[str, str, str]]  # of each: what it is, its module, and a lin
 
 
 def extensions(case: Case) -> Iterator[Finding]:
-    layout = case.build.manifest.get("iptables") if case.build else None
+    layout = case.build.manifest.iptables if case.build else None
     filters = case.uses_iptables or case.may_keep_iptables
-    if not (case.build and layout and (filters or layout["notrack"]) and can_use_iptables()):
+    if not (case.build and layout and (filters or layout.notrack) and can_use_iptables()):
         return
-    entries = [names.FILTER] * filters + [names.NOTRACK_IN, names.NOTRACK_OUT] * layout["notrack"]
+    entries = [names.FILTER] * filters + [names.NOTRACK_IN, names.NOTRACK_OUT] * layout.notrack
     script = Script(case.build, _TAG, _TAG, entries)
     sets = re.findall(r"^create .*", script.sets().decode(), re.M)
     if sets and not has_ipset():

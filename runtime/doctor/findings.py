@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
+from xdpp.model.policy import Policy
 from xdpp.runtime.datapaths.iptables.records import Records
+from xdpp.runtime.doctor.rulesets import Ruleset, read_ruleset
 from xdpp.runtime.doctor.surroundings import Surroundings
 from xdpp.runtime.linux.interfaces import Device, Interface, all_devices
 from xdpp.runtime.state import history
-
-if TYPE_CHECKING:
-    from xdpp.model.policy import Policy
-    from xdpp.runtime.doctor.rulesets import Ruleset
 
 Level = Literal["ok", "warning", "error"]
 
@@ -50,7 +48,6 @@ class Case:
     interfaces: list[Interface]
     build: Build | None
     mode: str
-    compiles: bool
     xdp_is_ruled_out: bool = False  # the checks that run first find this out
 
     @cached_property
@@ -64,14 +61,7 @@ class Case:
     @cached_property
     def firewall(self) -> Ruleset:
         """Reading it takes root, and a few processes."""
-        from xdpp.runtime.doctor.rulesets import read_ruleset
-
         return read_ruleset()
-
-    @property
-    def has_policy(self) -> bool:
-        build = self.build
-        return bool(build and build.manifest.get("policy", {}).get("rules") in build.files)
 
     @property
     def policy(self) -> Policy:
@@ -82,17 +72,16 @@ class Case:
     @property
     def has_established(self) -> bool:
         """A set or a payload of that name also counts."""
-        rules = self.build.manifest["rules"] if self.build else []
-        return any("established" in rule["text"] for rule in rules)
+        rules = self.build.manifest.rules if self.build else []
+        return any("established" in rule.text for rule in rules)
 
     @property
     def has_notrack(self) -> bool:
-        return bool(self.build and self.build.manifest.get("iptables", {}).get("notrack"))
+        return bool(self.build and self.build.manifest.iptables.notrack)
 
-    @cached_property
+    @property
     def has_cookies(self) -> bool:
-        rules = self.build.manifest["rules"] if self.build else []
-        return any("cookies_always" in rule for rule in rules)
+        return bool(self.build and self.build.manifest.has_cookies)
 
     @property
     def uses_iptables(self) -> bool:

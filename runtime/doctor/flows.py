@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from xdpp.runtime.doctor.netfilter import EPHEMERAL, FLAGS, Address, Hook, Probe, Stop, stops
+from xdpp.rulesets.model import FLAGS, Address, Hook
+from xdpp.runtime.doctor.netfilter import EPHEMERAL, Probe, Stop, stops
 from xdpp.runtime.doctor.samples import STRANGERS
 from xdpp.runtime.doctor.surroundings import Guests, Surroundings
 from xdpp.runtime.linux.sockets import listeners

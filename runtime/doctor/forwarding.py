@@ -1,7 +1,11 @@
 """Checks that packets can go where `steer`, `redirect` and `balance` send them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from xdpp.artifact.xdp import Targets
+from xdpp.runtime.datapaths.protocols import Unreadable
+from xdpp.runtime.datapaths.xdp.filter import find
 from xdpp.runtime.datapaths.xdp.forwarding.drivers import check_drivers, check_members
 from xdpp.runtime.datapaths.xdp.forwarding.host import Neighbour, Places, UnfitHost, find_places
 from xdpp.runtime.datapaths.xdp.forwarding.links import neighbours_of
@@ -15,7 +19,7 @@ from xdpp.runtime.doctor.links import likely_mode, runs_natively
 
 
 def forwarding(case: Case) -> Iterator[Finding]:
-    targets = case.build and case.build.manifest.get("targets")
+    targets = case.build and case.build.manifest.targets
     if not targets or case.uses_iptables:
         return
     try:
@@ -27,40 +31,40 @@ def forwarding(case: Case) -> Iterator[Finding]:
     except UnfitHost as failure:
         yield Finding.of("forwarding", "error", failure)
         return
-    found = ["its CPUs"] * bool(targets["cpus"]) + [each.name for each in places.devices]
+    found = ["its CPUs"] * bool(targets.cpus) + [each.name for each in places.devices]
     yield Finding("forwarding", "ok", f"the policy can send packets to {', '.join(found)}")
     instance = _running(case)
     indexes = {each.name: each.index for each in places.devices}
-    for device in instance.record["forwarding"]["devices"] if instance else ():
-        if indexes.get(device["name"], device["ifindex"]) != device["ifindex"]:
-            message = f"{device['name']} was made anew, so the running policy cannot send to it"
+    wired = instance.record.forwarding if instance else None
+    for device in wired.devices if wired else ():
+        if indexes.get(device.name, device.ifindex) != device.ifindex:
+            message = f"{device.name} was made anew, so the running policy cannot send to it"
             yield Finding("forwarding", "warning", message, "apply the policy again")
     if places.backends and instance:
-        faults = list(_backend_faults(places, instance))
+        faults = list(_backend_faults(targets, places, instance))
         yield from (Finding("backends", "warning", message, fix) for message, fix in faults)
         if not faults:
             yield Finding("backends", "ok", "every backend answers on its link")
     elif places.backends:
         yield Finding.unknown("backends", "whether the backends answer; `apply` starts to ask them")
-    if instance and (reason := instance.record["forwarding"]["untraced"]):
+    if wired and (reason := wired.untraced):
         yield Finding.unknown("tracing", f"frames lost at a queue or a device, since {reason}")
 
 
 def _running(case: Case) -> Instance | None:
     """The program on the first interface, if it has the same targets."""
-    live = Pins().find_own(case.interfaces[0])
-    if (
-        live
-        and case.build
-        and live.instance.manifest.get("targets") == case.build.manifest["targets"]
-    ):
-        return live.instance
+    with suppress(Unreadable):
+        live = find(Pins(), case.interfaces[0])
+        if live and case.build and live.manifest.targets == case.build.manifest.targets:
+            return live.instance
     return None
 
 
-def _backend_faults(places: Places, instance: Instance) -> Iterator[tuple[str, str]]:
+def _backend_faults(
+    targets: Targets, places: Places, instance: Instance
+) -> Iterator[tuple[str, str]]:
     """It sends nothing, so it goes by what the kernel's own probes have found."""
-    out = taken_out(instance.maps["pools"], instance.manifest["xdp"]["forwarding"])
+    out = taken_out(instance.maps["pools"], targets)
     again, known = "apply the policy again", neighbours_of(instance)
     status = read_forwarding(instance)
     failed = {

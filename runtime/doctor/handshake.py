@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from ipaddress import ip_address
 from typing import NamedTuple
 
 from xdpp.model.policy import NoTrack, Rule
-from xdpp.runtime.datapaths.iptables.host import setting
+from xdpp.rulesets.model import FLAGS, Hook
 from xdpp.runtime.doctor.findings import Case
-from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, stops
+from xdpp.runtime.doctor.netfilter import Probe, Stop, stops
 from xdpp.runtime.doctor.services import matches_syn
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.sockets import listeners
+from xdpp.runtime.linux.sysctl import setting
 
 _MOST_ADDRESSES = 8  # for each listener on a host that has many
 
@@ -33,7 +33,7 @@ class Breakage(NamedTuple):
 
 
 def services(case: Case, rules: Sequence[Rule], notracks: Sequence[NoTrack]) -> Iterator[Service]:
-    owners = {ip_address(address): index for index, address in netlink.addresses(only_global=True)}
+    owners = {each.address: each.ifindex for each in netlink.addresses() if each.is_global}
     listening = set(listeners())
     for interface in case.interfaces:
         arrival = case.devices[interface.index].master or interface.index
@@ -69,7 +69,7 @@ def breakage(hooks: Sequence[Hook], service: Service) -> Breakage | None:
             return Breakage(message, fix, plain.is_certain and service.is_untracked is False)
         return None  # the port is closed to strangers, with or without cookies
     untracked = _stops(hooks, syn, "untracked", "untracked")
-    commands = dict.fromkeys(f"`{stop.hook.accepting(stop.probe)}`" for stop in untracked)
+    commands = dict.fromkeys(f"`{stop.acceptance}`" for stop in untracked)
     steps = [f"run {' and '.join(commands)}"] if commands else []
     if service.is_untracked:
         found, cause = untracked, "`notrack` leaves them untracked"

@@ -7,15 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from xdpp.common.errors import XdppError
-from xdpp.runtime.datapaths.iptables.host import setting
 from xdpp.runtime.datapaths.xdp.pins import has_libbpf
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.linux.bpf.features import check_kernel
 from xdpp.runtime.linux.bpf.library import libbpf
+from xdpp.runtime.linux.sysctl import setting
 from xdpp.runtime.linux.xtables import Iptables, find_tool, has_ipset
 
 _NET_ADMIN, _NET_RAW, _SYS_ADMIN, _PERFMON, _BPF = 12, 13, 21, 38, 39
-_OLDEST_CLANG = 14
 
 
 def is_privileged() -> bool:
@@ -41,26 +40,6 @@ def privileges(case: Case) -> Iterator[Finding]:
         yield Finding("privileges", "ok", "this process may change the filter")
 
 
-def clang(case: Case) -> Iterator[Finding]:
-    if not case.compiles or case.mode == "iptables":
-        return
-    from xdpp.compiler.backends.xdp.clang import find_clang
-
-    try:
-        path = find_clang()
-    except XdppError as failure:
-        yield Finding.of("clang", "error", failure)
-        return
-    # Asking clang itself would cost every apply a process.
-    version = re.search(r"(?:llvm|clang)-([0-9]+)", os.path.realpath(path))
-    if version and int(version[1]) < _OLDEST_CLANG:
-        message = f"{path} is clang {version[1]}, and xdpp needs {_OLDEST_CLANG} or later"
-        fix = "`apt install clang`, or set XDPP_CLANG to a newer one"
-        yield Finding("clang", "warning", message, fix)
-    else:
-        yield Finding("clang", "ok", path)
-
-
 def library(case: Case) -> Iterator[Finding]:
     try:
         libbpf()
@@ -82,8 +61,7 @@ def kernel(case: Case) -> Iterator[Finding]:
 
 
 def iptables(case: Case) -> Iterator[Finding]:
-    layout = case.build.manifest.get("iptables", {}) if case.build else {}
-    is_needed = case.uses_iptables or bool(layout.get("notrack"))
+    is_needed = case.uses_iptables or case.has_notrack
     try:
         chosen = Iptables.chosen()
     except XdppError as failure:
@@ -93,8 +71,8 @@ def iptables(case: Case) -> Iterator[Finding]:
     if missing and not is_needed:
         yield Finding("iptables", "ok", "not installed, so there is no fallback; XDP needs none")
         return
-    files = case.build.files if case.build else {}
-    if case.uses_iptables and b"\ncreate " in files.get(layout.get("ipset", ""), b""):
+    sets = case.build.files[case.build.manifest.iptables.ipset] if case.build else b""
+    if case.uses_iptables and b"\ncreate " in sets:
         missing += [] if has_ipset() else ["ipset"]
     for tool in missing:
         user = "iptables mode" if case.uses_iptables else "`notrack`"
@@ -110,9 +88,9 @@ def iptables(case: Case) -> Iterator[Finding]:
 def _kernel_problems(case: Case) -> Iterator[Finding]:
     if is_privileged() and has_libbpf():
         # The kernel hides some helpers from a process without CAP_PERFMON.
-        layout = case.build and not _lacks_perfmon() and case.build.manifest.get("xdp")
+        layout = case.build and not _lacks_perfmon() and case.build.manifest.xdp
         try:
-            check_kernel(case.build.files[layout["object"]] if case.build and layout else None)
+            check_kernel(case.build.files[layout.object] if case.build and layout else None)
         except XdppError as failure:
             yield Finding.of("kernel", case.rule_out_xdp(), failure)
     # A warning, since libbpf looks for BTF in more places.

@@ -20,9 +20,6 @@ def _merging(case: Case, build: Build, interface: Interface, *, is_generic: bool
     name = interface.name
     if not (found := sources(case.devices, interface.index, is_generic=is_generic)):
         return Finding("merging", "ok", f"nothing merges packets before {name}'s policy", "", name)
-    if build.manifest.get("policy", {}).get("rules") not in build.files:
-        message = "whether merged packets change a verdict, since the rules are not at hand"
-        return Finding.unknown("merging", f"{message}; name the policy", name)
     if is_generic and (fault := generic_fault(build, interface)):
         return Finding.of("merging", "error", fault, name)
     if not (rules := affected_rules(build)):

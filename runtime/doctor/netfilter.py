@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from ipaddress import IPv4Address, IPv6Address
-from typing import Literal, NamedTuple
+from fnmatch import fnmatchcase
+from typing import assert_never
 
-FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32, "ecn": 64, "cwr": 128}
+from xdpp.rulesets.model import Address, Hook, Key, Match, Rule
+
 EPHEMERAL = 50_000  # a client's port
 _CONNTRACK_PRIORITY = -200
 _DEEPEST = _MOST_TRUSTED = 32
-
-Address = IPv4Address | IPv6Address
-Action = Literal[
-    "accept", "drop", "redirect", "masquerade", "notrack", "jump", "goto", "return", "elsewhere"
-]
 
 
 @dataclass(frozen=True)
@@ -41,64 +37,54 @@ class Probe:
             return "prerouting", "forward", "postrouting"
         return ("output", "postrouting") if self.is_outgoing else ("prerouting", "input")
 
-    def port_at(self, end: str) -> int:
-        return self.port if self._is_inner(end) else self.peer_port
+    def meets(self, hook: Hook) -> bool:
+        is_on_path = hook.point in self.path and self.address.version in hook.versions
+        return is_on_path and (self.state == "new" or not hook.is_nat)
 
-    def address_at(self, end: str) -> Address | None:
-        return self.address if self._is_inner(end) else self.peer
+    def satisfies(self, match: Match) -> bool | None:
+        """None if that cannot be known."""
+        if match.key == "limit":  # a lone packet is never over one
+            return not match.is_negated
+        if not (readings := self._read(match.key)):
+            return None
+        return match.is_negated != any(
+            fnmatchcase(str(each), value)
+            if isinstance(value, str)
+            else value[0] <= int(each) & match.mask <= value[1]
+            for each in readings
+            for value in match.values
+        )
 
-    def is_local_at(self, end: str) -> bool:
-        return self._is_inner(end) and not self.onward
-
-    def device_at(self, side: str) -> str:
-        return self.device if (side == "out") == self.is_outgoing else self.onward
-
-    def _is_inner(self, end: str) -> bool:
-        return (end == "src") == self.is_outgoing
-
-
-class Translation(NamedTuple):
-    """What NAT writes, as far as the rule says."""
-
-    address: Address | None = None
-    port: int | None = None
-
-
-_UNSAID = Translation()
-
-Test = Callable[[Probe], bool | None]  # None if that cannot be known
-
-
-@dataclass(frozen=True)
-class Rule:
-    tests: Sequence[Test]
-    action: Action
-    target: str  # the chain of a jump or goto
-    text: str
-    ports: tuple[int, ...] = ()  # the first of each range of destination ports that it names
-    to: Translation = _UNSAID
-
-
-@dataclass(frozen=True)
-class Hook:
-    """A base chain."""
-
-    name: str
-    point: str  # "prerouting", "input", "output" and so on
-    priority: int
-    versions: tuple[int, ...]  # of IP
-    is_nat: bool
-    policy: Rule
-    chains: Mapping[str, Sequence[Rule]]  # those of its table
-    accepting: Callable[[Probe], str]  # the command that accepts such a packet when untracked
-
-    @property
-    def rules(self) -> list[Rule]:
-        return [rule for chain in self.chains.values() for rule in chain]
-
-    def is_met_by(self, probe: Probe) -> bool:
-        is_on_path = self.point in probe.path and probe.address.version in self.versions
-        return is_on_path and (probe.state == "new" or not self.is_nat)
+    def _read(self, key: Key) -> list[str | int]:
+        is_inner = key.startswith("s") == self.is_outgoing
+        match key:
+            case "version":
+                return [f"ipv{self.address.version}"]
+            case "protocol":
+                return [self.protocol]
+            case "in" | "out":
+                return [self.device if (key == "out") == self.is_outgoing else self.onward]
+            case "src" | "dst":
+                address = self.address if is_inner else self.peer
+                return [] if address is None else [int(address)]
+            case "src_type" | "dst_type":
+                return ["local" if is_inner and not self.onward else "unicast"]
+            case "sport" | "dport":
+                return [self.port if is_inner else self.peer_port]
+            case "port":
+                return [self.port, self.peer_port]
+            case "tcp_flags":
+                return [self.flags]
+            case "fragment":
+                return ["none"]
+            case "state":
+                return [self.state]
+            case "status":
+                return ["untranslated"]  # no probe is followed past NAT
+            case "limit" | "unknown":
+                return []
+            case _:
+                assert_never(key)
 
 
 @dataclass(frozen=True)
@@ -110,13 +96,28 @@ class Stop:
     rule: Rule
     is_certain: bool  # false if a rule that could not be judged may have let it by
 
+    @property
+    def acceptance(self) -> str:
+        """The command that accepts such a packet when it is untracked."""
+        probe, insert = self.probe, self.hook.insert
+        far, near = ("d", "s") if probe.is_outgoing else ("s", "d")
+        if insert.startswith("nft "):
+            stem = "ip" if probe.address.version == 4 else "ip6"
+            peer = f" {stem} {far}addr {probe.peer}" if probe.peer else ""
+            return (
+                f"{insert}{peer} {probe.protocol} {near}port {probe.port} ct state untracked accept"
+            )
+        peer = f" -{far} {probe.peer}" if probe.peer else ""
+        port = f"-p {probe.protocol} --{near}port {probe.port}"
+        return f"{insert}{peer} {port} -m conntrack --ctstate UNTRACKED -j ACCEPT"
+
 
 def stops(hooks: Sequence[Hook], probe: Probe) -> Iterator[Stop]:
     """In the order in which the packet meets them."""
     is_certain = True
     for point in probe.path:
         for hook in sorted(hooks, key=lambda hook: hook.priority):
-            if hook.point != point or not hook.is_met_by(probe):
+            if hook.point != point or not probe.meets(hook):
                 continue
             walk = _Walk(hook, probe)
             rule = walk.through_hook()
@@ -130,15 +131,11 @@ def trusted_variants(hooks: Sequence[Hook], probe: Probe) -> Iterator[Probe]:
     probe = replace(probe, is_trusted=True)
     for _ in range(_MOST_TRUSTED):
         yield probe
-        walks = [_Walk(hook, probe) for hook in hooks if hook.is_met_by(probe) and not hook.is_nat]
+        walks = [_Walk(hook, probe) for hook in hooks if probe.meets(hook) and not hook.is_nat]
         admitting = {walk.favoured for walk in walks if walk.through_hook() and walk.favoured}
         if not admitting:
             return
         probe = replace(probe, distrusted_by=probe.distrusted_by | {min(admitting)})
-
-
-def negated(test: Test) -> Test:
-    return lambda probe: None if (holds := test(probe)) is None else not holds
 
 
 class _Walk:
@@ -176,8 +173,8 @@ class _Walk:
 
     def _matches(self, rule: Rule) -> bool | None:
         is_known = True
-        for test in rule.tests:
-            if (holds := test(self.probe)) is False:
+        for match in rule.matches:
+            if (holds := self.probe.satisfies(match)) is False:
                 return False
             is_known &= holds is not None
         return is_known or None

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from xdpp.model import fields
 from xdpp.model.policy import Policy
 from xdpp.reference.interpreter import Interpreter
+from xdpp.rulesets.model import FLAGS, Hook, Translation
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.findings import Case, Finding, listed
-from xdpp.runtime.doctor.netfilter import FLAGS, Hook, Probe, Stop, Translation, trusted_variants
+from xdpp.runtime.doctor.netfilter import Probe, Stop, trusted_variants
 from xdpp.runtime.doctor.samples import named, named_addresses, packet_of
 from xdpp.runtime.doctor.surroundings import Surroundings
 
@@ -146,5 +147,5 @@ def _fix(first: Probe, found: list[Stop]) -> str:
         return _NARROW
     if first.is_trusted and first.peer is None:
         return f"{_NARROW}, or have the rule that admits it take the state UNTRACKED too"
-    commands = dict.fromkeys(f"`{stop.hook.accepting(stop.probe)}`" for stop in found)
+    commands = dict.fromkeys(f"`{stop.acceptance}`" for stop in found)
     return f"{_NARROW}, or run {' and '.join(commands)}"

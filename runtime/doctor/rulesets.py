@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xdpp.common.errors import XdppError
 from xdpp.rulesets import iptables as iptables_rules
 from xdpp.rulesets import nftables as nft_rules
-from xdpp.runtime.doctor.netfilter import Hook
+from xdpp.rulesets.model import Hook
 from xdpp.runtime.linux.xtables import Iptables, families, find_tool
 
 _NFT_SECONDS = 10

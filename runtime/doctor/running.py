@@ -8,7 +8,7 @@ from xdpp.runtime.datapaths.xdp.pins import ForeignProgram
 from xdpp.runtime.doctor.findings import Finding
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.lifecycle import live
-from xdpp.runtime.lifecycle.drift import drift
+from xdpp.runtime.lifecycle.live import drift
 from xdpp.runtime.linux.interfaces import Interface
 from xdpp.runtime.state import builds
 

@@ -12,7 +12,8 @@ from xdpp.model.packet import Packet
 from xdpp.model.policy import DEFAULT, Policy, Verdict
 from xdpp.model.prefix import Family
 from xdpp.reference.interpreter import Interpreter
-from xdpp.runtime.doctor.netfilter import FLAGS, Address, Probe
+from xdpp.rulesets.model import FLAGS, Address
+from xdpp.runtime.doctor.netfilter import Probe
 
 # They are never sent. A bogon list holds the first of each family, and so there is a second.
 STRANGERS = {

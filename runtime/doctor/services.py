@@ -1,10 +1,24 @@
 """The rules that a SYN to a service can match."""
 
+from typing import assert_never
+
 from xdpp.model import fields
-from xdpp.model.conditions import And, Condition, Established, In, IsFamily, Not, Or, Shared, walk
+from xdpp.model.conditions import (
+    And,
+    Condition,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Payload,
+    Shared,
+    walk,
+)
 from xdpp.model.names import TCP
 from xdpp.model.packet import Fragment
-from xdpp.runtime.doctor.netfilter import FLAGS, Address
+from xdpp.rulesets.model import FLAGS, Address
 
 
 def named_ports(condition: Condition) -> list[int]:
@@ -42,4 +56,7 @@ def matches_syn(condition: Condition, port: int, address: Address | None = None)
                 "dst": address and int(address),
             }.get(field.attribute)
             return None if known is None else int(known) in values
-    return None
+        case IsFamily() | InDynamic() | Payload():
+            return None
+        case _:
+            assert_never(condition)

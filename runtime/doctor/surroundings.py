@@ -1,7 +1,5 @@
 """What an interface's traffic is for: this host's addresses, and the hosts behind it."""
 
-import socket
-import struct
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -12,15 +10,14 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import islice
 from typing import NamedTuple
 
-from xdpp.runtime.datapaths.iptables.host import setting
-from xdpp.runtime.doctor.netfilter import Address
+from xdpp.rulesets.model import Address
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.interfaces import Device, Interface
+from xdpp.runtime.linux.sysctl import setting
 from xdpp.runtime.linux.topology import above, top_master
 
 Network = IPv4Network | IPv6Network
 
-_GET_ADDRESSES, _ADDRESS, _LOCAL_ADDRESS, _GLOBAL_SCOPE, _PERMANENT = 22, 1, 2, 0, 0x80
 _REJECTS, _IS_LOCAL, _IS_ANYCAST = 0x200, 0x80000000, 0x100000
 _MOST_ADDRESSES, _MOST_NETWORKS = 8, 4  # of a family; and behind one device
 _MOST_ROUTES = 10_000  # a router may have a million
@@ -112,17 +109,11 @@ class Surroundings:
 
     @cached_property
     def _all_addresses(self) -> list[OwnAddress]:
-        found = []
-        for answer in netlink.ask_routes(_GET_ADDRESSES, netlink.DUMP, bytes(8)):
-            family, length, flags, scope, index = struct.unpack_from("=BBBBI", answer)
-            is_ip = family in (socket.AF_INET, socket.AF_INET6)
-            if is_ip and scope == _GLOBAL_SCOPE and index in self.devices:
-                parts = netlink.attributes(answer[8:])
-                address = ip_address(parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
-                network = ip_network((address, length), strict=False)
-                name = self.devices[index].name
-                found.append(OwnAddress(name, address, network, not flags & _PERMANENT))
-        return found
+        return [
+            OwnAddress(self.devices[n].name, each, ip_network((each, length), strict=False), ends)
+            for n, each, length, is_global, ends in netlink.addresses()
+            if is_global and n in self.devices
+        ]
 
 
 def routes(version: int) -> Iterator[Route]:

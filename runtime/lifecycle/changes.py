@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.datapaths.results import Attachment, NotConfirmed
 from xdpp.runtime.lifecycle import journal, live, modes
-from xdpp.runtime.lifecycle.drift import drift
-from xdpp.runtime.lifecycle.modes import Request
 from xdpp.runtime.linux.interfaces import Interface, present
 from xdpp.runtime.state import builds, entries, folder, history
 from xdpp.runtime.state.history import Applied
@@ -36,7 +35,7 @@ def detach(names: list[str]) -> list[str]:
             for confirmed, group in history.groups(lambda each: each.confirmed, names).items():
                 history.set_intent(set(group) & set(names), confirmed)
         try:
-            detached = modes.detach(names, present(names))
+            detached = modes.detach(names)
         except (XdppError, OSError):
             with suppress(XdppError):
                 history.set_intent(names, None)
@@ -141,7 +140,7 @@ def _restore(applied: Applied, group: list[Interface]) -> Iterator[Restored]:
             yield Restored(each.name, trial.policy)
         else:
             interfaces.append(each)
-    if journal.is_running(applied, interfaces) and not any(any(drift(e)) for e in interfaces):
+    if journal.is_running(applied, interfaces) and not any(map(live.drift, interfaces)):
         yield from (Restored(each.name, applied.policy) for each in interfaces)
         return
     try:

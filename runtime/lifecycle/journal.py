@@ -13,13 +13,14 @@ from functools import partial
 from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.inheritance import Inheritance, merged
+from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.datapaths.results import Attachment, NoPolicy
-from xdpp.runtime.datapaths.sets import Expiries, NoSuchSet
+from xdpp.runtime.datapaths.sets import NoSuchSet
 from xdpp.runtime.lifecycle import live, modes
-from xdpp.runtime.lifecycle.modes import Request
 from xdpp.runtime.linux.interfaces import Interface, present
 from xdpp.runtime.linux.xtables import Iptables
 from xdpp.runtime.state import builds, entries, folder, history
+from xdpp.runtime.state.expiries import Expiries
 from xdpp.runtime.state.history import Applied, History
 
 
@@ -44,10 +45,10 @@ def tidy_builds() -> None:
 
 
 def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
-    build, names = request.build, [each.name for each in request.interfaces]
+    build, names = request.build, request.names
     intent = Applied(
         build=build.id,
-        policy=build.manifest["name"],
+        policy=build.manifest.name,
         mode=request.mode,
         allow_approximate=request.allow_approximate,
         is_trial=request.trial is not None,
@@ -119,7 +120,7 @@ def drop_trial(names: list[str], begun: Applied | None = None) -> None:
 
 
 def commit(names: list[str], applied: Applied, build: Build) -> None:
-    listed = {} if applied.is_trial else _listed(present(names)[0], build.set_names)
+    listed = {} if applied.is_trial else _listed(present(names)[0], build.manifest.set_names)
     for name in names:
         after = history.read(name).after(applied)
         if not applied.is_trial:
@@ -129,10 +130,10 @@ def commit(names: list[str], applied: Applied, build: Build) -> None:
 
 def _unloaded(interface: Interface, build: Build, own: History) -> Inheritance:
     """The operator's entries for those of the build's sets that no confirmed policy has loaded."""
-    if not build.set_names:
+    if not build.manifest.set_names:
         return Inheritance()
     loaded = live.set_names(interface, confirmed=True)
-    missing = [name for name in build.set_names if name not in loaded]
+    missing = [name for name in build.manifest.set_names if name not in loaded]
     on_trial = _listed(interface, missing) if own.trial else {}
     listed = {name: entries.at_start(interface.name, name, build.id) for name in missing} | on_trial
     return Inheritance(sets={name: ({}, each) for name, each in listed.items() if each})

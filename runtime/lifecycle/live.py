@@ -1,54 +1,72 @@
-"""Finds the mode that an interface is in, for the commands that look at a running policy.
-
-Looking changes nothing: only the commands that make changes clear up after an interrupted one.
-XDP is asked first, which takes no subprocess, and the iptables side is imported only if needed.
-"""
-
-from __future__ import annotations
+"""Looks at what runs. That changes nothing: only the next change clears up after a killed one."""
 
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from itertools import product
-from typing import TYPE_CHECKING, Protocol
 
 from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
 from xdpp.model.units import SECOND
-from xdpp.runtime.datapaths.results import Event, NoPolicy, SetEntry, Status
-from xdpp.runtime.datapaths.sets import FOREVER, DynamicSet, NoSuchSet, layout_of
-from xdpp.runtime.datapaths.xdp import filter as xdp
-from xdpp.runtime.datapaths.xdp.pins import Live, Pins
-from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.datapaths.protocols import Datapath, Filter, Unreadable
+from xdpp.runtime.datapaths.results import NoPolicy, RuleStatus, SetEntry, SetStatus, Status
+from xdpp.runtime.datapaths.sets import DynamicSet, NoSuchSet
+from xdpp.runtime.lifecycle import modes
 from xdpp.runtime.linux.interfaces import Interface
-from xdpp.runtime.state import entries, history
+from xdpp.runtime.state import builds, entries, history
+from xdpp.runtime.state.expiries import FOREVER
 from xdpp.runtime.state.history import History
 
-if TYPE_CHECKING:
-    from xdpp.runtime.datapaths.iptables.firewall import Firewall
-    from xdpp.runtime.datapaths.iptables.records import Generation
+
+@contextmanager
+def running(interface: Interface, *, confirmed: bool = False) -> Iterator[Filter]:
+    """What filters it now; or, if `confirmed`, once its trial has run out. Raises NoPolicy.
+
+    No other command changes it during the block.
+    """
+    with modes.opened() as datapaths:
+        yield _find(datapaths, interface, confirmed)
 
 
-class _Reader(Protocol):
-    @property
-    def has_sources(self) -> bool: ...
-
-    def missed(self) -> tuple[int, int]: ...
-
-    def read(self, wait_seconds: float) -> list[Event]: ...
+def _find(datapaths: list[Datapath], interface: Interface, confirmed: bool = False) -> Filter:
+    failure: XdppError = NoPolicy(interface.name)
+    for datapath in datapaths:
+        try:
+            if found := datapath.find(interface, confirmed=confirmed):
+                return found
+        except Unreadable as unreadable:
+            failure = unreadable
+    raise failure
 
 
 def read_status(interface: Interface) -> Status | None:
-    with running(interface) as found:
-        if isinstance(found, tuple):
-            from xdpp.runtime.datapaths.iptables import status
+    name, left = interface.name, _trial_time(interface)
+    with suppress(NoPolicy), running(interface) as found:
+        if not found.is_whole():
+            message = f"something has removed part of xdpp's {found.mode} rules for {name}"
+            raise XdppError(message, f"put them back: `xdpp restore --dev {name}`")
+        counted = zip(found.manifest.rules, found.counts(), strict=True)
+        sets = map(found.dynamic_set, found.manifest.set_names)
+        return Status(
+            *(name, found.mode, found.manifest.name, found.build, found.applied_at),
+            shared_with=tuple(each for each in found.interfaces() if each != name),
+            rules=tuple(RuleStatus(rule.name, rule.verdict, *counts) for rule, counts in counted),
+            sets=tuple(SetStatus(s.name, len(s.entries()), s.size, *s.losses()) for s in sets),
+            syncookies=found.cookies(),
+            confirm_within=left / SECOND or None,
+            forwarding=found.forwarding(),
+        )
+    return None
 
-            read = status.read_status(found[0], interface, found[1])
-        elif found:
-            read = xdp.read_status(found)
-        else:
-            return None
-    return replace(read, confirm_within=_trial_time(interface) / SECOND or None)
+
+def drift(interface: Interface) -> list[str]:
+    """How the host has changed under its policy. Installing the same build again mends that."""
+    confirmed, name, changes = _recorded(interface).confirmed, interface.name, []
+    with suppress(NoPolicy), modes.opened() as datapaths:
+        found = _find(datapaths, interface)
+        if confirmed and (confirmed.mode, found.mode) == ("native", "generic"):
+            changes.append(f"{name} was in native mode, and is in generic mode, which is slower")
+        changes += (change for each in datapaths for change in each.drift(interface, found))
+    return changes
 
 
 def read_history(interface: Interface) -> History:
@@ -66,47 +84,27 @@ def _recorded(interface: Interface) -> History:
 
 def _trial_time(interface: Interface) -> int:
     own = _recorded(interface)
-    if not (own.trial or own.intent):
-        return 0
-    from xdpp.runtime.lifecycle.modes import trial_time
-
-    left = trial_time([interface])
+    left = modes.trial_time([interface]) if own.trial or own.intent else 0
     return left if left < FOREVER else 0
 
 
 def running_build(interface: Interface) -> Build:
-    from xdpp.runtime.state import builds
-
     with running(interface) as found:
-        if found is None:
-            raise NoPolicy(interface.name)
-        build_id = found.instance.record["build"] if isinstance(found, Live) else found[1].build
-    return builds.read(build_id)
+        return builds.read(found.build)
 
 
 @contextmanager
 def dynamic_set(
     interface: Interface, name: str, *, confirmed: bool = False
 ) -> Iterator[DynamicSet]:
-    """No other command changes it during the block."""
     with running(interface, confirmed=confirmed) as found:
-        if found is None:
-            raise NoPolicy(interface.name)
-        if isinstance(found, Live):
-            yield LiveSet(found.instance, name)
-            return
-        from xdpp.runtime.datapaths.iptables.firewall import sets_of
-
-        layout_of(name, found[1].manifest["iptables"]["dynamic_sets"])
-        yield sets_of(found[1])[name].as_set()
+        yield found.dynamic_set(name)
 
 
 def set_names(interface: Interface, *, confirmed: bool = False) -> list[str]:
     """Empty where there is no policy that can be read."""
     with suppress(XdppError), running(interface, confirmed=confirmed) as found:
-        if found:
-            manifest = (found.instance if isinstance(found, Live) else found[1]).manifest
-            return [each["name"] for each in manifest["iptables"]["dynamic_sets"]]
+        return found.manifest.set_names
     return []
 
 
@@ -125,49 +123,3 @@ def set_entries(
         except XdppError:  # `apply` is about to mend it
             pass
     return found
-
-
-class Events:
-    """Follows an interface's events, through a change of mode too."""
-
-    def __init__(self, interface: Interface) -> None:
-        self._interface = interface
-        self.reader = self._open()
-
-    def read(self, wait_seconds: float) -> list[Event]:
-        """Raises NoPolicy once the policy is detached."""
-        try:
-            return self.reader.read(wait_seconds)
-        except NoPolicy:
-            self.reader = self._open()
-            return []
-
-    def _open(self) -> _Reader:
-        from xdpp.runtime.datapaths.iptables import events as from_iptables
-        from xdpp.runtime.datapaths.xdp import events as from_xdp
-
-        with running(self._interface) as found:
-            source = from_xdp if isinstance(found, Live) else from_iptables
-        reader: _Reader = source.EventReader(self._interface)
-        return reader
-
-
-@contextmanager
-def running(
-    interface: Interface, *, confirmed: bool = False
-) -> Iterator[Live | tuple[Firewall, Generation] | None]:
-    """What filters it now; or, if `confirmed`, once its trial has run out."""
-    pins = Pins()
-    with pins.locked():
-        if live := pins.find_own(interface, confirmed=confirmed):
-            yield live
-            return
-    from xdpp.runtime.datapaths.iptables.firewall import reading
-    from xdpp.runtime.datapaths.iptables.status import find_filter
-
-    with reading() as firewall, ExitStack() as locks:
-        if generation := find_filter(firewall, interface, confirmed=confirmed):
-            yield firewall, generation
-        else:  # the mode may have changed while this waited, or the program is someone else's
-            locks.enter_context(pins.locked())
-            yield pins.find(interface, confirmed=confirmed)

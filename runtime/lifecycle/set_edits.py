@@ -8,10 +8,12 @@ from typing import TypeVar
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Prefix
 from xdpp.runtime.datapaths.results import NoPolicy
-from xdpp.runtime.datapaths.sets import DynamicSet, Expiries, NoSuchSet, Owned, layout_of
+from xdpp.runtime.datapaths.sets import DynamicSet, NoSuchSet, Owned, layout_of
+from xdpp.runtime.lifecycle import journal
 from xdpp.runtime.lifecycle.live import dynamic_set, read_history
 from xdpp.runtime.linux.interfaces import Interface, present
 from xdpp.runtime.state import builds, entries, folder, history
+from xdpp.runtime.state.expiries import Expiries
 
 _Result = TypeVar("_Result")
 
@@ -50,8 +52,6 @@ def _recover(interface: Interface) -> None:
     """From a trial that has run out, or a command that was killed."""
     with suppress(XdppError):
         if (own := history.read(interface.name)).trial or own.intent:
-            from xdpp.runtime.lifecycle import journal
-
             with journal.changing():
                 pass
 
@@ -66,9 +66,9 @@ def _opened(interface: Interface, name: str, is_confirmed: bool) -> Iterator[Dyn
             own = read_history(interface)
             if not (is_confirmed and own.trial and own.confirmed):
                 raise
-            layouts = builds.read(own.confirmed.build).manifest["iptables"]["dynamic_sets"]
+            layouts = builds.read(own.confirmed.build).manifest.iptables.dynamic_sets
             held = _Unloaded(({}, entries.saved(interface.name, name)))
-            members = DynamicSet(name, layout_of(name, layouts)["size"], held, time.monotonic_ns)
+            members = DynamicSet(name, layout_of(name, layouts).size, held, time.monotonic_ns)
         yield members
 
 

@@ -4,7 +4,7 @@ import fcntl
 import os
 import socket
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -63,6 +63,13 @@ def find_interface(name: str) -> Interface:
         known = ", ".join(each for _, each in socket.if_nameindex()[:20])
         raise XdppError(f"there is no interface `{name}`", f"this host has: {known}") from None
     return Interface(name, index, mtu, kind in (_ETHERNET, _LOOPBACK))
+
+
+def find_interfaces(names: str | Sequence[str]) -> list[Interface]:
+    found = [find_interface(name) for name in ([names] if isinstance(names, str) else names)]
+    if not found:
+        raise XdppError("no interface was named", "name one or more")
+    return list(dict.fromkeys(found))
 
 
 def all_devices() -> dict[int, Device]:

@@ -5,6 +5,8 @@ import socket
 import struct
 import sys
 from collections.abc import Iterator
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import NamedTuple
 
 REQUEST, ACKNOWLEDGE, DUMP = 1, 4, 0x300
 
@@ -12,7 +14,7 @@ _HEADER = struct.Struct("=IHHII")
 _ERROR, _DONE = 2, 3
 _LARGEST = 2**17
 _GET_LINKS, _GET_ADDRESSES = 18, 22
-_ADDRESS, _LOCAL_ADDRESS, _GLOBAL_SCOPE = 1, 2, 0
+_ADDRESS, _LOCAL_ADDRESS, _PERMANENT = 1, 2, 0x80
 _GENERIC, _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 16, 3, 1, 2
 _OPTIONS, _NO_ECHO, _EXTENDED_ACK, _REASON = 270, 10, 11, 1
 
@@ -57,16 +59,23 @@ def link(index: int, more: bytes = b"") -> tuple[int, dict[int, bytes]]:
     return number(answer[8:12]), attributes(answer[16:])
 
 
-def addresses(*, only_global: bool) -> list[tuple[int, bytes]]:
-    """Each with the index of its interface."""
-    answers = ask_routes(_GET_ADDRESSES, DUMP, bytes(8))
-    return [
-        (number(each[4:8]), parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
-        for each in answers
-        if each[0] in (socket.AF_INET, socket.AF_INET6)
-        if each[3] == _GLOBAL_SCOPE or not only_global
-        for parts in [attributes(each[8:])]
-    ]
+class Assigned(NamedTuple):
+    ifindex: int
+    address: IPv4Address | IPv6Address
+    length: int
+    is_global: bool
+    expires: bool
+
+
+def addresses() -> list[Assigned]:
+    found = []
+    for answer in ask_routes(_GET_ADDRESSES, DUMP, bytes(8)):
+        family, length, flags, scope, index = struct.unpack_from("=BBBBI", answer)
+        if family in (socket.AF_INET, socket.AF_INET6):
+            parts = attributes(answer[8:])
+            address = ip_address(parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
+            found.append(Assigned(index, address, length, scope == 0, not flags & _PERMANENT))
+    return found
 
 
 def ask_family(name: str, command: int, question: bytes) -> dict[int, bytes]:

@@ -32,7 +32,6 @@ class Logged(NamedTuple):
 
 class LogGroup:
     def __init__(self, number: int) -> None:
-        self.number = number
         self.overflows = 0
         self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETFILTER)
         self._socket.setsockopt(socket.SOL_SOCKET, _FORCE_BUFFER_SIZE, 2**23)

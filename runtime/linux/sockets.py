@@ -1,17 +1,17 @@
-"""The sockets of this host that strangers can reach."""
+"""The sockets of this namespace."""
 
 import socket
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from ipaddress import IPv6Address, ip_address
 from itertools import takewhile
 from typing import NamedTuple
 
-from xdpp.runtime.datapaths.iptables.flows import parse_endpoint
-from xdpp.runtime.doctor.netfilter import Address
+from xdpp.rulesets.model import Address
 from xdpp.runtime.linux import netlink
 
-_LISTENING, _UNCONNECTED = "0A", "07"
+_CONNECTED, _LISTENING, _UNCONNECTED = "01", "0A", "07"
 _SOCKET_DIAGNOSIS, _BY_FAMILY = 4, 20
 
 
@@ -37,7 +37,7 @@ def listeners(protocol: str = "tcp") -> Iterator[Listener]:
                 if protocol == "tcp"
                 else (row for row in rows if row[3] == _UNCONNECTED)
             ):
-                address, port = parse_endpoint(row[1])
+                address, port = _endpoint(row[1])
                 if not address.is_loopback:
                     yield Listener(address, port)
 
@@ -52,3 +52,21 @@ def bound_devices(version: int, port: int) -> set[int]:
     except OSError:  # the kernel has no udp_diag
         return {0}
     return {netlink.number(each[40:44]) for each in answers if int.from_bytes(each[4:6]) == port}
+
+
+def connected_udp() -> Iterator[tuple[tuple[Address, int], tuple[Address, int]]]:
+    for name in ("udp", "udp6"):
+        with suppress(FileNotFoundError), open(f"/proc/thread-self/net/{name}") as table:
+            for row in map(str.split, table):
+                if row[3] == _CONNECTED:
+                    yield _endpoint(row[1]), _endpoint(row[2])
+
+
+def _endpoint(text: str) -> tuple[Address, int]:
+    """As the tables of sockets in /proc/net write it."""
+    words, port = text.split(":")
+    numbers = struct.unpack(f">{len(words) // 8}I", bytes.fromhex(words))
+    address = ip_address(struct.pack(f"={len(numbers)}I", *numbers))
+    if isinstance(address, IPv6Address):
+        address = address.ipv4_mapped or address
+    return address, int(port, 16)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
-from xdpp.runtime.state.folder import check_trusted, flush, state_root, write_file, writing
+from xdpp.runtime.state.folder import check_trusted, state_root, write_files
 from xdpp.runtime.state.history import Applied
 
 
@@ -17,21 +17,9 @@ def keep(build: Build) -> None:
     with suppress(XdppError):
         read(build.id)
         return
-    builds = state_root() / "builds"
-    draft = builds / "draft"
-    with writing():
-        for unwanted in (draft, builds / build.id):
-            shutil.rmtree(unwanted, ignore_errors=True)
-        try:
-            for name, content in build.files.items():
-                write_file(draft / name, content)
-        except OSError:
-            shutil.rmtree(draft, ignore_errors=True)
-            raise
-        for folder in {(draft / name).parent for name in build.files}:
-            flush(folder)
-        draft.rename(builds / build.id)
-        flush(builds)
+    folder = state_root() / "builds" / build.id
+    shutil.rmtree(folder, ignore_errors=True)
+    write_files(build.files_in(folder))
 
 
 def read(build_id: str) -> Build:
@@ -52,7 +40,7 @@ def read(build_id: str) -> Build:
 def set_names(applied: Applied | None) -> list[str] | None:
     """None if the build cannot be read."""
     with suppress(XdppError):
-        return read(applied.build).set_names if applied else []
+        return read(applied.build).manifest.set_names if applied else []
     return None
 
 

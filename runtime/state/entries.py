@@ -8,21 +8,29 @@ namespaces/NAMESPACE/INTERFACE/set-DIGEST.json
 import hashlib
 import time
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from xdpp.artifact.formats import SET_ENTRIES
+from xdpp.artifact.formats import DAMAGE, Format
 from xdpp.model.prefix import Prefix, parse_address
-from xdpp.runtime.datapaths.sets import FOREVER, Expiries
 from xdpp.runtime.state import builds, history
-from xdpp.runtime.state.folder import Damaged, read_json, write_json
-from xdpp.runtime.state.history import folder_of
+from xdpp.runtime.state.expiries import FOREVER, Expiries
+from xdpp.runtime.state.folder import Damaged, read_record, write_record
+
+
+@dataclass(frozen=True)
+class _SavedSet:
+    FORMAT = Format()
+
+    set: str
+    entries: dict[str, int | None]  # each prefix's expiry, in nanoseconds since 1970
 
 
 def save(interfaces: Iterable[str], name: str, listed: Expiries) -> None:
     boot = _boot_time()
     entries = {str(each): None if t == FOREVER else boot + t for each, t in listed.items()}
     for interface in interfaces:
-        write_json(_path(interface, name), SET_ENTRIES, {"set": name, "entries": entries})
+        write_record(_path(interface, name), _SavedSet(name, entries))
 
 
 def saved(interface: str, name: str) -> Expiries:
@@ -66,21 +74,23 @@ def discard_damaged(interface: str) -> list[Path]:
 
 
 def _files(interface: str) -> list[Path]:
-    return sorted(folder_of(interface).glob("set-*.json"))
+    return sorted(history.folder_of(interface).glob("set-*.json"))
 
 
 def _path(interface: str, name: str) -> Path:
-    return folder_of(interface) / f"set-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+    return (
+        history.folder_of(interface) / f"set-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+    )
 
 
 def _read(path: Path) -> Expiries:
     boot, now, listed = _boot_time(), time.monotonic_ns(), {}
     try:
-        for text, until in (read_json(path, SET_ENTRIES) or {"entries": {}})["entries"].items():
+        for text, until in (read_record(path, _SavedSet) or _SavedSet("", {})).entries.items():
             address, _, length = text.partition("/")
             if (expiry := FOREVER if until is None else until - boot) > now:
                 listed[Prefix.around(*parse_address(address), int(length))] = expiry
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except DAMAGE:
         raise Damaged(path) from None
     return listed
 

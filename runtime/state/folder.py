@@ -1,20 +1,28 @@
-"""Where the state is, who may write there, and writes that survive a loss of power."""
+"""Where the state is, who may write there, and its records."""
 
 import json
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from xdpp.artifact.formats import STATE_DIRECTORY, Format
+from xdpp.artifact.formats import DAMAGE, Format, from_json, to_json
 from xdpp.common.errors import XdppError
+from xdpp.common.writing import write_atomically
 from xdpp.runtime.linux.system import locked_folder, namespace_cookie
 
 HOST = "host"
 
+_Record = TypeVar("_Record")
 _ONLY_IN_THE_FIRST_NAMESPACE = "/proc/sys/net/core/netdev_max_backlog"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    FORMAT = Format()  # of the directory: which files it has, and where
 
 
 class Damaged(XdppError):
@@ -50,8 +58,8 @@ def locked(*, create: bool = False) -> Iterator[None]:
         yield
         return
     with locked_folder(root / "builds"):
-        if read_json(root / "format.json", STATE_DIRECTORY) is None and create:
-            write_json(root / "format.json", STATE_DIRECTORY, {})
+        if read_record(root / "format.json", _Layout) is None and create:
+            write_record(root / "format.json", _Layout())
         yield
 
 
@@ -76,48 +84,20 @@ def writing() -> Iterator[None]:
         raise XdppError(message, hint) from None
 
 
-def read_json(path: Path, form: Format) -> dict[str, Any] | None:
+def read_record(path: Path, kind: type[_Record]) -> _Record | None:
     """None if there is no such file."""
     try:
-        return form.read(json.loads(path.read_bytes()), str(path))
+        return from_json(kind, json.loads(path.read_bytes()), str(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except DAMAGE:
         raise Damaged(path) from None
 
 
-def write_json(path: Path, form: Format, record: dict[str, Any]) -> None:
-    """The file is the old one or the new one, whatever happens."""
-    draft = path.with_name("draft")
+def write_record(path: Path, record: object) -> None:
+    write_files({path: json.dumps(to_json(record)).encode()})
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
     with writing():
-        try:
-            write_file(draft, json.dumps(form.stamp(record)).encode())
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
-            raise
-        draft.replace(path)
-        flush(path.parent)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    _make_folder(path.parent)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def flush(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(mode=0o700)
-        flush(folder.parent)
+        write_atomically(files, mode=0o600)

@@ -6,17 +6,17 @@ namespaces/NAMESPACE/INTERFACE/history.json
 import shutil
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from xdpp.artifact.formats import HISTORY
+from xdpp.artifact.formats import Format
 from xdpp.runtime.state.folder import (
     HOST,
     Damaged,
     namespace_name,
-    read_json,
+    read_record,
     state_root,
-    write_json,
+    write_record,
     writing,
 )
 
@@ -38,6 +38,8 @@ class Applied:
 
 @dataclass(frozen=True)
 class History:
+    FORMAT = Format(lambda old: old)  # version 2 may have a `variant`
+
     confirmed: Applied | None = None  # for `restore`
     previous: Applied | None = None  # for `rollback`
     trial: Applied | None = None  # it awaits `confirm`
@@ -91,7 +93,7 @@ def write(interface: str, history: History) -> None:
     if history == History():
         forget(interface)
     else:
-        write_json(folder_of(interface) / _FILE, HISTORY, asdict(history))
+        write_record(folder_of(interface) / _FILE, history)
 
 
 def set_intent(names: Collection[str], intent: Applied | None) -> None:
@@ -146,8 +148,4 @@ def _namespaces() -> Path:
 
 
 def _read(path: Path) -> History:
-    try:
-        record = read_json(path, HISTORY) or {}
-        return History(**{key: each and Applied(**each) for key, each in record.items()})
-    except TypeError:
-        raise Damaged(path) from None
+    return read_record(path, History) or History()

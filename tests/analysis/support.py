@@ -6,7 +6,7 @@ import sys
 from tests.support.files import MemoryFiles, checked
 from xdpp.commands.explain import read_packet
 from xdpp.compiler.equivalence.diff.compare import compare
-from xdpp.compiler.pipeline import read_policy
+from xdpp.compiler.pipeline import check_policy
 from xdpp.reference.interpreter import Interpreter
 
 SAMPLE = """\
@@ -43,7 +43,9 @@ TANGLE = " or ".join(f'(payload at {n} == "a" and payload at {n + 100} == "b")' 
 
 
 def read(text, **others):
-    return read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text, **others})).policy
+    return check_policy(
+        "policy.xdpp", MemoryFiles({"policy.xdpp": text, **others}), with_claims=False
+    ).policy
 
 
 def diff_of(old, new, **others):

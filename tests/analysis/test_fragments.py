@@ -11,7 +11,7 @@ from tests.analysis.support import outcome_of, read, warnings_of
 from tests.support.files import EXAMPLES, errors_of
 from xdpp.commands.explain import read_packet
 from xdpp.common.diagnostics import Code
-from xdpp.compiler.pipeline import read_policy
+from xdpp.compiler.pipeline import check_policy
 from xdpp.compiler.symbolic.witness import Witness
 from xdpp.model.conditions import In
 from xdpp.model.fields import FRAGMENT
@@ -108,7 +108,11 @@ def test_it_warns_just_when_trying_every_packet_and_meter_state_finds_one(rules,
 
 @pytest.mark.parametrize("opening", ["udp and fragment", "udp and dport == 161", "dport == 3389"])
 def test_each_example_that_drops_by_default_asserts_that_its_ports_are_closed(opening):
-    closed = [p for p in EXAMPLES if read_policy(p).policy.rules[-1].action.verdict is Verdict.DROP]
+    closed = [
+        p
+        for p in EXAMPLES
+        if check_policy(p, with_claims=False).policy.rules[-1].action.verdict is Verdict.DROP
+    ]
     assert closed
     for path in closed:
         files = {

@@ -6,7 +6,7 @@ import pytest
 from tests.analysis.support import FEED, SAMPLE, TANGLE, read
 from xdpp.compiler.equivalence.translation_validation import find_fault
 from xdpp.compiler.passes import optimize
-from xdpp.compiler.passes.proved import proved_program
+from xdpp.compiler.pipeline import optimized_program
 from xdpp.compiler.symbolic import bdd, boxes
 from xdpp.compiler.symbolic.reachability import Reachability
 from xdpp.compiler.symbolic.space import Space
@@ -27,7 +27,7 @@ FAULTS = {
 
 
 def ipv4_rules(text):
-    program = proved_program(read(text))
+    program = optimized_program(read(text))
     assert program.note is None
     return [format_rule(rule) for rule in program.rules[Family.IPV4]]
 
@@ -55,9 +55,9 @@ def test_a_meter_hides_nothing_below_it():
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_proof_catches_a_planted_fault(fault, monkeypatch):
     policy = read("rule seen: count if udp\n" + SAMPLE, **FEED)
-    assert proved_program(policy).note is None
+    assert optimized_program(policy).note is None
     monkeypatch.setattr(optimize, "share_tests", FAULTS[fault])
-    program = proved_program(policy)
+    program = optimized_program(policy)
     assert "a bug in xdpp" in program.note
     assert program.rules == optimize.unoptimized(policy).rules
 
@@ -72,7 +72,7 @@ def test_a_rule_may_vanish_only_from_the_other_family():
 
 def test_an_unchanged_rule_is_proved_without_diagrams(monkeypatch):
     monkeypatch.setattr(bdd, "MOST_NODES", 2**17)
-    program = proved_program(read(f"rule a: drop if {TANGLE}"))
+    program = optimized_program(read(f"rule a: drop if {TANGLE}"))
     assert program.note.startswith("only partly optimized")
     assert program.rules != optimize.unoptimized(program.policy).rules
 
@@ -108,6 +108,6 @@ def test_the_index_misses_no_rule(indexed_bits, monkeypatch):
 def test_past_the_budget_the_program_is_unoptimized(monkeypatch):
     monkeypatch.setattr(bdd, "MOST_NODES", 2**17)
     policy = read(f"rule a: drop if ({TANGLE}) and ttl > 1 and ttl > 2")
-    program = proved_program(policy)
+    program = optimized_program(policy)
     assert "the proof of the optimizer's work ran out of budget" in program.note
     assert program.rules == optimize.unoptimized(policy).rules

@@ -14,7 +14,7 @@ from xdpp.commands.verify.packets import random_packet
 from xdpp.commands.verify.timelines import play, random_timeline
 from xdpp.common.diagnostics import Code
 from xdpp.compiler.equivalence.diff.compare import compare
-from xdpp.compiler.passes.proved import proved_program
+from xdpp.compiler.pipeline import optimized_program
 from xdpp.compiler.symbolic.bdd import meet
 from xdpp.compiler.symbolic.space import Space
 from xdpp.model.conditions import And, In, IsFamily, Not, Or, Payload, map_children
@@ -117,7 +117,7 @@ def verdicts(policy, steps):
 @settings(max_examples=50)
 @given(seeds)
 def test_the_optimizer_is_proved_right(seed):
-    assert proved_program(read(random_text(Random(seed), stateful=True))).note is None
+    assert optimized_program(read(random_text(Random(seed), stateful=True))).note is None
 
 
 @settings(max_examples=40)

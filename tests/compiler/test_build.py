@@ -123,7 +123,7 @@ def test_users_text_stays_text_in_the_c(policy_file, tmp_path):
     text += r'rule p: drop if payload at 0 == "*/ #error ??/" or payload at 0 == "\\\n#error \""'
     xdpp.compile(policy_file(text, '-o "x"\\\n#error é.xdpp'), tmp_path / "out")
     build = Build.read(tmp_path / "out")
-    assert [rule["name"] for rule in build.manifest["rules"]][3:-2] == names
+    assert [rule.name for rule in build.manifest.rules][3:-2] == names
     assert b"\n#error" not in next(
         data for name, data in build.files.items() if name.endswith(".c")
     )

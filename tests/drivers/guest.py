@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import socket
+import struct
 import subprocess
 import time
 import traceback
@@ -14,9 +15,10 @@ from pathlib import Path
 from click.testing import CliRunner
 
 import xdpp
-from xdpp import api
 from xdpp.cli import cli
+from xdpp.commands.apply import build_at
 from xdpp.runtime.doctor import examine
+from xdpp.runtime.linux.interfaces import find_interfaces
 from xdpp.runtime.state import history
 
 EVERY_PROTOCOL, FORCE_RECEIVE_BUFFER = 3, 33
@@ -36,7 +38,7 @@ def sysctl(settings):
 
 
 def doctor(build, names, mode):
-    return examine(api.find_interfaces(names), api.build_at(build, mode), mode, compiles=False)
+    return examine(find_interfaces(names), build_at(build, mode), mode)
 
 
 def command(*words):
@@ -69,6 +71,8 @@ def receive(size):
     """From the next connection."""
     connection = cleanup.enter_context(sockets["listen"].accept()[0])
     connection.settimeout(30)
+    # Or it would linger, and take the next test's SYN from the same port.
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     return connection.makefile("rb").read(size)
 
 

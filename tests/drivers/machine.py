@@ -12,8 +12,8 @@ import xdpp
 from tests.support.files import ROOT
 from tests.support.network import CLIENT_MAC, HOST4, HOST6, HOST_MAC, Machine, wait_until
 from tests.support.qemu import Image
-from xdpp import api
 from xdpp.artifact.build import Build
+from xdpp.commands.apply import build_at
 
 KERNEL = ROOT / ".cache/linux-6.12"
 NICS = {  # in the order in which the guest finds them
@@ -98,7 +98,7 @@ class Guest(ExitStack):
             source = self._folder / f"p{len(self._builds)}.xdpp"
             source.write_text(text)
             self._builds[text] = Path("/tmp", source.stem)
-            self.call(Build.write, Build(api.build_at(source, "auto").files), self._builds[text])
+            self.call(Build.write, Build(build_at(source, "auto").files), self._builds[text])
         return self._builds[text]
 
     def apply(self, text, names, mode="native", **options):

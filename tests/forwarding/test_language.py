@@ -15,11 +15,11 @@ from xdpp.cli.diff_text import Terminal, render
 from xdpp.commands.engines import ReferenceEngine
 from xdpp.compiler.backends.xdp.capacity import check_source
 from xdpp.compiler.backends.xdp.emit import translate
-from xdpp.compiler.build import fallback_files
 from xdpp.compiler.equivalence.diff.compare import compare
 from xdpp.compiler.formatter.layout import format_policy
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program
 from xdpp.model.printer import format_rule
 from xdpp.model.spreading import NO_BACKEND, SLOTS, maglev_table, table_without
 from xdpp.testing.policy_text import PolicyWriter
@@ -130,8 +130,8 @@ def test_diff_goes_by_the_backends_and_not_by_the_name_of_their_set():
 
 
 def test_the_fallback_passes_for_steer_and_cannot_forward():
-    manifest, _ = fallback_files(optimize(policy_of(ALL)))
-    found = {rule["name"]: rule["fidelity"] for rule in manifest["iptables"]["rules"]}
+    manifest = build_program(optimize(policy_of(ALL)), with_xdp=False).manifest
+    found = {rule.name: rule.fidelity for rule in manifest.iptables.rules}
     assert [found[name] for name in ("cpus", "tap", "web")] == ["approximate", "unable", "unable"]
 
 

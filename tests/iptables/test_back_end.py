@@ -7,15 +7,16 @@ import pytest
 
 from tests.support.files import policy_of
 from xdpp.artifact.fidelity import format_fallback
-from xdpp.compiler.backends.iptables import rules
-from xdpp.compiler.backends.iptables.emit import translate
+from xdpp.compiler.backends.iptables import backend, rules
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.testing.policy_text import PolicyWriter
 
 
 def emitted(text):
-    manifest, files = translate(optimize(policy_of(text)))
-    return manifest, {path.partition(".")[2]: each.decode() for path, each in files.items()}
+    made = backend.emit(optimize(policy_of(text)))
+    return made.fidelity, {
+        path.partition(".")[2]: text.decode() for path, text in made.files.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -42,23 +43,23 @@ def emitted(text):
 )
 def test_each_rule_is_classed(rule, fidelity, words):
     sets = "dynamic set bans\ndynamic set listed\nrule b: ban bans for 1m if dport == 23"
-    manifest, _ = emitted(f"{sets}\nrule r: {rule}")
-    (found,) = (each for each in manifest["rules"] if each["name"] == "r")
-    assert found["fidelity"] == fidelity
-    assert words in " ".join(found["differences"])
-    assert words in " ".join(line for _, line in format_fallback(manifest))
+    classes, _ = emitted(f"{sets}\nrule r: {rule}")
+    (found,) = (each for each in classes if each.name == "r")
+    assert found.fidelity == fidelity
+    assert words in " ".join(found.differences)
+    assert words in " ".join(line for _, line in format_fallback(classes))
 
 
 def test_built_in_rules_and_notrack_are_classed():
-    manifest, _ = emitted("notrack if dport == 53")
-    assert {each["name"]: each["fidelity"] for each in manifest["rules"]} == dict.fromkeys(
+    classes, _ = emitted("notrack if dport == 53")
+    assert {each.name: each.fidelity for each in classes} == dict.fromkeys(
         ["malformed", "non-ip", "link", "default", "notrack 1"], "exact"
     )
 
 
 def test_reassembly_makes_fragment_rules_approximate():
-    manifest, _ = emitted("rule a: pass if established\nrule f: drop if fragment")
-    assert "reassembly" in manifest["rules"][4]["differences"][0]
+    classes, _ = emitted("rule a: pass if established\nrule f: drop if fragment")
+    assert "reassembly" in classes[4].differences[0]
 
 
 def test_a_plain_rule_is_one_line_in_its_own_family_only():
@@ -78,8 +79,8 @@ def test_a_product_of_sums_does_not_blow_up():
 
 def test_a_condition_too_deep_for_nf_tables_is_unable(monkeypatch):
     monkeypatch.setattr(rules, "_DEEPEST", 1)
-    manifest, _ = emitted('rule r: drop if payload at 0 == "x"')
-    assert manifest["rules"][3]["fidelity"] == "unable"
+    classes, _ = emitted('rule r: drop if payload at 0 == "x"')
+    assert classes[3].fidelity == "unable"
 
 
 def test_text_from_the_policy_stays_in_comments():

@@ -9,9 +9,9 @@ from tests.iptables.test_engine import V4, V6, extended
 from tests.support.files import unreviewed
 from tests.support.network import frame_of
 from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
-from xdpp.commands.policy import build_program
 from xdpp.compiler.backends.xdp import classifier
 from xdpp.compiler.passes.optimize import optimize, unoptimized
+from xdpp.compiler.pipeline import build_program
 
 pytestmark = pytest.mark.kernel
 
@@ -75,7 +75,7 @@ def test_xdp(monkeypatch, passes, in_tables):
     monkeypatch.setattr(classifier, "LEAST_RULES_A_FIELD", 1)
     policy = unreviewed(POLICY)
     engine, reference = XdpEngine(build_program(passes(policy))), ReferenceEngine(policy)
-    assert bool(engine.sandbox.instance.manifest["summary"]["classifiers"]) == in_tables
+    assert bool(engine.sandbox.instance.manifest.summary["classifiers"]) == in_tables
     for frame in all_frames():
         assert engine.run(frame) == reference.run(frame), frame.hex()
         assert engine.counters() == reference.counters(), frame.hex()

@@ -16,10 +16,10 @@ from tests.support.properties import (
     kernel_equals_reference_over_time,
 )
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
-from xdpp.commands.policy import build_program
 from xdpp.compiler.backends.xdp import classifier
 from xdpp.compiler.backends.xdp.emit import translate
 from xdpp.compiler.passes.optimize import unoptimized
+from xdpp.compiler.pipeline import build_program
 from xdpp.testing.policy_text import policies
 from xdpp.testing.rule_lists import rule_lists
 
@@ -28,7 +28,7 @@ seeds = st.integers(0, 2**32)
 
 
 def summary_of(engine):
-    return engine.sandbox.instance.manifest["summary"]
+    return engine.sandbox.instance.manifest.summary
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, endpoint, frame_of, wait_until
 from xdpp.model.names import ACK, SYN
 from xdpp.reference.frames import checksum, decode
-from xdpp.runtime.datapaths.xdp.filter import running_on
+from xdpp.runtime.lifecycle.live import running
 from xdpp.runtime.linux.interfaces import find_interface
 
 pytestmark = pytest.mark.kernel
@@ -59,7 +59,7 @@ def cookies_by_the_stack(net):
 
 @contextmanager
 def live_on(net):
-    with net.host.namespace.entered(), running_on(find_interface("eth0")) as live:
+    with net.host.namespace.entered(), running(find_interface("eth0")) as live:
         yield live.instance
 
 

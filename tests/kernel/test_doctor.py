@@ -24,8 +24,8 @@ from tests.support.doctoring import (
     serve,
 )
 from tests.support.network import HOST4, HOST6
-from xdpp import api
 from xdpp.cli import cli
+from xdpp.runtime.datapaths.results import MODES
 from xdpp.runtime.doctor import examine, links
 from xdpp.runtime.doctor import host as host_checks
 from xdpp.runtime.doctor.findings import Case
@@ -43,7 +43,7 @@ NOTRACK = f"{COOKIES}\nnotrack if tcp and dport == 80"
 LOOSE = "net.netfilter.nf_conntrack_tcp_loose"
 
 
-@pytest.mark.parametrize("mode", api.MODES)
+@pytest.mark.parametrize("mode", MODES)
 def test_a_healthy_host_has_no_finding_and_in_xdp_runs_no_process(net, mode, monkeypatch):
     build_of(PLAIN)
     with monkeypatch.context() as patched:
@@ -117,7 +117,7 @@ def test_clang_is_needed_only_to_compile_for_xdp(net, monkeypatch):
     build_of(PLAIN)
     monkeypatch.setenv("XDPP_CLANG", "no-such-clang")
     assert levels(net, compiles=True) == {"clang": "error"}
-    assert levels(net, compiles=False) == levels(net, mode="iptables", compiles=True) == {}
+    assert levels(net) == levels(net, mode="iptables", compiles=True) == {}
 
 
 def test_a_kernel_that_does_not_tell_gives_unknown(net, monkeypatch):
@@ -139,7 +139,7 @@ def test_a_bond_member_whose_sibling_is_unfiltered():
     members = [Interface(f"eth{n}", n, 1500, True) for n in (1, 2)]
 
     def found(named):
-        case = Case(named, None, "auto", compiles=False)
+        case = Case(named, None, "auto")
         case.devices = {e.index: Device(e.name, "", b"", 3, None, {}) for e in members}
         case.devices[3] = Device("bond0", "bond", b"", None, None, {})
         return [each.fix for each in links.membership(case) if each.level != "ok"]
@@ -149,7 +149,7 @@ def test_a_bond_member_whose_sibling_is_unfiltered():
 
 def test_an_interface_that_has_gone_raises_nothing(net):
     with net.host.namespace.entered():
-        found = examine([Interface("gone", 999, 1500, True)], None, "auto", compiles=False)
+        found = examine([Interface("gone", 999, 1500, True)], None, "auto")
     assert "driver" in {each.check for each in found if not each.checked}
 
 
@@ -280,7 +280,7 @@ def test_a_rule_that_cannot_be_judged_makes_it_a_warning(net):
     assert levels(net, COOKIES) == {"conntrack": "warning"}
 
 
-def test_the_command_examines_a_policy_or_the_running_one(net, policy_file):
+def test_the_command_examines_a_policy_or_the_runninge(net, policy_file):
     def doctor(*arguments):
         with net.host.namespace.entered():
             words = ["doctor", "--dev", "eth0", *map(str, arguments)]
@@ -317,5 +317,5 @@ def test_a_host_without_libbpf_is_told_what_to_install(monkeypatch, mode, level)
 
     monkeypatch.setattr(library.ffi, "dlopen", absent)
     monkeypatch.setattr(host_checks, "libbpf", library.libbpf.__wrapped__)
-    (finding,) = host_checks.library(Case([], None, mode, compiles=False))
+    (finding,) = host_checks.library(Case([], None, mode))
     assert (finding.level, "apt install libbpf1" in finding.fix) == (level, True)

@@ -13,14 +13,16 @@ import pytest
 from tests.support.doctoring import PLAIN, build_of, install, problems, serve, talks
 from tests.support.files import ROOT
 from tests.support.network import CLIENTS4, HOST4
-from xdpp import api
 from xdpp.artifact.build import MANIFEST, seal
+from xdpp.commands.apply import build_at
 from xdpp.common.errors import XdppError
 from xdpp.compiler.backends.xdp.clang import find_clang
+from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.doctor import examine
 from xdpp.runtime.lifecycle import changes
 from xdpp.runtime.linux.bpf.features import PASS_EVERYTHING
 from xdpp.runtime.linux.bpf.handles import Link, Program
+from xdpp.runtime.linux.interfaces import find_interfaces
 from xdpp.runtime.linux.xtables import find_tool
 
 pytestmark = pytest.mark.kernel
@@ -48,13 +50,13 @@ def altered(build, suffix, old, new):
 
 def faults(net, build, mode):
     with net.host.namespace.entered():
-        found = examine(api.find_interfaces("eth0"), build, mode, compiles=False)
+        found = examine(find_interfaces("eth0"), build, mode)
     return [each for each in found if each.level != "ok"]
 
 
 def force(net, build, mode):
     with net.host.namespace.entered():
-        return changes.apply(api.request(build, api.find_interfaces("eth0"), mode, True, None))[0]
+        return changes.apply(Request(build, find_interfaces("eth0"), mode, True))[0]
 
 
 def doctor(net, *arguments, under=()):
@@ -125,7 +127,7 @@ def test_an_extension_that_the_host_lacks_is_named(
 
 @pytest.mark.parametrize("example", ["web", "bastion", "dns", "game", "edge"])
 def test_the_examples_lack_no_extension(net, example):
-    build = api.build_at(ROOT / f"examples/{example}.xdpp", "iptables")
+    build = build_at(ROOT / f"examples/{example}.xdpp", "iptables")
     assert {each.check for each in faults(net, build, "iptables")} <= {"listener"}
 
 

@@ -20,8 +20,8 @@ from tests.kernel.test_cookies import (
 )
 from tests.support.files import policy_of
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, endpoint, frame_of, wait_until
-from xdpp.commands.policy import build_program
 from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program
 
 pytestmark = pytest.mark.kernel
 
@@ -116,6 +116,6 @@ def test_clients_are_served_while_a_flood_fills_the_queue(net, rule):
 def test_it_needs_none_of_the_kernels_types():
     def relocates(text):
         build = build_program(optimize(policy_of(text)))
-        return b"tcp_sock\0" in build.files[build.manifest["xdp"]["object"]]
+        return b"tcp_sock\0" in build.files[build.manifest.program.object]
 
     assert (relocates(ACK_FLOOD), relocates(ALWAYS)) == (False, True)

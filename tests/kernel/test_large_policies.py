@@ -54,7 +54,7 @@ def test_each_shape_of_large_ipv4_set_is_exact(widths, structure):
     listed = "".join(f"{Family.IPV4.format(a)}-{Family.IPV4.format(b)}\n" for a, b in spans)
     policy = policy_of('set s = file "list"\nrule listed: drop if src in s', list=listed)
     engine, frame = XdpEngine(policy), frame_of("gre 198.18.0.1 > 198.18.0.2")
-    assert engine.sandbox.instance.manifest["summary"]["sets"][0]["structure"].startswith(structure)
+    assert engine.sandbox.instance.manifest.summary["sets"][0]["structure"].startswith(structure)
     edges = {(end + step) % 2**32 for span in spans for end in span for step in (-1, 0, 1)}
     # An address that differs only in high bits is the one that a sloppy hash would mistake.
     for address in edges | {first ^ 1 << random.randrange(16, 32) for first, _ in spans}:

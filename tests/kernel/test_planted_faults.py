@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.properties import kernel_equals_reference, kernel_equals_reference_over_time
 from tests.support.splits import split_kernel_equals_reference
-from xdpp.compiler import build
+from xdpp.commands.policy import build
 from xdpp.testing.policy_text import PolicyWriter
 
 pytestmark = pytest.mark.kernel

@@ -24,10 +24,12 @@ from rich.console import Console
 
 from tests.support.network import HOST4, HOST6, wait_until
 from xdpp import api
+from xdpp.commands.apply import build_at
 from xdpp.commands.top.sampling import RuleRate, Sample, Sampler
 from xdpp.commands.top.view import View
 from xdpp.runtime.datapaths.results import RuleStatus, SetStatus, Status
-from xdpp.runtime.lifecycle.live import Events
+from xdpp.runtime.lifecycle.events import Events
+from xdpp.runtime.linux.interfaces import find_interfaces
 
 pytestmark = pytest.mark.kernel
 BOTH_MODES = pytest.mark.parametrize("mode", ["native", "iptables"])
@@ -50,7 +52,7 @@ ENTERS, LEAVES, SHOWS_CURSOR = "\x1b[?1049h", "\x1b[?1049l", "\x1b[?25h"
 def build_of(text):
     with TemporaryDirectory() as folder:
         Path(folder, "edge.xdpp").write_text(text)
-        return api.build_at(Path(folder, "edge.xdpp"), "auto")
+        return build_at(Path(folder, "edge.xdpp"), "auto")
 
 
 def apply(net, text, mode, **options):
@@ -122,7 +124,7 @@ class Terminal:
 def test_rates_offenders_bans_and_fill_leave_the_events_to_log(net, mode):
     apply(net, POLICY, mode)
     with net.host.namespace.entered():
-        events, sampler = Events(api.find_interfaces("eth0")[0]), Sampler("eth0")
+        events, sampler = Events(find_interfaces("eth0")[0]), Sampler("eth0")
         net.inject(*[udp("198.18.0.1", 53)] * 30, *[udp("198.18.0.2", 53)] * 14)
         net.inject(*[udp("2001:db8:a::1", 53)] * 12, *[udp("198.18.7.7", 54)] * 3)
         net.inject(*[udp("2001:db8:b:1:2:3:4:5", 54)] * 4, udp("198.18.0.4", 53))

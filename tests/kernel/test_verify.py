@@ -1,6 +1,7 @@
 """`xdpp verify`."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,8 +9,8 @@ from tests.cli.test_commands import run
 from tests.kernel.test_planted_faults import plant
 from tests.support import large
 from tests.support.files import EXAMPLES, policy_of
-from xdpp.commands.verify.run import Budget, verify
-from xdpp.compiler import build
+from xdpp.commands.verify import Budget, verify
+from xdpp.compiler.backends.iptables import backend
 from xdpp.compiler.passes.optimize import optimize
 
 pytestmark = pytest.mark.kernel
@@ -67,16 +68,18 @@ def test_a_fault_in_a_meter_shrinks_to_a_test_that_the_reference_passes(monkeypa
 
 
 def test_a_fault_in_the_iptables_rules_is_caught(monkeypatch):
-    right = build.fallback_files
+    right = backend.emit
 
     def wrong(program):
-        manifest, files = right(program)
-        assert any(b"1000:2000" in content for content in files.values())
-        return manifest, {
-            name: text.replace(b"1000:2000", b"1000:1999") for name, text in files.items()
+        made = right(program)
+        assert any(b"1000:2000" in content for content in made.files.values())
+        files = {
+            name: text.replace(b"1000:2000", b"1000:1999") for name, text in made.files.items()
         }
+        return replace(made, files=files)
 
-    monkeypatch.setattr(build, "fallback_files", wrong)
+    assert verified("iptables").result == "agrees"
+    monkeypatch.setattr(backend, "emit", wrong)
     report = verified("iptables")
     assert (report.result, ":2000 " in report.test) == ("disagrees", True)
 

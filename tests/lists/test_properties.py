@@ -37,7 +37,7 @@ CLAUSES = st.sampled_from(
 def test_the_fast_path_equals_the_slow_path(lines, delimiter, clause, lenient):
     opening = ["9.0.0.1@3", "9.0.0.3@1", *["9.0.0.5"] * (delimiter == " ")]
     content = "\n".join(opening + lines).replace("@", delimiter)
-    with patch("xdpp.compiler.lists.shapes.SAMPLE_LINES", len(opening)):
+    with patch("xdpp.lists.shapes.SAMPLE_LINES", len(opening)):
         fast = outcome(content, lenient=lenient, **clause)
         with patch.object(FastPath, "suits", return_value=False):
             assert outcome(content, lenient=lenient, **clause) == fast

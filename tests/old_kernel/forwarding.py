@@ -7,9 +7,9 @@ from tests.support import large
 from tests.support.files import policy_of
 from tests.support.network import frame_of
 from xdpp.commands.engines import ReferenceEngine
-from xdpp.commands.policy import build_program
 from xdpp.commands.verify.frames import random_frame
 from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program
 
 POLICY = """
 set web = { 203.0.113.11, 2001:db8:1::11 }

@@ -17,11 +17,11 @@ import xdpp
 from xdpp.artifact.build import Build
 from xdpp.model.prefix import Family, Prefix
 from xdpp.runtime.datapaths.iptables import sandbox as raw_table
-from xdpp.runtime.datapaths.xdp.filter import running_on
 from xdpp.runtime.datapaths.xdp.guard import Guard
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.sandbox import Sandbox
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.lifecycle.live import running
 from xdpp.runtime.linux.interfaces import find_interface
 from xdpp.runtime.linux.system import NetworkNamespace
 from xdpp.runtime.linux.xtables import Iptables
@@ -50,7 +50,7 @@ def operate(files, syn):
         Path("/proc/sys/net/ipv4", name).write_text("2")
     listener = socket.create_server(("", 443))
     xdpp.apply("/tmp/build", "lo")
-    with running_on(find_interface("lo")) as live:
+    with running(find_interface("lo")) as live:
         LiveSet(live.instance, "offenders").add(
             [Prefix(Family.IPV4, 0xC6130000, n) for n in (16, 32)], None
         )
@@ -69,7 +69,7 @@ def operate(files, syn):
 
 def through_a_guard(deadline):
     """What a malformed frame gets with the policy on either side, and nothing on the other."""
-    with running_on(find_interface("lo")) as live:
+    with running(find_interface("lo")) as live:
         sides = live.instance.program, None
         guards = [Guard.load(*sides[::-1], deadline), Guard.load(*sides, deadline)]
         return [each.program.run(bytes(12) + b"\x08\x00").action for each in guards]

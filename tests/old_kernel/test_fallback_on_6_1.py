@@ -10,12 +10,11 @@ from tests.kernel.test_classic_faults import addressed
 from tests.old_kernel.machine import run_cases
 from tests.support.files import ROOT, policy_of
 from tests.support.network import frame_of
-from xdpp.artifact.build import seal
 from xdpp.commands import policy as policies
 from xdpp.commands.engines import ReferenceEngine
 from xdpp.commands.verify.frames import random_frame
-from xdpp.compiler.build import fallback_files
 from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program
 from xdpp.runtime.datapaths.iptables.delivery import NOT_IP, as_received, has_test_addresses
 
 pytestmark = pytest.mark.kernel
@@ -31,7 +30,7 @@ rule pieces:  pass if fragment
 
 
 def files_of(policy):
-    return seal(*fallback_files(optimize(policy))).files
+    return build_program(optimize(policy), with_xdp=False).files
 
 
 def test_both_variants_agree_with_the_reference_and_cover_vlan_devices(tmp_path):

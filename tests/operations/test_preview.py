@@ -8,6 +8,7 @@ import pytest
 import xdpp
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, wait_until
 from tests.support.operating import NEW, OLD, SETS
+from xdpp.artifact.build import MANIFEST, Build, seal
 
 pytestmark = pytest.mark.kernel
 
@@ -33,11 +34,9 @@ def test_a_dry_run_asks_the_kernel_and_changes_nothing(host, mode):
 
 
 def test_a_dry_run_meets_the_verifier(host, tmp_path):
-    from xdpp.artifact.build import MANIFEST, Build, seal
-
     build = Build.read(host.build(OLD))
     files = {name: content for name, content in build.files.items() if name != MANIFEST}
-    name, leave = build.manifest["xdp"]["object"], bytes([0x95, *bytes(7)])
+    name, leave = build.manifest.program.object, bytes([0x95, *bytes(7)])
     files[name] = files[name].replace(leave, bytes([0xBF, *bytes(7)]))
     seal(build.manifest, files).write(tmp_path / "broken")
     result = host.xdpp("apply", tmp_path / "broken", "--dev", "eth0", "--dry-run", check=False)

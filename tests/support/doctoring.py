@@ -7,10 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, Machine
-from xdpp import api
+from xdpp.commands.apply import build_at
+from xdpp.commands.doctor import examine_with_clang
 from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.doctor import examine
 from xdpp.runtime.lifecycle import changes
+from xdpp.runtime.linux.interfaces import find_interfaces
 
 PLAIN = "rule telnet: drop if tcp and dport == 23"
 GUEST4, GUEST6 = "192.0.2.2", "2001:db8:2::2"
@@ -21,7 +24,7 @@ ESTABLISHED = "-A INPUT -m conntrack --ctstate ESTABLISHED,RELATED -j ACCEPT"
 def build_of(text, mode="auto"):
     with TemporaryDirectory() as folder:
         Path(folder, "edge.xdpp").write_text(text)
-        return api.build_at(Path(folder, "edge.xdpp"), mode)
+        return build_at(Path(folder, "edge.xdpp"), mode)
 
 
 def _build(text, mode):
@@ -30,7 +33,8 @@ def _build(text, mode):
 
 def examined(net, text=PLAIN, mode="auto", dev="eth0", compiles=False):
     with net.host.namespace.entered():
-        return examine(api.find_interfaces(dev), _build(text, mode), mode, compiles=compiles)
+        check = examine_with_clang if compiles else examine
+        return check(find_interfaces(dev), _build(text, mode), mode)
 
 
 def problems(net, *arguments, **options):
@@ -49,7 +53,7 @@ def install(net, text=PLAIN, mode="auto", dev="eth0"):
     """Past the checks, to see what happens when they are ignored. Returns the mode, or None."""
     with net.host.namespace.entered():
         try:
-            request = api.request(_build(text, mode), api.find_interfaces(dev), mode, True, None)
+            request = Request(_build(text, mode), find_interfaces(dev), mode, True)
             return changes.apply(request)[0].mode
         except XdppError:
             return None

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from xdpp.common.diagnostics import PolicyError
-from xdpp.compiler.front.source import Files
-from xdpp.compiler.pipeline import check_policy, read_policy
+from xdpp.common.files import Files
+from xdpp.compiler.pipeline import check_policy
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.xdpp"))
@@ -37,7 +37,7 @@ def checked(text, **others):
 
 def unreviewed(text):
     """For a long policy, about which the review would have much to say."""
-    return read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text})).policy
+    return check_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text}), with_claims=False).policy
 
 
 def policy_of(text, **others):

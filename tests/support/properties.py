@@ -5,19 +5,20 @@ from random import Random
 
 from tests.support.files import MemoryFiles, policy_of
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
-from xdpp.commands.policy import build_program
 from xdpp.commands.verify.frames import random_frame
 from xdpp.commands.verify.timelines import play, random_timeline
 from xdpp.common.diagnostics import PolicyError
 from xdpp.compiler.backends.xdp.emit import translate
 from xdpp.compiler.passes import optimize
-from xdpp.compiler.pipeline import read_policy
+from xdpp.compiler.pipeline import build_program, check_policy
 
 
 def assert_result_or_diagnostic(text):
     """Whatever the text, it becomes C or gets errors that have a place and a hint."""
     try:
-        policy = read_policy("policy.xdpp", MemoryFiles({"policy.xdpp": text})).policy
+        policy = check_policy(
+            "policy.xdpp", MemoryFiles({"policy.xdpp": text}), with_claims=False
+        ).policy
     except PolicyError as failure:
         refusal = failure
     else:

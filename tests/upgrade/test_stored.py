@@ -35,7 +35,7 @@ def test_a_format_reads_every_earlier_version_and_refuses_a_later_one():
 def test_a_build_has_the_same_policy_and_fingerprints(stored):
     build, today = Build.read(stored / "build"), policy_of(FIRST)
     assert (build.policy.rules, build.policy.notracks) == (today.rules, today.notracks)
-    stated = [rule["fingerprint"] for rule in build.manifest["rules"][2:]]
+    stated = [rule.fingerprint for rule in build.manifest.rules[2:]]
     assert stated == list(map(fingerprint, today.rules))
 
 

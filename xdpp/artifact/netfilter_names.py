@@ -1,4 +1,4 @@
-"""What chains, sets and rules are called in the kernel. Needs only the standard library.
+"""What chains, sets and rules are called in the kernel.
 
     xdpp.TAG.rules     chains and static sets, which last for one generation
     xdpp:TAG:bans...   dynamic sets and meters, which the next generation may keep

@@ -10,12 +10,10 @@ from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from typing import Any
 
-import numpy as np
-
 from xdpp.common.diagnostics import Span
+from xdpp.common.lazy import np
 from xdpp.model import conditions, policy
-from xdpp.model import fields as packet_fields
-from xdpp.model.fields import Field
+from xdpp.model.fields import FIELDS, Field
 from xdpp.model.policy import Policy
 from xdpp.model.ranges import Ranges
 
@@ -25,7 +23,7 @@ _CLASSES = {
     for name, each in vars(module).items()
     if isinstance(each, type) and (is_dataclass(each) or issubclass(each, Enum))
 }
-_FIELDS = {repr(each): each for each in vars(packet_fields).values() if isinstance(each, Field)}
+_FIELDS = {repr(each): each for each in FIELDS}
 _MOST_BOUNDS_IN_LINE = 16
 _NARROW, _WIDE = 8, 17  # bytes in a bound; the one after the last IPv6 address is 2 ** 128
 
@@ -43,7 +41,7 @@ def load_policy(text: bytes, bounds: bytes) -> Policy:
     def decode(node: dict[str, Any]) -> Any:
         match node.pop("is"), node:
             case "Ranges", {"bounds": listed}:
-                return Ranges(np.array(listed, dtype=object))
+                return Ranges(listed)
             case "Ranges", {"start": start, "count": count, "width": width}:
                 if start not in large:
                     large[start] = _unpack(bounds[start : start + count * width], width)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-SECOND = 1_000_000_000
-
 
 class CapturedFrame(NamedTuple):
     time: int  # nanoseconds since 1970

@@ -4,9 +4,10 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdpp.captures.frame import SECOND, CapturedFrame, damaged
+from xdpp.captures.frame import CapturedFrame, damaged
 from xdpp.captures.links import check_lengths, check_link_type, to_ethernet
 from xdpp.captures.source import Source
+from xdpp.model.units import SECOND
 
 NANOSECOND_MAGIC = 0xA1B23C4D
 _HAS_CHECKSUM = 1 << 26

@@ -4,9 +4,10 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdpp.captures.frame import SECOND, CapturedFrame, damaged
+from xdpp.captures.frame import CapturedFrame, damaged
 from xdpp.captures.links import MAX_PACKET, check_lengths, to_ethernet
 from xdpp.captures.source import Source
+from xdpp.model.units import SECOND
 
 SECTION_MAGIC = b"\x0a\x0d\x0d\x0a"
 

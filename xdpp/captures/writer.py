@@ -3,9 +3,10 @@
 import struct
 from typing import BinaryIO
 
-from xdpp.captures.frame import SECOND, CapturedFrame
+from xdpp.captures.frame import CapturedFrame
 from xdpp.captures.links import ETHERNET
 from xdpp.captures.pcap import NANOSECOND_MAGIC
+from xdpp.model.units import SECOND
 
 _SNAP_LENGTH = 262_144  # tcpdump and Wireshark refuse longer records
 _LAST_TIME = 2**32 * SECOND - 1

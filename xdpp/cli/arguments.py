@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 
 import click
 
-from xdpp.api import MODES
 from xdpp.cli.output import warn
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import AddressError, AddressRange, parse_range
 from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
+from xdpp.runtime.datapaths.results import MODES
 
 interface_option = click.option(
     "--dev", "name", metavar="IFACE", required=True, help="The interface."

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
+from xdpp import commands
 from xdpp.cli.github import annotation
-from xdpp.cli.output import FINDING, format_option, plural, print_diagnostics, print_json, say
+from xdpp.cli.output import FINDING, format_option, print_diagnostics, print_json, say
+from xdpp.cli.progress import FilesWithProgress
+from xdpp.commands.results import CheckResult
 from xdpp.common.diagnostics import PolicyError
-
-if TYPE_CHECKING:
-    from xdpp.commands.results import CheckResult
+from xdpp.common.wording import plural
 
 
 @click.command()
@@ -36,11 +36,8 @@ def check(paths: tuple[str, ...], strict: bool, form: str) -> None:
 
 
 def _check(path: str, strict: bool, form: str) -> bool:
-    from xdpp.cli.progress import FilesWithProgress
-    from xdpp.commands import policy as policies
-
     try:
-        result = policies.report(policies.checked(path, FilesWithProgress()))
+        result = commands.policy.report(commands.policy.checked(path, FilesWithProgress()))
         found = result.warnings
     except PolicyError as failure:
         result, found = None, failure.diagnostics

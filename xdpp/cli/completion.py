@@ -5,12 +5,11 @@ import os
 import shlex
 import socket
 from collections.abc import Iterable
-from contextlib import suppress
 
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from xdpp.common.errors import XdppError
+from xdpp import commands
 
 _POLICY_ARGUMENTS = ("policy", "paths", "old", "new")
 
@@ -55,17 +54,8 @@ class _LiveSetName(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
-        from xdpp.runtime.lifecycle.live import set_names
-        from xdpp.runtime.linux.interfaces import find_interface
-        from xdpp.runtime.state import history
-
-        names: set[str] = set()
-        with suppress(XdppError, OSError):  # only root may look
-            # `--dev` usually comes later on the line.
-            for name in [ctx.params["name"]] if ctx.params.get("name") else history.read_all():
-                with suppress(XdppError):
-                    names.update(set_names(find_interface(name)))
-        return _offered(names, incomplete)
+        # `--dev` usually comes later on the line.
+        return _offered(commands.sets.visible_names(ctx.params.get("name")), incomplete)
 
 
 class _PolicyPath(click.Path):

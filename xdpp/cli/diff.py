@@ -5,6 +5,8 @@ from dataclasses import asdict
 
 import click
 
+from xdpp import commands
+from xdpp.cli.diff_text import Markdown, Terminal, render
 from xdpp.cli.output import FAILURE, FINDING, format_option, print_diagnostics, print_json, warn
 from xdpp.common.diagnostics import PolicyError
 
@@ -33,11 +35,8 @@ def diff(
     xdpp diff old.xdpp new.xdpp
     xdpp diff --base origin/main edge.xdpp --format markdown
     """
-    from xdpp.cli.diff_text import Markdown, Terminal, render
-    from xdpp.commands import diff as diffing
-
     try:
-        result = diffing.diff(old, new, base=base, code=code, capture=capture)
+        result = commands.diff.diff(old, new, base, code, capture)
     except PolicyError as failure:
         print_diagnostics(failure.diagnostics)
         if form == "json":

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import click
 
-from xdpp.common.diagnostics import first_names, printable
+from xdpp.common.wording import first_names, printable
 from xdpp.model.difference import CaptureReport, Change, DiffResult, Kind, Reason, SetChange, Side
 
 _HEADINGS = {

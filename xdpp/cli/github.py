@@ -2,7 +2,8 @@
 
 import os
 
-from xdpp.common.diagnostics import Diagnostic, printable
+from xdpp.common.diagnostics import Diagnostic
+from xdpp.common.wording import printable
 
 
 def annotation(found: Diagnostic) -> str:

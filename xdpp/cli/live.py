@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import click
 
-from xdpp import api
+from xdpp import commands
 from xdpp.cli.arguments import interfaces_option, mode_options, parse_duration
+from xdpp.cli.install import end_trial, install
 from xdpp.cli.output import FINDING, format_option, print_error, print_json, say, warn
 from xdpp.cli.review import load
-from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.results import NotConfirmed
 
 _some_interfaces_option = click.option(
@@ -42,7 +43,7 @@ def _caution_options(command: Callable[..., None]) -> Callable[..., None]:
 def apply(
     policy: str,
     names: tuple[str, ...],
-    mode: api.Mode,
+    mode: str,
     allow_approximate: bool,
     confirm: int | None,
     form: str,
@@ -57,11 +58,8 @@ def apply(
     xdpp apply edge.xdpp --dev eth0 --confirm 60s
     xdpp apply build/edge --dev eth0 --dev eth1 --mode native
     """
-    from xdpp.cli.install import install
-
-    interfaces, trial = api.find_interfaces(names), api.trial_of(confirm)  # before a long compile
-    build = api.build_at(policy, mode, load)
-    report = install(api.request(build, interfaces, mode, allow_approximate, trial), **caution)
+    request = commands.apply.prepare(policy, names, mode, allow_approximate, confirm, load)
+    report = install(request, **caution)
     if form == "json":
         print_json(report)
 
@@ -78,11 +76,8 @@ def confirm(names: tuple[str, ...], form: str) -> None:
     xdpp confirm
     xdpp confirm --dev eth0
     """
-    from xdpp.runtime.lifecycle import changes
-
     try:
-        with kernel_errors("confirm the policy"):
-            confirmed, lapsed = changes.confirm(api.recorded_names(names))
+        confirmed, lapsed = commands.lifecycle.confirm(names)
     except NotConfirmed as failure:
         print_error(failure)
         if form == "json":
@@ -107,24 +102,11 @@ def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: 
     xdpp rollback --dev eth0
     xdpp rollback --dev eth0 --dry-run
     """
-    from xdpp.cli.install import end_trial, install
-    from xdpp.runtime.lifecycle import changes, journal
-
-    trial, request = api.trial_of(confirm), None
-    with kernel_errors("roll back"):
-        group, target, ends_trial = changes.rollback_target(
-            api.recorded_names(names), caution["dry_run"]
-        )
-        if target:
-            request = replace(journal.request_for(target, api.find_interfaces(group)), trial=trial)
-        if ends_trial and trial:
-            raise XdppError(
-                "a trial is running, and its end cannot be on trial", "drop `--confirm`"
-            )
-        if request and not ends_trial:
-            report = install(request, **caution)
-        else:
-            report = end_trial(group, request, **caution)
+    request, on_trial = commands.apply.prepare_rollback(names, confirm, dry_run=caution["dry_run"])
+    if request and not on_trial:
+        report = install(request, **caution)
+    else:
+        report = end_trial(on_trial, request, **caution)
     if form == "json":
         print_json(report)
 
@@ -141,10 +123,7 @@ def restore(names: tuple[str, ...], form: str) -> None:
     xdpp restore
     xdpp restore --dev eth0
     """
-    from xdpp.runtime.lifecycle import changes
-
-    with kernel_errors("restore the policy"):
-        results = changes.restore(api.recorded_names(names))
+    results = commands.lifecycle.restore(names)
     for each in results:
         if each.failure:
             print_error(XdppError(f"{each.interface}: {each.failure.message}", each.failure.hint))
@@ -173,12 +152,8 @@ def detach(names: tuple[str, ...], form: str) -> None:
     \b
     xdpp detach --dev eth0
     """
-    from xdpp.runtime.linux.drivers import reset_by_detach
-
-    known = api.recorded_names(names)
-    if nics := reset_by_detach(known):
-        warn(f"leaving native mode may take the link of {', '.join(nics)} down for seconds")
-    detached = api.detach(known)
+    known = commands.lifecycle.recorded_names(names)
+    detached = commands.lifecycle.detach(known, warn)
     if form == "json":
         print_json({"detached": detached})
         return

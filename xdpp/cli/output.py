@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from xdpp.common.diagnostics import Diagnostic, printable
+from xdpp.common.diagnostics import Diagnostic
 from xdpp.common.errors import XdppError
+from xdpp.common.wording import printable
 
 FINDING, FAILURE = 1, 2
 
@@ -76,7 +77,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) ->
             cell.rjust(width) if right else cell.ljust(width) for cell, width, right in columns
         )
         say("  ".join(cells).rstrip())
-
-
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from xdpp.common.diagnostics import printable
-from xdpp.compiler.front.source import Files
+from xdpp.common.files import Files
+from xdpp.common.lazy import rich_console, rich_progress
+from xdpp.common.wording import printable
 
 _WORTH_A_BAR = 4_000_000  # bytes
 
@@ -18,21 +19,16 @@ def with_progress(stream: BinaryIO, label: str) -> Iterator[BinaryIO]:
     if size < _WORTH_A_BAR or not sys.stderr.isatty():
         yield stream
         return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield bar.wrap_file(stream, size, description=escape(printable(label)))
+    with rich_progress.Progress(
+        console=rich_console.Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        yield bar.wrap_file(stream, size, description=printable(label).replace("[", r"\["))
 
 
 @contextmanager
 def shares_bar() -> Iterator[Callable[[str, float], None]]:
     """Gives a function that takes the name of a task, and the share of it that is done."""
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
-
-    tasks: dict[str, TaskID] = {}
+    tasks: dict[str, rich_progress.TaskID] = {}
 
     def show(name: str, share: float) -> None:
         if name not in tasks:
@@ -41,8 +37,8 @@ def shares_bar() -> Iterator[Callable[[str, float], None]]:
                 print(f"trying {name}", file=sys.stderr)
         bar.update(tasks[name], completed=share)
 
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    with rich_progress.Progress(
+        console=rich_console.Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         yield show
 

@@ -6,36 +6,31 @@ import json
 import sys
 from collections import Counter
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from xdpp import api
+from xdpp import commands
 from xdpp.cli.arguments import parse_items
 from xdpp.cli.output import (
     format_option,
     note,
-    plural,
     print_diagnostics,
     print_json,
     print_table,
     say,
     warn,
 )
-from xdpp.common.errors import kernel_errors
-
-if TYPE_CHECKING:
-    from xdpp.compiler.pipeline import Checked
+from xdpp.cli.progress import FilesWithProgress, with_progress
+from xdpp.commands.results import ENGINES
+from xdpp.common.wording import plural
 
 _MOST_MISSES_SHOWN = 40
 
 
-def load(path: str, *, run_tests: bool = True) -> Checked:
-    from xdpp.cli.progress import FilesWithProgress
-    from xdpp.commands import policy as policies
-
-    source = (policies.checked if run_tests else policies.read)(path, FilesWithProgress())
+def load(path: str, *, run_tests: bool = True) -> commands.policy.Checked:
+    source = (commands.policy.checked if run_tests else commands.policy.read)(
+        path, FilesWithProgress()
+    )
     print_diagnostics(source.warnings)
     return source
 
@@ -52,32 +47,28 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     xdpp compile edge.xdpp -o build/edge
     xdpp compile edge.xdpp --emit ir
     """
-    from xdpp.artifact.fidelity import format_fallback
-    from xdpp.commands import policy as policies
-    from xdpp.compiler.backends.xdp.emit import translate
-    from xdpp.compiler.backends.xdp.summary import format_summary
-
     if not (output or emit):
         raise click.UsageError("say where the build goes with -o DIR, or use --emit")
     source = load(policy)
     report: dict[str, object] = {"ok": True, "diagnostics": [w.to_json() for w in source.warnings]}
-    program = policies.program(source)
+    program = commands.policy.program(source)
     if emit:
-        report[emit] = str(program) if emit == "ir" else translate(program).render()
+        report[emit] = commands.policy.listing(program, emit)
         if program.note and not output:
             warn(program.note)
         if form == "text":
             click.echo(report[emit], nl=False)
     if output:
-        result = policies.write_build(source, output, program)
+        result, build = commands.policy.write_build(source, output, program)
         report |= {"directory": result.directory, "files": result.files, "summary": result.summary}
-        fallback = json.loads(Path(output, "manifest.json").read_bytes())["iptables"]
-        report |= {"note": result.note, "iptables": fallback["rules"]}
+        report |= {
+            "note": result.note,
+            "iptables": list(map(asdict, build.manifest.iptables.rules)),
+        }
         if result.note:
             warn(result.note)
         if form == "text":
-            rows = [("built", output), *format_summary(result.summary), *format_fallback(fallback)]
-            for heading, line in rows:
+            for heading, line in [("built", output), *commands.policy.describe(build)]:
                 (note if emit else say)(f"{heading:9}{line}")
     if form == "json":
         print_json(report)
@@ -97,22 +88,12 @@ def explain(arguments: tuple[str, ...], name: str | None, form: str) -> None:
     xdpp explain edge.xdpp "icmp6 2001:db8::7 > 2001:db8::1 type echo-request"
     xdpp explain --dev eth0 "udp 198.51.100.7:4000 > 203.0.113.1:53"
     """
-    from xdpp.commands import explain as explaining
-    from xdpp.reference.interpreter import Step
-
     if len(arguments) not in ((1, 2) if name else (2,)):
         raise click.UsageError("give a policy, or `--dev IFACE`, and one packet in quotes")
     policy = load(arguments[0], run_tests=False).policy if arguments[1:] else None
-    sets = {}
-    if name:
-        from xdpp.runtime.lifecycle import live
-
-        interfaces = api.find_interfaces(name)
-        with kernel_errors(f"read what is live on {name}"):
-            policy = policy or live.running_build(interfaces[0]).policy
-            sets = live.set_entries(interfaces, policy.dynamic_sets)
+    policy, sets = commands.explain.live_state(name, policy) if name else (policy, {})
     assert policy
-    result = explaining.explain(policy, arguments[-1], sets)
+    result = commands.explain.explain(policy, arguments[-1], sets)
     if form == "json":
         print_json(asdict(result))
         return
@@ -126,9 +107,7 @@ def explain(arguments: tuple[str, ...], name: str | None, form: str) -> None:
         for reason in step.because:
             say(f"  {'':10} {reason}")
     say(f"=> {result.verdict} by {result.rule}")
-    metered = {rule.name for rule in policy.rules if rule.meter}
-    reached = [s.rule for s in result.trace if s.result in (Step.NOT_OVER, Step.FIRED)]
-    if name and (unknown := [rule for rule in reached if rule in metered]):
+    if name and (unknown := commands.explain.reached_meters(policy, result)):
         note(f"meters are taken as empty, so {', '.join(unknown)} may differ live; see `xdpp top`")
 
 
@@ -142,9 +121,7 @@ def expand(policy: str, set_name: str, form: str) -> None:
     \b
     xdpp expand edge.xdpp blocked
     """
-    from xdpp.commands import policy as policies
-
-    items = policies.expand(load(policy, run_tests=False).policy, set_name)
+    items = commands.policy.expand(load(policy, run_tests=False).policy, set_name)
     if form == "json":
         print_json({"set": set_name, "prefixes": list(items)})
     else:
@@ -155,7 +132,7 @@ def expand(policy: str, set_name: str, form: str) -> None:
 @click.command()
 @click.argument("policy", type=click.Path())
 @click.argument("capture", type=click.Path(allow_dash=True))
-@click.option("--engine", type=click.Choice(api.ENGINES), default="reference")
+@click.option("--engine", type=click.Choice(ENGINES), default="reference")
 @click.option("--to", metavar="PREFIX", multiple=True, help="Keep only the packets sent to it.")
 @format_option("jsonl")
 def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: str) -> None:
@@ -165,16 +142,11 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
     xdpp replay edge.xdpp attack.pcap --to 203.0.113.1
     sudo xdpp replay edge.xdpp attack.pcap --engine xdp --format jsonl
     """
-    from xdpp.cli.progress import with_progress
-    from xdpp.commands.replay import Replay, open_capture
-    from xdpp.model.addresses import AddressSet
-    from xdpp.model.policy import MALFORMED, NON_IP
-
-    received_by = AddressSet.of(parse_items(to)) if to else None
+    received_by = parse_items(to)
     rules = load(policy, run_tests=False).policy
     verdicts: Counter[str] = Counter()
-    with open_capture(capture) as stream, with_progress(stream, capture) as watched:
-        run = Replay(rules, engine, received_by)
+    with commands.replay.open_capture(capture) as stream, with_progress(stream, capture) as watched:
+        run = commands.replay.Replay(rules, engine, received_by)
         for result in run.frames(watched):
             verdicts[result.verdict] += 1
             if form == "jsonl":
@@ -183,10 +155,7 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
     for warning in run.warnings:
         warn(warning)
 
-    counted = run.engine.counters()
-    actions = {MALFORMED: "drop", NON_IP: "pass"}
-    actions |= {rule.name: str(rule.action.verdict or "count") for rule in rules.rules}
-    rows = [(name, action, *counted.get(name, (0, 0))) for name, action in actions.items()]
+    rows = run.counts()
     if form == "json":
         table = [dict(zip(("name", "verdict", "packets", "bytes"), r, strict=True)) for r in rows]
         totals = {"frames": verdicts.total(), "truncated": run.truncated, "skipped": run.skipped}

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import click
 
-from xdpp import api
+from xdpp import commands
 from xdpp.cli.arguments import interface_option, parse_duration, parse_items
-from xdpp.cli.output import format_option, note, plural, print_diagnostics, print_json, say, warn
-from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.cli.output import format_option, note, print_diagnostics, print_json, say, warn
+from xdpp.cli.progress import FilesWithProgress
+from xdpp.common.errors import XdppError
+from xdpp.common.wording import plural
 from xdpp.model.prefix import Prefix
 from xdpp.model.units import SECOND
-
-if TYPE_CHECKING:
-    from xdpp.runtime.datapaths.sets import Durations, DynamicSet
+from xdpp.runtime.datapaths.sets import Durations, DynamicSet
 
 _Items = tuple[str, ...]
 _Result = TypeVar("_Result")
@@ -132,11 +132,7 @@ def list_entries(set_name: str, name: str, form: str) -> None:
     \b
     xdpp set list offenders --dev eth0
     """
-    from xdpp.runtime.lifecycle.live import dynamic_set
-
-    (found,) = api.find_interfaces(name)
-    with kernel_errors(f"reach the set `{set_name}`"), dynamic_set(found, set_name) as members:
-        entries = members.entries()
+    entries, size = commands.sets.entries(name, set_name)
     if form == "json":
         rows = [
             {
@@ -146,7 +142,7 @@ def list_entries(set_name: str, name: str, form: str) -> None:
             }
             for entry in entries
         ]
-        print_json({"set": set_name, "size": members.size, "entries": rows})
+        print_json({"set": set_name, "size": size, "entries": rows})
         return
     for prefix, remaining, by_operator in entries:
         notes = [] if remaining is None else [f"expires in {-(-remaining // SECOND)}s"]
@@ -155,10 +151,7 @@ def list_entries(set_name: str, name: str, form: str) -> None:
 
 
 def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _Result:
-    from xdpp.runtime.lifecycle.set_edits import edit_set
-
-    with kernel_errors(f"reach the set `{name}`"):
-        result, warnings = edit_set(api.find_interfaces(interface)[0], name, edit)
+    result, warnings = commands.sets.edit(interface, name, edit)
     for text in warnings:
         warn(f"the change is made, but {text}")
     return result
@@ -169,25 +162,10 @@ def _prefixes(items: _Items, path: str | None, duration: int | None = None) -> D
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
     named = (prefix for item in parse_items(items) for prefix in item.prefixes())
-    listed, stated = ([], {}) if path is None else _read_list(path)
-    read = {prefix: duration or stated.get(prefix) for prefix in listed}
+    listed, warnings = ({}, ()) if path is None else commands.lists.read(path, FilesWithProgress())
+    print_diagnostics(warnings)
+    read = {prefix: duration or stated for prefix, stated in listed.items()}
     return read | dict.fromkeys(named, duration)
-
-
-def _read_list(path: str) -> tuple[list[Prefix], dict[Prefix, int]]:
-    from xdpp.cli.progress import FilesWithProgress
-    from xdpp.common.diagnostics import Reporter, Span
-    from xdpp.compiler.front.source import opened
-    from xdpp.lists.expiries import read_expiries
-    from xdpp.lists.reader import read_entries
-    from xdpp.lists.request import ListRequest
-
-    path, reporter = "/dev/stdin" if path == "-" else path, Reporter()
-    with opened(FilesWithProgress(), path, Span(path)) as stream:
-        found = read_entries(stream, ListRequest(path, Span(path), minimum=1), reporter)
-        stated = read_expiries(stream)
-    print_diagnostics(reporter.diagnostics)
-    return [prefix for entry in found for prefix in entry.prefixes()], stated
 
 
 def _report(set_name: str, verb: str, count: int, form: str) -> None:

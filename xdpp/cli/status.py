@@ -6,7 +6,7 @@ from dataclasses import asdict, astuple
 
 import click
 
-from xdpp import api
+from xdpp import commands
 from xdpp.cli.arguments import interface_option
 from xdpp.cli.output import FINDING, format_option, note, print_error, print_json, print_table, say
 from xdpp.common.errors import XdppError
@@ -24,10 +24,8 @@ def status(name: str, form: str) -> None:
     xdpp status --dev eth0
     xdpp status --dev eth0 --format json
     """
-    from xdpp.runtime.lifecycle.live import read_history
-
-    found = api.status(name)
-    record = read_history(api.find_interfaces(name)[0])
+    found = commands.status.read(name)
+    record = commands.status.read_history(name)
     if record.lapsed:
         note(
             f"{record.lapsed.policy} (build {record.lapsed.build}) was not confirmed, and is undone"

@@ -9,16 +9,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 import click
 
+from xdpp import commands
 from xdpp.cli.arguments import interface_option, parse_duration
 from xdpp.cli.output import FINDING, format_option
+from xdpp.common.lazy import rich_console
 from xdpp.model.units import SECOND
-
-if TYPE_CHECKING:
-    from xdpp.commands.top.sampling import Sample, Sampler
 
 _LINES_IN_A_PIPE = 100
 
@@ -45,38 +43,33 @@ def top(name: str, interval: int, count: int | None, once: bool, form: str) -> N
     sudo xdpp top --dev eth0
     sudo xdpp top --dev eth0 --once --format json
     """
-    from rich.console import Console
 
-    from xdpp.commands.top.sampling import Sampler
-    from xdpp.commands.top.screen import full_screen
-    from xdpp.commands.top.view import View
-
-    def print_sample(sample: Sample) -> None:
+    def print_sample(sample: commands.top.Sample) -> None:
         if form == "text":
-            console.print(View(sample, _LINES_IN_A_PIPE))
+            console.print(commands.top.View(sample, _LINES_IN_A_PIPE))
             console.line()
         else:
             click.echo(json.dumps(sample.to_json()))
 
     count = 1 if once else count
     is_terminal = sys.stdout.isatty()
-    console = Console(width=None if is_terminal else 200)
+    console = rich_console.Console(width=None if is_terminal else 200)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        sampler = Sampler(name)
+        sampler = commands.top.Sampler(name)
         if is_terminal and not console.is_dumb_terminal and form == "text" and not count:
-            with full_screen(console) as screen:
+            with commands.top.full_screen(console) as screen:
                 _follow(sampler, interval, None, screen.show, lambda _: None)
         _follow(sampler, interval, count, lambda _, seconds: time.sleep(seconds), print_sample)
         sys.exit(0 if sampler.latest.status else FINDING)
 
 
 def _follow(
-    sampler: Sampler,
+    sampler: commands.top.Sampler,
     interval: int,
     count: int | None,
-    wait: Callable[[Sample, float], None],
-    report: Callable[[Sample], None],
+    wait: Callable[[commands.top.Sample, float], None],
+    report: Callable[[commands.top.Sample], None],
 ) -> None:
     """Reading large tables takes a CPU and a lock, so it rests at least as long as it reads."""
     spent = 0.0

@@ -5,16 +5,15 @@ from __future__ import annotations
 import secrets
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
-from xdpp.cli.output import FAILURE, FINDING, format_option, note, plural, print_json, say
+from xdpp import commands
+from xdpp.cli.output import FAILURE, FINDING, format_option, note, print_json, say
+from xdpp.cli.progress import shares_bar
 from xdpp.cli.review import load
+from xdpp.common.wording import plural
 from xdpp.model.units import DURATIONS, SECOND, parse_quantity
-
-if TYPE_CHECKING:
-    from xdpp.commands.verify.run import EngineReport
 
 _ENGINES = ("optimizer", "xdp", "iptables")
 _MOST_NAMED = 20
@@ -39,10 +38,6 @@ def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, 
     sudo xdpp verify edge.xdpp
     sudo xdpp verify edge.xdpp --seed 7 --budget 5m
     """
-    from xdpp.cli.progress import shares_bar
-    from xdpp.commands import policy as policies
-    from xdpp.commands.verify import run
-
     duration = parse_quantity(budget, DURATIONS)
     sequences = parse_quantity(f"{budget}n", {"n": 1})
     if not (duration or sequences):
@@ -50,11 +45,11 @@ def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, 
             "write a number of sequences, or a time such as 30s", param_hint="--budget"
         )
     seed = secrets.randbelow(10**6) if seed is None else seed
-    program = policies.program(load(policy))
+    program = commands.policy.program(load(policy))
     engines = list(dict.fromkeys(chosen or _ENGINES))
     with shares_bar() as progress:
-        spend = run.Budget(sequences, duration and duration / SECOND)
-        reports = run.verify(program, engines, seed, spend, progress)
+        spend = commands.verify.Budget(sequences, duration and duration / SECOND)
+        reports = commands.verify.verify(program, engines, seed, spend, progress)
 
     results = {report.name: report.result for report in reports}
     ran = {name for name, result in results.items() if result != "not run"}
@@ -76,7 +71,7 @@ def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, 
     sys.exit(FINDING if not agrees else 0 if is_complete else FAILURE)
 
 
-def _print_report(report: EngineReport) -> None:
+def _print_report(report: commands.verify.EngineReport) -> None:
     if report.reason:
         say(f"{report.name}: not run: {report.reason}")
     elif report.test:

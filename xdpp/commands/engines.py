@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Protocol
 
-from xdpp.artifact.build import Build, seal
+from xdpp.artifact.build import Build
 from xdpp.artifact.fidelity import UNABLE, differences
-from xdpp.commands.policy import build_program
+from xdpp.commands.results import ENGINES
 from xdpp.common.errors import XdppError, kernel_errors
-from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program, optimized_program
 from xdpp.model.policy import MALFORMED, NON_IP, Policy, Verdict
 from xdpp.model.prefix import Prefix
 from xdpp.reference.interpreter import Interpreter, Outcome
 from xdpp.runtime.datapaths.iptables import delivery
-
-ENGINES = ("reference", "xdp", "iptables")
+from xdpp.runtime.datapaths.iptables.sandbox import Sandbox as IptablesSandbox
+from xdpp.runtime.datapaths.xdp.sandbox import Sandbox as XdpSandbox
+from xdpp.runtime.linux.xtables import Iptables
 
 # What the iptables engine says where no rule decided. No rule can have these names.
 BEFORE_RAW, IN_A_MATCH = "(before raw)", "(in a match)"
@@ -58,11 +59,9 @@ class XdpEngine:
     """The object that `apply` would install, run by the kernel on frames that go nowhere."""
 
     def __init__(self, policy: Policy | Build) -> None:
-        from xdpp.runtime.datapaths.xdp.sandbox import Sandbox
-
-        build = build_program(optimize(policy)) if isinstance(policy, Policy) else policy
+        build = _built(policy, with_xdp=True)
         with kernel_errors("run the xdp engine"):
-            self.sandbox = Sandbox(build)
+            self.sandbox = XdpSandbox(build)
         self._runts = (0, 0)
 
     def run(self, frame: bytes, *, established: bool = False) -> Outcome:
@@ -95,16 +94,12 @@ class IptablesEngine:
     keeps_time = False
 
     def __init__(self, policy: Policy | Build, variant: str | None = None) -> None:
-        from xdpp.compiler.build import fallback_files
-        from xdpp.runtime.datapaths.iptables.sandbox import Sandbox
-        from xdpp.runtime.linux.xtables import Iptables
-
-        build = seal(*fallback_files(optimize(policy))) if isinstance(policy, Policy) else policy
-        self.fallback = build.manifest["iptables"]
-        self.fidelity: dict[str, str] = {r["name"]: r["fidelity"] for r in self.fallback["rules"]}
+        build = _built(policy, with_xdp=False)
+        self.fallback = build.manifest.iptables
+        self.fidelity = {rule.name: rule.fidelity for rule in self.fallback.rules}
         self._unseen: Counters = {}
         with kernel_errors("run the iptables engine"):
-            self.sandbox = Sandbox(build, Iptables.chosen(variant))
+            self.sandbox = IptablesSandbox(build, Iptables.chosen(variant))
 
     def run(self, frame: bytes, *, established: bool = False) -> Outcome:
         """The rule is BEFORE_RAW if the kernel drops the frame first, or holds it to reassemble."""
@@ -112,7 +107,7 @@ class IptablesEngine:
         if delivered is delivery.NOT_IP:
             return self._count_unseen(Outcome(Verdict.PASS, NON_IP), frame)
         with kernel_errors("run a frame through the iptables engine"), ExitStack() as sockets:
-            if established and self.fallback["reassembles"] and (ends := delivery.ends(frame)):
+            if established and self.fallback.reassembles and (ends := delivery.ends(frame)):
                 with suppress(OSError):  # no socket can have these ends
                     sockets.enter_context(self.sandbox.connected(*ends))
             result = self.sandbox.run(delivered) if delivered else None
@@ -153,7 +148,13 @@ def make_engine(name: str, policy: Policy) -> Engine:
     if name != "iptables":
         return ReferenceEngine(policy) if name == "reference" else XdpEngine(policy)
     engine = IptablesEngine(policy)
-    if unable := differences(engine.fallback, UNABLE):
+    if unable := differences(engine.fallback.rules, UNABLE):
         message = "\n  ".join(["iptables cannot express these rules:", *unable])
         raise XdppError(message, "change them, or use another engine")
     return engine
+
+
+def _built(policy: Policy | Build, *, with_xdp: bool) -> Build:
+    if isinstance(policy, Build):
+        return policy
+    return build_program(optimized_program(policy), with_xdp=with_xdp)

@@ -1,11 +1,11 @@
 """Follows one packet through a policy."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 
+from xdpp.commands.interpreting import Sets, covering, interpreter_with
 from xdpp.commands.results import Explanation, TraceStep
 from xdpp.common.diagnostics import PolicyError
-from xdpp.common.errors import XdppError
+from xdpp.common.errors import XdppError, kernel_errors
 from xdpp.compiler.front.packets import check_packet
 from xdpp.compiler.front.parser import parse_packet
 from xdpp.compiler.front.source import Source
@@ -16,11 +16,9 @@ from xdpp.model.prefix import Prefix
 from xdpp.model.printer import format_packet, format_rule
 from xdpp.model.ranges import Ranges
 from xdpp.model.units import SECOND
-from xdpp.reference.interpreter import Interpreter, Step
-from xdpp.reference.state import SetFull
-from xdpp.runtime.datapaths.results import SetEntry
-
-Sets = Mapping[str, list[SetEntry]]  # what the dynamic sets hold
+from xdpp.reference.interpreter import Step
+from xdpp.runtime.lifecycle import live
+from xdpp.runtime.linux.interfaces import find_interfaces
 
 
 def read_packet(text: str) -> Packet:
@@ -30,17 +28,6 @@ def read_packet(text: str) -> Packet:
         found = failure.diagnostics[0]
         excerpt = str(found).splitlines()[2:-1]
         raise XdppError("\n".join([f"bad packet: {found.message}", *excerpt]), found.hint) from None
-
-
-def interpreter_with(policy: Policy, sets: Sets, packet: Packet) -> Interpreter:
-    """One whose dynamic sets hold those of the entries that bear on the packet's addresses."""
-    interpreter = Interpreter(policy)
-    for name, members in interpreter.sets.items():
-        for end in ("src", "dst"):
-            for entry in _covering(sets.get(name, []), packet, end):
-                with suppress(SetFull):
-                    members.add(entry.prefix, None, 0, by_operator=True)
-    return interpreter
 
 
 def explain(policy: Policy, text: str, sets: Sets | None = None) -> Explanation:
@@ -62,18 +49,10 @@ def explain(policy: Policy, text: str, sets: Sets | None = None) -> Explanation:
     return Explanation(format_packet(packet), outcome.verdict.value, outcome.rule, steps)
 
 
-def _covering(entries: list[SetEntry], packet: Packet, end: str) -> Iterator[SetEntry]:
-    address = getattr(packet, end)
-    for entry in entries:
-        family, _, length = entry.prefix
-        if family is packet.family and Prefix.around(family, address, length) == entry.prefix:
-            yield entry
-
-
 def _entries(rule: Rule, packet: Packet, sets: Sets) -> Iterator[str]:
     for test in walk(rule.condition):
         if isinstance(test, InDynamic):
-            for prefix, left, by_operator in _covering(
+            for prefix, left, by_operator in covering(
                 sets.get(test.set_name, []), packet, test.address
             ):
                 author = "`xdpp set`" if by_operator else "the policy"
@@ -88,3 +67,17 @@ def _entries(rule: Rule, packet: Packet, sets: Sets) -> Iterator[str]:
                     each for each in around if Ranges.span(*each.range[1:]) <= test.values
                 )
                 yield f"{test.field.name} is in {widest} of {test.set_name}"
+
+
+def live_state(name: str, policy: Policy | None) -> tuple[Policy, Sets]:
+    """The policy, by default the interface's own, and what its sets hold there."""
+    interfaces = find_interfaces(name)
+    with kernel_errors(f"read what is live on {name}"):
+        policy = policy or live.running_build(interfaces[0]).policy
+        return policy, live.set_entries(interfaces, policy.dynamic_sets)
+
+
+def reached_meters(policy: Policy, result: Explanation) -> list[str]:
+    metered = {rule.name for rule in policy.rules if rule.meter}
+    reached = (step.rule for step in result.trace if step.result in (Step.NOT_OVER, Step.FIRED))
+    return [rule for rule in reached if rule in metered]

@@ -4,23 +4,24 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from xdpp.artifact.build import Build, seal
-from xdpp.commands.results import CheckResult, CompileResult, ListReport
-from xdpp.common.diagnostics import did_you_mean
+from xdpp.artifact.build import Build
+from xdpp.artifact.fidelity import format_fallback
+from xdpp.commands.results import CheckResult, CompileResult, ListReport, StrPath
 from xdpp.common.errors import XdppError
+from xdpp.common.files import Files
+from xdpp.common.wording import did_you_mean
 from xdpp.compiler import pipeline
-from xdpp.compiler.front.source import Files
-from xdpp.compiler.pipeline import Checked
+from xdpp.compiler.backends.xdp import backend as xdp
+from xdpp.compiler.backends.xdp.summary import format_summary
+from xdpp.compiler.pipeline import Checked as Checked
 from xdpp.model.addresses import AddressSet
 from xdpp.model.policy import BUILT_IN, DEFAULT, Policy
 from xdpp.model.program import Program
 
-StrPath = str | os.PathLike[str]
-
 
 def read(path: StrPath, files: Files | None = None) -> Checked:
     """Without running its tests, so that a failing one can be looked into."""
-    return pipeline.read_policy(_existing(path), files)
+    return pipeline.check_policy(_existing(path), files, with_claims=False)
 
 
 def checked(path: StrPath, files: Files | None = None) -> Checked:
@@ -41,28 +42,32 @@ def report(source: Checked) -> CheckResult:
 
 
 def program(source: Checked) -> Program:
-    """Optimized and proved equal to the policy; or else unoptimized, with a note."""
-    from xdpp.compiler.passes.proved import proved_program
-
-    return proved_program(source.policy)
+    return pipeline.optimized_program(source.policy)
 
 
-def build(source: Checked) -> Build:
-    return build_program(program(source), source.path)
+def build(source: Checked, *, with_xdp: bool = True) -> Build:
+    return pipeline.build_program(program(source), source.path, with_xdp=with_xdp)
 
 
-def build_program(program: Program, path: str = "") -> Build:
-    from xdpp.compiler.build import build_files
+def listing(compiled: Program, form: str) -> str:
+    """`form` is "ir" or "c"."""
+    return str(compiled) if form == "ir" else "".join(xdp.listings(compiled).values())
 
-    return seal(*build_files(program, path))
+
+def describe(made: Build) -> list[tuple[str, str]]:
+    """Headings and their lines."""
+    manifest = made.manifest
+    return [*format_summary(manifest.summary or {}), *format_fallback(manifest.iptables.rules)]
 
 
-def write_build(source: Checked, directory: StrPath, compiled: Program) -> CompileResult:
-    made = build_program(compiled, source.path)
+def write_build(
+    source: Checked, directory: StrPath, compiled: Program
+) -> tuple[CompileResult, Build]:
+    made = pipeline.build_program(compiled, source.path)
     made.write(Path(directory))
-    summary = made.manifest["summary"]
+    summary = made.manifest.summary or {}
     files = tuple(sorted(made.files))
-    return CompileResult(os.fspath(directory), files, summary, source.warnings, compiled.note)
+    return CompileResult(os.fspath(directory), files, summary, source.warnings, compiled.note), made
 
 
 def expand(policy: Policy, name: str) -> Iterator[str]:

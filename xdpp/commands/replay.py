@@ -2,17 +2,19 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
 from xdpp.artifact.fidelity import APPROXIMATE, differences
-from xdpp.captures import CapturedFrame, CaptureError, read_capture
+from xdpp.captures.frame import CapturedFrame, CaptureError
+from xdpp.captures.reader import read_capture
 from xdpp.commands.engines import BEFORE_RAW, IptablesEngine, make_engine
 from xdpp.commands.results import FrameResult
 from xdpp.common.errors import XdppError
 from xdpp.model.addresses import AddressSet
-from xdpp.model.policy import Policy
+from xdpp.model.policy import MALFORMED, NON_IP, Policy
+from xdpp.model.prefix import AddressRange
 from xdpp.model.units import DURATIONS
 from xdpp.reference.frames import CutShort, MalformedFrame, decode
 
@@ -23,12 +25,17 @@ _THROUGH_LENGTH_FIELD = 32  # with two VLAN tags, and on to the protocol
 
 
 class Replay:
-    def __init__(self, policy: Policy, engine: str, received_by: AddressSet | None = None) -> None:
+    def __init__(
+        self, policy: Policy, engine: str, received_by: Sequence[AddressRange] = ()
+    ) -> None:
         self.engine = make_engine(engine, policy)
         self.warnings: list[str] = []
         self.truncated = 0
         self.skipped = 0
-        self._received_by = received_by
+        self._policy, self._received_by = (
+            policy,
+            AddressSet.of(received_by) if received_by else None,
+        )
         self._latest: int | None = None
         self._elapsed = 0
 
@@ -53,6 +60,12 @@ class Replay:
                 f"{self.truncated:,} frame{'s' * (self.truncated != 1)} truncated inside the "
                 "headers, and so not judged; capture with `-s 0`"
             )
+
+    def counts(self) -> list[tuple[str, str, int, int]]:
+        """Each rule's name, verdict, packets and bytes."""
+        counted, actions = self.engine.counters(), {MALFORMED: "drop", NON_IP: "pass"}
+        actions |= {rule.name: str(rule.action.verdict or "count") for rule in self._policy.rules}
+        return [(name, action, *counted.get(name, (0, 0))) for name, action in actions.items()]
 
     def _whole(self, frame: CapturedFrame) -> bytes:
         """The kernel drops a packet that is shorter than it claims, so zeros fill a snapped one."""
@@ -93,7 +106,7 @@ def open_capture(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def _limits_of(engine: IptablesEngine) -> Iterator[str]:
-    yield from differences(engine.fallback, APPROXIMATE)
+    yield from differences(engine.fallback.rules, APPROXIMATE)
     if engine.sandbox.has_state:
         yield "meters and sets ran on the real clock, not the capture's"
     if unseen := engine.counters().get(BEFORE_RAW):

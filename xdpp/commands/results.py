@@ -1,9 +1,15 @@
-"""What the commands that need no interface return."""
+"""What the commands take and return. Naming these loads no command."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 from xdpp.common.diagnostics import Diagnostic
+from xdpp.model.difference import DiffResult
+from xdpp.runtime.datapaths.results import Attachment
+
+StrPath = str | os.PathLike[str]
+ENGINES = ("reference", "xdp", "iptables")
 
 
 @dataclass(frozen=True)
@@ -55,3 +61,20 @@ class FrameResult:
     frame: int  # its number in the capture, from 1
     verdict: str
     rule: str
+
+
+class Listener:
+    """Hears of an apply as it goes."""
+
+    def caution(self, message: str, fix: str = "") -> None:
+        """Before anything is changed."""
+
+    def difference(self, interfaces: list[str], result: DiffResult) -> None:
+        """Against what is live on them."""
+
+
+@dataclass
+class Installed:
+    attachments: list[Attachment]
+    warnings: list[str]  # of the outcome
+    engine: str | None = None  # that accepted a dry run

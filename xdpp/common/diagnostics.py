@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import difflib
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
+
+from xdpp.common.wording import printable
 
 _EXCERPT_WIDTH = 120
 
@@ -213,26 +214,6 @@ class Reporter:
     def stop_if_failed(self) -> None:
         if self.failed:
             raise self.failure()
-
-
-def first_names(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
-
-
-def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
-    """A hint that names the nearest choice, if one is near."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    typed = word.lower()[:100]
-    near = difflib.get_close_matches(typed, by_lower_case, n=5, cutoff=0.65)
-    near.sort(key=lambda choice: sorted(choice) != sorted(typed))  # swapped letters come first
-    return f"did you mean `{by_lower_case[near[0]]}`?" if near else otherwise
-
-
-def printable(text: str) -> str:
-    """Escapes whatever could steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _place_json(span: Span) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from xdpp.lists.filters import COMPARISONS
 from xdpp.lists.findings import Batch, Place
 from xdpp.lists.lines import Block, Line
 from xdpp.lists.request import Filter
-from xdpp.lists.text import decode
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Integers
 
@@ -47,7 +46,7 @@ class _Scan:
         self.starts = np.concatenate(([0], self.ends[:-1] + 1))
 
     def line(self, row: int) -> Line:
-        text = decode(self.block.data[self.starts[row] : self.ends[row]])
+        text = self.block.data[self.starts[row] : self.ends[row]].decode(errors="replace")
         return self.block.first_line + row, text
 
     def place(self, row: int) -> Place:

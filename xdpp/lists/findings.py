@@ -101,7 +101,3 @@ def quoted(text: object) -> str:
     """A file's own text, short enough for a message."""
     shown = str(text).strip()
     return f"`{shown[:57]}...`" if len(shown) > 60 else f"`{shown}`"
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from xdpp.common.diagnostics import Code
+from xdpp.common.wording import plural
 from xdpp.lists.dialects import SPACES, Dialect, Row
-from xdpp.lists.findings import Refusal, counted, quoted
+from xdpp.lists.findings import Refusal, quoted
 from xdpp.lists.items import resembles_item
 from xdpp.lists.lines import Line, is_comment_or_blank
 from xdpp.lists.names import find_name, role_of
@@ -48,7 +49,7 @@ class Head:
             raise Refusal(
                 Code.BAD_LIST_CLAUSE,
                 f"the list has no column {quoted(key)}",
-                f"it is read as {self.dialect.name} with {counted(width, 'column')}, from 1",
+                f"it is read as {self.dialect.name} with {plural(width, 'column')}, from 1",
             )
         return key - 1
 

@@ -9,7 +9,6 @@ from xdpp.common import limits
 from xdpp.common.diagnostics import Code
 from xdpp.lists.findings import Place, Refusal
 from xdpp.lists.lines import LONGEST_LINE
-from xdpp.lists.text import decode
 
 _TOKEN = re.compile(
     rb"""(?>(?:[ \t,\x1a\x1e]++|\xef\xbb\xbf)*)(?:
@@ -101,7 +100,7 @@ class JsonTokens:
         yield from _TOKEN.finditer(data)
 
     def _text(self, raw: bytes) -> str:
-        text = decode(raw)
+        text = raw.decode(errors="replace")
         if "\\" not in text:
             return text
         try:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists.findings import Place, Refusal
-from xdpp.lists.text import decode
 
 LONGEST_LINE = 1 << 20
 COMMENT_MARKS = ("#", ";", "//")
@@ -27,14 +26,14 @@ class Block(NamedTuple):
     is_cut: bool = False  # it is part of one huge line, which goes on in the next block
 
     def lines(self) -> Iterator[Line]:
-        return enumerate(map(decode, self.data[:-1].split(b"\n")), self.first_line)
+        return enumerate(self.data[:-1].decode(errors="replace").split("\n"), self.first_line)
 
     def too_long(self) -> Refusal:
         return Refusal(
             Code.LIMIT,
             "a line is longer than the limit of 1 MB",
             "break it into lines, or leave nothing on it but addresses",
-            Place(self.first_line, decode(self.data[:200])),
+            Place(self.first_line, self.data[:200].decode(errors="replace")),
         )
 
 

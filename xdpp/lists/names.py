@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-from xdpp.common.diagnostics import Code, did_you_mean
+from xdpp.common.diagnostics import Code
+from xdpp.common.wording import did_you_mean
 from xdpp.lists.findings import Refusal, quoted
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdpp.common.diagnostics import Label, Span
-from xdpp.compiler.front.source import Files, opened
+from xdpp.common.files import Files, opened
 from xdpp.lists.reader import locate
 from xdpp.lists.request import AddressList
 from xdpp.model.conditions import Condition, In, walk

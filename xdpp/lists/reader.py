@@ -6,8 +6,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from xdpp.common.diagnostics import Code, Reporter, Span, printable
+from xdpp.common.diagnostics import Code, Reporter, Span
+from xdpp.common.wording import plural, printable
 from xdpp.lists.collector import Collector
+from xdpp.lists.expiries import read_expiries
 from xdpp.lists.filters import describe_filters
 from xdpp.lists.findings import (
     WHOLE_FILE,
@@ -18,13 +20,12 @@ from xdpp.lists.findings import (
     Reading,
     Refusal,
     clause_labels,
-    counted,
 )
 from xdpp.lists.request import AddressList, ListRequest
 from xdpp.lists.shapes import choose_reading, no_entry
 from xdpp.lists.size import check_entries, check_size
 from xdpp.model.addresses import AddressSet
-from xdpp.model.prefix import AddressRange, Family
+from xdpp.model.prefix import AddressRange, Family, Prefix
 
 
 def read_list(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> AddressList:
@@ -42,17 +43,20 @@ def read_list(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> Add
     return AddressList(request, AddressSet(), 0, "only comments")
 
 
-def read_entries(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> list[AddressRange]:
-    """The entries as they are written, neighbours unmerged. Checked as by `read_list`."""
+def read_entries(
+    stream: BinaryIO, request: ListRequest, reporter: Reporter
+) -> dict[Prefix, int | None]:
+    """Neighbours unmerged, and each with any expiry that is stated. Checked as by `read_list`."""
     read_list(stream, request, reporter)
     reading = choose_reading(stream, request)
-    entries = []
+    entries: list[AddressRange] = []
     for found in reading.findings() if reading else ():
         if isinstance(found, Entry):
             entries.append(found.range)
         elif isinstance(found, Batch):
             entries += found.ranges()
-    return entries
+    stated = read_expiries(stream)
+    return {prefix: stated.get(prefix) for entry in entries for prefix in entry.prefixes()}
 
 
 def locate(stream: BinaryIO, request: ListRequest, family: Family, address: int) -> Span | None:
@@ -119,7 +123,7 @@ def _check_minimum(entries: int, request: ListRequest) -> None:
     if entries < request.minimum:
         raise Refusal(
             Code.SHORT_LIST,
-            f"the list has {counted(entries, 'entry', 'entries')}, "
+            f"the list has {plural(entries, 'entry', 'entries')}, "
             f"fewer than `min {request.minimum}`",
             "the download may be cut off: fetch it again, or lower `min`",
         )
@@ -134,13 +138,13 @@ def _warn(masked: _Tally, skipped: _Tally, request: ListRequest, reporter: Repor
 
     warn(
         Code.HOST_BITS,
-        f"masked the host bits of {counted(masked.count, 'prefix', 'prefixes')}",
+        f"masked the host bits of {plural(masked.count, 'prefix', 'prefixes')}",
         masked,
         "write each network's first address, or leave out the length to mean one address",
     )
     warn(
         Code.SKIPPED_LINES,
-        f"skipped {counted(skipped.count, 'unreadable line')}",
+        f"skipped {plural(skipped.count, 'unreadable line')}",
         skipped,
         "correct such lines, or start them with `#`; without `lenient`, the error says why",
     )

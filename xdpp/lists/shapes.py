@@ -16,7 +16,7 @@ from xdpp.lists.multi_entry import MultiEntryList, is_multi_entry
 from xdpp.lists.records import RECORD_SHAPES
 from xdpp.lists.request import ListRequest
 from xdpp.lists.table import Table
-from xdpp.lists.text import decode, read_text
+from xdpp.lists.text import read_text
 
 SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 16
@@ -94,11 +94,13 @@ def _take_sample(blocks: Iterator[Block]) -> tuple[list[Line], Iterator[Block]]:
 def _last_lines(block: Block) -> list[Line]:
     lines = block.data[:-1].rsplit(b"\n", _COMMENTS_KEPT)[-_COMMENTS_KEPT:]
     first = block.first_line + block.data.count(b"\n") - len(lines)
-    return [(number, decode(line)) for number, line in enumerate(lines, first) if line]
+    return [
+        (number, line.decode(errors="replace")) for number, line in enumerate(lines, first) if line
+    ]
 
 
 def _shortened(text: str) -> str:
     if len(text) <= _SAMPLE_BYTES:
         return text
     start = text[:_SAMPLE_BYTES].encode(errors="replace")
-    return decode(start[: last_gap(start) or len(start)])
+    return start[: last_gap(start) or len(start)].decode(errors="replace")

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Iterator
 
+from xdpp.common.wording import plural
 from xdpp.lists.columns import choose_columns
 from xdpp.lists.dialects import Row
 from xdpp.lists.fast import FastPath
 from xdpp.lists.filters import describe_filters, holds
-from xdpp.lists.findings import Entry, Finding, Unreadable, counted, quoted
+from xdpp.lists.findings import Entry, Finding, Unreadable, quoted
 from xdpp.lists.head import Head
 from xdpp.lists.items import (
     Item,
@@ -43,7 +44,7 @@ class Table:
             parts.append(f"{self._extent.meaning} {head.describe(self._extent.column)}")
         parts.append(describe_filters(self._request.filters))
         if titles := len(head.titles) - (head.has_header and len(head.names) > 1):
-            parts.append(f"{counted(titles, 'title line')} skipped")
+            parts.append(f"{plural(titles, 'title line')} skipped")
         return ", ".join(filter(None, parts))
 
     def findings(self) -> Iterator[Finding]:

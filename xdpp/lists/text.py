@@ -1,24 +1,17 @@
 """Unpacks a list, and evens out its encoding and its line ends."""
 
-import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
-from itertools import chain
 from typing import BinaryIO
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code
+from xdpp.common.text import WINDOWS, decode
 from xdpp.lists.findings import Refusal
 
 CHUNK_SIZE = 1 << 18
 
-_MARKS = {  # the UTF-32 marks come first, since one begins like a UTF-16 mark
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _CONTAINERS = {
     b"PK\x03\x04": "a zip archive or a spreadsheet",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -38,30 +31,19 @@ def is_gzipped(stream: BinaryIO) -> bool:
 
 
 def read_text(stream: BinaryIO) -> Iterator[bytes]:
-    """The whole list from its start, in pieces: ASCII is ASCII, and lines end with a line feed."""
+    """The whole list from its start, in pieces of UTF-8 whose lines end with a line feed."""
     chunks = _unpacked(stream)
     head = next(chunks, b"")
     for magic, kind in _CONTAINERS.items():
         if head.startswith(magic):
             raise Refusal(Code.NOT_TEXT, f"the list is {kind}", _SAVE_AS_TEXT)
-    chunks = chain([head], chunks)
-    if encoding := _wide_encoding(head):
-        chunks = _as_utf8(chunks, encoding)
     follows_return = False
-    for chunk in chunks:
+    for chunk in _as_utf8(head, chunks):
         if b"\0" in chunk:
             raise Refusal(Code.NOT_TEXT, "the list is not text: it has zero bytes", _SAVE_AS_TEXT)
         text = chunk.removeprefix(b"\n") if follows_return else chunk
         follows_return = chunk.endswith(b"\r")
         yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
-def decode(text: bytes) -> str:
-    """Addresses are the same in every Windows code page, so the commonest stands for all."""
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        return text.decode("cp1252", "replace")
 
 
 def too_large() -> Refusal:
@@ -93,24 +75,12 @@ def _unreadable(cause: str) -> Refusal:
     return Refusal(Code.UNREADABLE_FILE, f"the list cannot be read: {cause}", "fetch it again")
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as zeros in every other byte.
-    even, odd = head[0:4096:2].count(0), head[1:4096:2].count(0)
-    if max(even, odd) > max(8 * min(even, odd), min(len(head), 4096) // 16):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+def _as_utf8(head: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
     try:
-        for text in codecs.iterdecode(chunks, encoding):
-            yield text.encode()
-    except UnicodeError:
+        yield from map(str.encode, decode(head, rest, WINDOWS))
+    except UnicodeDecodeError as fault:
         raise Refusal(
             Code.NOT_TEXT,
-            f"the list begins as {encoding[:6].upper()}, but is cut off or changes encoding",
+            f"the list begins as {fault.encoding[:6].upper()}, but is cut off or changes encoding",
             "fetch it again, or save all of it as UTF-8",
         ) from None

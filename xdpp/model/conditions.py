@@ -88,6 +88,7 @@ _WRAPPERS: Final = (Not, Shared)
 
 TRUE = And(())
 FALSE = Or(())
+WITH_PORTS = In(fields.DPORT, fields.DPORT.domain)
 
 
 def all_of(terms: Iterable[Condition]) -> Condition:

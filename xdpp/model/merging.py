@@ -6,6 +6,7 @@ a connection are merged: no SYN, reset, urgent data, ICMP or fragment.
 
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import assert_never
 
 from xdpp.model import fields
 from xdpp.model.conditions import (
@@ -17,6 +18,7 @@ from xdpp.model.conditions import (
     IsFamily,
     Not,
     Or,
+    Payload,
     Shared,
 )
 from xdpp.model.names import ACK, CWR, ECE, FIN, PSH, TCP, UDP
@@ -25,6 +27,7 @@ from xdpp.model.policy import Balance, Policy, RateMeter, Redirect, Rule
 from xdpp.model.ranges import Ranges
 
 _FLAGS = Ranges.of(*(ACK | n for n in range(256) if not n & ~(FIN | PSH | CWR | ECE)))
+_ALIKE = ("src", "dst", "sport", "dport", "ttl", "dscp")  # in all segments
 _SHORTEST = {TCP: 41, UDP: 29}  # with a byte of data
 
 
@@ -68,7 +71,9 @@ def _holds(condition: Condition, proto: int) -> _Holds:
             return _field_holds(condition, proto)
         case IsFamily() | InDynamic() | Established():
             return _Holds.FOR_ALL_OR_NONE
-    return _Holds.FOR_SOME
+        case Payload():
+            return _Holds.FOR_SOME
+    assert_never(condition)
 
 
 def _field_holds(test: In, proto: int) -> _Holds:
@@ -82,7 +87,7 @@ def _field_holds(test: In, proto: int) -> _Holds:
         fields.LENGTH: Ranges.span(_SHORTEST[proto], fields.LENGTH.maximum),
     }.get(field)
     if possible is None:
-        return _Holds.FOR_ALL_OR_NONE
+        return _Holds.FOR_ALL_OR_NONE if field.name in _ALIKE else _Holds.FOR_SOME
     if not possible & test.values:
         return _Holds.NEVER
     return _Holds.ALWAYS if possible <= test.values else _Holds.FOR_SOME

@@ -1,7 +1,8 @@
 """A well-formed IP packet, as a policy sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 from xdpp.model.names import ICMP, ICMP6, TCP, UDP
 from xdpp.model.prefix import Family
@@ -17,7 +18,7 @@ class Fragment(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Packet:
-    """A field that the packet lacks is None."""
+    """A field that the packet lacks is None, or else keeps its default."""
 
     family: Family
     src: int
@@ -35,6 +36,9 @@ class Packet:
     icmp_code: int | None = None
     payload: bytes = b""  # TCP and UDP only, cut to PAYLOAD_REACH
     established: bool = False
+
+    def having(self, attribute: str, value: Any) -> "Packet":
+        return replace(self, **{attribute: value})
 
 
 def icmp_protocol(family: Family) -> int:

@@ -155,6 +155,12 @@ class Rule:
         """Whether no packet that meets the condition goes on to the next rule."""
         return self.action.verdict is not None and self.meter is None
 
+    @property
+    def needs_ports(self) -> bool:
+        """For its meter. A packet that has none skips the rule."""
+        keys = self.meter.keys if self.meter else ()
+        return isinstance(self.meter, ScanMeter) or not all(key.is_address for key in keys)
+
 
 @dataclass(frozen=True)
 class DynamicSet:

@@ -1,7 +1,4 @@
-"""Addresses, prefixes and ranges, and how they are written.
-
-Needs only the standard library, so that quick commands can use it.
-"""
+"""Addresses, prefixes and ranges, and how they are written."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import assert_never
 
 from xdpp.model import fields, names
 from xdpp.model.conditions import (
@@ -80,6 +81,7 @@ def format_action(action: Action) -> str:
             return f'redirect "{interface}"'
         case Balance(set_name):
             return f"balance {set_name}"
+    assert_never(action)
 
 
 def format_meter(meter: Meter) -> str:
@@ -132,8 +134,8 @@ def format_packet(packet: Packet) -> str:
         types = names.ICMP_TYPES if packet.family is Family.IPV4 else names.ICMP6_TYPES
         parts.append(f"type {names.name_of(packet.icmp_type, types)}")
     parts += [f"code {packet.icmp_code}"] * bool(packet.icmp_code)
-    parts += [f"ttl {packet.ttl}"] * (packet.ttl != 64)
-    parts += [f"dscp {packet.dscp}"] * bool(packet.dscp)
+    for word, field in fields.DETAIL_FIELDS.items():
+        parts += [f"{word} {field.read(packet)}"] * (field.read(packet) not in (None, field.usual))
     parts += _format_body(packet)
     parts += [f"fragment {packet.fragment.name.lower()}"] * bool(packet.fragment)
     return " ".join(parts + ["established"] * packet.established)
@@ -201,6 +203,7 @@ def _format(condition: Condition, limit: int | None) -> tuple[str, int]:
             return f"{address} in {set_name}", _TEST
         case IsFamily() | Established():
             raise AssertionError(f"{condition} is missing from WORDS")
+    assert_never(condition)
 
 
 def _join(pieces: Iterable[tuple[str, int]], level: int) -> tuple[str, int]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import operator
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
+from xdpp.common.lazy import np
 
-Integers = NDArray[Any]  # int64, or Python ints in an object array where those are too small
-_Flags = NDArray[np.bool_]
+if TYPE_CHECKING:  # int64, or Python ints in an object array where those are too small
+    Integers = np.typing.NDArray[Any]
+else:
+    Integers = Any
 
 _INT64_LIMIT = 2**62
 _FEW_BOUNDS = 64  # up to here, numpy costs more than it saves
@@ -76,13 +78,13 @@ class Ranges:
         return len(self._points) > 0
 
     def __or__(self, other: Ranges) -> Ranges:
-        return self._combine(other, np.logical_or)
+        return self._combine(other, operator.or_)
 
     def __and__(self, other: Ranges) -> Ranges:
-        return self._combine(other, np.logical_and)
+        return self._combine(other, operator.and_)
 
     def __sub__(self, other: Ranges) -> Ranges:
-        return self._combine(other, lambda mine, theirs: mine & ~theirs)
+        return self._combine(other, lambda mine, theirs: mine > theirs)
 
     def __le__(self, other: Ranges) -> bool:
         if self.span_count == 1:  # the usual case, and it needs no pass over `other`
@@ -139,7 +141,12 @@ class Ranges:
         index = bisect_right(self._points, first)
         return index % 2 == 1 and last < int(self._points[index])
 
-    def _combine(self, other: Ranges, keep: Callable[[_Flags, _Flags], _Flags]) -> Ranges:
+    def _combine(self, other: Ranges, keep: Callable[[Any, Any], Any]) -> Ranges:
+        if isinstance(self._points, tuple) and isinstance(other._points, tuple):
+            bounds: list[int] = []
+            for point in sorted({*self._points, *other._points}):
+                bounds += [point] * (keep(point in self, point in other) != len(bounds) % 2)
+            return Ranges(bounds)
         points = np.concatenate((self.bounds, other.bounds))
         points.sort(kind="stable")
         inside = keep(self._holds(points), other._holds(points))
@@ -147,8 +154,10 @@ class Ranges:
         flips[1:] ^= inside[:-1]
         return Ranges(points[flips])
 
-    def _holds(self, points: Integers) -> _Flags:
-        ranks = self.bounds.astype(points.dtype, copy=False).searchsorted(points, side="right")
+    def _holds(self, points: Integers) -> Integers:
+        ranks: Integers = self.bounds.astype(points.dtype, copy=False).searchsorted(
+            points, side="right"
+        )
         return (ranks & 1).astype(np.bool_)
 
 

@@ -1,4 +1,4 @@
-"""Durations and sizes. Needs only the standard library, so that quick commands can use it."""
+"""Durations and sizes."""
 
 import re
 

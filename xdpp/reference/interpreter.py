@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import assert_never
 
 from xdpp.model.conditions import (
     And,
@@ -104,6 +105,7 @@ class Interpreter:
                 return self.sets[set_name].holds(packet.family, getattr(packet, address), self.now)
             case Established():
                 return packet.established and packet.dport is not None
+        assert_never(condition)
 
     def _try(self, rule: Rule, packet: Packet) -> Step:
         if not self.holds(rule.condition, packet):

@@ -1,5 +1,7 @@
 """Runs a policy's own `test` blocks."""
 
+from typing import assert_never
+
 from xdpp.common.diagnostics import Code, Label, Reporter, error
 from xdpp.model.policy import BUILT_IN, Add, Expect, Policy, PolicyTest, Wait
 from xdpp.model.printer import format_packet
@@ -19,6 +21,8 @@ def run_tests(policy: Policy, reporter: Reporter) -> None:
                         _add(interpreter, step)
                     case Wait(duration):
                         interpreter.now += duration
+                    case _:
+                        assert_never(step)
 
 
 def _expect(interpreter: Interpreter, test: PolicyTest, step: Expect) -> None:

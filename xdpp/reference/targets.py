@@ -1,10 +1,21 @@
 """Which CPU, interface or backend a packet goes to."""
 
 import struct
+from typing import assert_never
 
 from xdpp.model.names import TCP, UDP
 from xdpp.model.packet import Packet
-from xdpp.model.policy import Action, Balance, Redirect, Spread, Steer
+from xdpp.model.policy import (
+    Action,
+    Balance,
+    Count,
+    Decide,
+    Redirect,
+    Remember,
+    Spread,
+    Steer,
+    SynCookie,
+)
 from xdpp.model.prefix import Family
 from xdpp.model.spreading import SLOTS, Flow, maglev_table
 from xdpp.reference.frames import FRAGMENT_HEADER, split
@@ -25,7 +36,9 @@ def target_of(action: Action, packet: Packet, frame: bytes | None) -> str | None
         case Balance():
             pool = action.pool(packet.family)
             return pool[maglev_table(pool)[flow_of(packet, frame).pick(SLOTS)]]
-    return None
+        case Decide() | Count() | Remember() | SynCookie() | Steer():
+            return None
+    assert_never(action)
 
 
 def flow_of(packet: Packet, frame: bytes | None) -> Flow:

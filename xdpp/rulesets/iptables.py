@@ -1,20 +1,21 @@
 """Reads what `iptables-save` prints."""
 
+import glob
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 
-from xdpp.runtime.doctor.netfilter import (
+from xdpp.rulesets.model import (
     FLAGS,
     Action,
     Hook,
-    Probe,
+    Key,
+    Match,
     Rule,
-    Test,
     Translation,
-    negated,
+    network_range,
+    protocol_name,
 )
 
 TABLES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}  # priorities
@@ -34,9 +35,8 @@ _ACTIONS: dict[str, Action] = {
     "SYNPROXY": "elsewhere",
 }
 _WORD = re.compile(r'"(?:\\.|[^"\\])*"|\S+')
-# These hold for a lone packet. A match that has no option at all is judged by its name.
-_HOLDING = ("--comment", "--limit", "--limit-burst", "--hashlimit-upto")
-_BARE_MATCHES = ("socket", "rpfilter")
+_BARE_MATCHES = ("socket", "rpfilter")  # they need no option
+_PORTS: dict[str, Key] = {"--sport": "sport", "--dport": "dport", "--port": "port"}
 
 
 def read_hooks(text: str, tool: str, version: int) -> Iterator[Hook]:
@@ -57,30 +57,25 @@ def read_hooks(text: str, tool: str, version: int) -> Iterator[Hook]:
                     is_nat=table == "nat",
                     policy=Rule((), _ACTIONS[policy], "", f"{command} -P {name} {policy}"),
                     chains=chains,
-                    accepting=partial(_accepting, f"{command} -I {name}"),
+                    insert=f"{command} -I {name}",
                 )
-
-
-def _accepting(insert: str, probe: Probe) -> str:
-    port = f"--{'s' if probe.is_outgoing else 'd'}port {probe.port}"
-    peer = f" -{'d' if probe.is_outgoing else 's'} {probe.peer}" if probe.peer else ""
-    return f"{insert}{peer} -p {probe.protocol} {port} -m conntrack --ctstate UNTRACKED -j ACCEPT"
 
 
 def _rule(spec: str, chains: dict[str, list[Rule]], text: str) -> Rule | None:
     """None if it decides nothing."""
-    tests: list[Test] = []
-    lists = re.findall(r"(?<!! )--dports? ([0-9:,]+)", spec)
-    ports = tuple(int(span.split(":")[0]) for each in lists for span in each.split(","))
+    matches: tuple[Match, ...] = ()
     for is_negated, option, values in _options(spec):
         if option in ("-j", "-g"):
             target = values[0]
             if target in chains:
-                return Rule(tests, "jump" if option == "-j" else "goto", target, text, ports)
+                return Rule(matches, "jump" if option == "-j" else "goto", target, text)
             action = "notrack" if spec.endswith("-j CT --notrack") else _ACTIONS.get(target)
-            return Rule(tests, action, "", text, ports, _translation(spec)) if action else None
-        test = partial(_holds, option, values)
-        tests.append(negated(test) if is_negated else test)
+            return Rule(matches, action, "", text, _translation(spec)) if action else None
+        if option != "--comment" and (option != "-m" or values[0] in _BARE_MATCHES):
+            found = Match("unknown", (option, *values))
+            with suppress(ValueError):
+                found = _match(option, values) or found
+            matches += (found._replace(is_negated=found.is_negated != is_negated),)
     return None
 
 
@@ -108,39 +103,30 @@ def _options(spec: str) -> list[tuple[bool, str, list[str]]]:
     return found
 
 
-def _holds(option: str, values: list[str], probe: Probe) -> bool | None:
-    end = "src" if option.lstrip("-").startswith("s") else "dst"
+def _match(option: str, values: list[str]) -> Match | None:
     match option, *values:
-        case "-m", name:
-            return None if name in _BARE_MATCHES else True
         case "-p", protocol:
-            return protocol in (probe.protocol, "6" if probe.protocol == "tcp" else "17")
+            return Match("protocol", (protocol_name(protocol),))
         case ["-f"]:
-            return False
+            return Match("fragment", ("later",))
         case "-i" | "-o", name:
-            device = probe.device_at("in" if option == "-i" else "out")
-            return device.startswith(name[:-1]) if name.endswith("+") else device == name
-        case "-s" | "-d", network if ":" in network or network.count(".") == 3:
-            address = probe.address_at(end)
-            return None if address is None else address in ip_network(network, strict=False)
-        case "--sport" | "--sports" | "--dport" | "--dports", ports:
-            return _has_port(ports, probe.port_at(end))
-        case "--ports", ports:
-            return any(_has_port(ports, probe.port_at(each)) for each in ("src", "dst"))
+            pattern = re.sub(r"\+$", "*", glob.escape(name))
+            return Match("in" if option == "-i" else "out", (pattern,))
+        case "-s" | "-d", network:
+            return Match("src" if option == "-s" else "dst", (network_range(network),))
+        case _, ports if key := _PORTS.get(option.removesuffix("s")):
+            spans = (each.split(":") for each in ports.split(","))
+            return Match(key, tuple((int(span[0]), int(span[-1])) for span in spans))
         case "--tcp-flags", mask, wanted:
-            return probe.flags & _flags(mask) == _flags(wanted)
+            return Match("tcp_flags", ((_flags(wanted), _flags(wanted)),), mask=_flags(mask))
         case "--state" | "--ctstate", states:
-            return probe.state in states.lower().split(",")
+            return Match("state", tuple(states.lower().split(",")))
         case "--dst-type" | "--src-type", kinds:
-            return ("LOCAL" if probe.is_local_at(end) else "UNICAST") in kinds.split(",")
-        case "--hashlimit-above" | "--connlimit-above", _:
-            return False
-    return True if option in _HOLDING or option.startswith("--hashlimit-") else None
-
-
-def _has_port(ports: str, port: int) -> bool:
-    spans = (each.split(":") for each in ports.split(","))
-    return any(int(span[0]) <= port <= int(span[-1]) for span in spans)
+            key = "src_type" if option == "--src-type" else "dst_type"
+            return Match(key, tuple(kinds.lower().split(",")))
+    if option.startswith(("--limit", "--hashlimit-", "--connlimit-above")):
+        return Match("limit", (option, *values), is_negated=option.endswith("-above"))
+    return None
 
 
 def _flags(names: str) -> int:

@@ -5,15 +5,24 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from fnmatch import fnmatchcase
-from functools import partial, reduce
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from functools import reduce
+from ipaddress import ip_address
 from operator import or_
 from typing import Any
 
 from xdpp.rulesets.iptables import TABLES
-from xdpp.runtime.doctor.netfilter import FLAGS, Action, Hook, Probe, Rule, Test, Translation
+from xdpp.rulesets.model import (
+    FLAGS,
+    Action,
+    Hook,
+    Key,
+    Match,
+    Rule,
+    Translation,
+    Value,
+    network_range,
+    protocol_name,
+)
 
 _VERSIONS = {"ip": (4,), "ip6": (6,), "inet": (4, 6)}
 _ACTIONS: dict[str, Action] = {
@@ -33,7 +42,23 @@ _ACTIONS: dict[str, Action] = {
     "synproxy": "elsewhere",
 }
 _BYSTANDERS = ("counter", "log", "mangle", "set")
-_ABSENT = object()  # a field of another protocol, for which no comparison holds
+_KEYS: dict[str, Key] = {
+    "ct state": "state",
+    "ct status": "status",
+    "meta l4proto": "protocol",
+    "meta nfproto": "version",
+    "meta iif": "in",
+    "meta iifname": "in",
+    "meta oif": "out",
+    "meta oifname": "out",
+}
+_IP_FIELDS: dict[str, Key] = {
+    "saddr": "src",
+    "daddr": "dst",
+    "protocol": "protocol",
+    "nexthdr": "protocol",
+}
+_PORT_FIELDS: dict[str, Key] = {"sport": "sport", "dport": "dport", "flags": "tcp_flags"}
 
 _Sets = dict[str, list[Any]]
 
@@ -64,148 +89,110 @@ def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator
                 is_nat=chain["type"] == "nat",
                 policy=Rule((), _ACTIONS[chain["policy"]], "", f"the nftables policy of {where}"),
                 chains=chains,
-                accepting=partial(_accepting, where),
+                insert=f"nft insert rule {where}",
             )
-
-
-def _accepting(where: str, probe: Probe) -> str:
-    port = f"{'s' if probe.is_outgoing else 'd'}port {probe.port}"
-    stem, end = "ip" if probe.address.version == 4 else "ip6", "d" if probe.is_outgoing else "s"
-    peer = f" {stem} {end}addr {probe.peer}" if probe.peer else ""
-    return f"nft insert rule {where}{peer} {probe.protocol} {port} ct state untracked accept"
 
 
 def _rules(statements: list[dict[str, Any]], sets: _Sets, text: str) -> Iterator[Rule]:
     """A verdict map gives a rule for each of its entries."""
-    tests: list[Test] = []
-    ports: tuple[int, ...] = ()
+    matches: tuple[Match, ...] = ()
     for statement in statements:
         ((kind, body),) = statement.items()
         if kind == "match":
-            tests.append(partial(_holds, body, sets))
-            match body:
-                case {"op": "==", "left": {"payload": {"field": "dport"}}, "right": right}:
-                    ports += tuple(_firsts(right, sets))
+            matches += _matches(body["left"], body["op"], body["right"], sets)
         elif kind == "limit":
-            tests += [lambda _: False] if isinstance(body, dict) and body.get("inv") else []
+            is_over = isinstance(body, dict) and bool(body.get("inv"))
+            matches += (Match("limit", (json.dumps(body),), is_over),)
         elif kind == "vmap":
-            data = body["data"]
-            for key, verdict in sets.get(data, []) if isinstance(data, str) else data["set"]:
-                match = {"match": {"op": "==", "left": body["key"], "right": key}}
-                for rule in _rules([match, verdict], sets, text):
-                    yield replace(rule, tests=[*tests, *rule.tests], ports=ports + rule.ports)
+            for keyed, verdict in _entries(body, sets):
+                for rule in _rules([verdict], sets, text):
+                    yield rule._replace(matches=matches + keyed + rule.matches)
         elif kind in _ACTIONS:
             target = body["target"] if kind in ("jump", "goto") else ""
-            yield from _deciding(Rule(list(tests), _ACTIONS[kind], target, text, ports), body, sets)
+            yield from _deciding(Rule(matches, _ACTIONS[kind], target, text), body, sets)
         elif kind not in _BYSTANDERS:
-            tests.append(lambda _: None)
+            matches += (Match("unknown", (kind,)),)
+
+
+def _entries(lookup: dict[str, Any], sets: _Sets) -> Iterator[tuple[tuple[Match, ...], Any]]:
+    data = lookup["data"]
+    for key, value in sets.get(data, []) if isinstance(data, str) else data["set"]:
+        yield _matches(lookup["key"], "==", key, sets), value
 
 
 def _deciding(rule: Rule, body: Any, sets: _Sets) -> Iterator[Rule]:
     """NAT by a map gives a rule for each of its entries, since it takes only their keys."""
     match body:
-        case {"addr": {"map": {"key": key, "data": data}}}:
-            for value, to in sets.get(data, []) if isinstance(data, str) else data["set"]:
-                match = {"match": {"op": "==", "left": key, "right": value}}
+        case {"addr": {"map": lookup}}:
+            for keyed, to in _entries(lookup, sets):
                 address, *port = to["concat"] if isinstance(to, dict) and "concat" in to else [to]
-                nat = {"dnat": {"addr": address, "port": next(iter(port), body.get("port"))}}
-                for each in _rules([match, nat], sets, rule.text):
-                    tests, ports = [*rule.tests, *each.tests], rule.ports + each.ports
-                    yield replace(rule, tests=tests, ports=ports, to=each.to)
+                nat = {"addr": address, "port": next(iter(port), body.get("port"))}
+                yield from _deciding(rule._replace(matches=rule.matches + keyed), nat, sets)
         case {**parts}:
             address, port = None, parts.get("port")
             with suppress(ValueError):
                 address = ip_address(str(parts.get("addr")))
             # In an `inet` table, NAT to an address takes only that address's family.
-            family = [partial(_is_of, address.version)] if address else []
+            family = (Match("version", (f"ipv{address.version}",)),) if address else ()
             to = Translation(address, port if isinstance(port, int) else None)
-            yield replace(rule, tests=[*rule.tests, *family], to=to)
+            yield rule._replace(matches=rule.matches + family, to=to)
         case _:
             yield rule
 
 
-def _is_of(version: int, probe: Probe) -> bool:
-    return probe.address.version == version
+def _matches(left: Any, operator: str, right: Any, sets: _Sets) -> tuple[Match, ...]:
+    """A header's field first implies that header."""
+    left, mask = left.get("&", (left, -1)) if isinstance(left, dict) else (left, -1)
+    implied, key = _subject(left)
+    with suppress(LookupError, TypeError, ValueError):
+        if key == "tcp_flags" and operator in ("in", "!"):
+            bits = _number(mask) & _number(right)
+            return *implied, Match(key, ((0, 0),), operator == "in", bits)
+        if key and operator in ("==", "in", "!=", "!") and (mask == -1 or key == "tcp_flags"):
+            values = tuple(_values(key, right, sets))
+            return *implied, Match(key, values, operator in ("!=", "!"), _number(mask))
+    return *implied, Match("unknown", (json.dumps(left), operator))
 
 
-def _firsts(right: Any, sets: _Sets) -> Iterator[int]:
-    match right:
-        case int():
-            yield right
-        case {"set": [*items]}:
-            yield from (first for each in items for first in _firsts(each, sets))
-        case {"range": [item, _]} | {"elem": {"val": item}} | {"set": item}:
-            yield from _firsts(item, sets)
-        case str() if right in sets:
-            yield from _firsts({"set": sets[right]}, sets)
-
-
-def _holds(match: dict[str, Any], sets: _Sets, probe: Probe) -> bool | None:
-    value, operator, right = _read(match["left"], probe), str(match["op"]), match["right"]
-    if value is None or value is _ABSENT:
-        return None if value is None else False
-    if isinstance(value, int) and operator in ("in", "!"):
-        return bool(value & _number(right)) == (operator == "in")
-    if operator not in ("==", "in", "!=", "!"):
-        return None
-    is_among = _is_among(value, right, sets)
-    return is_among if operator in ("==", "in") else not is_among
-
-
-def _read(left: Any, probe: Probe) -> Any:
-    """None if it cannot be known."""
+def _subject(left: Any) -> tuple[tuple[Match, ...], Key | None]:
     match left:
-        case {"&": [inner, mask]}:
-            value = _read(inner, probe)
-            return value & _number(mask) if isinstance(value, int) else None
-        case {"ct": {"key": "state"}}:
-            return probe.state
-        case {"meta": {"key": "l4proto"}}:
-            return probe.protocol
-        case {"ct": {"key": "status"}}:
-            return "untranslated"  # no probe is followed past NAT
-        case {"meta": {"key": "nfproto"}}:
-            return f"ipv{probe.address.version}"
-        case {"meta": {"key": "iif" | "iifname" | "oif" | "oifname" as key}}:
-            return probe.device_at("in" if key[0] == "i" else "out")
+        case {"ct": {"key": name}} | {"meta": {"key": name}}:
+            return (), _KEYS.get(f"{next(iter(left))} {name}")
         case {"fib": {"result": "type", "flags": ["daddr"]}}:
-            return "local" if probe.is_local_at("dst") else "unicast"
-        case {"payload": {"protocol": "tcp" | "udp" | "th" as protocol, "field": field}}:
-            if protocol not in ("th", probe.protocol):
-                return _ABSENT
-            ports = {"sport": probe.port_at("src"), "dport": probe.port_at("dst")}
-            return probe.flags if field == "flags" else ports.get(field)
-        case {"payload": {"protocol": "ip" | "ip6" as protocol, "field": field}}:
-            if _VERSIONS[protocol] != (probe.address.version,):
-                return _ABSENT
-            ends = {"saddr": probe.address_at("src"), "daddr": probe.address_at("dst")}
-            return probe.protocol if field in ("protocol", "nexthdr") else ends.get(field)
-        case {"payload": {"protocol": "icmp" | "icmpv6" | "igmp" | "sctp" | "esp" | "ah"}}:
-            return _ABSENT
-    return None
+            return (), "dst_type"
+        case {"payload": {"protocol": "ip" | "ip6" as name, "field": field}}:
+            return (Match("version", (f"ipv{_VERSIONS[name][0]}",)),), _IP_FIELDS.get(field)
+        case {"payload": {"protocol": "th", "field": field}}:
+            return (), _PORT_FIELDS.get(field)
+        case {"payload": {"protocol": "tcp" | "udp" as name, "field": field}}:
+            return (Match("protocol", (name,)),), _PORT_FIELDS.get(field)
+        case {"payload": {"protocol": "icmp" | "icmpv6" | "igmp" | "sctp" | "esp" | "ah" as name}}:
+            return (Match("protocol", (name,)),), None
+    return (), None
 
 
-def _is_among(value: Any, right: Any, sets: _Sets) -> bool:
-    is_address = isinstance(value, IPv4Address | IPv6Address)
+def _values(key: Key, right: Any, sets: _Sets) -> Iterator[Value]:
     match right:
-        case {"|": _} | [*_] if isinstance(value, int):
-            return value == _number(right)
+        case {"|": _} | [*_] if key == "tcp_flags":
+            yield _number(right), _number(right)
         case {"set": [*items]} | {"|": [*items]} | [*items]:
-            return any(_is_among(value, each, sets) for each in items)
+            yield from (value for each in items for value in _values(key, each, sets))
         case {"set": item} | {"elem": {"val": item}}:
-            return _is_among(value, item, sets)
+            yield from _values(key, item, sets)
         case str() if right in sets:
-            return _is_among(value, {"set": sets[right]}, sets)
-        case {"range": [first, last]}:
-            read = ip_address if is_address else type(value)
-            return bool(read(first) <= value <= read(last))
+            yield from _values(key, {"set": sets[right]}, sets)
         case {"prefix": {"addr": address, "len": length}}:
-            return value in ip_network((address, length))
-    if isinstance(value, int):
-        return value == _number(right)
-    if is_address:
-        return bool(value == ip_address(right))
-    return fnmatchcase(value, "tcp" if right == 6 else "udp" if right == 17 else str(right))
+            yield network_range(f"{address}/{length}")
+        case _ if key in ("src", "dst", *_PORT_FIELDS.values()):
+            ends = right["range"] if isinstance(right, dict) else (right, right)
+            first, last = (
+                int(ip_address(e)) if key in ("src", "dst") else _number(e) for e in ends
+            )
+            yield first, last
+        case dict():
+            raise TypeError(right)
+        case _:
+            yield protocol_name(right) if key == "protocol" else str(right)
 
 
 def _number(value: Any) -> int:

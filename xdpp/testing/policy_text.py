@@ -24,6 +24,7 @@ _EXTREMES = [
     *("8000::/1", "4000::/2", "fe80::/10", "ff00::/8", "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"),
 ]
 _NUMBERS = {
+    **{name: [0, 1, f.usual or 0, f.maximum - 1, f.maximum] for name, f in NUMBER_FIELDS.items()},
     "proto": [0, 1, 6, 17, 44, 47, 50, 58, 60, 255],
     "ttl": [0, 1, 2, 63, 64, 65, 254, 255],
     "dscp": [0, 1, 46, 63],

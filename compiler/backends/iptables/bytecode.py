@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from xdpp.compiler.backends.iptables.formulas import Formula, Line, both, either, line
 from xdpp.model.conditions import Payload
+from xdpp.model.fields import Bits
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 from xdpp.reference.frames import EXTENSION_HEADERS, FRAGMENT_HEADER
@@ -50,8 +51,8 @@ class Place:
     def has_type(self, types: Ranges) -> Formula:
         return _is_among(self._walk_to_type(), types)
 
-    def has_byte(self, offset: int, values: Ranges) -> Formula:
-        return _is_among([*self._walk(), self._load(offset)], values)
+    def has_bits(self, bits: Bits, values: Ranges) -> Formula:
+        return _is_among([*self._walk(), self._load(*bits[:2]), *_masking(bits.mask)], values)
 
     def has_room(self, size: int) -> Line:
         return _program([*self._walk(), self._load(size - 1)])
@@ -122,20 +123,13 @@ class Place:
         return [_Op(_EQUAL, FRAGMENT_HEADER, 4), self._load(1), _Op(_LEFT, 3), _Op(_ADD_X)]
 
 
-@dataclass(frozen=True)
-class Bits:
-    """Some bits of the one or two bytes at an offset from the start of the IP header."""
+def in_ip_header(bits: Bits, values: Ranges) -> Formula:
+    return _is_among([_Op(_LOAD_FIXED[bits.size], bits.offset), *_masking(bits.mask)], values)
 
-    offset: int
-    size: int = 1
-    mask: int | None = None
 
-    def among(self, values: Ranges) -> Formula:
-        read = [_Op(_LOAD_FIXED[self.size], self.offset)]
-        if self.mask:
-            shift = (self.mask & -self.mask).bit_length() - 1
-            read += [_Op(_AND, self.mask), *[_Op(_RIGHT, shift)] * bool(shift)]
-        return _is_among(read, values)
+def _masking(mask: int | None) -> list[_Op]:
+    shift = (mask & -mask).bit_length() - 1 if mask else 0
+    return [_Op(_AND, mask), *[_Op(_RIGHT, shift)] * bool(shift)] if mask else []
 
 
 def _is_among(read: list[_Op], values: Ranges) -> Formula:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import assert_never
 
 from xdpp.compiler.backends.iptables import headers
-from xdpp.compiler.backends.iptables.bytecode import OFFSET_BITS, Bits, Place
+from xdpp.compiler.backends.iptables.bytecode import OFFSET_BITS, Place, in_ip_header
 from xdpp.compiler.backends.iptables.formulas import (
     ALWAYS,
     NEVER,
@@ -32,7 +33,7 @@ from xdpp.model.conditions import (
     Shared,
     flag_patterns,
 )
-from xdpp.model.fields import Field
+from xdpp.model.fields import Bits, Field
 from xdpp.model.names import ICMP, ICMP6, TCP, UDP
 from xdpp.model.packet import Fragment
 from xdpp.model.prefix import AddressRange, Family
@@ -44,12 +45,6 @@ _NAMED_BY_P = fields.PROTO.domain - headers.EXTENSIONS - headers.AH
 _NOT_TCP = fields.PROTO.domain - Ranges.of(TCP)
 _PIECES = (Fragment.FIRST, Fragment.LATER)
 _MULTIPORT_SLOTS, _MOST_ADDRESS_LINES = 15, 3
-_IN_IP_HEADER = {  # in IPv4, and in IPv6
-    fields.TTL: (Bits(8), Bits(7)),
-    fields.DSCP: (Bits(1, 1, 0xFC), Bits(0, 2, 0x0FC0)),
-    fields.LENGTH: (Bits(2, 2), Bits(4, 2)),
-}
-_IN_ICMP_HEADER = {fields.ICMP_TYPE: 0, fields.ICMP_CODE: 1}
 _MORE_FRAGMENTS = Bits(6, 1, 0x20)
 
 
@@ -77,12 +72,13 @@ class Matcher:
             case In(field, values, set_name):
                 return self._in(field, values, set_name)
             case InDynamic(address, set_name):
-                union = self.sets.dynamic[set_name][self.family.keyword]["union"]
+                union = self.sets.dynamic[set_name].of(self.family).union
                 return line("set", f"--match-set {union} {address}")
             case Payload():
                 return self._for_each((TCP, UDP), partial(_has_payload, self.family, condition))
             case Established():
                 return self._for_each((TCP, UDP), Sockets(self.family, self.sets).is_established)
+        assert_never(condition)
 
     def _narrowed(self, terms: tuple[Condition, ...]) -> "Matcher":
         possible = self.protocols
@@ -116,8 +112,9 @@ class Matcher:
     def _in_header(self, field: Field, values: Ranges, proto: int) -> Formula:
         if values == field.domain and not field.optional:
             return _is_protocol(proto)
-        if field is fields.ICMP6_CODE:
-            return headers.at_transport(self.family, proto, lambda at: at.has_byte(1, values))
+        if field.at and self.family is Family.IPV6:
+            bits = field.at[-1]
+            return headers.at_transport(self.family, proto, lambda at: at.has_bits(bits, values))
         if field is fields.ICMP6_TYPE:
             return both(_is_protocol(proto), _one_by_one(values, field.domain, _is_icmp6_type))
         if field is fields.TCP_FLAGS:
@@ -125,10 +122,10 @@ class Matcher:
         elif field is fields.TCP_MSS:
             spans = (f"--mss {_span(*each)}" for each in values.spans())
             test = either(line("tcpmss", each, can_negate=False) for each in spans)
-        elif field in _IN_ICMP_HEADER:
-            test = Place(self.family).has_byte(_IN_ICMP_HEADER[field], values)
-        else:
+        elif field in (fields.SPORT, fields.DPORT):
             test = either(_ports(field.name, values, proto))
+        else:
+            test = Place(self.family).has_bits(field.at[0], values)
         # A match of the transport header loads only on a line that names the protocol.
         return _on_each_line(_is_protocol(proto), test)
 
@@ -160,7 +157,7 @@ class Matcher:
         if self.family is Family.IPV4:
             if self.is_bare:
                 return ALWAYS if Fragment.LATER in values else NEVER
-            is_piece, is_later = _MORE_FRAGMENTS.among(Ranges.of(1)), NEVER
+            is_piece, is_later = in_ip_header(_MORE_FRAGMENTS, Ranges.of(1)), NEVER
         else:
             is_piece = headers.is_ipv6_fragment()
             is_later = headers.is_ipv6_fragment(OFFSET_BITS) if self.is_bare else NEVER
@@ -185,7 +182,7 @@ class Matcher:
         return either([self._in_ip_header(fields.LENGTH, written - Ranges.of(0)), zero])
 
     def _in_ip_header(self, field: Field, values: Ranges) -> Formula:
-        return _IN_IP_HEADER[field][self.family is Family.IPV6].among(values)
+        return in_ip_header(field.at[0 if self.family is Family.IPV4 else -1], values)
 
 
 def _needs_header(term: Condition) -> bool:

@@ -1,14 +1,30 @@
 """Where iptables cannot do what a rule says, and where it does something slightly different."""
 
 from collections.abc import Iterator
+from typing import assert_never
 
+from xdpp.artifact.meter_layout import byte_rate
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT
 from xdpp.compiler.backends.iptables import meters
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.model import fields
-from xdpp.model.conditions import Established, In, InDynamic, walk
+from xdpp.model.conditions import (
+    And,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Payload,
+    Shared,
+    walk,
+)
 from xdpp.model.policy import (
+    Action,
     Balance,
+    Count,
+    Decide,
     RateMeter,
     Redirect,
     Remember,
@@ -38,7 +54,7 @@ def obstacles(rule: Rule, family: Family) -> Iterator[str]:
     if not isinstance(meter, RateMeter):
         return
     if meter.counts_bytes:
-        if meters.byte_rate(meter) not in _BYTE_RATES:
+        if byte_rate(meter) not in _BYTE_RATES:
             yield "hashlimit meters from 16 bytes to 4 GB a second"
     elif meter.amount * _MICROSECOND > meter.period or meter.amount >= 2**31:
         yield "hashlimit meters at most 1,000,000 packets a second, and 2,147,483,647 a period"
@@ -67,6 +83,10 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
                 yield "`established` turns on reassembly, so `length` is the whole datagram's"
             case InDynamic(_, set_name) if sets.is_written(set_name):
                 yield f"it reads `{set_name}`, which is filled approximately"
+            case In() | InDynamic() | IsFamily() | Payload() | Not() | And() | Or() | Shared():
+                pass
+            case _:
+                assert_never(test)
     if isinstance(rule.meter, RateMeter):
         yield from _of_rate(rule.meter, family)
     elif rule.meter:
@@ -74,18 +94,25 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
             "the window is in whole seconds, a port is counted again only a whole window later, "
             "and sources that find no room, or whose prefix is all zeros, are not counted"
         )
-    if isinstance(rule.action, SynCookie):
-        yield "it only passes; cookies are the kernel's own, under net.ipv4.tcp_syncookies"
-    if isinstance(rule.action, Steer):
-        yield "it only passes, on the CPU that received the packet"
-    if isinstance(rule.action, Remember):
-        yield (
-            "entries last whole seconds, a prefix of all zeros is not added, "
-            "a full set forgets any entry or refuses the new one, "
-            "and each family, length and duration can fill the set by itself"
-        )
-        if rule.action.duration > LONGEST_TIMEOUT * SECOND:
-            yield "entries last 24 days at most"
+    yield from _of_action(rule.action)
+
+
+def _of_action(action: Action) -> list[str]:
+    match action:
+        case Decide() | Count() | Redirect() | Balance():  # exact; or unable
+            return []
+        case SynCookie():
+            return ["it only passes; cookies are the kernel's own, under net.ipv4.tcp_syncookies"]
+        case Steer():
+            return ["it only passes, on the CPU that received the packet"]
+        case Remember(duration=duration):
+            return [
+                "entries last whole seconds, a prefix of all zeros is not added, "
+                "a full set forgets any entry or refuses the new one, "
+                "and each family, length and duration can fill the set by itself",
+                *["entries last 24 days at most"] * (duration > LONGEST_TIMEOUT * SECOND),
+            ]
+    assert_never(action)
 
 
 def _of_rate(meter: RateMeter, family: Family) -> Iterator[str]:

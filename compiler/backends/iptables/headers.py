@@ -8,7 +8,7 @@ the *bare* packets, through a copy of the rules that never looks for a transport
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
-from xdpp.compiler.backends.iptables.bytecode import FRAGMENT_BITS, OFFSET_BITS, Bits, Place
+from xdpp.compiler.backends.iptables.bytecode import FRAGMENT_BITS, OFFSET_BITS, Place, in_ip_header
 from xdpp.compiler.backends.iptables.chains import comment, words
 from xdpp.compiler.backends.iptables.formulas import (
     ALWAYS,
@@ -20,7 +20,7 @@ from xdpp.compiler.backends.iptables.formulas import (
     either,
     line,
 )
-from xdpp.model.fields import PROTO
+from xdpp.model.fields import PROTO, Bits
 from xdpp.model.names import TCP, UDP
 from xdpp.model.packet import icmp_protocol
 from xdpp.model.policy import MALFORMED
@@ -41,12 +41,13 @@ def prologue(family: Family, rules: str, bare_rules: str) -> tuple[str, ...]:
     lines = []
     if family is Family.IPV4:
         lines += ["# A TCP fragment that overwrites the flags, and then other later fragments."]
-        overwrites = Bits(6, 2, 0x1FFF).among(Ranges.of(1))
+        overwrites = in_ip_header(Bits(6, 2, 0x1FFF), Ranges.of(1))
         lines += [f"-p tcp -f {overwrites} {_DROP}", f"-f -g {bare_rules}"]
     else:
         lines += ["# Hop-by-hop options in a packet of no length, unless BIG TCP merged it."]
         zero, not_jumbo = Ranges.of(0), Ranges.span(0, 255) - Ranges.of(_JUMBO_OPTION)
-        is_empty = both(Bits(4, 2).among(zero), Bits(6).among(zero), Bits(42).among(not_jumbo))
+        tests = (Bits(4, 2), zero), (Bits(6), zero), (Bits(42), not_jumbo)
+        is_empty = both(*(in_ip_header(*each) for each in tests))
         lines += [f"{is_empty} {_DROP}"]
     for place in _PLACES if family is Family.IPV6 else [Place(family)]:
         lines.append(f"# Is what follows the IP header and {place.depth} more whole?")

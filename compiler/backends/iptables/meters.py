@@ -1,5 +1,6 @@
 """Meters, as hashlimit and as ipsets. Where they round, it is towards not over."""
 
+from xdpp.artifact.meter_layout import byte_rate
 from xdpp.compiler.backends.iptables.chains import Chains
 from xdpp.compiler.backends.iptables.formulas import Formula, both, line
 from xdpp.compiler.backends.iptables.sets import Sets, host_ports, hosts, seconds, sized
@@ -31,10 +32,6 @@ def charge(rule: Rule, family: Family, sets: Sets, chains: Chains) -> tuple[list
 
 def packet_burst(meter: RateMeter) -> int:
     return max(meter.burst, -(-meter.amount * SECOND // (meter.period * _SLOWEST_TICKS)))
-
-
-def byte_rate(meter: RateMeter) -> int:
-    return -(-meter.amount * SECOND // meter.period)
 
 
 def refill_time(meter: RateMeter) -> int:

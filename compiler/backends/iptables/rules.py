@@ -29,15 +29,14 @@ from xdpp.compiler.backends.iptables.formulas import (
 )
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.model import fields
-from xdpp.model.conditions import And, Condition, In, conjuncts, map_children
+from xdpp.model.conditions import WITH_PORTS, And, Condition, In, conjuncts, map_children
 from xdpp.model.identity import rule_id
-from xdpp.model.policy import Remember, Rule, ScanMeter, Verdict
+from xdpp.model.policy import Remember, Rule, Verdict
 from xdpp.model.prefix import Family
 from xdpp.model.printer import format_rule
 from xdpp.model.program import Rules
 
 _TARGETS = {Verdict.DROP: "-j DROP", Verdict.PASS: "-j RETURN", None: ""}
-_HAS_PORTS = In(fields.DPORT, fields.DPORT.domain)
 _DEEPEST = 10  # of the 15 jumps in a row, the rest lead to the rule's own chain
 _SAMPLES, _ADDITIONS, _SAMPLE_BYTES = 100, 1000, 434  # as in XDP mode
 _LONGEST_REMARK = 400
@@ -157,10 +156,7 @@ def _event(rule: Rule, rate: int, kind: str) -> str:
 
 def _with_keys(rule: Rule) -> Condition:
     """A packet that lacks a field of the meter skips the rule."""
-    meter = rule.meter
-    if meter and (isinstance(meter, ScanMeter) or not all(key.is_address for key in meter.keys)):
-        return And((*conjuncts(rule.condition), _HAS_PORTS))
-    return rule.condition
+    return And((*conjuncts(rule.condition), WITH_PORTS)) if rule.needs_ports else rule.condition
 
 
 def _mirrored(condition: Condition) -> Condition:

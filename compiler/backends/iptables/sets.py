@@ -3,8 +3,8 @@
 import socket
 from collections.abc import Iterator
 from io import BytesIO
-from typing import Any
 
+from xdpp.artifact.iptables import AddedPart, IpsetLayout, Ipsets
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT, Names, digest
 from xdpp.model.policy import Policy, Remember
 from xdpp.model.prefix import FAMILIES, Family
@@ -64,16 +64,11 @@ class Sets:
                 text.write("".join(_additions(name, family, bounds)).encode())
         return text.getvalue()
 
-    def _declare_dynamic(self, name: str) -> dict[str, Any]:
+    def _declare_dynamic(self, name: str) -> IpsetLayout:
         size = self._policy.dynamic_sets[name].size
-        families = {family.keyword: self._declare_parts(name, size, family) for family in FAMILIES}
-        return {"name": name, "size": size, **families}
+        return IpsetLayout(name, size, *(self._declare_parts(name, size, f) for f in FAMILIES))
 
-    def _declare_parts(self, name: str, size: int, family: Family) -> dict[str, Any]:
-        """hash:net refuses /0, so that entry is kept apart, as two halves.
-
-        `inherited` takes what an earlier policy added, and no rule of this one would.
-        """
+    def _declare_parts(self, name: str, size: int, family: Family) -> Ipsets:
         nets = f"hash:net family {_INET[family]} maxelem {_NO_LIMIT} timeout 0"
         roles = {role: self.with_state(name, nets, role) for role in ("listed", "whole")}
         added = {
@@ -87,7 +82,7 @@ class Sets:
             name, f"list:set size {len(parts)}", family, size, list(added.values())
         )
         self._commands[union] += [f"add {union} {part}" for part in parts]
-        return {"union": union, **roles, "added": added}
+        return Ipsets(union=union, **roles, added={n: AddedPart(**e) for n, e in added.items()})
 
 
 def hosts(family: Family, length: int) -> str:

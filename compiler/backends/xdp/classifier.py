@@ -11,12 +11,24 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from typing import assert_never
 
 import numpy as np
 
 from xdpp.compiler.backends.xdp.tables.table import Array, array_of
 from xdpp.compiler.backends.xdp.tables.vectors import MOST_GROUPS, MOST_WORDS, Vectors, vectors
-from xdpp.model.conditions import And, Condition, In, Not, Or, Shared
+from xdpp.model.conditions import (
+    And,
+    Condition,
+    Established,
+    In,
+    InDynamic,
+    IsFamily,
+    Not,
+    Or,
+    Payload,
+    Shared,
+)
 from xdpp.model.fields import Field
 from xdpp.model.policy import Count, Decide, Rule, Verdict
 from xdpp.model.program import Rules
@@ -127,7 +139,9 @@ def _terms(condition: Condition) -> list[Term] | None:
             if isinstance(condition, Or):
                 return [term for part in parts for term in part]
             return [_all_of(chosen) for chosen in product(*parts)]
-    return None
+        case Not() | IsFamily() | Payload() | InDynamic() | Established():
+            return None
+    assert_never(condition)
 
 
 def _all_of(terms: tuple[Term, ...]) -> Term:

@@ -1,6 +1,7 @@
 """Translates conditions to C, choosing compares or a table for each set by its shape."""
 
 from itertools import islice
+from typing import assert_never
 
 from xdpp.compiler.backends.xdp.code import FALSE, TRUE, Expression, both, either, join
 from xdpp.compiler.backends.xdp.set_groups import MOST_COMPARES
@@ -64,6 +65,7 @@ class Translator:
                 self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TRANSPORT"}
                 self._unit.established.add(self._family)
                 return Expression(f"established_{self._family.keyword}(ctx, p)", 2)
+        assert_never(condition)
 
     def address_arguments(self, address: str) -> str:
         """As the two halves of a `struct address`."""

@@ -1,14 +1,13 @@
-"""Joins the pieces into one C file, and says what the loader must know about it."""
+"""Joins the pieces into one C file."""
 
 import textwrap
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
 
 import jinja2
 
-from xdpp.artifact.meter_layout import SetLayout, lay_out_set
 from xdpp.compiler.backends.xdp.rules import Filter, rule_constant, translate_filter
+from xdpp.compiler.backends.xdp.state import SetLayout, lay_out_set
 from xdpp.compiler.backends.xdp.unit import Unit
 from xdpp.model.policy import RateMeter, ScanMeter
 from xdpp.model.prefix import FAMILIES
@@ -72,26 +71,6 @@ class XdpSource:
         counts = any(named.classifier.only_counts for named in unit.classifiers)
         has_chunks = any(each.chunks for each in self.filters)
         return not (counts or has_chunks or unit.regions or unit.targets.rules)
-
-    def to_json(self) -> dict[str, Any]:
-        targets = self.unit.targets
-        return {
-            **({"forwarding": targets.to_json()} if targets.rules else {}),
-            "meter_regions": [
-                {"rule": r.rule, "role": r.role, "first_word": r.first_word, "words": r.words}
-                for r in self.unit.regions.values()
-            ],
-            "dynamic_sets": [
-                {
-                    "name": each.declared.name,
-                    "size": each.declared.size,
-                    "map": each.name,
-                    "hint_bits": each.hint_bits,
-                    "lengths": {family.keyword: each.lengths[family] for family in FAMILIES},
-                }
-                for each in self.sets
-            ],
-        }
 
 
 def translate(program: Program) -> XdpSource:

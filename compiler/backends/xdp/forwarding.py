@@ -1,8 +1,9 @@
 """Translates `steer`, `redirect` and `balance`, and numbers the places that they send to."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from typing import assert_never
 
+from xdpp.artifact.xdp import CpuQueue, Egress, ForwardingLayout, Pool, Targets
 from xdpp.model.policy import Balance, Forwarding, Redirect, Spread, Steer
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.program import Program
@@ -14,18 +15,8 @@ DEFAULT_QUEUE = 2048
 _FLOW_FIELDS = {"SRC", "DST", "SPORT", "DPORT", "ICMP", "QUOTE"}
 
 
-@dataclass(frozen=True)
-class Pool:
-    """The backends that one set has of one family."""
-
-    name: str
-    family: Family
-    backends: tuple[str, ...]
-    tally: int  # of packets with no backend; each backend's follows
-
-
 @dataclass
-class Targets:
+class Sending:
     headers: set[str] = field(default_factory=set)
     fields: set[str] = field(default_factory=set)
     tallies: int = 0
@@ -33,7 +24,7 @@ class Targets:
     cpu_lists: dict[tuple[int, ...], str] = field(default_factory=dict)
     interfaces: dict[str, int] = field(default_factory=dict)  # the tally of each
     pools: dict[tuple[str, Family], Pool] = field(default_factory=dict)
-    rules: dict[str, dict[str, Any]] = field(default_factory=dict)  # how to name a rule's choice
+    rules: dict[str, dict[str, str]] = field(default_factory=dict)  # how to name a rule's choice
     _turns: dict[str, int] = field(default_factory=dict)
 
     def call(self, rule: str, action: Forwarding, family: Family) -> str:
@@ -45,18 +36,15 @@ class Targets:
                 return self._redirect(rule, interface)
             case Balance():
                 return self._balance(rule, action, family)
+        assert_never(action)
 
-    def to_json(self) -> dict[str, Any]:
-        queues = sorted(self.queues.items())
-        return {
-            "tracer": f"{TRACER}.o",
-            "cpus": [{"cpu": cpu, "queue": size or DEFAULT_QUEUE} for cpu, size in queues],
-            "interfaces": [{"name": name, "tally": n} for name, n in self.interfaces.items()],
-            "pools": [
-                {**asdict(each), "backends": [*each.backends]} for each in self.pools.values()
-            ],
-            "rules": self.rules,
-        }
+    def layout(self) -> ForwardingLayout | None:
+        cpus = [CpuQueue(cpu, size or DEFAULT_QUEUE) for cpu, size in sorted(self.queues.items())]
+        interfaces = [Egress(*each) for each in self.interfaces.items()]
+        found = ForwardingLayout(
+            cpus, interfaces, [*self.pools.values()], f"{TRACER}.o", self.rules
+        )
+        return found if self.rules else None
 
     def _steer(self, rule: str, action: Steer, family: Family) -> str:
         self.headers.add("steer")
@@ -87,7 +75,7 @@ class Targets:
         self.rules[rule] = {"balances": action.set_name}
         key = action.set_name, action.pool_family(family)
         if key not in self.pools:
-            backends = action.pool(family)
+            backends = list(action.pool(family))
             self.pools[key] = Pool(*key, backends, self._take_tallies(1 + len(backends)))
         return f"balance(ctx, {list(self.pools).index(key)}, {self._hash(Spread.FLOW, family)})"
 
@@ -104,12 +92,12 @@ class Targets:
         return self.tallies - count
 
 
-def targets_of(program: Program) -> dict[str, Any]:
-    """What a host must have, for a check that has no C to go by. Empty if that is nothing."""
-    targets = Targets()
+def targets_of(program: Program) -> Targets | None:
+    """For a check of the host that has no C to go by."""
+    sending = Sending()
     for family in FAMILIES:
         for rule in program.rules[family]:
             if isinstance(rule.action, Forwarding):
-                targets.call(rule.name, rule.action, family)
-    found = targets.to_json()
-    return {key: found[key] for key in ("cpus", "interfaces", "pools")} if targets.rules else {}
+                sending.call(rule.name, rule.action, family)
+    found = sending.layout()
+    return Targets(found.cpus, found.interfaces, found.pools) if found else None

@@ -5,8 +5,10 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import assert_never
 
-from xdpp.artifact import meter_layout as state
+from xdpp.artifact.meter_layout import bucket_bits, clock_for, gcra_of
+from xdpp.compiler.backends.xdp import state
 from xdpp.compiler.backends.xdp.classifier import classifiers
 from xdpp.compiler.backends.xdp.code import TRUE, Expression, both
 from xdpp.compiler.backends.xdp.conditions import Translator
@@ -14,7 +16,19 @@ from xdpp.compiler.backends.xdp.set_groups import set_groups
 from xdpp.compiler.backends.xdp.unit import MeterFunction, NamedClassifier, Unit
 from xdpp.model.conditions import walk
 from xdpp.model.identity import rule_id
-from xdpp.model.policy import Count, Forwarding, Meter, RateMeter, Remember, Rule, SynCookie
+from xdpp.model.policy import (
+    Balance,
+    Count,
+    Decide,
+    Forwarding,
+    Meter,
+    RateMeter,
+    Redirect,
+    Remember,
+    Rule,
+    Steer,
+    SynCookie,
+)
 from xdpp.model.prefix import Family
 from xdpp.model.printer import format_meter, format_rule
 from xdpp.model.program import Program
@@ -135,10 +149,10 @@ def _meter_tests(rule: Rule, meter: Meter, family: Family, unit: Unit) -> list[E
         text=format_meter(meter),
         meter=meter,
         region=region,
-        clock=state.clock_for(meter),
-        rate=state.gcra_of(meter) if isinstance(meter, RateMeter) else None,
+        clock=clock_for(meter),
+        rate=gcra_of(meter) if isinstance(meter, RateMeter) else None,
         key=key,
-        bucket_bits=state.bucket_bits(meter),
+        bucket_bits=bucket_bits(meter),
     )
     unit.meters[function.name] = function
     is_over = Expression(f"{function.name}(p)", 12)
@@ -163,19 +177,22 @@ def _statements(rule: Rule, family: Family, unit: Unit, translator: Translator) 
     elif rule.log:
         statements.append(report("false"))
 
-    if isinstance(action, Count):
-        return (*statements, f"count({constant}, p->length);")
-    if isinstance(action, SynCookie):
-        unit.headers.add("cookies")
-        unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "OFFSETS"}
-        mode = unit.region(rule, "cookie", state.LINE_WORDS)
-        answer = f"syncookie(ctx, p, {family}, WORD({mode}), {action.sample}, {action.hold})"
-        return (*statements, f"return DECISION({constant}, {answer});")
-    if isinstance(action, Forwarding):
-        sending = unit.targets.call(rule.name, action, family)
-        unit.fields |= unit.targets.fields
-        return (*statements, f"return DECISION({constant}, {sending});")
-    return (*statements, f"return {action.verdict.name}({constant});")
+    match action:
+        case Decide(verdict) | Remember(verdict):
+            return (*statements, f"return {verdict.name}({constant});")
+        case Count():
+            return (*statements, f"count({constant}, p->length);")
+        case SynCookie(sample, hold):
+            unit.headers.add("cookies")
+            unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "OFFSETS"}
+            mode = unit.region(rule, "cookie", state.LINE_WORDS)
+            answer = f"syncookie(ctx, p, {family}, WORD({mode}), {sample}, {hold})"
+        case Steer() | Redirect() | Balance():
+            answer = unit.targets.call(rule.name, action, family)
+            unit.fields |= unit.targets.fields
+        case _:
+            assert_never(action)
+    return (*statements, f"return DECISION({constant}, {answer});")
 
 
 def _split(codes: list[RuleCode]) -> list[list[RuleCode]]:

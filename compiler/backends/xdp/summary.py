@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from xdpp.common.diagnostics import first_names
+from xdpp.common.wording import first_names
 from xdpp.compiler.backends.xdp.emit import XdpSource
 from xdpp.model.conditions import In, walk
 from xdpp.model.units import format_bytes

@@ -1,11 +1,12 @@
-"""Collects what the translated rules need declared above them."""
+"""The translation unit: collects what must be declared above the translated rules."""
 
 from dataclasses import dataclass, field
 
-from xdpp.artifact.meter_layout import Rate, Region
+from xdpp.artifact.meter_layout import Gcra
+from xdpp.artifact.xdp import MeterRegion
 from xdpp.compiler.backends.xdp.classifier import Classifier
 from xdpp.compiler.backends.xdp.code import Expression, Identifiers
-from xdpp.compiler.backends.xdp.forwarding import Targets
+from xdpp.compiler.backends.xdp.forwarding import Sending
 from xdpp.compiler.backends.xdp.set_groups import SetGroup
 from xdpp.compiler.backends.xdp.tables.choose import build_table
 from xdpp.compiler.backends.xdp.tables.classes import ClassTable
@@ -16,9 +17,6 @@ from xdpp.model.fields import TCP_MSS, Field
 from xdpp.model.policy import Meter, Rule
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
-
-_FIELD_FLAGS = {"icmp_type": "ICMP", "icmp_code": "ICMP", "tcp_mss": "OFFSETS"}
-_ALWAYS_READ = ("proto", "length", "fragment")
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class MeterFunction:
     meter: Meter
     region: str
     clock: str
-    rate: Rate | None
+    rate: Gcra | None
     key: list[str]
     bucket_bits: int
 
@@ -84,11 +82,11 @@ class Unit:
     predicates: list[Predicate] = field(default_factory=list)
     shared: dict[tuple[Family, Condition], Expression] = field(default_factory=dict)
     meters: dict[str, MeterFunction] = field(default_factory=dict)
-    regions: dict[tuple[str, str], Region] = field(default_factory=dict)
+    regions: dict[str, MeterRegion] = field(default_factory=dict)  # by the name of its member
     region_words: int = 0
     set_lookups: set[tuple[str, Family]] = field(default_factory=set)
     established: set[Family] = field(default_factory=set)
-    targets: Targets = field(default_factory=Targets)
+    targets: Sending = field(default_factory=Sending)
     rule_names: Identifiers = field(default_factory=Identifiers)
     set_names: Identifiers = field(default_factory=Identifiers)
     other_names: Identifiers = field(default_factory=Identifiers)
@@ -115,8 +113,7 @@ class Unit:
 
     def read(self, tested: Field) -> str:
         """The C for a field's value."""
-        if tested.attribute not in _ALWAYS_READ:
-            self.fields.add(_FIELD_FLAGS.get(tested.attribute, tested.attribute.upper()))
+        self.fields.update(filter(None, [tested.flag]))
         if tested is TCP_MSS:
             self.headers.add("tcp_options")
             return "tcp_mss(ctx, p)"
@@ -153,9 +150,8 @@ class Unit:
 
     def region(self, rule: Rule, role: str, words: int) -> str:
         """The name of the region's member in `struct meter_layout`."""
-        if (rule.name, role) not in self.regions:
-            name = f"{role}_of_{self.rule_names.of(rule.name)}"
-            self.regions[rule.name, role] = Region(rule.name, role, name, self.region_words, words)
+        if (name := f"{role}_of_{self.rule_names.of(rule.name)}") not in self.regions:
+            self.regions[name] = MeterRegion(rule.name, role, self.region_words, words)
             self.region_words += words
             self.headers.add("meters")
-        return self.regions[rule.name, role].name
+        return name

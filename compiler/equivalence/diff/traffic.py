@@ -84,17 +84,15 @@ class Traffic:
 
 
 def _conjuncts(condition: Condition) -> Iterator[Condition]:
-    match condition:
-        case And(terms) if condition not in WORDS.values():
-            for term in terms:
-                yield from _conjuncts(term)
-        case Not(Not(term)):
-            yield from _conjuncts(term)
-        case Not(Or(terms)) if not terms or len({_subject(t) for t in _tests(condition)}) > 1:
-            for term in terms:
-                yield from _conjuncts(Not(term))
-        case _:
-            yield condition
+    inner = condition.term if isinstance(condition, Not) else None
+    if isinstance(condition, And) and condition not in WORDS.values():
+        yield from (each for term in condition.terms for each in _conjuncts(term))
+    elif isinstance(inner, Not):
+        yield from _conjuncts(inner.term)
+    elif isinstance(inner, Or) and (not inner.terms or len(set(map(_subject, _tests(inner)))) > 1):
+        yield from (each for term in inner.terms for each in _conjuncts(Not(term)))
+    else:
+        yield condition
 
 
 def _tests(condition: Condition) -> Iterator[Condition]:
@@ -128,11 +126,10 @@ def _merged(terms: list[Condition]) -> list[Condition]:
 
 
 def _values(term: Condition, field: Field) -> Ranges:
-    match term:
-        case In():
-            return term.values if term.field is field else EMPTY
-        case Not(inner):
-            return _complement(_values(inner, field), field)
+    if isinstance(term, In):
+        return term.values if term.field is field else EMPTY
+    if isinstance(term, Not):
+        return _complement(_values(term.term, field), field)
     parts = [_values(child, field) for child in children(term)]
     if isinstance(term, And):
         return reduce(_common, parts, field.domain)

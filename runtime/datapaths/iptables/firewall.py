@@ -3,22 +3,20 @@
 import re
 import secrets
 import time
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Family
-from xdpp.runtime.datapaths.inheritance import Counts, Inheritance, merged, total
 from xdpp.runtime.datapaths.iptables.flows import note_connected_sockets
 from xdpp.runtime.datapaths.iptables.gate import Gate
 from xdpp.runtime.datapaths.iptables.records import Generation, Records
-from xdpp.runtime.datapaths.iptables.set_parts import SetParts
 from xdpp.runtime.datapaths.iptables.table import TAG, Hook, Table
 from xdpp.runtime.datapaths.protocols import Trial
-from xdpp.runtime.datapaths.sets import FOREVER
-from xdpp.runtime.linux import xtables as tools
+from xdpp.runtime.linux import xtables
 from xdpp.runtime.linux.xtables import Iptables
+from xdpp.runtime.state.expiries import FOREVER
 
 _Place = tuple[Iptables, Family]
 
@@ -37,7 +35,7 @@ class Firewall:
         self._variants = list(dict.fromkeys([self.chosen, *recorded]))
         if self.chosen not in recorded:
             try:
-                for family in tools.families():
+                for family in xtables.families():
                     self.table(self.chosen, family)
             except XdppError:  # a host without iptables has nothing in it
                 self._variants.remove(self.chosen)
@@ -77,52 +75,22 @@ class Firewall:
         tags = {hook.interface: hook.tag for hook in hooks if hook.interface in interfaces}
         return {interface: self.records.read(tag) for interface, tag in tags.items()}
 
-    def interfaces_of(self, generation: Generation) -> set[str]:
-        return {hook.interface for hook in self.hooks() if hook.tag == generation.tag}
+    def tables_of(self, generation: Generation) -> list[Table]:
+        return [self.table(Iptables(generation.variant), family) for family in xtables.families()]
 
     def is_whole(self, generation: Generation) -> bool:
         """False once someone has flushed part of it, as a reload of the host's firewall does."""
-        tables = [self.table(Iptables(generation.variant), family) for family in tools.families()]
+        tables = self.tables_of(generation)
         hooks = [[h for h in self._taken(t.hooks) if h.tag == generation.tag] for t in tables]
         lines = sum(table.text.count(f"] -A xdpp.{generation.tag}.") for table in tables)
         return len(set(map(frozenset, hooks))) == 1 and lines == generation.lines
 
-    def orphaned_sets(self, interfaces: Collection[str]) -> Inheritance:
-        """What outlives a flush of the raw table."""
-        found = []
-        for generation in self.records.all():
-            if set(generation.interfaces) & set(interfaces) and not self.interfaces_of(generation):
-                with suppress(XdppError):  # a reboot takes the sets too
-                    found.append(Inheritance(sets=self.inheritance(generation).sets))
-        return merged(found)
-
     def look_in_every_variant(self) -> None:
         """Rules can outlive their record."""
-        for iptables in map(Iptables, tools.VARIANTS):
+        for iptables in map(Iptables, xtables.VARIANTS):
             with suppress(XdppError):
                 if self.table(iptables, Family.IPV4).hooks:
                     self._variants = list(dict.fromkeys([*self._variants, iptables]))
-
-    def counts(self, generation: Generation) -> list[Counts]:
-        """In the order of the manifest's rules, and since each last changed."""
-        iptables = Iptables(generation.variant)
-        own = [self.table(iptables, family).counts(generation.tag) for family in tools.families()]
-        return [
-            total(
-                [
-                    generation.carried.get(rule["fingerprint"], Counts()),
-                    *(each.get(names.label(rule["name"]), Counts()) for each in own),
-                ]
-            )
-            for rule in generation.manifest["rules"]
-        ]
-
-    def inheritance(self, generation: Generation) -> Inheritance:
-        fingerprints = (rule["fingerprint"] for rule in generation.manifest["rules"])
-        return Inheritance(
-            dict(zip(fingerprints, self.counts(generation), strict=True)),
-            {name: parts.read() for name, parts in sets_of(generation).items()},
-        )
 
     def restore(self, iptables: Iptables, family: Family, commands: list[str]) -> None:
         if commands:
@@ -154,7 +122,7 @@ class Firewall:
             return
         for place, old in olds.items():
             undo.callback(self._set_hooks, interfaces, place, old)
-        if trial or tools.has_ipset():
+        if trial or xtables.has_ipset():
             gate, self._needs_tidying = Gate(self.new_tag()), True
             gate.create()
             # The side that is about to end comes first, or a packet could slip between the two.
@@ -183,7 +151,7 @@ class Firewall:
         for place in self._places():
             self._set_hooks(interfaces, place, self._taken(self._hooks_of(interfaces, place)))
         for generation in () if keep else filter(None, self.filters(interfaces).values()):
-            note_connected_sockets(generation.manifest["iptables"], generation.state)
+            note_connected_sockets(generation.manifest.iptables, generation.state)
 
     def tidy(self) -> None:
         """Removes the chains, sets and records that no hook leads to."""
@@ -194,7 +162,7 @@ class Firewall:
         kept = {hook.tag for hook in hooks}
         for place in self._places():
             self.restore(*place, self.table(*place).removal(kept))
-        if tools.has_ipset():
+        if xtables.has_ipset():
             _destroy_sets(self._unused_sets(hooks))
         self.records.tidy(kept)
 
@@ -206,7 +174,7 @@ class Firewall:
                 used.update(generation.sets)
             else:
                 unknown |= {tag, state}
-        ours = _OUR_SET.finditer(tools.ipset("list", "-name"))
+        ours = _OUR_SET.finditer(xtables.ipset("list", "-name"))
         return [each[0] for each in ours if each[0] not in used and each[1] not in unknown]
 
     def _all_hooks(self) -> list[Hook]:
@@ -226,7 +194,7 @@ class Firewall:
         return self._gates[gate]
 
     def _places(self) -> list[_Place]:
-        return [(iptables, family) for iptables in self._variants for family in tools.families()]
+        return [(iptables, family) for iptables in self._variants for family in xtables.families()]
 
     def _hooks_of(self, interfaces: Collection[str], place: _Place) -> list[Hook]:
         return [hook for hook in self.table(*place).hooks if hook.interface in interfaces]
@@ -238,35 +206,6 @@ class Firewall:
             self.restore(*place, self.table(*place).swap(self._hooks_of(interfaces, place), hooks))
 
 
-@contextmanager
-def reading(as_before: str | None = None) -> Iterator[Firewall]:
-    records = Records()
-    with records.locked():
-        yield Firewall(records, as_before)
-
-
-@contextmanager
-def changing(as_before: str | None = None) -> Iterator[Firewall]:
-    records = Records()
-    with records.locked():
-        firewall = Firewall(records, as_before)
-        try:
-            yield firewall
-        except BaseException:
-            with suppress(XdppError):  # the first failure says more
-                firewall.tidy()
-            raise
-        firewall.tidy()
-
-
-def sets_of(generation: Generation) -> dict[str, SetParts]:
-    layout = generation.manifest["iptables"]
-    return {
-        each["name"]: SetParts(each, layout["tag"], generation.state)
-        for each in layout["dynamic_sets"]
-    }
-
-
 def _behind(gate: Gate, hooks: list[Hook], is_open: bool) -> list[Hook]:
     return [hook.behind(gate, is_open=is_open) for hook in hooks]
 
@@ -276,7 +215,7 @@ def _destroy_sets(unused: list[str]) -> None:
     while unused:
         for name in list(unused):  # a union holds on to its parts until it has gone itself
             try:
-                tools.ipset("destroy", name)
+                xtables.ipset("destroy", name)
                 unused.remove(name)
             except XdppError as failure:
                 if time.monotonic() > deadline:

@@ -7,8 +7,8 @@ import time
 from typing import NamedTuple
 
 from xdpp.model.units import SECOND
-from xdpp.runtime.datapaths.sets import FOREVER
 from xdpp.runtime.linux.xtables import change_sets, ipset
+from xdpp.runtime.state.expiries import FOREVER
 
 _HALVES = {"inet": ("0.0.0.0/1", "128.0.0.0/1"), "inet6": ("::/1", "8000::/1")}  # /0 is refused
 

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
-from xdpp.artifact.build import Manifest
+from xdpp.artifact.manifest import Manifest
 from xdpp.runtime.datapaths.merging import raw_table_fault
 from xdpp.runtime.linux.interfaces import Interface
+from xdpp.runtime.linux.sysctl import setting
 from xdpp.runtime.linux.xtables import Iptables, families
 
 _REASSEMBLERS = re.compile(
@@ -25,21 +24,14 @@ def host_differences(manifest: Manifest, interface: Interface, iptables: Iptable
         )
     if merging := raw_table_fault(interface):
         yield f"{merging.message}; {merging.hint}"
-    wants_cookies = any("cookies_always" in rule for rule in manifest["rules"])
-    if wants_cookies and setting("ipv4/tcp_syncookies") == 0:
+    if manifest.has_cookies and setting("ipv4/tcp_syncookies") == 0:
         yield COOKIES_ARE_OFF
 
 
 def _reassembler(manifest: Manifest, iptables: Iptables) -> str | None:
-    if manifest["iptables"]["reassembles"]:
+    if manifest.iptables.reassembles:
         return "this policy's `established`"
     for family in families():
         if found := _REASSEMBLERS.search(iptables.save(family, all_tables=True)):
             return f"conntrack or socket lookup (`{found[0]}` in this host's IPv{family} rules)"
     return "conntrack" if setting("netfilter/nf_conntrack_count") else None
-
-
-def setting(name: str) -> int | None:
-    with suppress(OSError):
-        return int(Path("/proc/sys/net", name).read_text())
-    return None

@@ -8,39 +8,29 @@ import time
 from contextlib import ExitStack
 
 from xdpp.artifact import netfilter_names as names
-from xdpp.artifact.build import Build
 from xdpp.runtime.datapaths.inheritance import Inheritance
 from xdpp.runtime.datapaths.iptables.devices import devices_of
-from xdpp.runtime.datapaths.iptables.firewall import Firewall, sets_of
+from xdpp.runtime.datapaths.iptables.firewall import Firewall
 from xdpp.runtime.datapaths.iptables.flows import note_connected_sockets
 from xdpp.runtime.datapaths.iptables.records import Generation
 from xdpp.runtime.datapaths.iptables.script import Script
+from xdpp.runtime.datapaths.iptables.set_parts import SetParts
 from xdpp.runtime.datapaths.iptables.table import Hook
-from xdpp.runtime.datapaths.protocols import Trial
-from xdpp.runtime.linux.interfaces import Interface
+from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.linux.xtables import change_sets, ipset
 
 
 class Installation:
     """One build for some interfaces: its filter and `notrack` rules, or only the latter."""
 
-    def __init__(
-        self,
-        firewall: Firewall,
-        build: Build,
-        interfaces: list[Interface],
-        *,
-        filters: bool,
-        trial: Trial | None = None,
-    ) -> None:
-        self._firewall, self._build, self._trial = firewall, build, trial
-        self._names = [interface.name for interface in interfaces]
-        layout = build.manifest.get("iptables", {})
+    def __init__(self, firewall: Firewall, request: Request, *, filters: bool) -> None:
+        self._firewall, self._build, self._trial = firewall, request.build, request.trial
+        self._names, layout = request.names, request.build.manifest.iptables
         self._entries = [names.FILTER] * filters
-        self._entries += [names.NOTRACK_IN, names.NOTRACK_OUT] * layout.get("notrack", False)
-        self._entries += [names.OUTGOING] * (filters and bool(layout.get("flows")))
+        self._entries += [names.NOTRACK_IN, names.NOTRACK_OUT] * layout.notrack
+        self._entries += [names.OUTGOING] * (filters and bool(layout.flows))
         self._owners: dict[str, str] = {}  # of each device
-        for interface in interfaces if self._entries else ():
+        for interface in request.interfaces if self._entries else ():
             self._owners |= dict.fromkeys(devices_of(interface, filters=filters), interface.name)
         self._owners |= {name: name for name in self._names if name in self._owners}
 
@@ -82,11 +72,11 @@ class Installation:
 
     def inherit(self, generation: Generation, inherited: Inheritance) -> None:
         """Can be done again, with a later reading of the same policies."""
-        for name, parts in sets_of(generation).items():
+        for name in generation.manifest.set_names:
             if any(entries := inherited.entries_of(name)):
-                parts.absorb(entries)
-        note_connected_sockets(generation.manifest["iptables"], generation.state)
-        unchanged = {rule["fingerprint"] for rule in generation.manifest["rules"]}
+                SetParts(generation.manifest.iptables, name, generation.state).absorb(entries)
+        note_connected_sockets(generation.manifest.iptables, generation.state)
+        unchanged = {rule.fingerprint for rule in generation.manifest.rules}
         counted = inherited.counts.items()
         generation.carried = {key: list(each) for key, each in counted if key in unchanged}
         self._firewall.records.write(generation)

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from xdpp.artifact import netfilter_names as names
-from xdpp.compiler.backends.iptables.meters import byte_rate
+from xdpp.artifact.meter_layout import byte_rate
 from xdpp.model.policy import Meter, RateMeter, Rule, ScanMeter
 from xdpp.model.prefix import Family, parse_address
 from xdpp.runtime.datapaths.iptables.firewall import Firewall
 from xdpp.runtime.datapaths.iptables.records import Generation
 from xdpp.runtime.datapaths.meters import MOST_LISTED, KeyUse, MeterTable, key_text, limit_share
-from xdpp.runtime.linux.xtables import Iptables, families, ipset
+from xdpp.runtime.linux.xtables import families, ipset
 
 _MOST_READ = 2**18  # keys of one table; the kernel locks it against new ones while it prints
 _COARSE_CLOCK = 6
@@ -26,9 +26,8 @@ _Use = tuple[float, str]  # the share used, and the key as `SRC:PORT->DST:PORT`
 def read_tables(
     firewall: Firewall, generation: Generation, rules: Mapping[str, Rule]
 ) -> Iterator[MeterTable]:
-    for family in families():
-        text = firewall.table(Iptables(generation.variant), family).text
-        stores = _stores(text, generation.tag)
+    for family, table in zip(families(), firewall.tables_of(generation), strict=True):
+        stores = _stores(table.text, generation.tag)
         for rule in rules.values():
             if (meter := rule.meter) and (store := stores.get(names.label(rule.name))):
                 if isinstance(meter, RateMeter):

@@ -6,20 +6,21 @@ The kernel alone says what is live: a hook names its generation's tag, and whate
 to is rubbish.
 """
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from xdpp.artifact.build import Manifest
-from xdpp.artifact.formats import GENERATION, read_manifest
+from xdpp.artifact.formats import Format
+from xdpp.artifact.manifest import Manifest
 from xdpp.runtime.linux.system import locked_folder
-from xdpp.runtime.state.folder import state_root, writing
+from xdpp.runtime.state.folder import Damaged, read_record, state_root, write_record
 
 
 @dataclass
 class Generation:
+    FORMAT = Format()
+
     tag: str  # in the names of its chains and static sets
     state: str  # in those of its dynamic sets and meters
     variant: str
@@ -57,10 +58,8 @@ class Records:
     def read(self, tag: str) -> Generation | None:
         """None if it is missing or damaged."""
         for path in self._folder.glob(f"{tag}-*.json"):
-            with suppress(ValueError, KeyError, TypeError, AttributeError):
-                record = GENERATION.read(json.loads(path.read_bytes()), "the running policy")
-                record["manifest"] = read_manifest(record["manifest"], "the running policy")
-                return Generation(**record)
+            with suppress(Damaged):
+                return read_record(path, Generation)
         return None
 
     def all(self) -> list[Generation]:
@@ -68,12 +67,7 @@ class Records:
         return list(filter(None, map(self.read, tags)))
 
     def write(self, generation: Generation) -> None:
-        draft = self._folder / "draft"
-        with writing():
-            for folder in (self._folder.parent, self._folder):
-                folder.mkdir(mode=0o700, exist_ok=True)
-            draft.write_text(json.dumps(GENERATION.stamp(vars(generation))))
-            draft.replace(self._folder / f"{generation.tag}-{generation.variant}.json")
+        write_record(self._folder / f"{generation.tag}-{generation.variant}.json", generation)
 
     def tidy(self, kept: set[str]) -> None:
         for path in self._folder.glob("*"):

@@ -42,8 +42,8 @@ _NEW_ROUTE, _CREATE, _TCP_REPAIR = 24, 0x400, 19
 class Sandbox:
     def __init__(self, build: Build, iptables: Iptables) -> None:
         """Leaves out the rules that are unable."""
-        self._iptables, self._layout = iptables, build.manifest["iptables"]
-        self._rules = build.manifest["rules"]
+        self._iptables, self._layout = iptables, build.manifest.iptables
+        self._rules = build.manifest.rules
         self._script = Script(build, _TAG, _TAG, [names.FILTER])
         self._sets = self._script.sets()
         self.packets: Counter[str] = Counter()
@@ -58,7 +58,7 @@ class Sandbox:
         self.bytes.clear()
         # A new namespace is quicker than emptying this one, and also forgets waiting fragments.
         if self._is_used and (
-            self.has_state or self._layout["dynamic_sets"] or self._layout["reassembles"]
+            self.has_state or self._layout.dynamic_sets or self._layout.reassembles
         ):
             self.close()
             self._open()
@@ -76,9 +76,9 @@ class Sandbox:
         for each in logged:
             if each.prefix.isdigit():
                 rule = self._rules[int(each.prefix)]
-                self.packets[rule["name"]] += 1
-                self.bytes[rule["name"]] += each.length
-                decider = rule["name"] if rule["verdict"] else decider
+                self.packets[rule.name] += 1
+                self.bytes[rule.name] += each.length
+                decider = rule.name if rule.verdict else decider
         return "pass" if logged[-1].prefix == "passed" else "drop", decider
 
     @contextmanager
@@ -100,9 +100,8 @@ class Sandbox:
     @contextmanager
     def dynamic_set(self, name: str) -> Iterator[DynamicSet]:
         self._is_used = True
-        (layout,) = (each for each in self._layout["dynamic_sets"] if each["name"] == name)
         with self._namespace.entered():
-            yield SetParts(layout, self._layout["tag"], _TAG).as_set()
+            yield SetParts(self._layout, name, _TAG).as_set()
 
     def _open(self) -> None:
         self._namespace, self._is_used = NetworkNamespace(), False
@@ -125,7 +124,7 @@ class Sandbox:
                 each.bind(("lo", 0))
 
     def _watched(self, lines: list[str]) -> Iterator[str]:
-        numbers = {names.label(rule["name"]): number for number, rule in enumerate(self._rules)}
+        numbers = {names.label(rule.name): number for number, rule in enumerate(self._rules)}
         for line in lines:
             if counted := _COUNTED.match(line):
                 yield f"{counted[1]} {_LOG} {numbers[counted[2]]}"

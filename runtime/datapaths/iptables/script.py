@@ -15,14 +15,14 @@ class Script:
     """Holds only what the entry chains lead to, and none of the build's own hooks."""
 
     def __init__(self, build: Build, tag: str, state: str, entries: Iterable[str]) -> None:
-        self._build, self._layout = build, build.manifest["iptables"]
+        self._build, self._layout = build, build.manifest.iptables
         self._entries = list(entries)
         self._tag, self._state = tag, state
         self.rules = {family: self._rules(family) for family in families()}
 
     def sets(self) -> bytes:
-        text = self._build.files[self._layout["ipset"]].partition(b"\n")[2]
-        for old, new in renaming(self._layout["tag"], self._tag, self._state).items():
+        text = self._build.files[self._layout.ipset].partition(b"\n")[2]
+        for old, new in renaming(self._layout.tag, self._tag, self._state).items():
             text = text.replace(old.encode(), new.encode())
         if names.FILTER in self._entries:
             return text
@@ -31,8 +31,8 @@ class Script:
         return b"".join(line for line in text.splitlines(True) if line.split()[1] in used)
 
     def _rules(self, family: Family) -> list[str]:
-        text = self._build.files[self._layout[family.keyword]].decode()
-        for old, new in renaming(self._layout["tag"], self._tag, self._state).items():
+        text = self._build.files[getattr(self._layout, family.keyword)].decode()
+        for old, new in renaming(self._layout.tag, self._tag, self._state).items():
             text = text.replace(old, new)
         text = text.replace(f"-group {names.LOG_GROUP} ", f"-group {log_group(self._state)} ")
         chains = {line[1:].split()[0]: list[str]() for line in re.findall("^:.*", text, re.M)}

@@ -1,4 +1,4 @@
-"""The ipsets that together hold one dynamic set, as compiler/iptables/sets.py lays them out."""
+"""The ipsets that together hold one dynamic set, as the iptables back end lays them out."""
 
 import re
 import secrets
@@ -6,40 +6,36 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
+from xdpp.artifact.iptables import IptablesSection
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import FAMILIES, Prefix, parse_address
 from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.inheritance import Inheritance
-from xdpp.runtime.datapaths.sets import (
-    FOREVER,
-    DynamicSet,
-    Expiries,
-    Owned,
-    fitted,
-    latest,
-    newer,
-    surplus,
-)
+from xdpp.runtime.datapaths.sets import DynamicSet, Owned, fitted, layout_of, surplus
 from xdpp.runtime.linux.xtables import SetIsFull, change_sets, ipset
+from xdpp.runtime.state.expiries import FOREVER, Expiries, latest, newer
 
 _CAPACITY = re.compile(r" maxelem (\d+)")
 
 
 class SetParts:
-    def __init__(self, layout: dict[str, Any], built: str, state: str) -> None:
-        self._layout, self._built, self._state = layout, built, state
-        self._families = [layout[family.keyword] for family in FAMILIES]
+    def __init__(self, section: IptablesSection, name: str, state: str) -> None:
+        self._layout = layout_of(name, section.dynamic_sets)
+        self._built, self._state, self._families = (
+            section.tag,
+            state,
+            [*map(self._layout.of, FAMILIES)],
+        )
         self._written = {  # by rules; each with its prefix length
-            self._renamed(name): each["length"]
+            self._renamed(name): each.length
             for parts in self._families
-            for name, each in parts["added"].items()
+            for name, each in parts.added.items()
         }
 
     def as_set(self) -> DynamicSet:
-        return DynamicSet(self._layout["name"], self._layout["size"], self, time.monotonic_ns)
+        return DynamicSet(self._layout.name, self._layout.size, self, time.monotonic_ns)
 
     def read(self) -> Owned:
         written = (_read(name, length) for name, length in self._written.items())
@@ -61,7 +57,7 @@ class SetParts:
 
     def trim(self, now: int) -> None:
         """Also leaves the rules only the room that is left, since ipsets cannot share a limit."""
-        size, (added, listed) = self._layout["size"], self.read()
+        size, (added, listed) = self._layout.size, self.read()
         self.remove_added(surplus(size, (added, listed), now))
         if not self._written:
             return
@@ -77,7 +73,7 @@ class SetParts:
     def absorb(self, entries: Owned) -> None:
         """Takes in whatever it lacks of another set's entries, and keeps their owners."""
         held, now = self.read(), time.monotonic_ns()
-        added, listed = fitted(self._layout["name"], self._layout["size"], entries)
+        added, listed = fitted(self._layout.name, self._layout.size, entries)
         change_sets(
             _joined(
                 f"add {item} {_capped_timeout(expiry, now)}"
@@ -109,9 +105,8 @@ class SetParts:
         return name.replace(f":{self._built}:", f":{self._state}:")
 
     def _read_all(self, role: str, length: int | None = None) -> Expiries:
-        """The first release's builds have no `inherited`."""
-        names = (self._renamed(parts[role]) for parts in self._families if role in parts)
-        return latest(*(_read(name, length) for name in names))
+        names = filter(None, (getattr(parts, role) for parts in self._families))
+        return latest(*(_read(self._renamed(name), length) for name in names))
 
     def _changes(self, before: Expiries, after: Expiries) -> bytes:
         now = time.monotonic_ns()
@@ -127,22 +122,22 @@ class SetParts:
         return _joined([*additions, *(f"del {item}" for item in removed)])
 
     def _listed_at(self, prefix: Prefix) -> list[str]:
-        parts = self._layout[prefix.family.keyword]
+        parts = self._layout.of(prefix.family)
         if prefix.length:
-            return [f"{self._renamed(parts['listed'])} {prefix}"]
+            return [f"{self._renamed(parts.listed)} {prefix}"]
         halves = (Prefix(prefix.family, top << prefix.family.bits - 1, 1) for top in (0, 1))
-        return [f"{self._renamed(parts['whole'])} {half}" for half in halves]
+        return [f"{self._renamed(parts.whole)} {half}" for half in halves]
 
     def _added_at(self, prefix: Prefix) -> list[tuple[str, str]]:
         """Each part that can hold it, with its text there. The longest-lived comes first, since a
         fresh packet resets an entry's time."""
-        parts = self._layout[prefix.family.keyword]
-        added = parts["added"] if prefix.address else {}  # hash:ip refuses zero
-        fitting = (name for name in added if added[name]["length"] == prefix.length)
-        in_order = sorted(fitting, key=lambda name: -added[name]["seconds"])
+        parts = self._layout.of(prefix.family)
+        added = parts.added if prefix.address else {}  # hash:ip refuses zero
+        fitting = (name for name in added if added[name].length == prefix.length)
+        in_order = sorted(fitting, key=lambda name: -added[name].seconds)
         places = [(name, _address(prefix)) for name in in_order]
-        if "inherited" in parts and prefix.length:
-            places.append((parts["inherited"], str(prefix)))
+        if parts.inherited and prefix.length:
+            places.append((parts.inherited, str(prefix)))
         return [(self._renamed(name), item) for name, item in places]
 
 

@@ -2,8 +2,7 @@
 
 import struct
 
-from xdpp.runtime.datapaths.inheritance import Counts as Counts
-from xdpp.runtime.datapaths.inheritance import total
+from xdpp.runtime.datapaths.inheritance import Counts, total
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.bpf.handles import FIRST, Map
 
@@ -27,9 +26,9 @@ def carry_counters(olds: list[Instance], new: Instance, others: dict[str, Counts
     so this cannot race with it, and can be done again once the old programs have stopped."""
     earlier = {fingerprint: [counts] for fingerprint, counts in others.items()}
     for old in olds:
-        for rule, counts in zip(old.manifest["rules"], read_counters(old), strict=True):
-            earlier.setdefault(rule["fingerprint"], []).append(counts)
-    totals = (total(earlier.get(rule["fingerprint"], [])) for rule in new.manifest["rules"])
+        for rule, counts in zip(old.manifest.rules, read_counters(old), strict=True):
+            earlier.setdefault(rule.fingerprint, []).append(counts)
+    totals = (total(earlier.get(rule.fingerprint, [])) for rule in new.manifest.rules)
     packed = b"".join(_COUNTER.pack(*counts) for counts in totals)
     if "carried" in new.maps:
         new.maps["carried"].put(FIRST, packed)

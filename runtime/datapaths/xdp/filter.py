@@ -1,63 +1,74 @@
-"""What is running on an interface, and what it has counted."""
+"""An XDP program at work."""
 
 import socket
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 
-from xdpp.runtime.datapaths.results import CookieStatus, NoPolicy, RuleStatus, SetStatus, Status
+from xdpp.model.policy import Rule
+from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
+from xdpp.runtime.datapaths.inheritance import Counts
+from xdpp.runtime.datapaths.meters import MeterTable
+from xdpp.runtime.datapaths.protocols import EventSource
+from xdpp.runtime.datapaths.results import CookieStatus
 from xdpp.runtime.datapaths.xdp.counters import read_counters
+from xdpp.runtime.datapaths.xdp.events import RingEvents
 from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
 from xdpp.runtime.datapaths.xdp.instance import Instance, coarse_time
-from xdpp.runtime.datapaths.xdp.pins import Live, Pins
+from xdpp.runtime.datapaths.xdp.meter_tables import read_tables
+from xdpp.runtime.datapaths.xdp.pins import Pins
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.linux.interfaces import Interface
 
 
-@contextmanager
-def running_on(interface: Interface) -> Iterator[Live]:
-    """No other command changes it during the block."""
-    pins = Pins()
-    with pins.locked():
-        live = pins.find(interface)
-        if live is None:
-            raise NoPolicy(interface.name)
-        yield live
+class XdpFilter:
+    def __init__(self, pins: Pins, mode: str, instance: Instance) -> None:
+        self._pins, self.mode, self.instance = pins, mode, instance
+        record = instance.record
+        self.build, self.manifest, self.applied_at = record.build, record.manifest, record.loaded_at
+
+    def is_whole(self) -> bool:
+        return True
+
+    def interfaces(self) -> list[str]:
+        indexes = {link.ifindex for link in self._pins.links_to(self.instance.program.id)}
+        return [name for index, name in socket.if_nameindex() if index in indexes]
+
+    def counts(self) -> list[Counts]:
+        return read_counters(self.instance)
+
+    def dynamic_set(self, name: str) -> LiveSet:
+        return LiveSet(self.instance, name)
+
+    def meter_tables(self, rules: Mapping[str, Rule]) -> Iterator[MeterTable]:
+        return read_tables(self.instance, rules)
+
+    def cookies(self) -> CookieStatus | None:
+        maps, modes = self.instance.maps, {}
+        if "cookies" not in maps:
+            return None
+        always = {rule.name for rule in self.manifest.rules if rule.cookies_always}
+        for region in self.manifest.program.meter_regions:
+            if region.role == "cookie":
+                _, until = struct.unpack_from("<QQ", maps["meters"].memory, 8 * region.first_word)
+                mode = "flood" if coarse_time() < until else "calm"
+                modes[region.rule] = "always" if region.rule in always else mode
+        sent = {
+            int.from_bytes(port, "little"): sum(memoryview(per_cpu).cast("Q"))
+            for port, per_cpu in maps["cookies"].items()
+        }
+        return CookieStatus(modes, dict(sorted(sent.items())))
+
+    def forwarding(self) -> ForwardingStatus | None:
+        return read_forwarding(self.instance)
+
+    def events(self, previous: EventSource | None) -> EventSource:
+        if isinstance(previous, RingEvents) and previous.program_id == self.instance.program.id:
+            return previous
+        return RingEvents(self.instance)
 
 
-def read_status(live: Live) -> Status:
-    """Hold the pins' lock."""
-    interface = live.interface
-    others = {link.ifindex for link in Pins().links_to(live.instance.program.id)}
-    others.discard(interface.index)
-    instance, manifest = live.instance, live.instance.manifest
-    counted = zip(manifest["rules"], read_counters(instance), strict=True)
-    sets = (LiveSet(instance, layout["name"]) for layout in manifest["xdp"]["dynamic_sets"])
-    return Status(
-        interface=interface.name,
-        mode=live.mode,
-        policy=manifest["name"],
-        build=instance.record["build"],
-        applied_at=instance.record["loaded_at"],
-        shared_with=tuple(name for index, name in socket.if_nameindex() if index in others),
-        rules=tuple(RuleStatus(rule["name"], rule["verdict"], *counts) for rule, counts in counted),
-        sets=tuple(SetStatus(s.name, len(s.entries()), s.size, *s.maps.losses()) for s in sets),
-        syncookies=_cookies(instance) if "cookies" in instance.maps else None,
-        forwarding=read_forwarding(instance),
-    )
-
-
-def _cookies(instance: Instance) -> CookieStatus:
-    always = {rule["name"] for rule in instance.manifest["rules"] if rule.get("cookies_always")}
-    modes = {}
-    for region in instance.manifest["xdp"]["meter_regions"]:
-        if region["role"] == "cookie":
-            memory = instance.maps["meters"].memory
-            _, flood_until = struct.unpack_from("<QQ", memory, 8 * region["first_word"])
-            mode = "flood" if coarse_time() < flood_until else "calm"
-            modes[region["rule"]] = "always" if region["rule"] in always else mode
-    sent = {
-        int.from_bytes(port, "little"): sum(memoryview(per_cpu).cast("Q"))
-        for port, per_cpu in instance.maps["cookies"].items()
-    }
-    return CookieStatus(modes, dict(sorted(sent.items())))
+def find(pins: Pins, interface: Interface, *, confirmed: bool = False) -> XdpFilter | None:
+    """Raises ForeignProgram if the interface has someone else's."""
+    slot = pins.slot(interface)
+    program_id = slot.program_id(confirmed=confirmed) if slot else None
+    return XdpFilter(pins, slot.mode, pins.instance(program_id)) if slot and program_id else None

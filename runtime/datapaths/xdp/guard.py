@@ -10,9 +10,8 @@ import struct
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from xdpp.artifact.formats import GUARD
+from xdpp.artifact.formats import Format, from_json, to_json
 from xdpp.runtime.datapaths.xdp.instance import coarse_time
 from xdpp.runtime.linux.bpf.handles import FIRST, Map, Program, pin_all
 from xdpp.runtime.linux.bpf.library import ffi, libbpf
@@ -21,6 +20,15 @@ _PROGRAM_ARRAY = 3
 _COPY, _SET, _SET_WIDE, _SKIP_IF_BELOW, _CALL, _EXIT = 0xBF, 0xB7, 0x18, 0xAD, 0x85, 0x95
 _COARSE_TIME, _TAIL_CALL, _IS_A_MAP, _XDP_PASS = 160, 12, 1, 2
 _TRIAL, _FALLBACK = 0, 1
+
+
+@dataclass(frozen=True)
+class _Record:
+    FORMAT = Format()
+
+    trial: int | None  # the ids of the programs
+    fallback: int | None
+    deadline: int
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,8 @@ class Guard:
         for place, side in ((_TRIAL, trial), (_FALLBACK, fallback)):
             if side:
                 sides.put(struct.pack("<I", place), struct.pack("<I", side.fd))
-        record = {
-            "trial": trial and trial.id,
-            "fallback": fallback and fallback.id,
-            "deadline": deadline,
-        }
-        held = Map.holding("xdpp_record", json.dumps(GUARD.stamp(record)).encode())
+        record = _Record(trial.id if trial else None, fallback.id if fallback else None, deadline)
+        held = Map.holding("xdpp_record", json.dumps(to_json(record)).encode())
         return Guard(program, {"sides": sides, "record": held})
 
     @staticmethod
@@ -56,16 +60,15 @@ class Guard:
 
     @property
     def remaining(self) -> int:
-        return max(int(self._record["deadline"]) - coarse_time(), 0)
+        return max(self._record.deadline - coarse_time(), 0)
 
     def side(self, *, on_trial: bool) -> int | None:
         """The id of its program."""
-        program_id: int | None = self._record["trial" if on_trial else "fallback"]
-        return program_id
+        return self._record.trial if on_trial else self._record.fallback
 
     @cached_property
-    def _record(self) -> dict[str, Any]:
-        return GUARD.read(json.loads(self.maps["record"].get(FIRST)), "the running policy")
+    def _record(self) -> _Record:
+        return from_json(_Record, json.loads(self.maps["record"].get(FIRST)), "the running policy")
 
 
 def _assemble(sides: Map, deadline: int) -> bytes:

@@ -6,16 +6,19 @@ entries follow after the swap.
 """
 
 from collections.abc import Collection
-from typing import Any
+from dataclasses import replace
 
-from xdpp.artifact.build import Build, Manifest
+from xdpp.artifact.build import Build
+from xdpp.artifact.manifest import Manifest
+from xdpp.artifact.xdp import MapLayout
 from xdpp.runtime.datapaths.inheritance import Inheritance
-from xdpp.runtime.datapaths.sets import Expiries, Owned, fitted, latest, newer
-from xdpp.runtime.datapaths.xdp.counters import carry_counters, read_counters
+from xdpp.runtime.datapaths.sets import Owned, fitted
+from xdpp.runtime.datapaths.xdp.counters import carry_counters
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.set_maps import MAP_KINDS
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.linux.bpf.handles import Map
+from xdpp.runtime.state.expiries import Expiries, latest, newer
 
 _REPORTS = ("events", "cookies")  # maps that change no verdict
 
@@ -39,7 +42,7 @@ class Handover:
         self._olds = olds
         self._counted = olds if may_share else []  # or two programs would claim the same packets
         self._copied: dict[str, Expiries] = {}  # the old programs' own entries, by set
-        self.seed: int | None = olds[0].record["seed"] if olds else None
+        self.seed: int | None = olds[0].record.seed if olds else None
         is_alone = may_share and len(olds) == 1
         self.shared = _shareable(olds[0], build.manifest, self._inherited.sets) if is_alone else {}
         if is_trial:
@@ -48,9 +51,9 @@ class Handover:
     def before_swap(self, new: Instance) -> None:
         if "meters" in new.maps and "meters" not in self.shared:
             self._copy_meters(new)
-        for layout in new.manifest["xdp"]["dynamic_sets"]:
-            if f"index_of_{layout['map']}" not in self.shared:
-                self._copy_set(LiveSet(new, layout["name"]), new.record["seed"])
+        for layout in new.manifest.program.dynamic_sets:
+            if f"index_of_{layout.map}" not in self.shared:
+                self._copy_set(LiveSet(new, layout.name), new.record.seed)
         carry_counters(self._counted, new, self._inherited.counts)
 
     def after_swap(self, new: Instance, final: Inheritance) -> None:
@@ -66,7 +69,7 @@ class Handover:
         target = new.maps["meters"].memory
         places = _regions(new.manifest)
         for old in reversed(self._olds):
-            if old.record["seed"] == self.seed:
+            if old.record.seed == self.seed:
                 for region, start in _regions(old.manifest).items():
                     if region in places:
                         size, source = region[2], memoryview(old.maps["meters"].memory)
@@ -86,35 +89,27 @@ class Handover:
         return latest(*(each[0] for each in owned)), latest(*(each[1] for each in owned))
 
 
-def inheritance_of(instance: Instance) -> Inheritance:
-    fingerprints = (rule["fingerprint"] for rule in instance.manifest["rules"])
-    return Inheritance(
-        dict(zip(fingerprints, read_counters(instance), strict=True)),
-        {name: LiveSet(instance, name).live() for name in _sets(instance.manifest)},
-    )
-
-
 def _shareable(old: Instance, manifest: Manifest, joined: Collection[str]) -> dict[str, Map]:
     """The `joined` sets take in entries from elsewhere too."""
     names = {name: name for name in _REPORTS}
     if _regions(old.manifest) == _regions(manifest):
         names["meters"] = "meters"
-    is_alike = old.manifest["xdp"]["layout"] == manifest["xdp"]["layout"]
+    is_alike = old.manifest.program.layout == manifest.program.layout
     for name, layout in _sets(manifest).items():
         earlier = _sets(old.manifest).get(name) if is_alike and name not in joined else None
-        if earlier and {**earlier, "map": None} == {**layout, "map": None}:
-            names |= {f"{k}_of_{layout['map']}": f"{k}_of_{earlier['map']}" for k in MAP_KINDS}
+        if earlier and replace(earlier, map=layout.map) == layout:
+            names |= {f"{k}_of_{layout.map}": f"{k}_of_{earlier.map}" for k in MAP_KINDS}
     return {new: old.maps[earlier] for new, earlier in names.items() if earlier in old.maps}
 
 
-def _sets(manifest: Manifest) -> dict[str, dict[str, Any]]:
-    return {layout["name"]: layout for layout in manifest["xdp"]["dynamic_sets"]}
+def _sets(manifest: Manifest) -> dict[str, MapLayout]:
+    return {layout.name: layout for layout in manifest.program.dynamic_sets}
 
 
 def _regions(manifest: Manifest) -> dict[tuple[str, str, int], int]:
     """Where each region of the `meters` map starts, by its rule, its role and its size in bytes."""
-    fingerprints = {rule["name"]: rule["fingerprint"] for rule in manifest["rules"]}
+    fingerprints = {rule.name: rule.fingerprint for rule in manifest.rules}
     return {
-        (fingerprints[each["rule"]], each["role"], 8 * each["words"]): 8 * each["first_word"]
-        for each in manifest["xdp"]["meter_regions"]
+        (fingerprints[each.rule], each.role, 8 * each.words): 8 * each.first_word
+        for each in manifest.program.meter_regions
     }

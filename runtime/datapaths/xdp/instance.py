@@ -11,11 +11,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from xdpp.artifact.build import Build, Manifest
-from xdpp.artifact.formats import PROGRAM, read_manifest
-from xdpp.runtime.datapaths.xdp.forwarding.loader import Wiring
+from xdpp.artifact.build import Build
+from xdpp.artifact.formats import Format, from_json, optional, to_json
+from xdpp.artifact.manifest import Manifest
+from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired, Wiring
 from xdpp.runtime.datapaths.xdp.macs import mac_table, own_macs
 from xdpp.runtime.linux.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.linux.bpf.objects import load_programs
@@ -27,6 +27,25 @@ _MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
 _LARGEST_WINDOW_SCALE = 14
 _TRACE = "trace_"  # starts the name of a pinned tracing link
 _EDITOR = "editor_of_"  # and that of a program that edits a dynamic set
+
+
+@dataclass(frozen=True)
+class CookieLink:
+    ifindexes: list[int]
+    macs: list[str]
+    mtu: int
+
+
+@dataclass(frozen=True)
+class ProgramRecord:
+    FORMAT = Format()
+
+    build: str
+    seed: int
+    loaded_at: float
+    manifest: Manifest
+    forwarding: Wired | None = optional()
+    cookie_link: CookieLink | None = optional()
 
 
 @dataclass(frozen=True)
@@ -47,35 +66,30 @@ class Instance:
     ) -> Instance:
         """`shared` maps keep their contents, which were hashed with `seed`."""
         seed = secrets.randbits(64) if seed is None else seed
-        xdp = build.manifest["xdp"]
+        xdp = build.manifest.program
         tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
-        sends_cookies = not is_replay and any(r["role"] == "cookie" for r in xdp["meter_regions"])
+        sends_cookies = not is_replay and any(r.role == "cookie" for r in xdp.meter_regions)
         link = _cookie_link(interfaces if sends_cookies else [])
-        macs = list(map(bytes.fromhex, link["macs"]))
-        config = _CONFIG.pack(seed, tick, is_replay, link["mtu"], *_window_scaling())
+        macs = list(map(bytes.fromhex, link.macs))
+        config = _CONFIG.pack(seed, tick, is_replay, link.mtu, *_window_scaling())
         given = dict(shared or {})
-        if xdp["layout"] == 1:
+        if xdp.layout == 1:
             slots = (mac + bytes(2) for mac in macs[:_MACS_IN_CONFIG])
             config += b"".join(slots).ljust(8 * _MACS_IN_CONFIG, b"\0")
         elif sends_cookies:
             given["outside"] = mac_table(macs)
         data = {".rodata.config": config}
-        if tables := build.files[xdp["tables"]]:
+        if tables := build.files[xdp.tables]:
             data[".bss"] = tables
-        wiring = Wiring(build, interfaces, is_replay=is_replay) if "forwarding" in xdp else None
+        layout = xdp.forwarding
+        wiring = Wiring(layout, interfaces, is_replay=is_replay) if layout else None
         given |= wiring.maps if wiring else {}
-        programs, maps = load_programs(build.files[xdp["object"]], data, given)
-        if wiring:
-            wiring.connect(maps)
-        record = {
-            "build": build.id,
-            "seed": seed,
-            "loaded_at": time.time(),
-            "manifest": build.manifest,
-            **({"forwarding": wiring.record} if wiring else {}),
-            **({"cookie_link": link} if sends_cookies else {}),
-        }
-        maps["record"] = Map.holding("xdpp_record", json.dumps(PROGRAM.stamp(record)).encode())
+        programs, maps = load_programs(build.files[xdp.object], data, given)
+        wired = wiring.connect(maps, build) if wiring else None
+        record = ProgramRecord(
+            build.id, seed, time.time(), build.manifest, wired, link if sends_cookies else None
+        )
+        maps["record"] = Map.holding("xdpp_record", json.dumps(to_json(record)).encode())
         return Instance(programs.pop("xdpp"), maps, programs, wiring.links if wiring else {})
 
     @staticmethod
@@ -91,30 +105,27 @@ class Instance:
         pin_all(folder, {**self.maps, **self.editors, **traces, "program": self.program})
 
     @cached_property
-    def record(self) -> dict[str, Any]:
-        record = PROGRAM.read(json.loads(self.maps["record"].get(FIRST)), "the running policy")
-        return record | {"manifest": read_manifest(record["manifest"], "the running policy")}
+    def record(self) -> ProgramRecord:
+        return from_json(
+            ProgramRecord, json.loads(self.maps["record"].get(FIRST)), "the running policy"
+        )
 
     @property
     def manifest(self) -> Manifest:
-        manifest: Manifest = self.record["manifest"]
-        return manifest
+        return self.record.manifest
 
     def has_stale_cookies(self) -> bool:
         """Whether it sends them for other MACs, or another MTU, than its interfaces have now."""
-        if not (link := self.record.get("cookie_link")):
+        if not (link := self.record.cookie_link):
             return False
-        names = (name for index, name in socket.if_nameindex() if index in link["ifindexes"])
-        return bool(link != _cookie_link([find_interface(name) for name in names]))
+        names = (name for index, name in socket.if_nameindex() if index in link.ifindexes)
+        return link != _cookie_link([find_interface(name) for name in names])
 
 
-def _cookie_link(interfaces: Sequence[Interface]) -> dict[str, Any]:
+def _cookie_link(interfaces: Sequence[Interface]) -> CookieLink:
     indexes = sorted(interface.index for interface in interfaces)
-    return {
-        "ifindexes": indexes,
-        "macs": [mac.hex() for mac in own_macs(indexes)],
-        "mtu": min((interface.mtu for interface in interfaces), default=1500),
-    }
+    mtu = min((interface.mtu for interface in interfaces), default=1500)
+    return CookieLink(indexes, [mac.hex() for mac in own_macs(indexes)], mtu)
 
 
 def coarse_time() -> int:

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.protocols import Unreadable
 from xdpp.runtime.datapaths.xdp.forwarding.links import release_neighbours
 from xdpp.runtime.datapaths.xdp.guard import Guard
 from xdpp.runtime.datapaths.xdp.instance import Instance
@@ -27,11 +28,7 @@ from xdpp.runtime.linux.system import file_system_type, locked_folder
 _BPF_FILE_SYSTEM = 0xCAFE4A11
 
 
-class NoXdp(XdppError):
-    """XDP cannot run here, through no fault of the build."""
-
-
-class ForeignProgram(XdppError):
+class ForeignProgram(Unreadable):
     """The interface has an XDP program that xdpp did not put there."""
 
 
@@ -50,30 +47,21 @@ class Slot:
         return self.guard.side(on_trial=self.guard.remaining > 0 and not confirmed)
 
 
-@dataclass(frozen=True)
-class Live:
-    """Our program on one interface."""
-
-    interface: Interface
-    mode: str
-    instance: Instance
-
-
 class Pins:
     def __init__(self) -> None:
         self.root = Path(os.environ.get("XDPP_PIN_DIR") or "/sys/fs/bpf/xdpp").absolute()
 
     @contextmanager
-    def locked(self, *, create: bool = False) -> Iterator[None]:
-        """One command at a time."""
+    def locked(self, *, create: bool = False) -> Iterator[bool]:
+        """One command at a time. Gives false where there is no directory to lock."""
         if create:
             self.check()
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         elif not self._exists():
-            yield
+            yield False
             return
         with locked_folder(self.root):
-            yield
+            yield True
 
     def slot(self, interface: Interface) -> Slot | None:
         """Raises ForeignProgram if the interface has someone else's."""
@@ -93,22 +81,13 @@ class Pins:
             return self.slot(interface)
         return None
 
-    def find(self, interface: Interface, *, confirmed: bool = False) -> Live | None:
-        """Raises ForeignProgram if the interface has someone else's."""
-        slot = self.slot(interface)
-        if slot and (program_id := slot.program_id(confirmed=confirmed)):
-            return Live(interface, slot.mode, Instance.open(self._folder(program_id)))
-        return None
-
-    def find_own(self, interface: Interface, *, confirmed: bool = False) -> Live | None:
-        with suppress(ForeignProgram):
-            return self.find(interface, confirmed=confirmed)
-        return None
-
     def links_to(self, program_id: int, *, confirmed: bool = False) -> list[Link]:
         """Directly, or through a guard."""
         slots = (Slot("", link, self._guard(link)) for link in self._links())
         return [slot.link for slot in slots if slot.program_id(confirmed=confirmed) == program_id]
+
+    def instance(self, program_id: int) -> Instance:
+        return Instance.open(self._folder(program_id))
 
     def program(self, program_id: int | None) -> Program | None:
         return None if program_id is None else Program.open(self._folder(program_id) / "program")

@@ -4,7 +4,7 @@ import errno
 import struct
 
 from xdpp.common.errors import XdppError
-from xdpp.runtime.datapaths.xdp.pins import NoXdp
+from xdpp.runtime.datapaths.protocols import Unavailable
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.bpf.handles import Program
 from xdpp.runtime.linux.interfaces import Interface
@@ -26,7 +26,7 @@ def refusal(program: Program, interface: Interface, mode: str, failure: OSError)
     reason = _reason(program, interface, MODE_FLAGS[mode])
     if mode == "generic":
         message = f"cannot attach to {name}: {reason or failure.strerror}"
-        return NoXdp(message, "see `dmesg` for why")
+        return Unavailable(message, "see `dmesg` for why")
     if reason == _HAS_NO_XDP:
         return XdppError(f"the driver of {name} has no native XDP", TRY_GENERIC)
     reason = reason or f"{failure.strerror}; `dmesg` may say why"

@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Callable
 
 from xdpp.artifact.build import Build
-from xdpp.runtime.datapaths.xdp.counters import Counts, read_counters
+from xdpp.runtime.datapaths.inheritance import Counts
+from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.handover import Handover
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
@@ -34,8 +35,8 @@ class Sandbox:
         self._namespace = NetworkNamespace()
         self.instance = Instance.load(build, is_replay=True)
         Handover([], build, may_share=False).before_swap(self.instance)
-        self._names = [rule["name"] for rule in build.manifest["rules"]]
-        name = "replay" if build.manifest["xdp"]["layout"] == 1 else "outside"
+        self._names = [rule.name for rule in build.manifest.rules]
+        name = "replay" if build.manifest.program.layout == 1 else "outside"
         self._shared = self.instance.maps[name].memory
 
     def run(self, frame: bytes, *, established: bool = False) -> tuple[str, str]:
@@ -48,15 +49,12 @@ class Sandbox:
     def target(self) -> str | None:
         """The CPU, interface or backend that the last frame was for, as the reference names it."""
         *_, rule, number = _REPLAY.unpack_from(self._shared)
-        layout = self.instance.manifest["xdp"].get("forwarding", {"rules": {}})
-        match layout["rules"].get(self._names[rule]):
-            case {"steers_by": "flow" | "src"}:
-                return f"cpu {number}"
-            case {"interface": str(name)}:
-                return name
-            case {"balances": _}:
-                return str(layout["pools"][number >> 8]["backends"][number & 0xFF])
-        return None
+        layout = self.instance.manifest.program.forwarding
+        choice = layout.rules.get(self._names[rule], {}) if layout else {}
+        if layout and "balances" in choice:
+            return str(layout.pools[number >> 8].backends[number & 0xFF])
+        is_known = choice.get("steers_by") in ("flow", "src")
+        return f"cpu {number}" if is_known else choice.get("interface")
 
     def counters(self) -> dict[str, Counts]:
         return dict(zip(self._names, read_counters(self.instance), strict=True))

@@ -6,11 +6,11 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
+from xdpp.artifact.xdp import MapLayout
 from xdpp.model.prefix import Family, Prefix
-from xdpp.runtime.datapaths.sets import Expiries
 from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.state.expiries import Expiries
 
 MAP_KINDS = ("index", "entries", "prefixes")
 BY_PACKET, _BY_OPERATOR = 0, 1
@@ -33,13 +33,13 @@ class SetMaps(ABC):
 
     _entry: struct.Struct  # a value of the hash table, which starts with the expiry
 
-    def __init__(self, instance: Instance, layout: dict[str, Any]) -> None:
+    def __init__(self, instance: Instance, layout: MapLayout) -> None:
         index, self._entries, self._trie = (
-            instance.maps[f"{k}_of_{layout['map']}"] for k in MAP_KINDS
+            instance.maps[f"{k}_of_{layout.map}"] for k in MAP_KINDS
         )
-        self._index, self._lengths = index.memory, layout["lengths"]
-        self._size: int = layout["size"]
-        self._hint_bits: int = layout["hint_bits"]
+        self._index, self._lengths = index.memory, layout.lengths
+        self._size: int = layout.size
+        self._hint_bits: int = layout.hint_bits
         self._host_hints = HEADER_BYTES + (2 << self._hint_bits)
         self._heap = self._host_hints + (1 << self._hint_bits)
         self._heap_end = self._heap + self._size * HEAP_ITEM_BYTES
@@ -133,9 +133,9 @@ class EditedMaps(SetMaps):
 
     _entry = struct.Struct("<Q8x")
 
-    def __init__(self, instance: Instance, layout: dict[str, Any]) -> None:
+    def __init__(self, instance: Instance, layout: MapLayout) -> None:
         super().__init__(instance, layout)
-        self._editor = instance.editors[f"editor_of_{layout['map']}"]
+        self._editor = instance.editors[f"editor_of_{layout.map}"]
         self._edits = self._listed_expiries + (WORD.size << self._size.bit_length())
 
     def take_in(self, added: Expiries) -> None:

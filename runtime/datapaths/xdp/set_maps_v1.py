@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 
 from xdpp.model.prefix import Prefix
-from xdpp.runtime.datapaths.sets import Expiries, surplus
+from xdpp.runtime.datapaths.sets import surplus
 from xdpp.runtime.datapaths.xdp.set_maps import (
     BY_PACKET,
     HEADER_BYTES,
@@ -13,6 +13,7 @@ from xdpp.runtime.datapaths.xdp.set_maps import (
     SetMaps,
     key_of,
 )
+from xdpp.runtime.state.expiries import Expiries
 
 _HAS_QUEUED, _QUEUED = 24, 68
 

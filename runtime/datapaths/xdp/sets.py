@@ -10,7 +10,10 @@ from xdpp.runtime.datapaths.xdp.set_maps_v1 import FirstMaps
 
 class LiveSet(DynamicSet):
     def __init__(self, instance: Instance, name: str, clock: Callable[[], int] = coarse_time):
-        self.layout = layout_of(name, instance.manifest["xdp"]["dynamic_sets"])
-        kind = FirstMaps if instance.manifest["xdp"]["layout"] == 1 else EditedMaps
+        self.layout = layout_of(name, instance.manifest.program.dynamic_sets)
+        kind = FirstMaps if instance.manifest.program.layout == 1 else EditedMaps
         self.maps = kind(instance, self.layout)
-        super().__init__(name, self.layout["size"], self.maps, clock)
+        super().__init__(name, self.layout.size, self.maps, clock)
+
+    def losses(self) -> tuple[int, int] | tuple[None, None]:
+        return self.maps.losses()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from xdpp.commands.apply.ssh import Connection
-from xdpp.commands.explain import Sets, interpreter_with
+from xdpp.commands.interpreting import Sets, interpreter_with
 from xdpp.model.names import ACK, ICMP6, PSH, SYN, TCP
 from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
 from xdpp.model.policy import Policy, Verdict

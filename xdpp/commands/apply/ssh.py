@@ -68,7 +68,7 @@ def _address(text: str) -> tuple[Family, int]:
 
 def _owners(connection: Connection) -> list[int]:
     wanted = connection.server.to_bytes(connection.family.bits // 8)
-    return [index for index, own in netlink.addresses(only_global=False) if own == wanted]
+    return [each.ifindex for each in netlink.addresses() if each.address.packed == wanted]
 
 
 def _return_route(connection: Connection) -> int | None:

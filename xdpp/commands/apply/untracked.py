@@ -7,8 +7,9 @@ from ipaddress import IPv4Address, IPv6Address
 from xdpp.commands.apply.ssh import Connection
 from xdpp.model.policy import Policy
 from xdpp.model.prefix import Family
+from xdpp.rulesets.model import Hook
 from xdpp.runtime.doctor import flows
-from xdpp.runtime.doctor.netfilter import Hook, Probe
+from xdpp.runtime.doctor.netfilter import Probe
 from xdpp.runtime.doctor.notrack import Breakage, Untracked
 from xdpp.runtime.doctor.rulesets import read_ruleset
 from xdpp.runtime.doctor.surroundings import Surroundings

@@ -1,36 +1,20 @@
 """What a change of policy does to packets."""
 
-from __future__ import annotations
-
-import os
 from dataclasses import replace
 
-from xdpp.model.difference import Change, DiffResult, Reason
-
-__all__ = ["Change", "DiffResult", "diff"]
+from xdpp.commands import policy as policies
+from xdpp.commands.diff.capture import replay_both
+from xdpp.commands.diff.code import code_changes
+from xdpp.commands.diff.git import read_at
+from xdpp.commands.results import StrPath
+from xdpp.common.errors import XdppError
+from xdpp.compiler.equivalence.diff.compare import compare
+from xdpp.model.difference import DiffResult, Reason
 
 
 def diff(
-    old: str | os.PathLike[str],
-    new: str | os.PathLike[str] | None = None,
-    *,
-    base: str | None = None,
-    code: bool = False,
-    capture: str | os.PathLike[str] | None = None,
+    old: StrPath, new: StrPath | None, base: str | None, code: bool, capture: StrPath | None
 ) -> DiffResult:
-    """Compares two policies; or, given `base`, one policy with itself at that git revision.
-
-    `code` adds the diff of the generated C and iptables rules, and `capture` counts the packets of
-    a capture whose verdict changes. Tests and assertions are not run. Raises PolicyError for a bad
-    policy, and XdppError for a wrong call.
-    """
-    from xdpp.commands import policy as policies
-    from xdpp.commands.diff.capture import replay_both
-    from xdpp.commands.diff.code import code_changes
-    from xdpp.commands.diff.git import read_at
-    from xdpp.common.errors import XdppError
-    from xdpp.compiler.equivalence.diff.compare import compare
-
     if (new is None) == (base is None):
         raise XdppError("there must be two versions", "name two policies, or one and `--base REV`")
     after = policies.read(old if new is None else new)

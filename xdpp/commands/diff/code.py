@@ -3,10 +3,7 @@
 import difflib
 from dataclasses import replace
 
-from xdpp.commands import policy as policies
-from xdpp.compiler.backends.iptables import emit as iptables
-from xdpp.compiler.backends.xdp import emit as xdp
-from xdpp.compiler.pipeline import Checked
+from xdpp.compiler.pipeline import BACKENDS, Checked, optimized_program
 
 
 def code_changes(old: Checked, new: Checked) -> dict[str, str]:
@@ -28,7 +25,5 @@ def code_changes(old: Checked, new: Checked) -> dict[str, str]:
 
 def _generated(source: Checked) -> dict[str, str]:
     """Without the members of sets, which would be pages of addresses."""
-    program, name = policies.program(source), source.policy.name
-    _, files = iptables.translate(program)
-    rules = {each: files[each].decode() for each in (f"{name}.iptables", f"{name}.ip6tables")}
-    return {f"{name}.bpf.c": xdp.translate(program).render(), **rules}
+    program = optimized_program(source.policy)
+    return {name: text for each in BACKENDS for name, text in each.listings(program).items()}

@@ -12,8 +12,8 @@ from typing import BinaryIO
 from xdpp.commands.diff.repository import Entry, GitFailed, Repository
 from xdpp.common.diagnostics import Diagnostic, PolicyError
 from xdpp.common.errors import XdppError
-from xdpp.compiler.front.source import Files
-from xdpp.compiler.pipeline import Checked, read_policy
+from xdpp.common.files import Files
+from xdpp.compiler.pipeline import Checked, check_policy
 from xdpp.model.difference import Reason, StandIn
 
 _MOST_LINKS = 40  # as in Linux
@@ -23,7 +23,7 @@ def read_at(revision: str, policy: str) -> tuple[Checked, tuple[StandIn, ...]]:
     """Also the files whose old contents cannot be known, for which the current ones stand in."""
     try:
         files = GitFiles(revision, policy)
-        return read_policy(policy, files), tuple(files.stand_ins)
+        return check_policy(policy, files, with_claims=False), tuple(files.stand_ins)
     except PolicyError as failure:
         raise PolicyError(*(_at(revision, each) for each in failure.diagnostics)) from None
     except GitFailed as failure:

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
 
-from xdpp import api
 from xdpp.commands.metrics.exposition import format_metrics
+from xdpp.commands.status import read as read_status
 from xdpp.common.errors import XdppError
 
 _ADDRESS = re.compile(r"(?:(?:\[([0-9a-fA-F:.]+)\]|([0-9.]+)):)?([0-9]{1,5})")
@@ -67,7 +67,7 @@ def _answer(path: str, interfaces: Sequence[str], reloaded: bool | None) -> tupl
     if path not in ("/metrics", "/healthz"):
         return HTTPStatus.NOT_FOUND, b"try /metrics or /healthz\n"
     try:
-        statuses = {name: api.status(name) for name in interfaces}
+        statuses = {name: read_status(name) for name in interfaces}
     except XdppError as failure:
         return HTTPStatus.SERVICE_UNAVAILABLE, f"{failure}\n".encode(errors="replace")
     if path == "/metrics":

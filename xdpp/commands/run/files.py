@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from xdpp.compiler.front.source import Files
+from xdpp.common.files import Files
 
 _Version = tuple[int, ...] | None
 

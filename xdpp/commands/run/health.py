@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from xdpp import commands
 from xdpp.artifact.build import Build
+from xdpp.artifact.xdp import Targets
 from xdpp.common.errors import XdppError
-from xdpp.runtime.datapaths.xdp.filter import running_on
+from xdpp.runtime.datapaths.xdp.filter import XdpFilter
 from xdpp.runtime.datapaths.xdp.forwarding.host import family_and_bytes, link_to
 from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours, neighbours_of
 from xdpp.runtime.datapaths.xdp.forwarding.pools import take_out, taken_out
 from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.lifecycle.live import running
 from xdpp.runtime.linux.interfaces import find_interface
 
 _INTERVAL_SECONDS = _PATIENCE_SECONDS = 1
@@ -30,14 +33,12 @@ class Backends:
         self._doubts: Counter[str] = Counter()  # rounds in a row that spoke against its state
         self._next_round = 0.0
         for instance in self._balancers() if port else ():  # as an earlier `run` left them
-            self._down |= taken_out(instance.maps["pools"], instance.manifest["xdp"]["forwarding"])
+            self._down |= taken_out(instance.maps["pools"], _targets(instance))
 
     def check(self, build: Build) -> None:
         """Refuses a policy that would drop the answers to the probes, and so every backend."""
-        from xdpp.commands.explain import explain
-
-        pools = build.manifest.get("targets", {}).get("pools", []) if self._port else []
-        for backend in (address for pool in pools for address in pool["backends"]):
+        pools = targets.pools if self._port and (targets := build.manifest.targets) else []
+        for backend in (address for pool in pools for address in pool.backends):
             if socket.if_indextoname(link_to(backend)) not in self._names:
                 continue
             with socket.socket(family_and_bytes(backend)[0], socket.SOCK_DGRAM) as unsent:
@@ -45,7 +46,9 @@ class Backends:
                 own, port = unsent.getsockname()[:2]
             form = "[{}]:{}" if ":" in backend else "{}:{}"
             ends = f"{form.format(backend, self._port)} > {form.format(own, port)}"
-            answer = explain(build.policy, f"tcp {ends} syn|ack mss 1460 established")
+            answer = commands.explain.explain(
+                build.policy, f"tcp {ends} syn|ack mss 1460 established"
+            )
             if answer.verdict != "pass":
                 message = f"the rule `{answer.rule}` would stop the health check's answers"
                 hint = "add `rule probes: pass if tcp and established` above it"
@@ -64,7 +67,7 @@ class Backends:
     def enforce(self) -> None:
         """A program that has just been applied starts with every backend in."""
         for instance in self._balancers():
-            pools, layout = instance.maps["pools"], instance.manifest["xdp"]["forwarding"]
+            pools, layout = instance.maps["pools"], _targets(instance)
             down = self._down & {each.address for each in neighbours_of(instance)}
             if self._port and taken_out(pools, layout) != down:
                 take_out(pools, layout, down)
@@ -86,9 +89,14 @@ class Backends:
     def _balancers(self) -> Iterator[Instance]:
         """Each while no other command can replace it."""
         for name in self._names:
-            with suppress(XdppError, OSError), running_on(find_interface(name)) as live:
-                if "pools" in live.instance.maps:
+            with suppress(XdppError, OSError), running(find_interface(name)) as live:
+                if isinstance(live, XdpFilter) and "pools" in live.instance.maps:
                     yield live.instance
+
+
+def _targets(instance: Instance) -> Targets:
+    assert instance.manifest.targets
+    return instance.manifest.targets
 
 
 def _fault_of(backend: str, port: int) -> str | None:

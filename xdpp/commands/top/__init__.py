@@ -1,1 +1,7 @@
 """`xdpp top`: samples of a running policy, and their view in a terminal."""
+
+from xdpp.commands.top.sampling import Sample, Sampler
+from xdpp.commands.top.screen import full_screen
+from xdpp.commands.top.view import View
+
+__all__ = ["Sample", "Sampler", "View", "full_screen"]

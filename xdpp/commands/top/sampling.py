@@ -4,8 +4,8 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from xdpp import api
 from xdpp.commands.status import Details, read_details
+from xdpp.commands.status import read as read_status
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.results import RuleStatus, Status
 
@@ -80,7 +80,7 @@ class Sampler:
     def _read(self) -> Sample:
         name, now = self._last.interface, time.monotonic()
         elapsed, self._read_at = now - self._read_at, now
-        if (status := api.status(name)) is None:
+        if (status := read_status(name)) is None:
             return Sample(name, time.time())
         details = read_details(name)
         rules, offenders = self._rates(status, elapsed), self._offenders(details, elapsed)

@@ -10,7 +10,7 @@ from rich.text import Text
 from xdpp.commands.top.cells import IN_ASCII
 from xdpp.commands.top.sampling import Sample
 from xdpp.commands.top.sections import SECTIONS, Cell, Row, Section, headlines
-from xdpp.common.diagnostics import printable
+from xdpp.common.wording import printable
 
 _GAP = "  "
 _OVERHEAD = 2  # a blank line, and the headings

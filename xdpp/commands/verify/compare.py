@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import assert_never
 
 from xdpp.commands.engines import BEFORE_RAW, IN_A_MATCH, Engine, ReferenceEngine
 from xdpp.commands.verify.timelines import Move, play
@@ -84,7 +85,10 @@ def _suits(tested: UnderTest, move: Move) -> bool:
             return tested.can_send(move)
         case Add(duration=duration):
             return tested.keeps_time or duration is None
-    return tested.keeps_time
+        case Wait():
+            return tested.keeps_time
+        case _:
+            assert_never(move)
 
 
 def _is_known(

@@ -1,6 +1,7 @@
-"""Packets aimed at one policy: at each rule, and just to either side of each boundary."""
+"""Random packets for one policy: for each rule, and just to either side of each boundary."""
 
 from random import Random
+from typing import assert_never
 
 from hypothesis import strategies as st
 
@@ -9,13 +10,14 @@ from xdpp.model.conditions import (
     Condition,
     Established,
     In,
+    InDynamic,
     IsFamily,
     Not,
     Or,
     Payload,
     Shared,
 )
-from xdpp.model.fields import DPORT, Field
+from xdpp.model.fields import DETAIL_FIELDS, DPORT, Field
 from xdpp.model.names import ACK, SYN, TCP, UDP
 from xdpp.model.packet import (
     PAYLOAD_REACH,
@@ -62,22 +64,26 @@ class _Draft:
     def satisfy(self, condition: Condition, should_hold: bool) -> None:
         random = self._random
         match condition:
-            case And(terms) | Or(terms) if terms:
+            case And(terms) | Or(terms):
                 needs_all = isinstance(condition, And) == should_hold
-                for term in terms if needs_all else [random.choice(terms)]:
+                for term in terms if needs_all or not terms else [random.choice(terms)]:
                     self.satisfy(term, should_hold)
             case Not(term):
                 self.satisfy(term, not should_hold)
             case Shared(term):
                 self.satisfy(term, should_hold)
-            case IsFamily(family) if should_hold:
-                self._family = family
+            case IsFamily(family):
+                self._family = family if should_hold else self._family
             case In(field, values):
                 self._choose_value(field, values, should_hold != (random.randint(0, 5) == 5))
             case Payload():
                 self._choose_payload(condition, should_hold != (random.randint(0, 5) == 5))
             case Established():
                 self._established = should_hold
+            case InDynamic():
+                pass  # the few hosts meet the sets by themselves
+            case _:
+                assert_never(condition)
 
     def packet(self) -> Packet:
         random, family = self._random, self._family
@@ -103,8 +109,10 @@ class _Draft:
             self._addresses.get((name, family), random.choice(_HOSTS[family]))
             for name in ("src", "dst")
         )
-        return Packet(
-            *(family, src, dst, proto, length, value("ttl", 64), value("dscp", 0), fragment),
+        details = {f: value(f.attribute, f.usual or 0) for f in DETAIL_FIELDS.values()}
+        packet = Packet(
+            *(family, src, dst, proto, length),
+            fragment=fragment,
             sport=value("sport", 4000, 4001) if has_ports else None,
             dport=value("dport", 80, 22, 53, 81, 443, 1024, 1025) if has_ports else None,
             tcp_flags=value("tcp_flags", ACK, SYN) if is_tcp else None,
@@ -114,6 +122,9 @@ class _Draft:
             payload=payload if has_ports else b"",
             established=has_ports and self._established,
         )
+        for field in (each for each in details if each.is_in(packet)):
+            packet = packet.having(field.attribute, details[field])
+        return packet
 
     def _choose_value(self, field: Field, values: Ranges, is_inside: bool) -> None:
         random, value = self._random, 0

@@ -1,6 +1,7 @@
 """Writes a disagreement as a test block."""
 
 from itertools import groupby
+from typing import assert_never
 
 from xdpp.commands.engines import ReferenceEngine
 from xdpp.commands.verify.compare import Disagreement
@@ -28,6 +29,10 @@ def as_test_block(policy: Policy, found: Disagreement) -> str:
             case Add(set_name, prefixes, duration):
                 lasting = f" for {format_duration(duration)}" if duration else ""
                 lines += [(f"add {set_name} {prefix}{lasting}", None) for prefix in prefixes]
+            case Wait():
+                pass
+            case _:
+                assert_never(move)
     body = []
     for (text, ending), run in groupby(lines):
         times = len(list(run))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from random import Random
+from typing import assert_never
 
 from hypothesis import strategies as st
 
@@ -73,6 +74,8 @@ def play(engine: Engine, steps: Iterable[Move]) -> list[Outcome]:
                 engine.wait(duration)
             case Add(set_name, prefixes, duration):
                 engine.add(set_name, prefixes, duration)
+            case _:
+                assert_never(step)
     return outcomes
 
 

@@ -1,10 +1,9 @@
 """The compiled forms that `verify` can run."""
 
-from xdpp.artifact.build import seal
 from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
-from xdpp.commands.policy import build_program
 from xdpp.commands.verify.compare import UnderTest
 from xdpp.common.errors import XdppError
+from xdpp.compiler.pipeline import build_program
 from xdpp.model.conditions import Established, In, InDynamic, walk
 from xdpp.model.fields import FRAGMENT, LENGTH, TCP_MSS
 from xdpp.model.policy import MALFORMED, Rule
@@ -33,10 +32,7 @@ def _xdp(program: Program) -> UnderTest:
 
 
 def _iptables(program: Program) -> UnderTest:
-    from xdpp.compiler.build import fallback_files
-
-    engine = IptablesEngine(seal(*fallback_files(program)))
-
+    engine = IptablesEngine(build_program(program, with_xdp=False))
     if unable := [name for name, fidelity in engine.fidelity.items() if fidelity == "unable"]:
         message = f"iptables cannot express the rule `{unable[0]}`"
         raise XdppError(message, "`xdpp compile` says why")

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from xdpp.runtime.datapaths.xdp.forwarding.host import Layout, UnfitHost, check_forwarding
+from xdpp.artifact.xdp import Targets
+from xdpp.runtime.datapaths.xdp.forwarding.host import UnfitHost, check_forwarding
 from xdpp.runtime.linux.drivers import Features, driver_features
 from xdpp.runtime.linux.interfaces import Device, Interface, all_devices, find_interface
 from xdpp.runtime.linux.topology import lowest, members
@@ -42,12 +43,12 @@ def check_drivers(devices: Sequence[Interface], tried: Sequence[Interface]) -> N
         raise UnfitHost(message, hint if is_hardware else _TRY_GENERIC)
 
 
-def check_members(layout: Layout, native: Interface) -> None:
+def check_members(layout: Targets, native: Interface) -> None:
     """A bond's native program runs on its members, and the route lookup asks about those."""
     known = all_devices()
     for index in members(known, native.index):
-        for pool in layout["pools"]:
-            check_forwarding(find_interface(known[index].name), pool["family"])
+        for pool in layout.pools:
+            check_forwarding(find_interface(known[index].name), pool.family)
 
 
 def _features(interface: Interface, device: Device) -> Features:

@@ -5,13 +5,12 @@ import socket
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from xdpp.artifact.xdp import Targets
 from xdpp.common.errors import XdppError
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.interfaces import Interface, find_interface
-
-Layout = dict[str, Any]  # the manifest's `xdp.forwarding`
 
 _GET_ROUTE, _DESTINATION, _OUTPUT, _GATEWAY, _VIA = 26, 1, 4, 5, 18
 _UNICAST, _LOCAL = 1, 2
@@ -33,15 +32,15 @@ class Places(NamedTuple):
     backends: dict[str, int]  # the place in `devices` of the one that leads to each
 
 
-def find_places(layout: Layout, ingress: Sequence[Interface]) -> Places:
+def find_places(layout: Targets, ingress: Sequence[Interface]) -> Places:
     """Raises UnfitHost."""
-    _check_cpus([each["cpu"] for each in layout["cpus"]])
-    devices = [_device(each["name"]) for each in layout["interfaces"]]
+    _check_cpus([each.cpu for each in layout.cpus])
+    devices = [_device(each.name) for each in layout.interfaces]
     backends = {}
-    for pool in layout["pools"]:
+    for pool in layout.pools:
         for interface in ingress:
-            check_forwarding(interface, pool["family"])
-        for address in pool["backends"]:
+            check_forwarding(interface, pool.family)
+        for address in pool.backends:
             device = _device(socket.if_indextoname(link_to(address)))
             devices += [device] * (device not in devices)
             backends[address] = devices.index(device)

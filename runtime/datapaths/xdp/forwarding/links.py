@@ -16,8 +16,8 @@ _LINK_SECONDS, _POLL_SECONDS = 20, 0.05
 
 def check_devices(instance: Instance, native: Sequence[Interface]) -> None:
     """Raises UnfitHost if frames would be lost, once `native` run it in native mode if they can."""
-    if record := instance.record.get("forwarding"):
-        check_drivers([find_interface(each["name"]) for each in record["devices"]], native)
+    if record := instance.record.forwarding:
+        check_drivers([find_interface(each.name) for each in record.devices], native)
 
 
 def keep_neighbours(instance: Instance) -> None:
@@ -44,10 +44,8 @@ def release_neighbours(leaving: Iterable[Instance], staying: Iterable[Instance])
 
 def neighbours_of(instance: Instance) -> list[Neighbour]:
     """None for another namespace's program, whose interfaces' numbers mean nothing here."""
-    record = instance.record.get("forwarding")
-    if not record or record["namespace"] != namespace_cookie():
+    record = instance.record.forwarding
+    if not record or record.namespace != namespace_cookie():
         return []
-    devices = record["devices"]
-    return [
-        Neighbour(each, devices[place]["ifindex"]) for each, place in record["backends"].items()
-    ]
+    devices = record.devices
+    return [Neighbour(each, devices[place].ifindex) for each, place in record.backends.items()]

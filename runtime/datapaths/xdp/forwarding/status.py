@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from xdpp.artifact.xdp import Targets
 from xdpp.runtime.datapaths.forwarding_status import (
     BackendStatus,
     CpuStatus,
@@ -10,57 +11,57 @@ from xdpp.runtime.datapaths.forwarding_status import (
     ForwardingStatus,
     PoolStatus,
 )
-from xdpp.runtime.datapaths.xdp.forwarding.host import Layout
+from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired
 from xdpp.runtime.datapaths.xdp.forwarding.pools import key_of, taken_out, tally_of
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.bpf.handles import Map
 
 
 def read_forwarding(instance: Instance) -> ForwardingStatus | None:
-    if (layout := instance.manifest["xdp"].get("forwarding")) is None:
+    layout, wired = instance.manifest.targets, instance.record.forwarding
+    if layout is None or wired is None:
         return None
     pools = tuple(_pools(instance, layout))
-    devices = tuple(_devices(instance, layout, pools))
-    untraced = instance.record["forwarding"]["untraced"]
-    return ForwardingStatus(tuple(_cpus(instance, layout)), devices, pools, untraced)
+    devices = tuple(_devices(instance, layout, wired, pools))
+    return ForwardingStatus(tuple(_cpus(instance, layout)), devices, pools, wired.untraced)
 
 
-def _cpus(instance: Instance, layout: Layout) -> Iterator[CpuStatus]:
+def _cpus(instance: Instance, layout: Targets) -> Iterator[CpuStatus]:
     queues = instance.maps.get("queues")
-    for each in layout["cpus"]:
-        counts = _totals(queues, each["cpu"], 3) if queues else [None] * 3
-        yield CpuStatus(each["cpu"], each["queue"], *counts)
+    for each in layout.cpus:
+        counts = _totals(queues, each.cpu, 3) if queues else [None] * 3
+        yield CpuStatus(each.cpu, each.queue, *counts)
 
 
-def _pools(instance: Instance, layout: Layout) -> Iterator[PoolStatus]:
-    if not layout["pools"]:
+def _pools(instance: Instance, layout: Targets) -> Iterator[PoolStatus]:
+    if not layout.pools:
         return
     tallies, down = instance.maps["tallies"], taken_out(instance.maps["pools"], layout)
-    for pool in layout["pools"]:
+    for pool in layout.pools:
         backends = tuple(
             BackendStatus(address, address not in down, *_totals(tallies, tally_of(pool, place), 2))
-            for place, address in enumerate(pool["backends"])
+            for place, address in enumerate(pool.backends)
         )
-        _, no_backend = _totals(tallies, pool["tally"], 2)
-        yield PoolStatus(pool["name"], pool["family"], backends, no_backend)
+        _, no_backend = _totals(tallies, pool.tally, 2)
+        yield PoolStatus(pool.name, pool.family, backends, no_backend)
 
 
 def _devices(
-    instance: Instance, layout: Layout, pools: tuple[PoolStatus, ...]
+    instance: Instance, layout: Targets, record: Wired, pools: tuple[PoolStatus, ...]
 ) -> Iterator[DeviceStatus]:
     """The program counts what it hands to the kernel, and the tracer what the kernel then drops."""
-    record, unsent = instance.record["forwarding"], instance.maps.get("unsent")
-    names = [each["name"] for each in record["devices"]]
+    unsent = instance.maps.get("unsent")
+    names = [each.name for each in record.devices]
     if unsent is None:
         yield from (DeviceStatus(name, None, None) for name in dict.fromkeys(names))
         return
     offered, failed = Counter[str](), Counter[str]()
-    for name, interface in zip(names, layout["interfaces"], strict=False):
-        handed, refused = _totals(instance.maps["tallies"], interface["tally"], 2)
+    for name, interface in zip(names, layout.interfaces, strict=False):
+        handed, refused = _totals(instance.maps["tallies"], interface.tally, 2)
         offered[name] += handed + refused
         failed[name] += refused
     for backend in (backend for pool in pools for backend in pool.backends):
-        offered[names[record["backends"][backend.address]]] += backend.packets
+        offered[names[record.backends[backend.address]]] += backend.packets
     for place, name in enumerate(names):
         failed[name] += _totals(unsent, place, 1)[0]
     for name in dict.fromkeys(names):

@@ -1,14 +1,15 @@
-"""Joins the pieces into three files, and says what the installer must know about them."""
+"""The iptables back end: joins the pieces into three files."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from xdpp.artifact import netfilter_names as names
-from xdpp.artifact.fidelity import APPROXIMATE, EXACT, UNABLE
+from xdpp.artifact.fidelity import APPROXIMATE, EXACT, UNABLE, Fidelity
+from xdpp.artifact.iptables import IptablesSection
 from xdpp.compiler.backends.iptables import fidelity
 from xdpp.compiler.backends.iptables.rules import RuleWriter, remark
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.compiler.backends.iptables.sockets import Sockets
+from xdpp.compiler.backends.protocol import Output
 from xdpp.model.conditions import Condition, Established, walk
 from xdpp.model.policy import Remember
 from xdpp.model.prefix import FAMILIES, Family
@@ -23,8 +24,7 @@ _HOOKS = {
 }
 
 
-def translate(program: Program) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The manifest's `iptables`, and each file by its path."""
+def emit(program: Program) -> Output[IptablesSection]:
     policy = program.policy
     sets = Sets(policy, names.Names(policy.name))
     notracks = {f"notrack {n}": each.condition for n, each in enumerate(policy.notracks, start=1)}
@@ -48,18 +48,23 @@ def translate(program: Program) -> tuple[dict[str, Any], dict[str, bytes]]:
         for rule in rules:
             if rule.name not in obstacles:
                 differences[rule.name] += fidelity.differences(rule, family, sets, reassembles)
-    manifest = {
+    section = IptablesSection(
         **paths,
-        "ipset": f"{policy.name}.ipset",
-        "tag": sets.names.tag,
-        "rules": [_classed(name, obstacles.get(name), each) for name, each in differences.items()],
-        "dynamic_sets": list(sets.dynamic.values()),
-        "logs": any(rule.log or isinstance(rule.action, Remember) for rule in policy.rules),
-        "notrack": bool(notracks),
-        "reassembles": reassembles,
-        "flows": {family.keyword: each.flows for family, each in sockets.items()},
-    }
-    return manifest, files
+        ipset=f"{policy.name}.ipset",
+        tag=sets.names.tag,
+        rules=[_classed(name, obstacles.get(name), each) for name, each in differences.items()],
+        dynamic_sets=list(sets.dynamic.values()),
+        logs=any(rule.log or isinstance(rule.action, Remember) for rule in policy.rules),
+        notrack=bool(notracks),
+        reassembles=reassembles,
+        flows={family.keyword: each.flows for family, each in sockets.items()},
+    )
+    return Output(files, section, section.rules)
+
+
+def listings(program: Program) -> dict[str, str]:
+    files, section = (output := emit(program)).files, output.section
+    return {name: files[name].decode() for name in (section.ipv4, section.ipv6)}
 
 
 def _table(
@@ -91,9 +96,6 @@ def _table(
     yield "COMMIT"
 
 
-def _classed(name: str, obstacles: list[str] | None, differences: list[str]) -> dict[str, Any]:
-    return {
-        "name": name,
-        "fidelity": UNABLE if obstacles else APPROXIMATE if differences else EXACT,
-        "differences": list(dict.fromkeys(obstacles or differences)),
-    }
+def _classed(name: str, obstacles: list[str] | None, differences: list[str]) -> Fidelity:
+    kind = UNABLE if obstacles else APPROXIMATE if differences else EXACT
+    return Fidelity(name, kind, list(dict.fromkeys(obstacles or differences)))

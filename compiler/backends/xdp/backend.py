@@ -1,0 +1,39 @@
+"""The XDP back end, from the program to the object file."""
+
+from xdpp.artifact.fidelity import EXACT, Fidelity
+from xdpp.artifact.xdp import XdpSection
+from xdpp.compiler.backends.protocol import Output
+from xdpp.compiler.backends.xdp import capacity, clang
+from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate
+from xdpp.compiler.backends.xdp.forwarding import TRACER
+from xdpp.compiler.backends.xdp.functions import functions_of
+from xdpp.compiler.backends.xdp.summary import summarize
+from xdpp.model.program import Program
+
+MAP_LAYOUT = 2  # of the object's `config`, maps and tables
+
+
+def emit(program: Program) -> Output[XdpSection]:
+    name, source = program.policy.name, translate(program)
+    capacity.check_source(source)
+    files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
+    object_file = clang.compile_c(f"{name}.bpf.c", files)
+    capacity.check_object(source, functions_of(object_file))
+    files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
+    if forwarding := source.unit.targets.layout():
+        files[f"{TRACER}.c"] = tracer_source()
+        files[forwarding.tracer] = clang.compile_c(f"{TRACER}.c", files)
+    section = XdpSection(
+        object=f"{name}.bpf.o",
+        tables=f"{name}.tables",
+        layout=MAP_LAYOUT,
+        forwarding=forwarding,
+        meter_regions=list(source.unit.regions.values()),
+        dynamic_sets=[each.maps for each in source.sets],
+    )
+    fidelity = [Fidelity(each, EXACT, []) for each in program.policy.counter_names]
+    return Output(files, section, fidelity, summarize(source))
+
+
+def listings(program: Program) -> dict[str, str]:
+    return {f"{program.policy.name}.bpf.c": translate(program).render()}

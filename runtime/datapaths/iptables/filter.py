@@ -1,0 +1,64 @@
+"""A generation of chains at work."""
+
+from collections.abc import Iterator, Mapping
+
+from xdpp.artifact import netfilter_names as names
+from xdpp.model.policy import Rule
+from xdpp.runtime.datapaths.inheritance import Counts, total
+from xdpp.runtime.datapaths.iptables.events import LogEvents
+from xdpp.runtime.datapaths.iptables.firewall import Firewall
+from xdpp.runtime.datapaths.iptables.meter_tables import read_tables
+from xdpp.runtime.datapaths.iptables.records import Generation
+from xdpp.runtime.datapaths.iptables.script import log_group
+from xdpp.runtime.datapaths.iptables.set_parts import SetParts
+from xdpp.runtime.datapaths.meters import MeterTable
+from xdpp.runtime.datapaths.protocols import EventSource
+from xdpp.runtime.datapaths.sets import DynamicSet
+
+
+class IptablesFilter:
+    mode = "iptables"
+
+    def __init__(self, firewall: Firewall, generation: Generation) -> None:
+        self._firewall, self._generation = firewall, generation
+        self.build, self.manifest = generation.build, generation.manifest
+        self.applied_at = generation.applied_at
+
+    def is_whole(self) -> bool:
+        return self._firewall.is_whole(self._generation)
+
+    def interfaces(self) -> list[str]:
+        hooks = self._firewall.hooks()
+        return sorted({hook.interface for hook in hooks if hook.tag == self._generation.tag})
+
+    def counts(self) -> list[Counts]:
+        tag, carried = self._generation.tag, self._generation.carried
+        own = [table.counts(tag) for table in self._firewall.tables_of(self._generation)]
+        return [
+            total(
+                [
+                    carried.get(rule.fingerprint, Counts()),
+                    *(each.get(names.label(rule.name), Counts()) for each in own),
+                ]
+            )
+            for rule in self.manifest.rules
+        ]
+
+    def dynamic_set(self, name: str) -> DynamicSet:
+        return SetParts(self.manifest.iptables, name, self._generation.state).as_set()
+
+    def meter_tables(self, rules: Mapping[str, Rule]) -> Iterator[MeterTable]:
+        return read_tables(self._firewall, self._generation, rules)
+
+    def cookies(self) -> None:
+        return None  # they are the kernel's own
+
+    def forwarding(self) -> None:
+        return None
+
+    def events(self, previous: EventSource | None) -> EventSource:
+        number = log_group(self._generation.state)
+        is_same = isinstance(previous, LogEvents) and previous.number == number
+        source = previous if previous and is_same else LogEvents(number)
+        source.has_rules = self.manifest.iptables.logs
+        return source

@@ -1,0 +1,73 @@
+"""The manifest's account of the XDP program."""
+
+from dataclasses import dataclass
+
+from xdpp.artifact.formats import optional
+
+
+@dataclass(frozen=True)
+class MeterRegion:
+    """Words of the `meters` map that belong to one rule."""
+
+    rule: str
+    role: str  # "meter", "meter_ipv4", "meter_ipv6", "events" or "cookie"
+    first_word: int
+    words: int
+
+
+@dataclass(frozen=True)
+class MapLayout:
+    """Of a dynamic set."""
+
+    name: str
+    size: int
+    map: str  # ends the names of its maps
+    hint_bits: int
+    lengths: dict[str, list[int]]  # of the prefixes that the packet path adds, by family
+
+
+@dataclass(frozen=True)
+class CpuQueue:
+    cpu: int
+    queue: int
+
+
+@dataclass(frozen=True)
+class Egress:
+    name: str
+    tally: int
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The backends that one set has of one family."""
+
+    name: str
+    family: int
+    backends: list[str]
+    tally: int  # of packets with no backend; each backend's follows
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a host must have for `steer`, `redirect` and `balance`."""
+
+    cpus: list[CpuQueue]
+    interfaces: list[Egress]
+    pools: list[Pool]
+
+
+@dataclass(frozen=True)
+class ForwardingLayout(Targets):
+    tracer: str
+    rules: dict[str, dict[str, str]]  # of each: `steers_by`, `interface` or `balances`
+
+
+@dataclass(frozen=True, kw_only=True)
+class XdpSection:
+    object: str
+    tables: str
+    layout: int  # the version of the object's `config`, maps and tables
+    forwarding: ForwardingLayout | None = optional()
+    meter_regions: list[MeterRegion]
+    dynamic_sets: list[MapLayout]
