@@ -29,6 +29,7 @@ lint: packages-grammar .venv/dev-installed $(ANTLR)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	@$(call generate,.cache/generated)
 	diff --exclude __init__.py --exclude __pycache__ grammar/generated .cache/generated
 

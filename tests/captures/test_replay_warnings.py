@@ -5,8 +5,8 @@ import warnings
 import pytest
 
 import xdpp
-from tests.analysis.support import xdpp as command
 from tests.cli.test_commands import QUERY, capture
+from tests.support.analysis import xdpp as command
 
 SLOPPY = "set s = { 192.0.2.7/24 }\nrule a: drop if src in s"
 

@@ -3,10 +3,6 @@ import sysconfig
 
 import pytest
 
-from tests.kernel.conftest import net, own_mounts, pins
-
-__all__ = ["net", "own_mounts", "pins"]
-
 
 @pytest.fixture(autouse=True)
 def xdpp_on_the_path(monkeypatch):

@@ -6,8 +6,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["xdpp"]):
-    from tests.compiler.test_diagnostics import FAULTS, HABITS
-    from tests.compiler.test_language import CONDITIONS, POLICIES
+    from tests.compiler.front.test_diagnostics import FAULTS, HABITS
+    from tests.reference.test_language import CONDITIONS, POLICIES
     from tests.support.properties import assert_result_or_diagnostic
 
 if __name__ == "__main__":

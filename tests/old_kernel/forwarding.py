@@ -2,7 +2,7 @@
 
 from random import Random
 
-from tests.forwarding.frames import too_big
+from tests.runtime.forwarding.frames import too_big
 from tests.support import large
 from tests.support.files import policy_of
 from tests.support.network import frame_of

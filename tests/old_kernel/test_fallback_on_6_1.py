@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
-from tests.compiler.test_frames import UDP, fragment, ipv4, ipv6
-from tests.iptables.support import VARIANTS
-from tests.kernel.test_classic_faults import addressed
 from tests.old_kernel.machine import run_cases
+from tests.reference.test_frames import UDP, fragment, ipv4, ipv6
+from tests.runtime.xdp.test_classic_faults import addressed
 from tests.support.files import ROOT, policy_of
+from tests.support.iptables import VARIANTS
 from tests.support.network import frame_of
 from xdpp.commands import policy as policies
 from xdpp.commands.engines import ReferenceEngine
