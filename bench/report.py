@@ -13,7 +13,7 @@ _OTHERS = {
 
 @dataclass(frozen=True)
 class Target:
-    """At least `ratio` times faster than a rival, or at most `ratio` times the empty program."""
+    """At least `ratio` times faster than another filter, or at most `ratio` times the empty program."""
 
     against: str
     ratio: float | None = None

@@ -94,15 +94,17 @@ def overlapping(count: int) -> list[Row]:
 
 
 def flows_for(rows: list[Row]) -> NDArray[np.uint64]:
-    """Each is aimed at a random rule. Half then miss it, by one in the source or the port."""
+    """Each is drawn from a random rule. Half then miss it, by one in the source or the port."""
     random = np.random.default_rng(len(rows))
     boxes = np.array([row.box for row in rows], dtype=np.uint64)
-    aimed = boxes[random.integers(len(rows), size=_FLOWS)]
-    flows = random.integers(aimed[:, :, 0], aimed[:, :, 1], endpoint=True, dtype=np.uint64)
+    chosen_boxes = boxes[random.integers(len(rows), size=_FLOWS)]
+    flows = random.integers(
+        chosen_boxes[:, :, 0], chosen_boxes[:, :, 1], endpoint=True, dtype=np.uint64
+    )
     slips = random.choice([-1, -1, _SRC, _DPORT], _FLOWS)
     for field, top in ((_SRC, boxes[:, _SRC].max()), (_DPORT, 65535)):
-        chosen = (slips == field) & (aimed[:, field, 1] < top)
-        flows[chosen, field] = aimed[chosen, field, 1] + np.uint64(1)
+        chosen = (slips == field) & (chosen_boxes[:, field, 1] < top)
+        flows[chosen, field] = chosen_boxes[chosen, field, 1] + np.uint64(1)
     if not any(row.dst for row in rows):
         flows[:, _DST] = SERVER
     return flows

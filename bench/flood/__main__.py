@@ -20,7 +20,7 @@ _EXPERIMENTS = {"blocklist": blocklist, "syn": syn, "throughput": throughput, "s
     "--plots", type=click.Path(file_okay=False, path_type=Path), help="Write SVG plots here."
 )
 def main(only: tuple[str, ...], seconds: int, rounds: int, plots: Path | None) -> None:
-    """Measures xdpp and its rivals under floods, which never leave their own namespaces."""
+    """Measures xdpp and other filters under floods, which never leave their own namespaces."""
     if os.geteuid() != 0:
         raise click.UsageError("the benchmark makes network namespaces, so it needs root")
     if len(os.sched_getaffinity(0)) < 2:

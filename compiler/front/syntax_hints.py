@@ -1,4 +1,4 @@
-"""What to write in place of habits from word processors, C, tcpdump, iptables and nftables."""
+"""What to write in place of the syntax of word processors, C, tcpdump, iptables and nftables."""
 
 import re
 

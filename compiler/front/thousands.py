@@ -32,7 +32,7 @@ class Grouped:
     """Some items that may be one."""
 
     span: Span
-    needs: int  # the value that a field must hold for that; zero if there is no other reading
+    required: int  # the value that a field must hold for that; zero if there is no other reading
 
     @property
     def text(self) -> str:
@@ -56,7 +56,7 @@ def grouped_numbers(items: Iterable[Word]) -> Iterator[Grouped]:
 
 def warn_of_grouped(numbers: Iterable[Grouped], highest: int, reporter: Reporter) -> None:
     for each in numbers:
-        if each.needs <= highest:
+        if each.required <= highest:
             apart = re.sub(_SEPARATOR, ", ", each.text)
             message = (
                 f"`{each.text}` is read as separate items: numbers take no thousands separator"

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from tests.kernel.conftest import net, own_mounts, pins  # noqa: F401 - fixtures
 from tests.support.network import wait_until
 from xdpp.cli import cli
 
@@ -60,7 +59,7 @@ def test_commands_choices_and_policy_files(tmp_path):
 
 
 @pytest.mark.kernel
-def test_interfaces_and_live_sets(net, tmp_path):  # noqa: F811
+def test_interfaces_and_live_sets(net, tmp_path):
     net.apply("dynamic set offenders\nrule banned: drop if src in offenders", mode="iptables")
     net.host.ip("link add e$(x) type bridge", "link add br0 type bridge")
     net.apply("dynamic set guests\nrule known: pass if src in guests", "br0", mode="generic")

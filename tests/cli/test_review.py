@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.analysis import xdpp
+from xdpp import diff
 from xdpp.captures import CapturedFrame, PcapWriter
-from xdpp.commands.diff import diff
 from xdpp.commands.explain import read_packet
 from xdpp.common.diagnostics import PolicyError
 from xdpp.common.errors import XdppError

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.analysis import xdpp
 from tests.support.files import write_policy as write
-from xdpp.commands.diff import diff
+from xdpp import diff
 from xdpp.common.diagnostics import PolicyError
 
 OLD, NEW = "198.18.0.0/24\n", "198.18.0.0/25\n"

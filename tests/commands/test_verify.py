@@ -52,14 +52,17 @@ def test_it_says_which_rules_it_fired_and_a_seed_repeats_a_run():
 
 
 def test_a_fault_in_the_c_shrinks_to_one_packet(monkeypatch):
+    text = POLICY + "rule link: count if ttl == 1"
+    assert verified("xdp", text).result == "agrees"
     plant(monkeypatch, "match.h", "value - first <= last - first", "value - first < last - first")
-    report = verified("xdp", POLICY + "rule link: count if ttl == 1")
+    report = verified("xdp", text)
     _, line, _ = report.test.splitlines()
     assert (":2000 " in line, line.endswith("=> drop by range")) == (True, True)
     assert policy_of(POLICY + report.test).tests
 
 
 def test_a_fault_in_a_meter_shrinks_to_a_test_that_the_reference_passes(monkeypatch):
+    assert verified("xdp").result == "agrees"
     plant(monkeypatch, "meters.h", "moved - now > depth", "moved - now > depth + price")
     report = verified("xdp")
     assert (report.expected, report.got) == ("drop by limit", "pass by default")

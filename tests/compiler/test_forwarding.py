@@ -137,7 +137,7 @@ def test_the_fallback_passes_for_steer_and_cannot_forward():
 
 def test_a_policy_with_none_of_them_has_none_of_their_code():
     plain = translate(optimize(policy_of("rule a: drop if udp")))
-    assert "forwarding" not in plain.to_json()
+    assert plain.unit.targets.layout() is None
     assert not any(word in plain.render() for word in ("TALLIES", "steer", "redirect", "QUOTE"))
 
 

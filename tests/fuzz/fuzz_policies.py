@@ -6,7 +6,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["xdpp"]):
-    from tests.compiler.front.test_diagnostics import FAULTS, HABITS
+    from tests.compiler.front.test_diagnostics import COMMON_MISTAKES, FAULTS
     from tests.reference.test_language import CONDITIONS, POLICIES
     from tests.support.properties import assert_result_or_diagnostic
 
@@ -14,7 +14,7 @@ if __name__ == "__main__":
     corpus = Path(sys.argv[1])
     corpus.mkdir(exist_ok=True)
     rules = (f"rule r: drop if {condition}" for condition in CONDITIONS)
-    for number, sample in enumerate([*FAULTS, *HABITS, *POLICIES.values(), *rules]):
+    for number, sample in enumerate([*FAULTS, *COMMON_MISTAKES, *POLICIES.values(), *rules]):
         (corpus / f"seed-{number}").write_bytes(
             sample if isinstance(sample, bytes) else sample.encode()
         )

@@ -19,6 +19,7 @@ from xdpp.commands import policy as policies
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
 from xdpp.commands.verify.frames import random_frame
 from xdpp.commands.verify.timelines import play, random_timeline
+from xdpp.compiler import pipeline
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.model.packet import Packet
 from xdpp.model.policy import Wait
@@ -79,7 +80,7 @@ def case_for(policy):
             steps += [("frame", frame, False), ("wait", 1000)]
             expected.append(reference.run(frame))
             reference.wait(1000)
-    build = policies.build_program(optimize(policy))
+    build = pipeline.build_program(optimize(policy))
     XdpEngine(build)  # the running kernel takes it too
     return ("replay", build.files, steps), [[each.verdict.value, each.rule] for each in expected]
 

@@ -30,7 +30,7 @@ _MOST_NAMED = 20
 )
 @format_option()
 def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, form: str) -> None:
-    """Test the compiled forms of a policy against the reference, on packets aimed at its rules.
+    """Test the compiled forms of a policy against the reference, on packets made for its rules.
 
     The kernel's forms need root, and run in namespaces of their own.
 

@@ -98,7 +98,7 @@ class Ranges:
         return hash(self._key)
 
     def __repr__(self) -> str:
-        return f"Ranges({self.bounds!r})"
+        return f"Ranges({self._points!r})"
 
     @property
     def span_count(self) -> int:

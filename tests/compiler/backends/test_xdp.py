@@ -13,6 +13,7 @@ from tests.support.files import ROOT, policy_of
 from tests.support.golden import assert_golden
 from xdpp.artifact.build import Build
 from xdpp.commands import policy as policies
+from xdpp.compiler import pipeline
 from xdpp.compiler.backends.xdp import capacity
 from xdpp.compiler.backends.xdp.clang import compile_c
 from xdpp.compiler.backends.xdp.emit import fixed_headers, translate
@@ -27,7 +28,7 @@ def c_of(text):
 
 def refusal_of(text):
     with pytest.raises(xdpp.PolicyError) as failure:
-        policies.build_program(optimize(policy_of(text)))
+        pipeline.build_program(optimize(policy_of(text)))
     (found,) = failure.value.diagnostics
     assert found.code.value == "E0701"
     return found

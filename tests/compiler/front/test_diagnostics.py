@@ -63,7 +63,7 @@ FAULTS = [
     f'rule slow: drop over 2/s\ntest "t" {{\n\t{PACKET} times 5 => pass\n}}',
 ]
 
-HABITS = {
+COMMON_MISTAKES = {
     "set a = file “x”": "straight double quotes",
     "rule a: drop if tcp && udp": "write `and`",
     "rule a: drop if tcp || udp": "write `or`",
@@ -116,9 +116,9 @@ def test_each_fault_reads_as_stored():
     assert_golden(ROOT / "tests/golden/diagnostics.txt", "\n\n".join(reports) + "\n")
 
 
-@pytest.mark.parametrize("text", HABITS)
+@pytest.mark.parametrize("text", COMMON_MISTAKES)
 def test_a_habit_from_elsewhere_is_told_what_to_write(text):
-    assert HABITS[text] in errors_of(text)[0].hint
+    assert COMMON_MISTAKES[text] in errors_of(text)[0].hint
 
 
 @pytest.mark.parametrize(

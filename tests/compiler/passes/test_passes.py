@@ -98,10 +98,18 @@ def merge_like_neighbours(rules):
     "fault", [complement_absent_fields, drop_counting_rules, merge_like_neighbours]
 )
 def test_a_fault_planted_in_a_pass_is_caught(monkeypatch, fault):
-    def search():
+    monkeypatch.setattr(optimize, "cheap_tests_first", fault)
+    assert finds_a_fault()
+
+
+def test_the_same_search_finds_nothing_without_a_fault():
+    assert not finds_a_fault()
+
+
+def finds_a_fault():
+    try:
         for seed in range(100):
             optimizer_keeps_meaning(PolicyWriter(Random(seed)).policy(8), seed)
-
-    monkeypatch.setattr(optimize, "cheap_tests_first", fault)
-    with pytest.raises(AssertionError):
-        search()
+    except AssertionError:
+        return True
+    return False

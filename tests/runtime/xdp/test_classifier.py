@@ -60,13 +60,13 @@ def test_long_lists_equal_the_reference(text, seed):
     assert_same_over_time(policy, engine, seed, bursts=60)
 
 
-def ladder(count, action, extra=""):
+def port_rules(count, action, extra=""):
     """Rule n holds for ports up to n, so a packet matches every rule from its port on."""
     return "".join(f"rule r{n}: {action} if dport <= {n}{extra}\n" for n in range(count))
 
 
 def test_every_bit_of_every_group_is_its_own_rule():
-    engine = XdpEngine(unreviewed(ladder(1100, "drop")))
+    engine = XdpEngine(unreviewed(port_rules(1100, "drop")))
     frame = frame_of("udp 198.18.0.1:9 > 203.0.113.1:0")
     for port in range(1101):
         outcome = engine.run(frame[:36] + port.to_bytes(2) + frame[38:])
@@ -74,7 +74,7 @@ def test_every_bit_of_every_group_is_its_own_rule():
 
 
 def test_counting_rules_fire_once_each_and_only_above_the_decision():
-    first, rest = ladder(600, "count", " or sport <= 5").split("rule r550:")
+    first, rest = port_rules(600, "count", " or sport <= 5").split("rule r550:")
     policy = unreviewed(f"{first}rule stop: drop if ttl == 1 over 1/d\nrule r550:{rest}")
     engine, reference = XdpEngine(policy), ReferenceEngine(policy)
     for packet in ("9 > {}:0", "5 > {}:300", "9 > {}:511 ttl 1", "9 > {}:512 ttl 1", "9 > {}:599"):
@@ -85,7 +85,7 @@ def test_counting_rules_fire_once_each_and_only_above_the_decision():
 
 def test_rules_that_overflow_one_table_go_in_the_next(monkeypatch):
     monkeypatch.setattr(classifier, "MOST_GROUPS", 1)
-    policy = unreviewed(ladder(600, "drop"))
+    policy = unreviewed(port_rules(600, "drop"))
     engine = XdpEngine(policy)
     assert [each["rules"] for each in summary_of(engine)["classifiers"]] == [512, 88] * 2
     assert_same_on_frames(policy, engine, seed=1, count=100)
@@ -115,19 +115,23 @@ def test_a_field_with_more_lines_than_16_bits_can_number():
 
 def test_an_absent_field_fails_every_test_and_so_passes_its_negation():
     last = "rule top: drop if dport == 65535\nrule none: drop if not dport >= 0"
-    engine = XdpEngine(unreviewed(ladder(40, "pass") + last))
+    engine = XdpEngine(unreviewed(port_rules(40, "pass") + last))
     packets = ("gre 198.18.0.1 > 198.18.0.2", "udp 198.18.0.1:9 > 198.18.0.2:65535")
     assert [engine.run(frame_of(each)).rule for each in packets] == ["none", "top"]
 
 
 def test_the_summary_names_the_rules_that_stay_in_the_code():
-    text = "set few = { 198.18.0.1 }\n" + ladder(40, "drop", " and src in few") + "rule a: drop log"
+    text = (
+        "set few = { 198.18.0.1 }\n"
+        + port_rules(40, "drop", " and src in few")
+        + "rule a: drop log"
+    )
     summary = summary_of(XdpEngine(unreviewed(text)))
     assert (summary["in_code"], summary["sets"]) == ({"ipv4": ["a"]}, [])
 
 
 def test_a_few_rules_stay_in_the_code():
-    assert summary_of(XdpEngine(unreviewed(ladder(10, "drop"))))["classifiers"] == []
+    assert summary_of(XdpEngine(unreviewed(port_rules(10, "drop"))))["classifiers"] == []
 
 
 def test_one_lookup_answers_for_several_sets():

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.properties import kernel_equals_reference, kernel_equals_reference_over_time
 from tests.support.splits import split_kernel_equals_reference
-from xdpp.commands.policy import build
+from xdpp.compiler.backends.xdp import backend
 from xdpp.testing.policy_text import PolicyWriter
 
 pytestmark = pytest.mark.kernel
@@ -38,34 +38,48 @@ STATEFUL = {
 
 
 def plant(monkeypatch, header, right, wrong):
-    headers = build.fixed_headers()
+    headers = backend.fixed_headers()
     text = headers[f"include/{header}"].decode()
     assert text.count(right) == 1
     headers[f"include/{header}"] = text.replace(right, wrong).encode()
-    monkeypatch.setattr(build, "fixed_headers", lambda: headers)
+    monkeypatch.setattr(backend, "fixed_headers", lambda: headers)
 
 
-def search(holds, stateful):
-    for seed in range(60):
-        holds(PolicyWriter(Random(seed), stateful).policy(8), seed)
+def finds_a_fault(holds, stateful):
+    """Whether the property fails for some policy."""
+    try:
+        for seed in range(60):
+            holds(PolicyWriter(Random(seed), stateful).policy(8), seed)
+    except AssertionError:
+        return True
+    return False
 
 
 @pytest.mark.parametrize("fault", STATELESS)
 def test_a_fault_in_matching_is_caught(monkeypatch, fault):
     plant(monkeypatch, *STATELESS[fault])
-    with pytest.raises(AssertionError):
-        search(kernel_equals_reference, stateful=False)
+    assert finds_a_fault(kernel_equals_reference, stateful=False)
 
 
 @pytest.mark.parametrize("fault", SPLIT)
 def test_a_fault_past_the_first_buffer_is_caught(monkeypatch, fault):
     plant(monkeypatch, *SPLIT[fault])
-    with pytest.raises(AssertionError):
-        search(split_kernel_equals_reference, stateful=False)
+    assert finds_a_fault(split_kernel_equals_reference, stateful=False)
 
 
 @pytest.mark.parametrize("fault", STATEFUL)
 def test_a_fault_in_state_is_caught(monkeypatch, fault):
     plant(monkeypatch, *STATEFUL[fault])
-    with pytest.raises(AssertionError):
-        search(kernel_equals_reference_over_time, stateful=True)
+    assert finds_a_fault(kernel_equals_reference_over_time, stateful=True)
+
+
+@pytest.mark.parametrize(
+    ("holds", "stateful"),
+    [
+        (kernel_equals_reference, False),
+        (split_kernel_equals_reference, False),
+        (kernel_equals_reference_over_time, True),
+    ],
+)
+def test_the_same_searches_find_nothing_without_a_fault(holds, stateful):
+    assert not finds_a_fault(holds, stateful)
