@@ -7,7 +7,7 @@ MINUTES ?= 10
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test drivers lint bench bench-flood picture fuzz grammar clean
+.PHONY: demo test drivers lint bench bench-flood picture fuzz grammar bindings clean
 .NOTPARALLEL:
 
 demo: packages-demo .venv/installed
@@ -31,6 +31,8 @@ lint: packages-grammar .venv/dev-installed $(ANTLR)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	@$(call generate,.cache/generated)
+	@$(BIN)/python scripts/bindings.py .cache/bindings.py >/dev/null
+	diff runtime/linux/bpf/generated.py .cache/bindings.py
 	diff --exclude __init__.py --exclude __pycache__ grammar/generated .cache/generated
 
 # make bench LISTS="feed.txt other.cidr" measures those lists in place of generated ones.
@@ -50,6 +52,9 @@ fuzz: packages-test .venv/dev-installed
 
 grammar: packages-grammar $(ANTLR)
 	$(call generate,grammar/generated)
+
+bindings: .venv/installed
+	$(BIN)/python scripts/bindings.py runtime/linux/bpf/generated.py
 
 clean:
 	rm -rf .venv .cache build dist *.egg-info

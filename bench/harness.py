@@ -13,7 +13,7 @@ from bench.traffic import PASS, SAMPLES, Traffic, always
 from xdpp.compiler.backends.xdp.clang import compile_c
 from xdpp.compiler.backends.xdp.emit import fixed_headers
 from xdpp.runtime.linux.bpf.handles import FIRST, Map, Program
-from xdpp.runtime.linux.bpf.objects import load_object
+from xdpp.runtime.linux.bpf.objects import load_programs
 
 ROUNDS = 5
 
@@ -27,7 +27,8 @@ class Subject:
 
 def load(setting: str, data: dict[str, bytes] | None = None) -> tuple[Program, dict[str, Map]]:
     """The program of programs.c that this `#define` selects."""
-    return load_object(_object_file(setting), "program", data or {}, {})
+    programs, maps = load_programs(_object_file(setting), data or {}, {})
+    return programs["program"], maps
 
 
 class Feeder:

@@ -13,7 +13,7 @@ _OTHERS = {
 
 @dataclass(frozen=True)
 class Target:
-    """At least `ratio` times faster than another filter, or at most `ratio` times the empty program."""
+    """At least `ratio` times faster than another filter, or at most that times the empty one."""
 
     against: str
     ratio: float | None = None

@@ -14,12 +14,6 @@ from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.bpf.handles import Map, Program
 from xdpp.runtime.linux.bpf.library import checked, ffi, libbpf
 
-ffi.cdef("""
-    void *bpf_object__open(const char *);
-    int bpf_map__set_max_entries(void *, uint32_t);
-    int bpf_map__set_pin_path(void *, const char *);
-""")
-
 _MATCH_SOURCE = 1
 
 

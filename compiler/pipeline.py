@@ -118,7 +118,5 @@ def build_program(program: Program, path: str = "", *, with_xdp: bool = True) ->
         xdp=fast.section if fast else None,
         summary=fast.summary if fast else None,
     )
-    files = (fast.files if fast else {}) | fallback.files
-    return seal(
-        manifest, files | dict(zip(stored.values(), dump_policy(policy, folder), strict=True))
-    )
+    source = dict(zip(stored.values(), dump_policy(policy, folder), strict=True))
+    return seal(manifest, (fast.files if fast else {}) | fallback.files | source)

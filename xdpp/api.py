@@ -5,14 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from xdpp import commands
-from xdpp.commands.results import (
-    CheckResult,
-    CompileResult,
-    Explanation,
-    FrameResult,
-    Listener,
-    StrPath,
-)
+from xdpp.commands import results
 from xdpp.common.errors import XdppWarning
 from xdpp.model.difference import DiffResult
 from xdpp.model.units import SECOND
@@ -21,24 +14,24 @@ from xdpp.runtime.datapaths.results import Attachment, Status
 Mode = Literal["auto", "native", "generic", "iptables"]
 
 
-def check(policy: StrPath) -> CheckResult:
+def check(policy: results.StrPath) -> results.CheckResult:
     """Reads a policy and its lists, and runs its tests."""
     return commands.policy.report(commands.policy.checked(policy))
 
 
-def compile(policy: StrPath, directory: StrPath) -> CompileResult:
+def compile(policy: results.StrPath, directory: results.StrPath) -> results.CompileResult:
     """Checks a policy, and writes its build directory."""
     source = commands.policy.checked(policy)
     return commands.policy.write_build(source, directory, commands.policy.program(source))[0]
 
 
 def diff(
-    old: StrPath,
-    new: StrPath | None = None,
+    old: results.StrPath,
+    new: results.StrPath | None = None,
     *,
     base: str | None = None,
     code: bool = False,
-    capture: StrPath | None = None,
+    capture: results.StrPath | None = None,
 ) -> DiffResult:
     """Compares two policies; or, given `base`, one policy with itself at that git revision.
 
@@ -49,14 +42,14 @@ def diff(
     return commands.diff.diff(old, new, base, code, capture)
 
 
-def explain(policy: StrPath, packet: str) -> Explanation:
+def explain(policy: results.StrPath, packet: str) -> results.Explanation:
     """Traces one packet, written as in a test block, from empty state."""
     source = commands.policy.read(policy)
     _warn(source.warnings)
     return commands.explain.explain(source.policy, packet)
 
 
-def expand(policy: StrPath, set_name: str) -> Iterator[str]:
+def expand(policy: results.StrPath, set_name: str) -> Iterator[str]:
     """A static set as the fewest prefixes or, for numbers, the fewest ranges."""
     source = commands.policy.read(policy)
     _warn(source.warnings)
@@ -64,8 +57,8 @@ def expand(policy: StrPath, set_name: str) -> Iterator[str]:
 
 
 def replay(
-    policy: StrPath, capture: StrPath, *, engine: str = "reference"
-) -> Iterator[FrameResult]:
+    policy: results.StrPath, capture: results.StrPath, *, engine: str = "reference"
+) -> Iterator[results.FrameResult]:
     """The verdict on each frame of a capture, in order. The kernel's engines need root."""
     source = commands.policy.read(policy)
     _warn(source.warnings)
@@ -76,7 +69,7 @@ def replay(
 
 
 def apply(
-    policy: StrPath,
+    policy: results.StrPath,
     interfaces: str | Sequence[str],
     *,
     mode: Mode = "auto",
@@ -113,7 +106,7 @@ def detach(interfaces: str | Sequence[str]) -> list[str]:
     return commands.lifecycle.detach(commands.lifecycle.recorded_names(interfaces))
 
 
-class _Warner(Listener):
+class _Warner(results.Listener):
     def caution(self, message: str, fix: str = "") -> None:
         warnings.warn(f"{message}; {fix}" if fix else message, XdppWarning, stacklevel=4)
 

@@ -12,7 +12,7 @@ from bench.flood.testbed import FORGED, Testbed, mounted
 from xdpp.compiler.backends.xdp.clang import compile_c
 from xdpp.compiler.backends.xdp.emit import fixed_headers
 from xdpp.runtime.linux.bpf.handles import FIRST, Link
-from xdpp.runtime.linux.bpf.objects import load_object
+from xdpp.runtime.linux.bpf.objects import load_programs
 from xdpp.runtime.linux.interfaces import find_interface
 
 Counter = Callable[[], int]
@@ -31,7 +31,8 @@ def control(
     text = "".join(f"#define {name} {value}\n" for name, value in settings.items())
     text += Path(__file__).with_name("control.c").read_text()
     object_file = compile_c("main.c", {"main.c": text.encode(), **fixed_headers()})
-    program, maps = load_object(object_file, "control", {}, {})
+    programs, maps = load_programs(object_file, {}, {})
+    program = programs["control"]
     with bed.host.namespace.entered():
         link = Link.attach(program, find_interface(bed.host.device).index, _MODE_FLAGS[mode])
     bed.callback(link.detach)

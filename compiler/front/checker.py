@@ -14,23 +14,8 @@ from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.thousands import grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
 from xdpp.lists.request import AddressList
-from xdpp.model import fields
+from xdpp.model import fields, policy as model
 from xdpp.model.conditions import TRUE, And, Condition, In, IsFamily, Not, Or, walk
-from xdpp.model.policy import (
-    DEFAULT,
-    LINK,
-    Add,
-    Assertion,
-    Decide,
-    DynamicSet,
-    Expect,
-    NoTrack,
-    Policy,
-    PolicyTest,
-    Rule,
-    Verdict,
-    Wait,
-)
 from xdpp.model.ranges import Ranges
 
 _DEFAULT_SET_SIZE, _LARGEST_SET = 65536, 2**22
@@ -41,7 +26,9 @@ _NEIGHBOUR_DISCOVERY = And(
 )
 _LINK_LOCAL = Ranges.span(0xFE80 << 112, (0xFEC0 << 112) - 1)
 _LISTENER_QUERY = And((In(fields.ICMP6_TYPE, Ranges.of(130)), In(fields.SRC6, _LINK_LOCAL)))
-LINK_RULE = Rule(LINK, Decide(Verdict.PASS), Or((_NEIGHBOUR_DISCOVERY, _LISTENER_QUERY)))
+LINK_RULE = model.Rule(
+    model.LINK, model.Decide(model.Verdict.PASS), Or((_NEIGHBOUR_DISCOVERY, _LISTENER_QUERY))
+)
 
 
 class Checker:
@@ -55,11 +42,11 @@ class Checker:
     def lists(self) -> tuple[AddressList, ...]:
         return tuple(self._sets.lists)
 
-    def check(self, name: str) -> Policy:
+    def check(self, name: str) -> model.Policy:
         """The result is sound only if nothing was reported."""
         sets = self._sets.checked()
         self._conditions.check_lets()
-        rules = [] if LINK in self._scope.rules else [LINK_RULE]
+        rules = [] if model.LINK in self._scope.rules else [LINK_RULE]
         dynamic_sets, notracks, assertions, tests = {}, [], [], []
         default = None
         for each in self._statements:
@@ -80,15 +67,15 @@ class Checker:
         if len(self._scope.rules) > limits.RULES:
             with self._reporter.recovering():
                 raise too_many_rules(list(self._scope.rules.values())[limits.RULES].span)
-        rules.append(default or Rule(DEFAULT, Decide(Verdict.PASS)))
-        return Policy(
+        rules.append(default or model.Rule(model.DEFAULT, model.Decide(model.Verdict.PASS)))
+        return model.Policy(
             name, tuple(rules), sets, dynamic_sets, tuple(notracks), tuple(assertions), tuple(tests)
         )
 
     def _condition(self, written: syntax.Condition | None, place: Span) -> Condition:
         return TRUE if written is None else self._conditions.check(written, place)
 
-    def _rule(self, written: syntax.Rule) -> Rule:
+    def _rule(self, written: syntax.Rule) -> model.Rule:
         condition = self._condition(written.condition, written.span)
         meter = check_meter(written.meter, self._reporter) if written.meter else None
         if isinstance(cpus := written.action.target, syntax.Literal):
@@ -96,43 +83,49 @@ class Checker:
         action = check_action(written, meter, self._scope, self._sets)
         is_under = written.meter is not None and written.meter.direction.keyword == "under"
         name = written.name.text
-        return Rule(name, action, condition, meter, not is_under, written.log, written.span)
+        return model.Rule(name, action, condition, meter, not is_under, written.log, written.span)
 
-    def _notrack(self, written: syntax.NoTrack) -> NoTrack:
+    def _notrack(self, written: syntax.NoTrack) -> model.NoTrack:
         condition = self._condition(written.condition, written.span)
         if not all(map(_has_mirror_image, walk(condition))):
             message = "`notrack` may test only addresses, protocols and ports"
             hint = "it must also recognise the replies, which share nothing else with the packet"
             raise error(Code.BAD_ACTION, message, written.span, hint)
-        return NoTrack(condition, written.span)
+        return model.NoTrack(condition, written.span)
 
-    def _assertion(self, written: syntax.Assertion) -> Assertion:
+    def _assertion(self, written: syntax.Assertion) -> model.Assertion:
         condition = self._condition(written.condition, written.span)
-        verdict = Verdict(written.verdict.keyword)
-        return Assertion(text_of(written.text), verdict, condition, written.span)
+        verdict = model.Verdict(written.verdict.keyword)
+        return model.Assertion(text_of(written.text), verdict, condition, written.span)
 
-    def _test(self, written: syntax.Test) -> PolicyTest:
+    def _test(self, written: syntax.Test) -> model.PolicyTest:
         steps = []
         for step in written.steps:
             with self._reporter.recovering():
                 steps.append(self._step(step))
-        return PolicyTest(text_of(written.title), tuple(steps))
+        return model.PolicyTest(text_of(written.title), tuple(steps))
 
-    def _step(self, step: syntax.Expect | syntax.Add | syntax.Wait) -> Expect | Add | Wait:
+    def _step(
+        self, step: syntax.Expect | syntax.Add | syntax.Wait
+    ) -> model.Expect | model.Add | model.Wait:
         if isinstance(step, syntax.Wait):
-            return Wait(duration_of(step.duration, may_be_zero=True))
+            return model.Wait(duration_of(step.duration, may_be_zero=True))
         if isinstance(step, syntax.Add):
             name = self._scope.dynamic_set(step.set_name).name.text
             prefixes = tuple(addresses_of(step.item, self._reporter).prefixes())
             duration = duration_of(step.duration) if step.duration else None
-            return Add(name, prefixes, duration, step.span)
+            return model.Add(name, prefixes, duration, step.span)
         rule = step.rule
-        if rule and rule.text not in self._scope.rules and rule.text not in (LINK, DEFAULT):
-            deciders = [*self._scope.rules, LINK, DEFAULT]
+        if (
+            rule
+            and rule.text not in self._scope.rules
+            and rule.text not in (model.LINK, model.DEFAULT)
+        ):
+            deciders = [*self._scope.rules, model.LINK, model.DEFAULT]
             raise self._scope.unknown(rule, "rule", deciders, "name a rule, or `default`")
         times = number_of(step.times, "`times`", 1, _MOST_TIMES) if step.times else 1
-        verdict, decider = Verdict(step.verdict.keyword), rule.text if rule else None
-        return Expect(check_packet(step.packet), times, verdict, decider, step.span)
+        verdict, decider = model.Verdict(step.verdict.keyword), rule.text if rule else None
+        return model.Expect(check_packet(step.packet), times, verdict, decider, step.span)
 
 
 def _has_mirror_image(condition: Condition) -> bool:
@@ -141,16 +134,16 @@ def _has_mirror_image(condition: Condition) -> bool:
     return isinstance(condition, And | Or | Not | IsFamily)
 
 
-def _default(written: syntax.Default, earlier: Rule | None) -> Rule:
+def _default(written: syntax.Default, earlier: model.Rule | None) -> model.Rule:
     if earlier:
         first = Label(earlier.span, "the first is here")
         raise error(
             Code.DUPLICATE, "there are two `default` lines", written.span, "keep one", first
         )
-    action = Decide(Verdict(written.verdict.keyword))
-    return Rule(DEFAULT, action, log=written.log, span=written.span)
+    action = model.Decide(model.Verdict(written.verdict.keyword))
+    return model.Rule(model.DEFAULT, action, log=written.log, span=written.span)
 
 
-def _dynamic_set(written: syntax.DynamicSet) -> DynamicSet:
+def _dynamic_set(written: syntax.DynamicSet) -> model.DynamicSet:
     size = number_of(written.size, "`size`", 1, _LARGEST_SET) if written.size else _DEFAULT_SET_SIZE
-    return DynamicSet(written.name.text, size, written.name.span)
+    return model.DynamicSet(written.name.text, size, written.name.span)

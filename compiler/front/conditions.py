@@ -1,6 +1,8 @@
 """Checks conditions, and writes each `let` out where it is used."""
 
-from dataclasses import dataclass
+from functools import partial
+from operator import and_
+from typing import NamedTuple
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
@@ -10,20 +12,8 @@ from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.tree import too_deep
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
+from xdpp.model import conditions as c
 from xdpp.model.addresses import AddressSet
-from xdpp.model.conditions import (
-    FALSE,
-    WORDS,
-    And,
-    Condition,
-    In,
-    InDynamic,
-    Not,
-    Or,
-    Payload,
-    address_in,
-    flag_values,
-)
 from xdpp.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS, TCP_FLAGS, Field
 from xdpp.model.names import CLASSIC_FLAGS
 from xdpp.model.packet import PAYLOAD_REACH
@@ -41,9 +31,8 @@ _FIELDS_ELSEWHERE = {
 }
 
 
-@dataclass(frozen=True)
-class _Checked:
-    condition: Condition
+class _Checked(NamedTuple):
+    condition: c.Condition
     tests: int = 1
     depth: int = 0
 
@@ -59,7 +48,7 @@ class Conditions:
             with self._reporter.recovering():
                 self._lets.get(let.name)
 
-    def check(self, written: syntax.Condition, place: Span) -> Condition:
+    def check(self, written: syntax.Condition, place: Span) -> c.Condition:
         """Reports every fault in the condition. What it returns is sound only if there was none."""
         checked = self._check(written)
         if checked.depth > limits.DEPTH:
@@ -82,12 +71,12 @@ class Conditions:
         match written:
             case syntax.Junction(is_and, terms):
                 parts = [self._check(term) for term in terms]
-                joined = (And if is_and else Or)(tuple(part.condition for part in parts))
+                joined = (c.And if is_and else c.Or)(tuple(part.condition for part in parts))
                 tests, depth = sum(part.tests for part in parts), max(part.depth for part in parts)
                 return _Checked(joined, tests, depth)
             case syntax.Negation(term):
                 inner = self._check(term)
-                return _Checked(Not(inner.condition), inner.tests, inner.depth)
+                return _Checked(c.Not(inner.condition), inner.tests, inner.depth)
             case syntax.Group(term):
                 inner = self._check(term)
                 return _Checked(inner.condition, inner.tests, inner.depth + 1)
@@ -101,33 +90,28 @@ class Conditions:
                     return _Checked(self._membership(written))
                 case syntax.PayloadComparison():
                     return _Checked(_payload(written))
-        return _Checked(FALSE)
+        return _Checked(c.FALSE)
 
     def _word(self, word: Word) -> _Checked:
-        if word.keyword in WORDS:
-            return _Checked(WORDS[word.keyword])
+        if word.keyword in c.WORDS:
+            return _Checked(c.WORDS[word.keyword])
         if word.keyword in (*_FIELD_NAMES, "payload"):
             example = {"tcp.flags": "has syn", "payload": 'at 0 == "text"'}.get(word.keyword)
             hint = f"compare it: `{word.keyword} {example or 'in ...'}`"
-            raise error(
-                Code.WRONG_KIND, f"`{word.text}` is a field, not a condition", word.span, hint
-            )
+            raise _no_condition(word, "field", hint)
         if word.text in self._scope.lets:
             inner = self._lets.get(word)
             return _Checked(inner.condition, inner.tests, inner.depth + 1)
         if word.text in self._scope.sets:
-            hint = f"say which field is in it: `src in {word.text}`"
-            raise error(
-                Code.WRONG_KIND, f"`{word.text}` is a set, not a condition", word.span, hint
-            )
+            raise _no_condition(word, "set", f"say which field is in it: `src in {word.text}`")
         advice = f"declare it: `let {word.text} = CONDITION`"
         if word.keyword in NUMBER_FIELDS["proto"].value_names:
             advice = f"write `proto == {word.keyword}`"
-        if f"fragment {word.keyword}" in WORDS:
+        if f"fragment {word.keyword}" in c.WORDS:
             advice = f"write `fragment {word.keyword}`"
-        raise self._scope.unknown(word, "condition", [*self._scope.lets, *WORDS], advice)
+        raise self._scope.unknown(word, "condition", [*self._scope.lets, *c.WORDS], advice)
 
-    def _comparison(self, written: syntax.Comparison) -> Condition:
+    def _comparison(self, written: syntax.Comparison) -> c.Condition:
         subject, operator = written.subject, written.operator.keyword
         if subject.keyword == TCP_FLAGS.name:
             return _flags(written, self._reporter)
@@ -142,33 +126,32 @@ class Conditions:
         if field is None:
             if operator not in ("==", "!="):
                 raise _bad(written.operator, "addresses have no order", "write `in FIRST-LAST`")
-            equal = address_in(
-                subject.keyword, AddressSet.of([addresses_of(value, self._reporter)])
-            )
-            return equal if operator == "==" else Not(equal)
+            members = AddressSet.of([addresses_of(value, self._reporter)])
+            equal = c.address_in(subject.keyword, members)
+            return equal if operator == "==" else c.Not(equal)
         if "-" in value.text and not (value.is_name or value.is_address):
             hint = f"write `{field.name} in {value.text}`"
             raise _bad(written.operator, "a range is not one value", hint)
-        return In(field, _compared(field, operator, value_of(value, field)))
+        return c.In(field, _compared(field, operator, value_of(value, field)))
 
-    def _membership(self, written: syntax.Membership) -> Condition:
+    def _membership(self, written: syntax.Membership) -> c.Condition:
         subject, members = written.subject, written.members
         declaration = self._scope.sets.get(members.text) if isinstance(members, Word) else None
         name = declaration.name.text if declaration else None
         if subject.keyword in ADDRESS_FIELDS:
-            test: Condition
+            test: c.Condition
             if isinstance(declaration, syntax.DynamicSet):
-                test = InDynamic(subject.keyword, declaration.name.text)
+                test = c.InDynamic(subject.keyword, declaration.name.text)
             else:
-                test = address_in(subject.keyword, self._sets.addresses(subject, members), name)
-            return Not(test) if written.is_negated else test
+                test = c.address_in(subject.keyword, self._sets.addresses(subject, members), name)
+            return c.Not(test) if written.is_negated else test
         if subject.keyword == TCP_FLAGS.name:
             raise _bad(subject, "`tcp.flags` takes no set", "write `tcp.flags has syn|ack`")
         field = self._number_field(subject)
         values = self._sets.numbers(field, members)
         if written.is_negated:
-            return In(field, field.domain - values, outside_of=name)
-        return In(field, values, name)
+            return c.In(field, field.domain - values, outside_of=name)
+        return c.In(field, values, name)
 
     def _number_field(self, word: Word) -> Field:
         if word.keyword in NUMBER_FIELDS:
@@ -187,47 +170,44 @@ def _compared(field: Field, operator: str, value: int) -> Ranges:
     return Ranges.span(first, last)
 
 
-def _flags(written: syntax.Comparison, reporter: Reporter) -> Condition:
+def _flags(written: syntax.Comparison, reporter: Reporter) -> c.Condition:
     operator, flags = written.operator.keyword, flags_of(written.values)
     if operator == "has":
         if not flags:
             raise _bad(written.operator, "`has none` says nothing", "write `tcp.flags == none`")
-        return In(TCP_FLAGS, flag_values(flags, flags))
+        return c.In(TCP_FLAGS, c.flag_values(flags, flags))
     if operator not in ("==", "!="):
         raise _bad(written.operator, "flags have no order", "write `has`, `==` or `!=`")
     if flags & ~CLASSIC_FLAGS:
         message = f"`{operator}` ignores ECE and CWR"
         reporter.warn(Code.IGNORED_FLAG, message, written.operator.span, "test those with `has`")
-    exactly = flag_values(CLASSIC_FLAGS, flags & CLASSIC_FLAGS)
-    return In(TCP_FLAGS, exactly if operator == "==" else TCP_FLAGS.domain - exactly)
+    exactly = c.flag_values(CLASSIC_FLAGS, flags & CLASSIC_FLAGS)
+    return c.In(TCP_FLAGS, exactly if operator == "==" else TCP_FLAGS.domain - exactly)
 
 
-def _payload(written: syntax.PayloadComparison) -> Condition:
+def _payload(written: syntax.PayloadComparison) -> c.Condition:
     if written.operator.text not in ("==", "!="):
         raise _bad(written.operator, "payload bytes have no order", "write `==` or `!=`")
     offset = number_of(written.offset, "a payload offset", 0, PAYLOAD_REACH - 1)
     value, place = data_of(written.value), written.value.string.span
     mask = data_of(written.mask) if written.mask else b"\xff" * len(value)
+    bad = partial(error, Code.BAD_PAYLOAD)
     if not value:
-        raise error(
-            Code.BAD_PAYLOAD, "there is nothing to compare", place, "write one byte or more"
-        )
+        raise bad("there is nothing to compare", place, "write one byte or more")
     if offset + len(value) > PAYLOAD_REACH:
         message = f"this ends {offset + len(value)} bytes into the payload"
-        raise error(
-            Code.BAD_PAYLOAD, message, place, f"only the first {PAYLOAD_REACH} can be tested"
-        )
+        raise bad(message, place, f"only the first {PAYLOAD_REACH} can be tested")
     if written.mask and len(mask) != len(value):
         message = f"the mask has {len(mask)} bytes, and the value has {len(value)}"
-        raise error(
-            Code.BAD_PAYLOAD, message, written.mask.string.span, "make them the same length"
-        )
-    equal = Payload(
-        offset, bytes(byte & bits for byte, bits in zip(value, mask, strict=True)), mask
-    )
-    present = Payload(equal.end - 1, b"\0", b"\0")
-    return equal if written.operator.text == "==" else And((present, Not(equal)))
+        raise bad(message, written.mask.string.span, "make them the same length")
+    equal = c.Payload(offset, bytes(map(and_, value, mask)), mask)
+    present = c.Payload(equal.end - 1, b"\0", b"\0")
+    return equal if written.operator.text == "==" else c.And((present, c.Not(equal)))
 
 
 def _bad(word: Word, message: str, hint: str) -> PolicyError:
     return error(Code.BAD_COMPARISON, message, word.span, hint)
+
+
+def _no_condition(word: Word, kind: str, hint: str) -> PolicyError:
+    return error(Code.WRONG_KIND, f"`{word.text}` is a {kind}, not a condition", word.span, hint)

@@ -70,10 +70,8 @@ def _amount(word: Word) -> tuple[int, bool]:
         return number_of(word, "a number of packets", 0, _LARGEST_AMOUNT), False
     size = parse_quantity(word.text, SIZES)
     if size is None or size > _LARGEST_AMOUNT:
-        hint = "write a whole number of packets (`100`), or a size (`100mbit`) in " + ", ".join(
-            SIZES
-        )
-        raise _bad(word, f"`{word.text}` is not a valid amount", hint)
+        hint = "write a whole number of packets (`100`), or a size (`100mbit`) in "
+        raise _bad(word, f"`{word.text}` is not a valid amount", hint + ", ".join(SIZES))
     return size, True
 
 

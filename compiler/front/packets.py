@@ -9,14 +9,7 @@ from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
 from xdpp.model import fields, names
 from xdpp.model.names import TCP, UDP
-from xdpp.model.packet import (
-    PAYLOAD_REACH,
-    Fragment,
-    Packet,
-    header_length,
-    icmp_protocol,
-    max_length,
-)
+from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, icmp_protocol, max_length
 from xdpp.model.prefix import Family
 from xdpp.reference.frames import EXTENSION_HEADERS
 
@@ -89,11 +82,8 @@ def _fragment(word: Word | None) -> Fragment:
 
 
 def _with_transport(packet: Packet, written: syntax.Packet, details: _Details) -> Packet:
-    ports = [
-        value_of(end.port, fields.DPORT)
-        for end in (written.source, written.destination)
-        if end.port
-    ]
+    ends = written.source, written.destination
+    ports = [value_of(end.port, fields.DPORT) for end in ends if end.port]
     if ports and packet.proto not in (TCP, UDP):
         raise _bad(written.span, "only TCP and UDP have ports", "remove the ports")
     if packet.fragment is Fragment.LATER:
@@ -123,17 +113,14 @@ def _with_transport(packet: Packet, written: syntax.Packet, details: _Details) -
 
 
 def _with_body(packet: Packet, payload: bytes, written: syntax.Packet, details: _Details) -> Packet:
-    headers = header_length(
-        packet.family, packet.proto, packet.fragment, packet.tcp_mss is not None
-    )
-    length, most = headers + len(payload), max_length(packet.family)
+    length, most = packet.headers + len(payload), max_length(packet.family)
     if length > most:
         raise _bad(written.span, "the payload is too long", f"a packet has at most {most} bytes")
     if word := details.pop("length", None):
         length = number_of(word, "the length of this packet", length, most)
     if packet.dport is None:
         return replace(packet, length=length)
-    present = length - headers
+    present = length - packet.headers
     if word := details.pop("cut", None):
         present = number_of(word, "`cut` in this packet", len(payload), present)
     return replace(packet, length=length, payload=payload.ljust(present, b"\0")[:PAYLOAD_REACH])

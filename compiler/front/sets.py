@@ -1,7 +1,7 @@
 """Works out what each static set holds."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, error
@@ -23,8 +23,7 @@ _VALUE_NAMES = {name for field in NUMBER_FIELDS.values() for name in field.value
 _ANY_NUMBER = Field("any field", "", LENGTH.maximum)
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(NamedTuple):
     """A number set as each field reads it: its members, or why it does not suit that field."""
 
     readings: dict[str, Ranges | PolicyError]

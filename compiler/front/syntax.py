@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdpp.common.diagnostics import Span
 
@@ -31,21 +32,18 @@ class Word:
         return self.text.startswith('"')
 
 
-@dataclass(frozen=True)
-class Literal:
+class Literal(NamedTuple):
     items: tuple[Word, ...]
     span: Span
 
 
-@dataclass(frozen=True)
-class ListFilter:
+class ListFilter(NamedTuple):
     key: Word
     operator: Word
     value: Word
 
 
-@dataclass(frozen=True)
-class ListFile:
+class ListFile(NamedTuple):
     path: Word
     fields: tuple[Word, ...]
     filters: tuple[ListFilter, ...]
@@ -54,8 +52,7 @@ class ListFile:
     span: Span
 
 
-@dataclass(frozen=True)
-class Combination:
+class Combination(NamedTuple):
     first: SetExpression
     rest: tuple[tuple[Word, SetExpression], ...]  # each after its `+` or `except`
 
@@ -63,48 +60,41 @@ class Combination:
 SetExpression = Word | Literal | ListFile | Combination
 
 
-@dataclass(frozen=True)
-class Data:
+class Data(NamedTuple):
     string: Word
     is_hex: bool
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     subject: Word
     operator: Word  # a comparator, or `has`
     values: tuple[Word, ...]  # several only for flags
 
 
-@dataclass(frozen=True)
-class Membership:
+class Membership(NamedTuple):
     subject: Word
     members: Word | Literal
     is_negated: bool
 
 
-@dataclass(frozen=True)
-class PayloadComparison:
+class PayloadComparison(NamedTuple):
     offset: Word
     operator: Word
     value: Data
     mask: Data | None
 
 
-@dataclass(frozen=True)
-class Negation:
+class Negation(NamedTuple):
     term: Condition
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     """Parentheses."""
 
     term: Condition
 
 
-@dataclass(frozen=True)
-class Junction:
+class Junction(NamedTuple):
     is_and: bool
     terms: tuple[Condition, ...]
 
@@ -112,8 +102,7 @@ class Junction:
 Condition = Word | Comparison | Membership | PayloadComparison | Negation | Group | Junction
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(NamedTuple):
     word: Word
     target: Word | Literal | None = None  # a set, an interface or CPUs
     duration: Word | None = None
@@ -124,14 +113,12 @@ class Action:
     queue: Word | None = None
 
 
-@dataclass(frozen=True)
-class MeterKey:
+class MeterKey(NamedTuple):
     name: Word
     lengths: tuple[Word, ...]
 
 
-@dataclass(frozen=True)
-class Meter:
+class Meter(NamedTuple):
     direction: Word
     amount: Word
     period: Word | None  # of a rate
@@ -142,14 +129,12 @@ class Meter:
     span: Span
 
 
-@dataclass(frozen=True)
-class Endpoint:
+class Endpoint(NamedTuple):
     address: Word
     port: Word | None
 
 
-@dataclass(frozen=True)
-class Packet:
+class Packet(NamedTuple):
     protocol: Word
     source: Endpoint
     destination: Endpoint
@@ -157,8 +142,7 @@ class Packet:
     span: Span
 
 
-@dataclass(frozen=True)
-class Expect:
+class Expect(NamedTuple):
     packet: Packet
     times: Word | None
     verdict: Word
@@ -166,44 +150,37 @@ class Expect:
     span: Span
 
 
-@dataclass(frozen=True)
-class Add:
+class Add(NamedTuple):
     set_name: Word
     item: Word
     duration: Word | None
     span: Span
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(NamedTuple):
     duration: Word
 
 
-@dataclass(frozen=True)
-class Include:
+class Include(NamedTuple):
     path: Word
 
 
-@dataclass(frozen=True)
-class StaticSet:
+class StaticSet(NamedTuple):
     name: Word
     value: SetExpression
 
 
-@dataclass(frozen=True)
-class DynamicSet:
+class DynamicSet(NamedTuple):
     name: Word
     size: Word | None
 
 
-@dataclass(frozen=True)
-class Let:
+class Let(NamedTuple):
     name: Word
     condition: Condition
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: Word
     action: Action
     condition: Condition | None
@@ -212,35 +189,30 @@ class Rule:
     span: Span
 
 
-@dataclass(frozen=True)
-class Default:
+class Default(NamedTuple):
     verdict: Word
     log: bool
     span: Span
 
 
-@dataclass(frozen=True)
-class NoTrack:
+class NoTrack(NamedTuple):
     condition: Condition
     span: Span
 
 
-@dataclass(frozen=True)
-class Assertion:
+class Assertion(NamedTuple):
     text: Word
     verdict: Word
     condition: Condition | None
     span: Span
 
 
-@dataclass(frozen=True)
-class Test:
+class Test(NamedTuple):
     title: Word
     steps: tuple[Expect | Add | Wait, ...]
 
 
-@dataclass(frozen=True)
-class Broken:
+class Broken(NamedTuple):
     """A declaration with a syntax error. Its name stays known, so that uses of it stay quiet."""
 
     name: Word

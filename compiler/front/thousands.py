@@ -6,8 +6,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code, Reporter, Span
 from xdpp.compiler.front.syntax import Word
@@ -27,8 +28,7 @@ _USUAL_PORTS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Grouped:
+class Grouped(NamedTuple):
     """Some items that may be one."""
 
     span: Span

@@ -50,7 +50,7 @@ class _Comparison:
     towards open. Fragments that have a limit of their own, in place of another, are none."""
 
     def __init__(self, symbolic: SymbolicPolicy, as_if_whole: list[Condition]) -> None:
-        self._survey, self._rules, space = symbolic, symbolic.rules, symbolic.space
+        self._symbolic, self._rules, space = symbolic, symbolic.rules, symbolic.space
         twins = [replace(r, condition=c) for r, c in zip(self._rules, as_if_whole, strict=True)]
         self._first = space.of(WORDS["fragment first"]) & space.real
         self._piece, self._whole = symbolic.reach, Reachability.of(space, twins)
@@ -78,16 +78,16 @@ class _Comparison:
         if self._rules[dropper].always_decides and (
             point := typical_search(packets, piece, self._lucky_whole.above(dropper))
         ):
-            witness = self._survey.witness_for(admitter, point, self._piece)  # a closed port
+            witness = self._symbolic.witness_for(admitter, point, self._piece)  # a closed port
         elif self._rules[admitter].always_decides and (
             point := typical_search(packets, self._unlucky_piece.above(admitter), whole)
         ):
-            witness = self._survey.witness_for(dropper, point, self._whole)  # a limit
+            witness = self._symbolic.witness_for(dropper, point, self._whole)  # a limit
         else:
             return None
         twin = replace(witness, packet=replace(witness.packet, fragment=Fragment.WHOLE))
-        witness.confirm(witness.outcome(self._survey.policy).verdict is not Verdict.DROP)
-        twin.confirm(twin.outcome(self._survey.policy).verdict is Verdict.DROP)
+        witness.confirm(witness.outcome(self._symbolic.policy).verdict is not Verdict.DROP)
+        twin.confirm(twin.outcome(self._symbolic.policy).verdict is Verdict.DROP)
         return witness
 
 

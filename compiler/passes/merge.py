@@ -10,7 +10,8 @@ A large set that is used twice stays as it is, since each merged copy would be a
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from functools import reduce
+from operator import and_
 
 from xdpp.model.conditions import And, Condition, In, Not, Or, map_children, walk, with_terms
 from xdpp.model.fields import Field
@@ -31,9 +32,8 @@ def merge_ranges(rules: Rules) -> Rules:
         groups: dict[Field | int, list[Condition]] = {}
         for index, term in enumerate(condition.terms):
             test = _test_of(term)
-            groups.setdefault(test.field if test and uses[test.values] < 2 else index, []).append(
-                term
-            )
+            key = test.field if test and uses[test.values] < 2 else index
+            groups.setdefault(key, []).append(term)
         is_and = isinstance(condition, And)
         merged = [_merge(group, is_and) if group[1:] else group[0] for group in groups.values()]
         return with_terms(condition, merged)
@@ -55,7 +55,7 @@ def _merge(terms: list[Condition], is_and: bool) -> Condition:
     ruled_out = _union([test.values for test in excluded])
     if not required:
         return Not(In(field, ruled_out)) if is_and else In(field, ruled_out)
-    allowed = In(field, _intersection(test.values for test in required) - ruled_out)
+    allowed = In(field, reduce(and_, (test.values for test in required)) - ruled_out)
     return allowed if is_and else Not(allowed)
 
 
@@ -64,10 +64,3 @@ def _union(sets: list[Ranges]) -> Ranges:
     if len(sets) < 2:
         return sets[0] if sets else Ranges.of()
     return _union(sets[: len(sets) // 2]) | _union(sets[len(sets) // 2 :])
-
-
-def _intersection(sets: Iterable[Ranges]) -> Ranges:
-    common, *others = sets
-    for each in others:
-        common &= each
-    return common

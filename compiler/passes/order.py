@@ -9,20 +9,7 @@ becomes
 
 from typing import assert_never
 
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-    children,
-    map_children,
-)
+from xdpp.model import conditions as c
 from xdpp.model.fields import TCP_MSS
 from xdpp.model.program import Rules, map_conditions
 
@@ -33,26 +20,26 @@ def cheap_tests_first(rules: Rules) -> Rules:
     return map_conditions(rules, _order)
 
 
-def cost(condition: Condition) -> int:
+def cost(condition: c.Condition) -> int:
     """Roughly, in compares, when every test has to run."""
     match condition:
-        case In(field, values) if field.is_address:
+        case c.In(field, values) if field.is_address:
             return min(values.span_count, LOOKUP_COST)
-        case In(field, values):
+        case c.In(field, values):
             return min(values.span_count, 3) + 8 * (field is TCP_MSS)
-        case Payload(_, value):
+        case c.Payload(_, value):
             return 4 + len(value) // 8
-        case InDynamic():
+        case c.InDynamic():
             return LOOKUP_COST
-        case Established():
+        case c.Established():
             return 100
-        case IsFamily() | Not() | And() | Or() | Shared():
-            return sum(map(cost, children(condition)))
+        case c.IsFamily() | c.Not() | c.And() | c.Or() | c.Shared():
+            return sum(map(cost, c.children(condition)))
     assert_never(condition)
 
 
-def _order(condition: Condition) -> Condition:
-    condition = map_children(condition, _order)
-    if isinstance(condition, And | Or):
+def _order(condition: c.Condition) -> c.Condition:
+    condition = c.map_children(condition, _order)
+    if isinstance(condition, c.And | c.Or):
         return type(condition)(tuple(sorted(condition.terms, key=cost)))
     return condition

@@ -7,16 +7,7 @@ becomes
     syn or FALSE
 """
 
-from xdpp.model.conditions import (
-    FALSE,
-    And,
-    Condition,
-    Established,
-    In,
-    Payload,
-    map_children,
-    with_terms,
-)
+from xdpp.model import conditions as c
 from xdpp.model.fields import DPORT, PROTO
 from xdpp.model.program import Rules, map_conditions
 
@@ -25,28 +16,26 @@ def settle_protocols(rules: Rules) -> Rules:
     return map_conditions(rules, _settle)
 
 
-def _settle(condition: Condition) -> Condition:
-    condition = map_children(condition, _settle)
-    if not isinstance(condition, And):
+def _settle(condition: c.Condition) -> c.Condition:
+    condition = c.map_children(condition, _settle)
+    if not isinstance(condition, c.And):
         return condition
-    required = [
-        set(protocols) for term in condition.terms if (protocols := _protocols_needed(term))
-    ]
+    required = [set(each) for each in map(_protocols_needed, condition.terms) if each]
     if not required:
         return condition
     possible = set.intersection(*required)
-    kept: list[Condition] = []
+    kept: list[c.Condition] = []
     for term in condition.terms:
-        if isinstance(term, In) and term.field is PROTO:
+        if isinstance(term, c.In) and term.field is PROTO:
             allowed = {proto for proto in possible if proto in term.values}
             if allowed == possible:
                 continue  # the other terms say so already
             possible = allowed
         kept.append(term)
-    return with_terms(condition, kept) if possible else FALSE
+    return c.with_terms(condition, kept) if possible else c.FALSE
 
 
-def _protocols_needed(term: Condition) -> tuple[int, ...]:
-    if isinstance(term, Payload | Established):
+def _protocols_needed(term: c.Condition) -> tuple[int, ...]:
+    if isinstance(term, c.Payload | c.Established):
         return DPORT.protocols
-    return term.field.protocols if isinstance(term, In) else ()
+    return term.field.protocols if isinstance(term, c.In) else ()

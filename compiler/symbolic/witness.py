@@ -13,7 +13,7 @@ from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.well_formed import PAYLOAD_SIZE, presence
 from xdpp.model import fields
 from xdpp.model.conditions import Established, InDynamic, IsFamily
-from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
+from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet
 from xdpp.model.policy import Policy, Rule
 from xdpp.model.prefix import Family, Prefix
 from xdpp.model.printer import format_packet
@@ -154,11 +154,8 @@ def _host(spans: list[tuple[int, int]], taken: int | None) -> int:
 
 
 def _payload(space: Space, point: Point, packet: Packet) -> bytes:
-    headers = header_length(
-        packet.family, packet.proto, packet.fragment, packet.tcp_mss is not None
-    )
     _, longest = next(space.axes[PAYLOAD_SIZE].spans_at(point.bits))
     data = bytearray(PAYLOAD_REACH)
     for number, variable in space.payload_bits.items():
         data[number // 8] |= point.has(variable) << 7 - number % 8
-    return bytes(data[: min(longest, packet.length - headers)])
+    return bytes(data[: min(longest, packet.length - packet.headers)])

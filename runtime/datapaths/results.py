@@ -1,12 +1,14 @@
 """What the runtime reports."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from xdpp.artifact.manifest import Addition
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Prefix
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
+
+if TYPE_CHECKING:  # every command loads this module, and few need a manifest
+    from xdpp.artifact.manifest import Addition
 
 MODES = ("auto", "native", "generic", "iptables")
 
@@ -91,4 +93,4 @@ class Event:
     verdict: str | None
     frame: bytes  # its start
     frame_length: int
-    added: Addition | None
+    added: "Addition | None"

@@ -1,6 +1,7 @@
 """Finds what would stop an apply on this host, or break traffic after it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from xdpp.artifact.build import Build
 from xdpp.common.errors import XdppError
@@ -43,6 +44,8 @@ _CHECKS: dict[str, _Check] = {
     "vlan-offload": native.tag_stripping,
     "forwarding": forwarding.forwarding,
 }
+# By the word of the language that each is about.
+_BEHIND_FIREWALL = {"established": established.established, "notrack": notrack.notrack}
 _FOR_XDP_ALONE = ("libbpf", "kernel", "ethernet")
 
 
@@ -51,8 +54,9 @@ def examine(interfaces: list[Interface], build: Build | None, mode: str) -> list
     case = Case(interfaces, build, mode)
     skipped = _FOR_XDP_ALONE if mode == "iptables" else ()
     checks = {name: check for name, check in _CHECKS.items() if name not in skipped}
-    traffic = {"pppoe": pppoe.pppoe, "dhcp": dhcp.dhcp, "established": _established}
-    return list(_run(checks | traffic | {"notrack": _notrack, "syncookies": _cookies}, case))
+    checks |= {"pppoe": pppoe.pppoe, "dhcp": dhcp.dhcp}
+    checks |= {name: partial(_behind_firewall, name) for name in _BEHIND_FIREWALL}
+    return list(_run(checks | {"syncookies": _cookies}, case))
 
 
 def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
@@ -63,21 +67,11 @@ def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
             yield Finding.unknown(name, _reason(failure))
 
 
-def _established(case: Case) -> Iterator[Finding]:
-    if case.has_established:
-        yield from _behind_firewall("established", established.established, case)
-
-
-def _notrack(case: Case) -> Iterator[Finding]:
-    if case.has_notrack:
-        yield from _behind_firewall("notrack", notrack.notrack, case)
-
-
-def _behind_firewall(name: str, check: _Check, case: Case) -> Iterator[Finding]:
-    if not host.is_privileged():
-        yield Finding.unknown(name, f"what `{name}` does behind the firewall; that takes root")
-    else:
-        yield from check(case)
+def _behind_firewall(word: str, case: Case) -> Iterator[Finding]:
+    if getattr(case, f"has_{word}") and host.is_privileged():
+        yield from _BEHIND_FIREWALL[word](case)
+    elif getattr(case, f"has_{word}"):
+        yield Finding.unknown(word, f"what `{word}` does behind the firewall; that takes root")
 
 
 def _cookies(case: Case) -> Iterator[Finding]:

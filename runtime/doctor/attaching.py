@@ -60,8 +60,6 @@ def _program_nearby(case: Case, interface: Interface) -> Finding:
             where = "above" if is_above else "below"
             message = f"{other.name}, a device {where} {name}, has an XDP program, so {name} cannot"
             fix = f"`xdpp detach --dev {other.name}` if it is xdpp's, or else apply to {other.name}"
-            is_certain = is_above or case.mode == "native"
-            return Finding(
-                "other-xdp", case.xdp_level if is_certain else "warning", message, fix, name
-            )
+            level = case.xdp_level if is_above or case.mode == "native" else "warning"
+            return Finding("other-xdp", level, message, fix, name)
     return Finding("other-xdp", "ok", f"{name} has no XDP program", "", name)

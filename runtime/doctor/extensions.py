@@ -63,7 +63,7 @@ def extensions(case: Case) -> Iterator[Finding]:
 def _refusals(script: Script, sets: list[str]) -> Iterator[tuple[str, tuple[str, str]]]:
     """The first stage that fails ends it, since the next would fail for the same reason."""
     iptables = Iptables.chosen()
-    if refused := list(_refused(_load_sets, list(map(_set_type, sets)))):
+    if refused := list(_refused(change_sets, list(map(_set_type, sets)))):
         yield from refused
         return
     for family, lines in script.rules.items():
@@ -87,10 +87,6 @@ def _refused(
                 load([line])
             except XdppError as failure:
                 yield what, (module, failure.message)
-
-
-def _load_sets(lines: list[str]) -> None:
-    change_sets("".join(f"{line}\n" for line in lines).encode())
 
 
 def _set_type(line: str) -> tuple[str, str, str]:

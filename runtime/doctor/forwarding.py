@@ -67,26 +67,23 @@ def _backend_faults(
     out = taken_out(instance.maps["pools"], targets)
     again, known = "apply the policy again", neighbours_of(instance)
     status = read_forwarding(instance)
-    failed = {
-        b.address: b.failed for pool in (status.pools if status else ()) for b in pool.backends
-    }
+    failed = {b.address: b.failed for p in status.pools for b in p.backends} if status else {}
     for address, place in places.backends.items():
         neighbour = Neighbour(address, places.devices[place].index)
         entry = entry_of(neighbour)
         if neighbour not in known:
             yield f"the route to {address} has moved to {places.devices[place].name}", again
         elif not entry.is_kept:
-            message = (
-                f"{address} is no longer kept resolved, as after a flush or a change of its link"
+            cause = "as after a flush or a change of its link"
+            yield (
+                f"{address} is no longer kept resolved, {cause}",
+                f"{again}; `xdpp run` mends this by itself",
             )
-            yield message, f"{again}; `xdpp run` mends this by itself"
         elif not entry.is_resolved:
             yield f"{address} does not answer on its link", f"try `ping {address}`"
         elif address in out:
             yield f"the health check has taken {address} out", "see to its service"
         elif failed.get(address):
             message = f"{failed[address]:,} packets for {address} found no route or no MAC"
-            yield (
-                message,
-                "if that count still grows, look for a rule in `ip rule` that reroutes them",
-            )
+            fix = "if that count still grows, look for a rule in `ip rule` that reroutes them"
+            yield message, fix

@@ -1,7 +1,7 @@
 """Whether the firewall lets a connection through when conntrack never saw its SYN."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from xdpp.model.policy import NoTrack, Rule
@@ -16,8 +16,7 @@ from xdpp.runtime.linux.sysctl import setting
 _MOST_ADDRESSES = 8  # for each listener on a host that has many
 
 
-@dataclass(frozen=True)
-class Service:
+class Service(NamedTuple):
     """A listener that may get cookies."""
 
     interface: str

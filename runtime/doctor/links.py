@@ -102,11 +102,8 @@ def _driver(case: Case, interface: Interface, features: Features | None) -> Iter
 
 def _mtu(interface: Interface, features: Features | None, is_running: bool) -> Finding:
     name, mtu = interface.name, interface.mtu
-    if (
-        is_running
-        or mtu <= _LARGEST_PLAIN_MTU
-        or Features.MULTI_BUFFER in (features or Features(0))
-    ):
+    takes_any = Features.MULTI_BUFFER in (features or Features(0))
+    if is_running or takes_any or mtu <= _LARGEST_PLAIN_MTU:
         return Finding("mtu", "ok", f"native XDP can take the MTU of {name}, {mtu}", "", name)
     if features is None:
         message = f"whether the driver of {name} has the multi-buffer XDP that MTU {mtu} needs"
@@ -127,11 +124,5 @@ def _membership(case: Case, interface: Interface) -> Finding:
         message = f"{name} is in {master.name}, whose traffic on {', '.join(bare)} goes unfiltered"
         every = " ".join(f"--dev {each.name}" for each in members.values())
         return Finding("member", "warning", message, f"apply with `{every}`", name)
-    message = f"{name} is in {master.name}, so the policy also meets frames for other hosts"
-    return Finding(
-        "member",
-        "ok",
-        message if master.kind == "bridge" else f"{name} is in {master.name}",
-        "",
-        name,
-    )
+    also = ", so the policy also meets frames for other hosts" * (master.kind == "bridge")
+    return Finding("member", "ok", f"{name} is in {master.name}{also}", "", name)

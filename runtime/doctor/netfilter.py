@@ -104,9 +104,8 @@ class Stop:
         if insert.startswith("nft "):
             stem = "ip" if probe.address.version == 4 else "ip6"
             peer = f" {stem} {far}addr {probe.peer}" if probe.peer else ""
-            return (
-                f"{insert}{peer} {probe.protocol} {near}port {probe.port} ct state untracked accept"
-            )
+            port = f"{probe.protocol} {near}port {probe.port}"
+            return f"{insert}{peer} {port} ct state untracked accept"
         peer = f" -{far} {probe.peer}" if probe.peer else ""
         port = f"-p {probe.protocol} --{near}port {probe.port}"
         return f"{insert}{peer} {port} -m conntrack --ctstate UNTRACKED -j ACCEPT"

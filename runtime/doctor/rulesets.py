@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xdpp.common.errors import XdppError
-from xdpp.rulesets import iptables as iptables_rules
-from xdpp.rulesets import nftables as nft_rules
+from xdpp.rulesets import iptables as iptables_rules, nftables as nft_rules
 from xdpp.rulesets.model import Hook
 from xdpp.runtime.linux.xtables import Iptables, families, find_tool
 

@@ -51,9 +51,6 @@ def _running(interface: Interface) -> tuple[Build | None, str, Finding]:
         return None, mode, Finding.of("policy", "warning", failure, name)
     if lost := live.read_history(interface).confirmed:
         message = f"{name} should run {lost.policy}, but a reboot or another tool removed it"
-        return (
-            None,
-            mode,
-            Finding("policy", "warning", message, f"`xdpp restore --dev {name}`", name),
-        )
+        fix = f"`xdpp restore --dev {name}`"
+        return None, mode, Finding("policy", "warning", message, fix, name)
     return None, mode, Finding("policy", "ok", f"{name} has no xdpp policy", "", name)

@@ -164,10 +164,8 @@ def _switch(
             for step in steps:
                 step()
 
-        predecessors = Predecessors(
-            exist, inherited, retire, lambda: merged([unloaded, inheritance_of(olds)])
-        )
-        done = new.install(request, predecessors)
+        handing = exist, inherited, retire, lambda: merged([unloaded, inheritance_of(olds)])
+        done = new.install(request, Predecessors(*handing))
         undo.pop_all()
     gap = f"{cover.mode} filtered meanwhile" if cover else "it was unfiltered for a moment"
     moved = {each.name for each in gapped}

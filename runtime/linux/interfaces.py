@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from xdpp.common.errors import XdppError
 from xdpp.runtime.linux import netlink
 
-_GET_MTU, _GET_HARDWARE_ADDRESS = 0x8921, 0x8927
+_GET_MTU, _GET_MAC = 0x8921, 0x8927
 _ADDRESS, _NAME, _PARENT, _MASTER, _INFO, _PARENT_NAMESPACE, _XDP = 1, 3, 5, 10, 18, 37, 43
 _GSO_SIZE, _IN_NAMESPACE, _GRO_SIZE = 41, 46, 58
 _KIND, _DATA, _MEMBER_KIND = 1, 2, 4
@@ -56,9 +56,7 @@ def find_interface(name: str) -> Interface:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
             request = struct.pack("40s", os.fsencode(name))
             (mtu,) = struct.unpack_from("16xi", fcntl.ioctl(handle, _GET_MTU, request))
-            (kind,) = struct.unpack_from(
-                "16xH", fcntl.ioctl(handle, _GET_HARDWARE_ADDRESS, request)
-            )
+            (kind,) = struct.unpack_from("16xH", fcntl.ioctl(handle, _GET_MAC, request))
     except (OSError, ValueError):
         known = ", ".join(each for _, each in socket.if_nameindex()[:20])
         raise XdppError(f"there is no interface `{name}`", f"this host has: {known}") from None

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,10 +67,10 @@ def has_ipset() -> bool:
     return find_tool("ipset") is not None
 
 
-def change_sets(commands: bytes) -> None:
+def change_sets(commands: bytes | Iterable[str]) -> None:
     """A failure may leave the first of the commands done."""
-    if commands:
-        _run(["ipset", "-exist", "restore"], commands)
+    if text := commands if isinstance(commands, bytes) else "\n".join([*commands, ""]).encode():
+        _run(["ipset", "-exist", "restore"], text)
 
 
 def find_tool(tool: str) -> str | None:

@@ -5,13 +5,13 @@ Those of a set that only the previous policy had are kept too, for `rollback`.
 namespaces/NAMESPACE/INTERFACE/set-DIGEST.json
 """
 
-import hashlib
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from xdpp.artifact.formats import DAMAGE, Format
+from xdpp.artifact.netfilter_names import digest
 from xdpp.model.prefix import Prefix, parse_address
 from xdpp.runtime.state import builds, history
 from xdpp.runtime.state.expiries import FOREVER, Expiries
@@ -78,9 +78,7 @@ def _files(interface: str) -> list[Path]:
 
 
 def _path(interface: str, name: str) -> Path:
-    return (
-        history.folder_of(interface) / f"set-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
-    )
+    return history.folder_of(interface) / f"set-{digest(name, 16)}.json"
 
 
 def _read(path: Path) -> Expiries:

@@ -10,15 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from xdpp.artifact.formats import Format
-from xdpp.runtime.state.folder import (
-    HOST,
-    Damaged,
-    namespace_name,
-    read_record,
-    state_root,
-    write_record,
-    writing,
-)
+from xdpp.runtime.state import folder as state
 
 _FILE = "history.json"
 
@@ -66,13 +58,13 @@ class History:
 
 
 def folder_of(interface: str) -> Path:
-    return _namespaces() / namespace_name() / interface
+    return _namespaces() / state.namespace_name() / interface
 
 
 def interfaces() -> list[str]:
     """Those of this namespace that have a history."""
     return sorted(
-        path.parent.name for path in (_namespaces() / namespace_name()).glob(f"*/{_FILE}")
+        path.parent.name for path in (_namespaces() / state.namespace_name()).glob(f"*/{_FILE}")
     )
 
 
@@ -84,7 +76,7 @@ def read_all(named: Collection[str] = ()) -> dict[str, History]:
     """By interface, for this namespace. A damaged one stops only the commands that name it."""
     found = {}
     for name in interfaces():
-        with suppress(Damaged):
+        with suppress(state.Damaged):
             found[name] = read(name)
     return found | {name: read(name) for name in named}
 
@@ -93,7 +85,7 @@ def write(interface: str, history: History) -> None:
     if history == History():
         forget(interface)
     else:
-        write_record(folder_of(interface) / _FILE, history)
+        state.write_record(folder_of(interface) / _FILE, history)
 
 
 def set_intent(names: Collection[str], intent: Applied | None) -> None:
@@ -131,21 +123,21 @@ def adopt(interfaces: set[str]) -> None:
 
     That is the one most lately changed that knows any of these interfaces, and never the host's.
     """
-    own = _namespaces() / namespace_name()
-    if own.name == HOST or own.exists():
+    own = _namespaces() / state.namespace_name()
+    if own.name == state.HOST or own.exists():
         return
     paths = (path for path in _namespaces().glob(f"*/*/{_FILE}") if path.parent.name in interfaces)
-    others = [path for path in paths if path.parents[1].name != HOST]
+    others = [path for path in paths if path.parents[1].name != state.HOST]
     if others:
         source = max(others, key=lambda path: path.stat().st_mtime_ns).parents[1]
         may_be_alive = source.name.partition("-")[0] == own.name.partition("-")[0]
-        with writing():
+        with state.writing():
             shutil.copytree(source, own) if may_be_alive else source.rename(own)
 
 
 def _namespaces() -> Path:
-    return state_root() / "namespaces"
+    return state.state_root() / "namespaces"
 
 
 def _read(path: Path) -> History:
-    return read_record(path, History) or History()
+    return state.read_record(path, History) or History()

@@ -3,8 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.captures.build import ETHERNET, read
 from xdpp.captures import CapturedFrame, PcapWriter

@@ -1,8 +1,7 @@
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support.analysis import SAMPLE, read
 from tests.support.files import ROOT

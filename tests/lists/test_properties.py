@@ -1,8 +1,7 @@
 import ipaddress
 from unittest.mock import patch
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.lists.support import FORMATS, outcome, read
 from xdpp.common.diagnostics import Diagnostic

@@ -4,8 +4,7 @@ import struct
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.support.files import policy_of
 from xdpp.commands.engines import ReferenceEngine, XdpEngine

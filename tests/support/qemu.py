@@ -32,7 +32,7 @@ class Image:
         binaries = [
             each for each in library.glob("lib-dynload/*.so") if not _UNUSED("", [each.name])
         ]
-        for package in ("cffi", "pycparser", *packages):
+        for package in packages:
             folder = Path(importlib.util.find_spec(package).origin).parent
             for part in (folder, *folder.parent.glob(f"{package}.libs")):
                 shutil.copytree(part, app / part.name, ignore=shutil.ignore_patterns("tests"))

@@ -35,9 +35,7 @@ def differences(rules: list[Fidelity], fidelity: str) -> list[str]:
         if rule.fidelity == fidelity:
             for difference in rule.differences:
                 names.setdefault(difference, []).append(rule.name)
-    lines = [
-        f"{first_names(each, _MOST_NAMES)}: {difference}" for difference, each in names.items()
-    ]
+    lines = [f"{first_names(each, _MOST_NAMES)}: {way}" for way, each in names.items()]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more, in manifest.json"]
     return lines

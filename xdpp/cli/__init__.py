@@ -42,21 +42,9 @@ def cli() -> None:
     """
 
 
-for _command in (
-    check.check,
-    diff.diff,
-    fmt.fmt,
-    *review.COMMANDS,
-    verify.verify,
-    *live.COMMANDS,
-    status.status,
-    sets.set_group,
-    events.log,
-    doctor.doctor,
-    top.top,
-    *watch.COMMANDS,
-    completion.completion,
-):
+_OF_FILES = (check.check, diff.diff, fmt.fmt, *review.COMMANDS, verify.verify)
+_OF_HOSTS = (*live.COMMANDS, status.status, sets.set_group, events.log, doctor.doctor, top.top)
+for _command in (*_OF_FILES, *_OF_HOSTS, *watch.COMMANDS, completion.completion):
     cli.add_command(_command)
 completion.add_completions(cli)
 

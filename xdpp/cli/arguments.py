@@ -1,6 +1,7 @@
 """Options and values that several commands take."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import click
 
@@ -10,17 +11,10 @@ from xdpp.model.prefix import AddressError, AddressRange, parse_range
 from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
 from xdpp.runtime.datapaths.results import MODES
 
-interface_option = click.option(
-    "--dev", "name", metavar="IFACE", required=True, help="The interface."
-)
-interfaces_option = click.option(
-    "--dev",
-    "names",
-    metavar="IFACE",
-    required=True,
-    multiple=True,
-    help="An interface; may repeat.",
-)
+_dev = partial(click.option, "--dev", metavar="IFACE")
+interface_option = _dev("name", required=True, help="The interface.")
+interfaces_option = _dev("names", required=True, multiple=True, help="An interface; may repeat.")
+any_interfaces_option = _dev("names", multiple=True, help="An interface; by default, every one.")
 
 
 def parse_items(texts: Iterable[str]) -> list[AddressRange]:
@@ -36,15 +30,16 @@ def parse_items(texts: Iterable[str]) -> list[AddressRange]:
     return items
 
 
-def parse_duration(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> int | None:
+def _duration(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None
     duration = parse_quantity(text, DURATIONS)
     if not duration or duration > LONGEST_DURATION:
         raise click.BadParameter("write a duration from 1ms to 3650d, such as 10s, 5m or 2h")
     return duration
+
+
+duration_option = partial(click.option, metavar="DURATION", callback=_duration)
 
 
 def mode_options(command: Callable[..., None]) -> Callable[..., None]:

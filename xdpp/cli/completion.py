@@ -4,13 +4,14 @@ import glob
 import os
 import shlex
 import socket
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 from xdpp import commands
 
+_Offers = list[CompletionItem]
 _POLICY_ARGUMENTS = ("policy", "paths", "old", "new")
 
 
@@ -34,28 +35,22 @@ def add_completions(command: click.Command, *, edits_sets: bool = False) -> None
     """By the names of parameters, so that a new command needs nothing to have them too."""
     for parameter in command.params:
         if "--dev" in parameter.opts:
-            parameter.type = _InterfaceName()
+            parameter.type = _Word(lambda _: (name for _, name in socket.if_nameindex()))
         elif edits_sets and parameter.name == "set_name":
-            parameter.type = _LiveSetName()
+            # `--dev` usually comes later on the line.
+            parameter.type = _Word(lambda given: commands.sets.visible_names(given.get("name")))
         elif isinstance(parameter, click.Argument) and parameter.name in _POLICY_ARGUMENTS:
             parameter.type = _PolicyPath()
     for each in command.commands.values() if isinstance(command, click.Group) else ():
         add_completions(each, edits_sets=command.name == "set")
 
 
-class _InterfaceName(click.types.StringParamType):
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        return _offered((name for _, name in socket.if_nameindex()), incomplete)
+class _Word(click.types.StringParamType):
+    def __init__(self, choices: Callable[[dict[str, str]], Iterable[str]]) -> None:
+        self._choices = choices
 
-
-class _LiveSetName(click.types.StringParamType):
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        # `--dev` usually comes later on the line.
-        return _offered(commands.sets.visible_names(ctx.params.get("name")), incomplete)
+    def shell_complete(self, ctx: click.Context, param: object, incomplete: str) -> _Offers:
+        return _offered(self._choices(ctx.params), incomplete)
 
 
 class _PolicyPath(click.Path):

@@ -14,7 +14,7 @@ from typing import BinaryIO
 import click
 
 from xdpp import commands
-from xdpp.cli.arguments import interface_option, parse_duration
+from xdpp.cli.arguments import duration_option, interface_option
 from xdpp.cli.output import format_option, note, say, warn
 from xdpp.runtime.datapaths.results import Event
 
@@ -25,9 +25,7 @@ from xdpp.runtime.datapaths.results import Event
     "--pcap", "-w", type=click.File("wb", lazy=True), help="Write the frames to a capture."
 )
 @click.option("--count", "-c", type=click.IntRange(1), help="Stop after this many events.")
-@click.option(
-    "--for", "duration", metavar="DURATION", callback=parse_duration, help="Stop after this long."
-)
+@duration_option("--for", "duration", help="Stop after this long.")
 @format_option("jsonl", "pcap")
 def log(
     name: str, pcap: BinaryIO | None, count: int | None, duration: int | None, form: str
@@ -66,7 +64,5 @@ def _line(event: Event) -> str:
     when = datetime.fromtimestamp(facts["time"]).isoformat(sep=" ", timespec="milliseconds")
     text = f"{when} {event.interface} {event.rule} {facts['verdict']}: {facts['packet']}"
     if "prefix" in facts:
-        text += (
-            f" ({facts['event']}: {facts['prefix']} is in {facts['set']} for {facts['seconds']:g}s)"
-        )
+        text += " ({event}: {prefix} is in {set} for {seconds:g}s)".format(**facts)
     return text

@@ -9,16 +9,18 @@ from dataclasses import asdict
 import click
 
 from xdpp import commands
-from xdpp.cli.arguments import interfaces_option, mode_options, parse_duration
+from xdpp.cli.arguments import (
+    any_interfaces_option,
+    duration_option,
+    interfaces_option,
+    mode_options,
+)
 from xdpp.cli.install import end_trial, install
 from xdpp.cli.output import FINDING, format_option, print_error, print_json, say, warn
 from xdpp.cli.review import load
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.results import NotConfirmed
 
-_some_interfaces_option = click.option(
-    "--dev", "names", metavar="IFACE", multiple=True, help="An interface; by default, every one."
-)
 force_option = click.option("--force", is_flag=True, help="Even if it cuts off this SSH session.")
 
 
@@ -28,7 +30,7 @@ def _caution_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--no-diff", is_flag=True, help="Skip the diff against what is live."),
         click.option("--dry-run", is_flag=True, help="Check everything, and change nothing."),
         force_option,
-        click.option("--confirm", metavar="DURATION", callback=parse_duration, help=undo),
+        duration_option("--confirm", help=undo),
     ):
         command = option(command)
     return command
@@ -65,7 +67,7 @@ def apply(
 
 
 @click.command()
-@_some_interfaces_option
+@any_interfaces_option
 @format_option()
 def confirm(names: tuple[str, ...], form: str) -> None:
     """Keep the policy of `apply --confirm`. Exits 1 if its time has run out.
@@ -92,7 +94,7 @@ def confirm(names: tuple[str, ...], form: str) -> None:
 
 
 @click.command()
-@_some_interfaces_option
+@any_interfaces_option
 @_caution_options
 @format_option()
 def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: bool) -> None:
@@ -112,7 +114,7 @@ def rollback(names: tuple[str, ...], confirm: int | None, form: str, **caution: 
 
 
 @click.command()
-@_some_interfaces_option
+@any_interfaces_option
 @format_option()
 def restore(names: tuple[str, ...], form: str) -> None:
     """Put back the last confirmed build and the operator's set entries, as after a reboot.

@@ -28,9 +28,8 @@ _MOST_MISSES_SHOWN = 40
 
 
 def load(path: str, *, run_tests: bool = True) -> commands.policy.Checked:
-    source = (commands.policy.checked if run_tests else commands.policy.read)(
-        path, FilesWithProgress()
-    )
+    read = commands.policy.checked if run_tests else commands.policy.read
+    source = read(path, FilesWithProgress())
     print_diagnostics(source.warnings)
     return source
 
@@ -61,10 +60,7 @@ def compile_command(policy: str, output: str | None, emit: str | None, form: str
     if output:
         result, build = commands.policy.write_build(source, output, program)
         report |= {"directory": result.directory, "files": result.files, "summary": result.summary}
-        report |= {
-            "note": result.note,
-            "iptables": list(map(asdict, build.manifest.iptables.rules)),
-        }
+        report |= {"note": result.note, "iptables": [*map(asdict, build.manifest.iptables.rules)]}
         if result.note:
             warn(result.note)
         if form == "text":

@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from xdpp import commands
-from xdpp.cli.arguments import interface_option, parse_duration, parse_items
+from xdpp.cli.arguments import duration_option, interface_option, parse_items
 from xdpp.cli.output import format_option, note, print_diagnostics, print_json, say, warn
 from xdpp.cli.progress import FilesWithProgress
 from xdpp.common.errors import XdppError
@@ -22,9 +22,7 @@ _Items = tuple[str, ...]
 _Result = TypeVar("_Result")
 
 _set_argument = click.argument("set_name", metavar="NAME")
-_for_option = click.option(
-    "--for", "duration", metavar="DURATION", callback=parse_duration, help="Expire after this long."
-)
+_for_option = duration_option("--for", "duration", help="Expire after this long.")
 
 
 @click.group("set")

@@ -13,7 +13,7 @@ from itertools import repeat
 import click
 
 from xdpp import commands
-from xdpp.cli.arguments import interface_option, parse_duration
+from xdpp.cli.arguments import duration_option, interface_option
 from xdpp.cli.output import FINDING, format_option
 from xdpp.common.lazy import rich_console
 from xdpp.model.units import SECOND
@@ -23,14 +23,7 @@ _LINES_IN_A_PIPE = 100
 
 @click.command()
 @interface_option
-@click.option(
-    "--interval",
-    "-i",
-    metavar="DURATION",
-    default="1s",
-    callback=parse_duration,
-    help="The time between samples (1s).",
-)
+@duration_option("--interval", "-i", default="1s", help="The time between samples (1s).")
 @click.option("--count", "-c", type=click.IntRange(1), help="Print this many samples, and stop.")
 @click.option("--once", is_flag=True, help="The same as --count 1.")
 @format_option("jsonl")

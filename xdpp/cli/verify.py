@@ -56,18 +56,14 @@ def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, 
     is_complete = ran >= set(chosen) if chosen else bool(ran - {"optimizer"})
     agrees = "disagrees" not in results.values()
     if form == "json":
-        print_json(
-            {"ok": agrees and is_complete, "seed": seed, "engines": list(map(asdict, reports))}
-        )
+        print_json({"ok": agrees and is_complete, "seed": seed, "engines": [*map(asdict, reports)]})
     else:
         for report in reports:
             _print_report(report)
         say(f"seed {seed}")
     if not is_complete:
-        note(
-            "not verified: "
-            + ("an engine that you named could not run" if chosen else "no kernel engine could run")
-        )
+        why = "an engine that you named could not run" if chosen else "no kernel engine could run"
+        note(f"not verified: {why}")
     sys.exit(FINDING if not agrees else 0 if is_complete else FAILURE)
 
 

@@ -40,9 +40,9 @@ def explain(policy: Policy, text: str, sets: Sets | None = None) -> Explanation:
             text=format_rule(rule),
             place=None if rule.span == BUILT_IN else f"{rule.span.path}:{rule.span.line}",
             result=step.value,
-            because=tuple(dict.fromkeys(_entries(rule, packet, sets)))
-            if step is Step.FIRED
-            else (),
+            because=tuple(
+                dict.fromkeys(_entries(rule, packet, sets) if step is Step.FIRED else ())
+            ),
         )
         for rule, step in trace
     )
@@ -52,9 +52,8 @@ def explain(policy: Policy, text: str, sets: Sets | None = None) -> Explanation:
 def _entries(rule: Rule, packet: Packet, sets: Sets) -> Iterator[str]:
     for test in walk(rule.condition):
         if isinstance(test, InDynamic):
-            for prefix, left, by_operator in covering(
-                sets.get(test.set_name, []), packet, test.address
-            ):
+            entries = sets.get(test.set_name, [])
+            for prefix, left, by_operator in covering(entries, packet, test.address):
                 author = "`xdpp set`" if by_operator else "the policy"
                 ending = "for good" if left is None else f"for {-(-left // SECOND)}s more"
                 place = f"{prefix} of {test.set_name}"
@@ -63,9 +62,7 @@ def _entries(rule: Rule, packet: Packet, sets: Sets) -> Iterator[str]:
             address = test.field.read(packet)
             if address is not None and address in test.values:
                 around = (Prefix.around(packet.family, address, n) for n in range(129))
-                widest = next(
-                    each for each in around if Ranges.span(*each.range[1:]) <= test.values
-                )
+                widest = next(e for e in around if Ranges.span(*e.range[1:]) <= test.values)
                 yield f"{test.field.name} is in {widest} of {test.set_name}"
 
 

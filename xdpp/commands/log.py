@@ -56,18 +56,12 @@ def describe(event: Event) -> dict[str, Any]:
     with suppress(MalformedFrame):
         if packet := decode(event.frame):
             family = packet.family
-            facts |= {
-                "packet": format_packet(packet),
-                "proto": packet.proto,
-                "length": packet.length,
-            }
+            facts |= {"packet": format_packet(packet), "proto": packet.proto}
+            facts |= {"length": packet.length}
             facts |= {"src": family.format(packet.src), "dst": family.format(packet.dst)}
             facts |= {"sport": packet.sport, "dport": packet.dport}
             if added := event.added:
                 length = added.ipv4_length if family is Family.IPV4 else added.ipv6_length
-                facts |= {
-                    "set": added.set,
-                    "prefix": str(Prefix.around(family, packet.src, length)),
-                }
-                facts |= {"seconds": added.duration / SECOND}
+                prefix = str(Prefix.around(family, packet.src, length))
+                facts |= {"set": added.set, "prefix": prefix, "seconds": added.duration / SECOND}
     return facts

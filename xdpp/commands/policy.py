@@ -34,9 +34,7 @@ def report(source: Checked) -> CheckResult:
         rules=sum(rule.span != BUILT_IN and rule.name != DEFAULT for rule in policy.rules),
         tests=len(policy.tests),
         assertions=len(policy.assertions),
-        lists=tuple(
-            ListReport(each.request.path, each.entries, each.shape) for each in source.lists
-        ),
+        lists=tuple(ListReport(e.request.path, e.entries, e.shape) for e in source.lists),
         warnings=source.warnings,
     )
 

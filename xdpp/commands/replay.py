@@ -32,10 +32,8 @@ class Replay:
         self.warnings: list[str] = []
         self.truncated = 0
         self.skipped = 0
-        self._policy, self._received_by = (
-            policy,
-            AddressSet.of(received_by) if received_by else None,
-        )
+        self._policy = policy
+        self._received_by = AddressSet.of(received_by) if received_by else None
         self._latest: int | None = None
         self._elapsed = 0
 

@@ -64,9 +64,8 @@ def read_details(name: str) -> Details:
             bans = tuple(_bans(found.dynamic_set(each)) for each in _banning(found.manifest))
             rules, problem = _keyed_rules(found.manifest, found.build)
             tables = tuple(found.meter_tables(rules)) if rules else ()
-            return Details(
-                tables, bans, problem, found.manifest.has_cookies and not found.cookies()
-            )
+            has_kernel_cookies = found.manifest.has_cookies and not found.cookies()
+            return Details(tables, bans, problem, has_kernel_cookies)
     except NoPolicy:
         return Details()
     except XdppError as failure:
@@ -90,9 +89,7 @@ def _stored_keyed_rules(build_id: str) -> dict[str, Rule]:
 
 
 def _banning(manifest: Manifest) -> list[str]:
-    return sorted(
-        {rule.adds.set for rule in manifest.rules if rule.adds and rule.verdict == "drop"}
-    )
+    return sorted({r.adds.set for r in manifest.rules if r.adds and r.verdict == "drop"})
 
 
 def _bans(members: DynamicSet) -> Bans:

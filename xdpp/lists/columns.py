@@ -7,19 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
+from xdpp.lists import items
 from xdpp.lists.dialects import SPACES, Row
 from xdpp.lists.findings import Refusal
 from xdpp.lists.head import Head
-from xdpp.lists.items import (
-    Item,
-    bare_address,
-    is_aligned,
-    is_mask_of,
-    try_item,
-    with_count,
-    with_end,
-    with_length,
-)
 from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of
 from xdpp.lists.request import Key
 from xdpp.lists.sniffing import item_columns
@@ -33,7 +24,7 @@ class Extent(NamedTuple):
 
     column: int
     meaning: str
-    combine: Callable[[str, str], Item]
+    combine: Callable[[str, str], items.Item]
 
 
 class Columns(NamedTuple):
@@ -53,7 +44,7 @@ def choose_columns(head: Head, field: Key | None) -> Columns:
             raise _two_columns(head, *distinct[:2])
         column = distinct[0] if distinct else 0
     if pair and column in pair:
-        return Columns(pair[0], Extent(pair[1], "ending at", with_end))
+        return Columns(pair[0], Extent(pair[1], "ending at", items.with_end))
     extent = _named_extent(head, column) or _column_of_masks(head, column)
     if field is None and extent is None:
         _refuse_unnamed_extent(head, column)
@@ -68,7 +59,7 @@ def _address_columns(head: Head) -> list[int]:
         for row in head.rows
         for column in item_columns(row)
         if role_of(head.name(column)) is not Role.LENGTH or not _LENGTH.fullmatch(row.item(column))
-        if not (column and is_mask_of(row.item(column - 1), row.item(column)))
+        if not (column and items.is_mask_of(row.item(column - 1), row.item(column)))
     )
     most = max(found.values(), default=0)
     return sorted(c for c, count in found.items() if count == most or 2 * count > filled[c])
@@ -80,7 +71,8 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
         [
             column
             for column, name in enumerate(head.names)
-            if role_of(name) is role and any(bare_address(row.item(column)) for row in head.rows)
+            if role_of(name) is role
+            and any(items.bare_address(row.item(column)) for row in head.rows)
         ]
         for role in (Role.START, Role.END)
     )
@@ -97,19 +89,19 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
 def _is_evident_pair(head: Head, start: int, end: int) -> bool:
     """Whether the values alone show a range: a third column agrees, or no header says otherwise."""
     ranges = _ranges(head, start, end)
-    if not _are_blocks(ranges) or not all(bare_address(row.item(start)) for row in head.rows):
+    if not _are_blocks(ranges) or not all(items.bare_address(row.item(start)) for row in head.rows):
         return False
     if len(ranges) > 1 and _are_disjoint(ranges) and not head.has_header:
         return True
     return any(
         _combined(head.rows, start, Extent(end + 1, "", combine)) == ranges
-        for combine in (with_length, with_count)
+        for combine in (items.with_length, items.with_count)
     )
 
 
 def _ranges(head: Head, start: int, end: int) -> list[AddressRange]:
     """Of every row, or none."""
-    ranges = _combined(head.rows, start, Extent(end, "", with_end))
+    ranges = _combined(head.rows, start, Extent(end, "", items.with_end))
     return ranges if len(ranges) == len(head.rows) else []
 
 
@@ -119,18 +111,18 @@ def _are_disjoint(ranges: list[AddressRange]) -> bool:
 
 
 def _are_blocks(ranges: list[AddressRange]) -> bool:
-    blocks = sum(map(is_aligned, ranges))
+    blocks = sum(map(items.is_aligned, ranges))
     singles = sum(item.first == item.last for item in ranges)
     return blocks > 0 and 2 * (blocks + singles) > len(ranges)
 
 
 def _named_extent(head: Head, address: int) -> Extent | None:
-    rows = [row for row in head.rows if bare_address(row.item(address))]
+    rows = [row for row in head.rows if items.bare_address(row.item(address))]
     is_start = role_of(head.name(address)) is Role.START
     for column, role in enumerate(map(role_of, head.names)):
         if column == address or not rows:
             continue
-        length = Extent(column, "with the length in", with_length)
+        length = Extent(column, "with the length in", items.with_length)
         if role is Role.LENGTH and any(_LENGTH.fullmatch(row.item(column)) for row in rows):
             return length
         if role is Role.SIZE and _are_networks(rows, address, length):
@@ -138,7 +130,7 @@ def _named_extent(head: Head, address: int) -> Extent | None:
                 raise _length_or_count(head, address, column)
             return length
         if is_start and counts_addresses(head.name(column)):
-            return Extent(column, "with the count in", with_count)
+            return Extent(column, "with the count in", items.with_count)
     return None
 
 
@@ -146,29 +138,29 @@ def _column_of_masks(head: Head, address: int) -> Extent | None:
     """Under a header, only a column of nothing but masks is one; without, each row is judged."""
     rows = [row for row in head.rows if row.item(address + 1) and "." in row.item(address)]
     if head.has_header and rows and all(_has_mask(row, address) for row in rows):
-        return Extent(address + 1, "with the mask in", with_length)
+        return Extent(address + 1, "with the mask in", items.with_length)
     return None
 
 
 def _has_mask(row: Row, address: int) -> bool:
     mask = row.item(address + 1)
-    return is_mask_of(row.item(address), mask) or (mask[:1] == "/" and mask[1:].isdigit())
+    return items.is_mask_of(row.item(address), mask) or (mask[:1] == "/" and mask[1:].isdigit())
 
 
 def _refuse_unnamed_extent(head: Head, address: int) -> None:
     """A number after an address is a tally, unless it makes a network of every row."""
     column, rows = address + 1, head.rows
     is_numbered = all(
-        bare_address(row.item(address)) and row.item(column).isdigit() for row in rows
+        items.bare_address(row.item(address)) and row.item(column).isdigit() for row in rows
     )
     is_count = role_of(head.name(column)) is Role.COUNT
     if not rows or not is_numbered or (is_count and not counts_addresses(head.name(column))):
         return
-    if not is_count and _are_networks(rows, address, Extent(column, "", with_length)):
+    if not is_count and _are_networks(rows, address, Extent(column, "", items.with_length)):
         raise _length_or_count(head, address, column)
     if len(rows) < 2:  # one address is aligned to its tally too often to mean anything
         return
-    ranges = _combined(rows, address, Extent(column, "", with_count))
+    ranges = _combined(rows, address, Extent(column, "", items.with_count))
     are_prefixes = all(next(item.prefixes()).range == item for item in ranges)
     if len(ranges) == len(rows) and are_prefixes and any(r.last - r.first > 6 for r in ranges):
         raise Refusal(
@@ -199,7 +191,7 @@ def _combined(rows: list[Row], address: int, extent: Extent) -> list[AddressRang
 
 
 def _two_columns(head: Head, one: int, other: int) -> Refusal:
-    row = next(row for row in head.rows if try_item(row.item(other)))
+    row = next(row for row in head.rows if items.try_item(row.item(other)))
     one_key, other_key = (
         f'"{head.name(c)[:60]}"' if head.has_header and head.name(c) else c + 1
         for c in (one, other)

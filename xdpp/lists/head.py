@@ -37,9 +37,7 @@ class Head:
         return self.names[column] if column < len(self.names) else ""
 
     def describe(self, column: int) -> str:
-        return f"column {column + 1}" + (
-            f" ({self.name(column)[:60]})" if self.name(column) else ""
-        )
+        return f"column {column + 1}" + f" ({self.name(column)[:60]})" * bool(self.name(column))
 
     def column(self, key: Key) -> int:
         if isinstance(key, str):

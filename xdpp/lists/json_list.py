@@ -6,20 +6,9 @@ from itertools import permutations
 from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
+from xdpp.lists import items
 from xdpp.lists.filters import describe_filters
 from xdpp.lists.findings import Entry, Finding, Place, Refusal, Unreadable, quoted
-from xdpp.lists.items import (
-    Item,
-    bare_address,
-    is_aligned,
-    is_mask_of,
-    parse_item,
-    resembles_item,
-    try_item,
-    with_count,
-    with_end,
-    with_length,
-)
 from xdpp.lists.json_filters import SILENT, TRUE, Verdicts
 from xdpp.lists.json_lines import broken_lines, is_json_lines, without_broken_lines
 from xdpp.lists.json_tokens import JsonTokens, Token
@@ -96,7 +85,7 @@ class JsonList:
             top = stack[-1]
             if token is Token.KEY:
                 top.key = text
-                if top.is_picked and resembles_item(text):
+                if top.is_picked and items.resembles_item(text):
                     top.key, named = "", tokens.place(text)
                 else:
                     self._note(text)
@@ -115,7 +104,7 @@ class JsonList:
                     top.opening.append(tokens.place(text))
                 if not top.is_array and (role := _extent_role(top.key, text)):
                     top.extents[role] = text
-                if top.key == picked or (token is Token.STRING and resembles_item(text)):
+                if top.key == picked or (token is Token.STRING and items.resembles_item(text)):
                     top.held.append(_Held(top.key, tokens.place(text), is_picked))
                     if top.is_array or len(top.held) > _MOST_HELD:
                         yield from self._release(top)
@@ -131,7 +120,9 @@ class JsonList:
     def _release(self, container: _Container) -> Iterator[Finding]:
         held, extents = container.held, container.extents
         for one, other in permutations(held, 2) if len(held) == 2 and not extents else ():
-            if other.place.part.startswith("255.") and is_mask_of(one.place.part, other.place.part):
+            if other.place.part.startswith("255.") and items.is_mask_of(
+                one.place.part, other.place.part
+            ):
                 extents[Role.LENGTH] = other.place.part  # whatever its key is called
         if extents:
             held = self._distinct(held, extents)
@@ -147,8 +138,8 @@ class JsonList:
         ends = [member for member in held if role_of(member.key) in (Role.START, Role.END)]
         if Role.START not in extents or Role.END not in extents or len(ends) != 2:
             return held
-        span = try_item(f"{extents[Role.START]}-{extents[Role.END]}")
-        is_evident = span and (is_aligned(span) or span.first >> 8 == span.last >> 8)
+        span = items.try_item(f"{extents[Role.START]}-{extents[Role.END]}")
+        is_evident = span and (items.is_aligned(span) or span.first >> 8 == span.last >> 8)
         if is_evident or not any(may_be_sender(end.key) for end in ends):
             spare = ends[1] if ends[0].is_picked else ends[0]
             return [member for member in held if member is not spare]
@@ -180,11 +171,13 @@ class JsonList:
 
 def _refuse_pair(row: list[Place]) -> None:
     """A row of two values may be two entries, or one network."""
-    if len(row) != 2 or not bare_address(row[0].part):
+    if len(row) != 2 or not items.bare_address(row[0].part):
         return
     first, second = (place.part for place in row)
-    span = try_item(f"{first}-{second}") if bare_address(second) else None
-    if _is_network(first, second) or (span and is_aligned(span) and span.last - span.first > 2):
+    span = items.try_item(f"{first}-{second}") if items.bare_address(second) else None
+    if _is_network(first, second) or (
+        span and items.is_aligned(span) and span.last - span.first > 2
+    ):
         raise Refusal(
             Code.AMBIGUOUS_LIST,
             "these two values can be one network, or stand each for itself",
@@ -196,33 +189,37 @@ def _refuse_pair(row: list[Place]) -> None:
 def _extent_role(key: str, value: str) -> Role | None:
     role = role_of(key)
     if role in (Role.START, Role.END):
-        return role if bare_address(value) else None
+        return role if items.bare_address(value) else None
     if role is Role.LENGTH:
-        return role if value.lstrip("/").isdigit() or is_mask_of("0.0.0.0", value) else None
+        return role if value.lstrip("/").isdigit() or items.is_mask_of("0.0.0.0", value) else None
     if role is Role.SIZE or (role is Role.COUNT and counts_addresses(key)):
         return role if value.isdigit() else None
     return None
 
 
-def _item(key: str, written: str, extents: dict[Role, str]) -> Item:
+def _item(key: str, written: str, extents: dict[Role, str]) -> items.Item:
     role = role_of(key) if extents else None
     if role in (Role.START, Role.END) and Role.START in extents and Role.END in extents:
-        return with_end(extents[Role.START], extents[Role.END])
+        return items.with_end(extents[Role.START], extents[Role.END])
     if Role.LENGTH in extents:
-        return with_length(written, extents[Role.LENGTH])
+        return items.with_length(written, extents[Role.LENGTH])
     if role is Role.START and Role.COUNT in extents:
-        return with_count(written, extents[Role.COUNT])
-    if Role.SIZE in extents and bare_address(written) and _is_network(written, extents[Role.SIZE]):
+        return items.with_count(written, extents[Role.COUNT])
+    if (
+        Role.SIZE in extents
+        and items.bare_address(written)
+        and _is_network(written, extents[Role.SIZE])
+    ):
         raise AddressError(
             f"{quoted(extents[Role.SIZE])} beside this address can be a prefix length or a size",
             "name its key `prefix_length` or `count`",
         )
-    return parse_item(written)
+    return items.parse_item(written)
 
 
 def _is_network(address: str, length: str) -> bool:
     try:
-        item, had_host_bits = with_length(address, length)
+        item, had_host_bits = items.with_length(address, length)
     except AddressError:
         return False
     return item.first < item.last and not had_host_bits

@@ -6,18 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from xdpp.common.diagnostics import Code
+from xdpp.lists import items
 from xdpp.lists.filters import describe_filters, holds
 from xdpp.lists.findings import Entry, Finding, Place, Refusal, Unreadable, quoted
 from xdpp.lists.head import MAX_TITLES
-from xdpp.lists.items import (
-    DASHES,
-    Item,
-    parse_item,
-    resembles_item,
-    try_item,
-    with_count,
-    with_length,
-)
 from xdpp.lists.lines import Block, is_comment_or_blank, whole_lines
 from xdpp.lists.names import find_name
 from xdpp.lists.request import Key, ListRequest
@@ -48,7 +40,7 @@ class Records(ABC):
         """None for a sound line that holds no entry."""
 
     @abstractmethod
-    def item(self, cells: list[str], place: Place) -> Item: ...
+    def item(self, cells: list[str], place: Place) -> items.Item: ...
 
     def describe(self) -> str:
         shape = self.shape.partition(" ")[2]
@@ -67,7 +59,9 @@ class Records(ABC):
                 if all(holds(test, cells[column]) for column, test in self._filters):
                     yield Entry(*self.item(cells, place), place)
             except AddressError as fault:
-                if titles_left and not any(map(resembles_item, re.split(r"[\s|]|(?<!:):", text))):
+                if titles_left and not any(
+                    map(items.resembles_item, re.split(r"[\s|]|(?<!:):", text))
+                ):
                     titles_left -= 1
                 else:
                     yield Unreadable(str(fault), fault.hint, place)
@@ -101,7 +95,7 @@ class RegistryFile(Records):
 
     def split(self, text: str) -> list[str] | None:
         if not self._RECORD.match(text):
-            if self._VERSION.match(text) and not resembles_item(text):
+            if self._VERSION.match(text) and not items.resembles_item(text):
                 return None
             raise AddressError(
                 f"{quoted(text)} is not a registry record", f"write {'|'.join(self.names[:7])}"
@@ -109,8 +103,8 @@ class RegistryFile(Records):
         cells = [cell.strip() for cell in text.split("|")] + [""] * 3
         return None if cells[2].lower() == "asn" or cells[3] == "*" else cells
 
-    def item(self, cells: list[str], place: Place) -> Item:
-        return (with_length if ":" in cells[3] else with_count)(cells[3], cells[4])
+    def item(self, cells: list[str], place: Place) -> items.Item:
+        return (items.with_length if ":" in cells[3] else items.with_count)(cells[3], cells[4])
 
 
 class IpsetDump(Records):
@@ -132,7 +126,7 @@ class IpsetDump(Records):
         for line in lines[: MAX_TITLES + 1]:
             if command := cls._COMMAND.match(line):
                 words = command[2].split()
-                is_add = command[1] in ("add", "-A") and any(map(resembles_item, words[1:2]))
+                is_add = command[1] in ("add", "-A") and any(map(items.resembles_item, words[1:2]))
                 if is_add or cls._TYPE.search(line):
                     return True
         return False
@@ -150,7 +144,7 @@ class IpsetDump(Records):
             raise AddressError(f"{quoted(text)} adds no entry to a set", "write `add SET ADDRESS`")
         return [command[1], *words]
 
-    def item(self, cells: list[str], place: Place) -> Item:
+    def item(self, cells: list[str], place: Place) -> items.Item:
         _, name, entry, *options = cells
         if "nomatch" in options:
             raise Refusal(
@@ -164,7 +158,7 @@ class IpsetDump(Records):
                 f"{quoted(entry)} is more than an address", "save a hash:ip or hash:net set"
             )
         length = self._netmasks.get(name)
-        item = with_length(entry, length) if length else parse_item(entry)
+        item = items.with_length(entry, length) if length else items.parse_item(entry)
         # One set for each family is how ipset keeps a single list.
         other = self._sets.setdefault(item[0].family, name)
         if other != name and not self._filters:
@@ -183,7 +177,7 @@ class PeerGuardianList(Records):
     shape = "a P2P list"
     names = ("name", "range")
     address = 1
-    _RANGE = re.compile(rf"(?s)(.*[0-9a-fA-F:])\s?[{DASHES}]\s?([0-9a-fA-F:.]{{2,45}})")
+    _RANGE = re.compile(rf"(?s)(.*[0-9a-fA-F:])\s?[{items.DASHES}]\s?([0-9a-fA-F:.]{{2,45}})")
     _NOTED_ENTRY = re.compile(r"[0-9a-fA-F]*[.:][0-9a-fA-F.:/\s-]{4,100}(?:[#;,\t]|//)")
 
     @classmethod
@@ -192,14 +186,14 @@ class PeerGuardianList(Records):
         for line in lines:
             with suppress(AddressError):
                 name, written = cls._cut(line)
-                named += bool(name and try_item(written)) and not cls._NOTED_ENTRY.match(name)
+                named += bool(name and items.try_item(written)) and not cls._NOTED_ENTRY.match(name)
         return named > 0 and 2 * named >= len(lines) - MAX_TITLES
 
     def split(self, text: str) -> list[str]:
         return self._cut(text)
 
-    def item(self, cells: list[str], place: Place) -> Item:
-        return parse_item(cells[1])
+    def item(self, cells: list[str], place: Place) -> items.Item:
+        return items.parse_item(cells[1])
 
     @classmethod
     def _cut(cls, text: str) -> list[str]:
@@ -208,13 +202,13 @@ class PeerGuardianList(Records):
             before, last = match.groups()
             if ":" not in last:
                 name, _, first = before.rpartition(":")
-                if resembles_item(first) and len(first.split()) == 1:
+                if items.resembles_item(first) and len(first.split()) == 1:
                     return [name, text[len(before) - len(first) :]]
             readings = [
                 (item.last - item.first, start)
                 for start in range(max(0, len(before) - 46), len(before))
                 if start == 0 or before[start - 1] == ":"
-                if (item := try_item(text[start:])) and item.first >> 112 == item.last >> 112
+                if (item := items.try_item(text[start:])) and item.first >> 112 == item.last >> 112
             ]
             if readings:
                 start = min(readings)[1]

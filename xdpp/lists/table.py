@@ -4,21 +4,13 @@ from collections import deque
 from collections.abc import Iterator
 
 from xdpp.common.wording import plural
+from xdpp.lists import items
 from xdpp.lists.columns import choose_columns
 from xdpp.lists.dialects import Row
 from xdpp.lists.fast import FastPath
 from xdpp.lists.filters import describe_filters, holds
 from xdpp.lists.findings import Entry, Finding, Unreadable, quoted
 from xdpp.lists.head import Head
-from xdpp.lists.items import (
-    Item,
-    is_mask_of,
-    parse_item,
-    resembles_item,
-    try_item,
-    with_length,
-    with_mask,
-)
 from xdpp.lists.lines import Block, Line
 from xdpp.lists.request import ListRequest
 from xdpp.lists.wrong_files import refuse_wrong_files
@@ -68,7 +60,7 @@ class Table:
         try:
             for blamed, test in self._filters:
                 if blamed >= len(row.cells):
-                    parse_item(row.item(self._address))  # a stray line is still a fault
+                    items.parse_item(row.item(self._address))  # a stray line is still a fault
                     return None
                 if not holds(test, row.cells[blamed]):
                     return None
@@ -81,27 +73,27 @@ class Table:
                 return None
             return Unreadable(str(fault), fault.hint, row.place(blamed))
 
-    def _item(self, row: Row) -> Item:
+    def _item(self, row: Row) -> items.Item:
         written = row.item(self._address)
         if self._extent:
             return self._extent.combine(written, row.item(self._extent.column))
         if not self._has_named_neighbour and (following := row.item(self._address + 1)):
-            if is_mask_of(written, following):
-                return with_mask(written, following)
+            if items.is_mask_of(written, following):
+                return items.with_mask(written, following)
             if following[0] == "/" and following[1:].isdigit():
-                return with_length(written, following)
-            if not self._is_picked and try_item(following.rstrip(",;|")):
+                return items.with_length(written, following)
+            if not self._is_picked and items.try_item(following.rstrip(",;|")):
                 raise AddressError(
                     f"a second address, {quoted(following)}, follows the entry",
                     "give it a line of its own, join a range with `-`, or start a note with `#`",
                 )
-        return parse_item(written)
+        return items.parse_item(written)
 
     def _is_no_data(self, row: Row) -> bool:
         """A header that repeats where files were joined, or a comment that looks like a row."""
         if self._head.has_header and row.cells == self._head.titles[-1].cells:
             return True
-        return row.text.startswith(";") and not resembles_item(row.item(self._address))
+        return row.text.startswith(";") and not items.resembles_item(row.item(self._address))
 
 
 class _Lines:

@@ -142,6 +142,15 @@ def walk(condition: Condition) -> Iterator[Condition]:
         pending += reversed(children(current))
 
 
+def truth(condition: Condition, judge: Callable[[Test], int]) -> int:
+    """Kleene's logic: 0 is false, 1 is true, and more is unknown, of which the most is kept."""
+    if not isinstance(condition, And | Or | Not | Shared):
+        return judge(condition)
+    decisive, results = isinstance(condition, Or), {truth(c, judge) for c in children(condition)}
+    holds = decisive if decisive in results else max(results, default=not decisive)
+    return not holds if isinstance(condition, Not) and holds <= 1 else holds
+
+
 def address_in(address: str, members: AddressSet, set_name: str | None = None) -> Condition:
     by_family = fields.ADDRESS_FIELDS[address]
     return any_of(In(by_family[f], members[f], set_name) for f in FAMILIES if members[f])

@@ -6,21 +6,10 @@ a connection are merged: no SYN, reset, urgent data, ICMP or fragment.
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import partial
 from typing import assert_never
 
-from xdpp.model import fields
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-)
+from xdpp.model import conditions as c, fields
 from xdpp.model.names import ACK, CWR, ECE, FIN, PSH, TCP, UDP
 from xdpp.model.packet import Fragment
 from xdpp.model.policy import Balance, Policy, RateMeter, Redirect, Rule
@@ -46,7 +35,7 @@ def affected_rules(policy: Policy) -> list[str]:
 
 def _affected(policy: Policy, proto: int) -> Iterator[Rule]:
     for rule in policy.rules:
-        holds = _holds(rule.condition, proto)
+        holds = _Holds(c.truth(rule.condition, partial(_holds, proto)))
         if holds is _Holds.NEVER or rule.action.verdict is None:
             continue
         is_too_long_to_send = isinstance(rule.action, Redirect | Balance)
@@ -56,27 +45,18 @@ def _affected(policy: Policy, proto: int) -> Iterator[Rule]:
             return
 
 
-def _holds(condition: Condition, proto: int) -> _Holds:
-    match condition:
-        case And(terms) | Or(terms):
-            decisive = _Holds(isinstance(condition, Or))
-            results = {_holds(term, proto) for term in terms}
-            return decisive if decisive in results else max(results, default=_Holds(not decisive))
-        case Not(term):
-            holds = _holds(term, proto)
-            return _Holds(not holds) if holds <= _Holds.ALWAYS else holds
-        case Shared(term):
-            return _holds(term, proto)
-        case In():
-            return _field_holds(condition, proto)
-        case IsFamily() | InDynamic() | Established():
+def _holds(proto: int, test: c.Test) -> _Holds:
+    match test:
+        case c.In():
+            return _field_holds(test, proto)
+        case c.IsFamily() | c.InDynamic() | c.Established():
             return _Holds.FOR_ALL_OR_NONE
-        case Payload():
+        case c.Payload():
             return _Holds.FOR_SOME
-    assert_never(condition)
+    assert_never(test)
 
 
-def _field_holds(test: In, proto: int) -> _Holds:
+def _field_holds(test: c.In, proto: int) -> _Holds:
     field = test.field
     if (field.protocols and proto not in field.protocols) or field is fields.TCP_MSS:
         return _Holds.NEVER

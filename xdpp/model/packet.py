@@ -37,6 +37,11 @@ class Packet:
     payload: bytes = b""  # TCP and UDP only, cut to PAYLOAD_REACH
     established: bool = False
 
+    @property
+    def headers(self) -> int:
+        """The fewest bytes that they take."""
+        return header_length(self.family, self.proto, self.fragment, self.tcp_mss is not None)
+
     def having(self, attribute: str, value: Any) -> "Packet":
         return replace(self, **{attribute: value})
 

@@ -4,88 +4,55 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import assert_never
 
-from xdpp.model import fields, names
-from xdpp.model.conditions import (
-    FALSE,
-    TRUE,
-    WORDS,
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-    flag_patterns,
-)
+from xdpp.model import conditions as c, fields, names, policy as model
 from xdpp.model.fields import Field
-from xdpp.model.packet import PAYLOAD_REACH, Packet, header_length
-from xdpp.model.policy import (
-    DEFAULT,
-    DEFAULT_TRACK,
-    Action,
-    Balance,
-    Count,
-    Decide,
-    Key,
-    Meter,
-    Redirect,
-    Remember,
-    Rule,
-    ScanMeter,
-    Steer,
-    SynCookie,
-    Verdict,
-)
+from xdpp.model.packet import PAYLOAD_REACH, Packet
 from xdpp.model.prefix import AddressRange, Family
 from xdpp.model.ranges import Ranges
 from xdpp.model.units import DURATIONS, PERIODS, SIZES, format_quantity
 
 _SHOWN_ITEMS = 8
-_WORD_OF = {condition: word for word, condition in WORDS.items()}
+_WORD_OF = {condition: word for word, condition in c.WORDS.items()}
 _OR, _AND, _TEST = range(3)  # how tightly a piece of text binds
 
 
-def format_rule(rule: Rule, limit: int | None = _SHOWN_ITEMS) -> str:
+def format_rule(rule: model.Rule, limit: int | None = _SHOWN_ITEMS) -> str:
     """A literal shows at most `limit` items."""
-    parts = ["default" if rule.name == DEFAULT else f"rule {rule.name}:"]
+    parts = ["default" if rule.name == model.DEFAULT else f"rule {rule.name}:"]
     parts.append(format_action(rule.action))
-    if rule.condition != TRUE:
+    if rule.condition != c.TRUE:
         parts += ["if", format_condition(rule.condition, limit)]
     if rule.meter:
         parts += ["over" if rule.fires_when_over else "under", format_meter(rule.meter)]
     return " ".join(parts + ["log"] * rule.log)
 
 
-def format_action(action: Action) -> str:
+def format_action(action: model.Action) -> str:
     match action:
-        case Decide(verdict):
+        case model.Decide(verdict):
             return verdict.value
-        case Count():
+        case model.Count():
             return "count"
-        case Remember(verdict, set_name, duration):
-            word = "ban" if verdict is Verdict.DROP else "admit"
+        case model.Remember(verdict, set_name, duration):
+            word = "ban" if verdict is model.Verdict.DROP else "admit"
             return f"{word} {set_name} for {format_duration(duration)}"
-        case SynCookie(sample, hold):
+        case model.SynCookie(sample, hold):
             if sample == 0:
                 return "syncookie always"
             return f"syncookie sample {format_duration(sample)} hold {format_duration(hold)}"
-        case Steer(cpus, spread, queue):
+        case model.Steer(cpus, spread, queue):
             spans = Ranges.from_spans([(cpu, cpu) for cpu in cpus]).spans()
             items = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
             return f"steer cpus {{ {items} }} by {spread}" + f" queue {queue}" * bool(queue)
-        case Redirect(interface):
+        case model.Redirect(interface):
             return f'redirect "{interface}"'
-        case Balance(set_name):
+        case model.Balance(set_name):
             return f"balance {set_name}"
     assert_never(action)
 
 
-def format_meter(meter: Meter) -> str:
-    if isinstance(meter, ScanMeter):
+def format_meter(meter: model.Meter) -> str:
+    if isinstance(meter, model.ScanMeter):
         text = f"{meter.threshold} ports in {format_duration(meter.window)}"
     else:
         period = format_quantity(meter.period, PERIODS).removeprefix("1")
@@ -97,14 +64,14 @@ def format_meter(meter: Meter) -> str:
             text = f"{meter.amount}/{period} burst {meter.burst}"
     if meter.keys:
         text += " per " + ", ".join(map(_format_key, meter.keys))
-    return text if meter.track == DEFAULT_TRACK else f"{text} track {meter.track}"
+    return text if meter.track == model.DEFAULT_TRACK else f"{text} track {meter.track}"
 
 
 def format_duration(duration: int) -> str:
     return format_quantity(duration, DURATIONS) if duration else "0s"
 
 
-def format_condition(condition: Condition, limit: int | None = _SHOWN_ITEMS) -> str:
+def format_condition(condition: c.Condition, limit: int | None = _SHOWN_ITEMS) -> str:
     return _format(condition, limit)[0]
 
 
@@ -148,8 +115,7 @@ def format_data(data: bytes) -> str:
 
 
 def _format_body(packet: Packet) -> list[str]:
-    has_mss = packet.tcp_mss is not None
-    room = packet.length - header_length(packet.family, packet.proto, packet.fragment, has_mss)
+    room = packet.length - packet.headers
     written = packet.payload.rstrip(b"\0")
     parts = [f"payload {format_data(written)}"] * bool(written)
     parts += [f"length {packet.length}"] * (room > len(written))
@@ -165,43 +131,43 @@ def _format_endpoint(family: Family, address: int, port: int | None) -> str:
     return f"{text}:{port}" if family is Family.IPV4 else f"[{text}]:{port}"
 
 
-def _format_key(key: Key) -> str:
-    if key == Key(key.field):
+def _format_key(key: model.Key) -> str:
+    if key == model.Key(key.field):
         return key.field
     return f"{key.field}/{key.ipv4_length}/{key.ipv6_length}"
 
 
-def _format(condition: Condition, limit: int | None) -> tuple[str, int]:
+def _format(condition: c.Condition, limit: int | None) -> tuple[str, int]:
     if condition in _WORD_OF:
         return _WORD_OF[condition], _TEST
     match condition:
-        case And() | Or() if condition in (TRUE, FALSE):
-            return ("ipv4 or ipv6", _OR) if condition == TRUE else ("ipv4 and ipv6", _AND)
-        case And(terms):
+        case c.And() | c.Or() if condition in (c.TRUE, c.FALSE):
+            return ("ipv4 or ipv6", _OR) if condition == c.TRUE else ("ipv4 and ipv6", _AND)
+        case c.And(terms):
             return _join((_format(term, limit) for term in terms), _AND)
-        case Or(terms):
+        case c.Or(terms):
             return _join((_format(term, limit) for term in terms), _OR)
-        case Not(term):
+        case c.Not(term):
             return f"not {_bind(_format(term, limit), _TEST)}", _TEST
-        case Shared(term):
+        case c.Shared(term):
             return f"shared({_format(term, limit)[0]})", _TEST
-        case In(fields.TCP_FLAGS, values) if values:
-            return _join((_format_flags(*pattern) for pattern in flag_patterns(values)), _OR)
-        case In(fields.FRAGMENT, values) if values == fields.FRAGMENT.domain or not values:
-            return _format(TRUE if values else FALSE, limit)
-        case In(fields.FRAGMENT, values):  # the other sets are each the opposite of a word
-            return _format(Not(In(fields.FRAGMENT, fields.FRAGMENT.domain - values)), limit)
-        case In(field, outside_of=str(set_name)):
+        case c.In(fields.TCP_FLAGS, values) if values:
+            return _join((_format_flags(*pattern) for pattern in c.flag_patterns(values)), _OR)
+        case c.In(fields.FRAGMENT, values) if values == fields.FRAGMENT.domain or not values:
+            return _format(c.TRUE if values else c.FALSE, limit)
+        case c.In(fields.FRAGMENT, values):  # the other sets are each the opposite of a word
+            return _format(c.Not(c.In(fields.FRAGMENT, fields.FRAGMENT.domain - values)), limit)
+        case c.In(field, outside_of=str(set_name)):
             return f"{field.name} not in {set_name}", _TEST
-        case In(field, values, set_name):
+        case c.In(field, values, set_name):
             return f"{field.name} {_format_values(field, values, set_name, limit)}", _TEST
-        case Payload(offset, value, mask):
+        case c.Payload(offset, value, mask):
             masked = f' mask hex "{mask.hex(" ")}"' * any(byte != 0xFF for byte in mask)
             data = f'hex "{value.hex(" ")}"' if masked else format_data(value)
             return f"payload at {offset} == {data}{masked}", _TEST
-        case InDynamic(address, set_name):
+        case c.InDynamic(address, set_name):
             return f"{address} in {set_name}", _TEST
-        case IsFamily() | Established():
+        case c.IsFamily() | c.Established():
             raise AssertionError(f"{condition} is missing from WORDS")
     assert_never(condition)
 

@@ -155,9 +155,8 @@ class Ranges:
         return Ranges(points[flips])
 
     def _holds(self, points: Integers) -> Integers:
-        ranks: Integers = self.bounds.astype(points.dtype, copy=False).searchsorted(
-            points, side="right"
-        )
+        bounds = self.bounds.astype(points.dtype, copy=False)
+        ranks: Integers = bounds.searchsorted(points, side="right")
         return (ranks & 1).astype(np.bool_)
 
 

@@ -4,7 +4,7 @@ import struct
 from dataclasses import replace
 
 from xdpp.model.names import TCP, UDP
-from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length, icmp_protocol
+from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, icmp_protocol
 from xdpp.model.prefix import Family
 
 ETHERTYPES = {Family.IPV4: 0x0800, Family.IPV6: 0x86DD}
@@ -50,8 +50,7 @@ def split(frame: bytes) -> tuple[Packet, bytes] | None:
 
 def encode(packet: Packet) -> bytes:
     """The plainest frame that decodes to the packet. Only the IPv4 header has a checksum."""
-    has_mss = packet.tcp_mss is not None
-    room = packet.length - header_length(packet.family, packet.proto, packet.fragment, has_mss)
+    room = packet.length - packet.headers
     is_cut = packet.dport is not None and len(packet.payload) < PAYLOAD_REACH
     body = packet.payload if is_cut else packet.payload.ljust(room, b"\0")
     network = _encode_ipv4(packet) if packet.family is Family.IPV4 else _encode_ipv6(packet)

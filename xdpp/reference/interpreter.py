@@ -5,18 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import assert_never
 
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-)
+from xdpp.model import conditions as c
 from xdpp.model.packet import Packet
 from xdpp.model.policy import MALFORMED, NON_IP, Policy, RateMeter, Remember, Rule, Verdict
 from xdpp.model.prefix import Prefix
@@ -83,27 +72,27 @@ class Interpreter:
                     return Outcome(rule.action.verdict, rule.name, target)
         raise AssertionError("a policy ends with a rule that always decides")
 
-    def holds(self, condition: Condition, packet: Packet) -> bool:
+    def holds(self, condition: c.Condition, packet: Packet) -> bool:
         match condition:
-            case In(field, values):
+            case c.In(field, values):
                 value = field.read(packet)
                 return value is not None and value in values
-            case And(terms):
+            case c.And(terms):
                 return all(self.holds(term, packet) for term in terms)
-            case Or(terms):
+            case c.Or(terms):
                 return any(self.holds(term, packet) for term in terms)
-            case Not(term):
+            case c.Not(term):
                 return not self.holds(term, packet)
-            case Shared(term):
+            case c.Shared(term):
                 return self.holds(term, packet)
-            case IsFamily(family):
+            case c.IsFamily(family):
                 return packet.family is family
-            case Payload(offset, wanted, mask):
+            case c.Payload(offset, wanted, mask):
                 found = packet.payload[offset : condition.end]
                 return bytes(byte & bits for byte, bits in zip(found, mask, strict=False)) == wanted
-            case InDynamic(address, set_name):
+            case c.InDynamic(address, set_name):
                 return self.sets[set_name].holds(packet.family, getattr(packet, address), self.now)
-            case Established():
+            case c.Established():
                 return packet.established and packet.dport is not None
         assert_never(condition)
 

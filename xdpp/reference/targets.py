@@ -3,19 +3,9 @@
 import struct
 from typing import assert_never
 
+from xdpp.model import policy as model
 from xdpp.model.names import TCP, UDP
 from xdpp.model.packet import Packet
-from xdpp.model.policy import (
-    Action,
-    Balance,
-    Count,
-    Decide,
-    Redirect,
-    Remember,
-    Spread,
-    Steer,
-    SynCookie,
-)
 from xdpp.model.prefix import Family
 from xdpp.model.spreading import SLOTS, Flow, maglev_table
 from xdpp.reference.frames import FRAGMENT_HEADER, split
@@ -24,19 +14,19 @@ _ERRORS = {Family.IPV4: (3, 11, 12), Family.IPV6: (1, 2, 3, 4)}
 _ICMP_HEADER = 8
 
 
-def target_of(action: Action, packet: Packet, frame: bytes | None) -> str | None:
+def target_of(action: model.Action, packet: Packet, frame: bytes | None) -> str | None:
     """None where there is none, and by turn, where it depends on which CPU got the packet."""
     match action:
-        case Steer(cpus, Spread.FLOW):
+        case model.Steer(cpus, model.Spread.FLOW):
             return f"cpu {cpus[flow_of(packet, frame).pick(len(cpus))]}"
-        case Steer(cpus, Spread.SRC):
+        case model.Steer(cpus, model.Spread.SRC):
             return f"cpu {cpus[Flow(packet.family, packet.src).pick(len(cpus))]}"
-        case Redirect(interface):
+        case model.Redirect(interface):
             return interface
-        case Balance():
+        case model.Balance():
             pool = action.pool(packet.family)
             return pool[maglev_table(pool)[flow_of(packet, frame).pick(SLOTS)]]
-        case Decide() | Count() | Remember() | SynCookie() | Steer():
+        case model.Decide() | model.Count() | model.Remember() | model.SynCookie() | model.Steer():
             return None
     assert_never(action)
 

@@ -6,20 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 
-from xdpp.rulesets.model import (
-    FLAGS,
-    Action,
-    Hook,
-    Key,
-    Match,
-    Rule,
-    Translation,
-    network_range,
-    protocol_name,
-)
+from xdpp.rulesets import model
 
 TABLES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}  # priorities
-_ACTIONS: dict[str, Action] = {
+_ACTIONS: dict[str, model.Action] = {
     "ACCEPT": "accept",
     "DROP": "drop",
     "REJECT": "drop",
@@ -36,59 +26,61 @@ _ACTIONS: dict[str, Action] = {
 }
 _WORD = re.compile(r'"(?:\\.|[^"\\])*"|\S+')
 _BARE_MATCHES = ("socket", "rpfilter")  # they need no option
-_PORTS: dict[str, Key] = {"--sport": "sport", "--dport": "dport", "--port": "port"}
+_PORTS: dict[str, model.Key] = {"--sport": "sport", "--dport": "dport", "--port": "port"}
 
 
-def read_hooks(text: str, tool: str, version: int) -> Iterator[Hook]:
+def read_hooks(text: str, tool: str, version: int) -> Iterator[model.Hook]:
     for table, body in re.findall(r"^\*(\w+)\n(.*?)^COMMIT", text, re.M | re.S):
         policies = dict(re.findall(r"^:(\S+) (\S+)", body, re.M))
-        chains: dict[str, list[Rule]] = {name: [] for name in policies}
+        chains: dict[str, list[model.Rule]] = {name: [] for name in policies}
         command = tool if table == "filter" else f"{tool} -t {table}"
         for chain, spec in re.findall(r"^(?:\[\S+\] )?-A (?!xdpp\.)(\S+) (.*)", body, re.M):
             if rule := _rule(spec, chains, f"{command} -A {chain} {spec}"):
                 chains[chain].append(rule)
         for name, policy in policies.items():
             if policy in _ACTIONS and table in TABLES:
-                yield Hook(
+                yield model.Hook(
                     name=name,
                     point=name.lower(),
                     priority=TABLES[table],
                     versions=(version,),
                     is_nat=table == "nat",
-                    policy=Rule((), _ACTIONS[policy], "", f"{command} -P {name} {policy}"),
+                    policy=model.Rule((), _ACTIONS[policy], "", f"{command} -P {name} {policy}"),
                     chains=chains,
                     insert=f"{command} -I {name}",
                 )
 
 
-def _rule(spec: str, chains: dict[str, list[Rule]], text: str) -> Rule | None:
+def _rule(spec: str, chains: dict[str, list[model.Rule]], text: str) -> model.Rule | None:
     """None if it decides nothing."""
-    matches: tuple[Match, ...] = ()
+    matches: tuple[model.Match, ...] = ()
     for is_negated, option, values in _options(spec):
         if option in ("-j", "-g"):
             target = values[0]
             if target in chains:
-                return Rule(matches, "jump" if option == "-j" else "goto", target, text)
+                return model.Rule(matches, "jump" if option == "-j" else "goto", target, text)
             action = "notrack" if spec.endswith("-j CT --notrack") else _ACTIONS.get(target)
-            return Rule(matches, action, "", text, _translation(spec)) if action else None
+            return model.Rule(matches, action, "", text, _translation(spec)) if action else None
         if option != "--comment" and (option != "-m" or values[0] in _BARE_MATCHES):
-            found = Match("unknown", (option, *values))
+            found = model.Match("unknown", (option, *values))
             with suppress(ValueError):
                 found = _match(option, values) or found
             matches += (found._replace(is_negated=found.is_negated != is_negated),)
     return None
 
 
-def _translation(spec: str) -> Translation:
+def _translation(spec: str) -> model.Translation:
     """Of a range, the first."""
     if found := re.search(r" --to-ports ([0-9]+)", spec):
-        return Translation(None, int(found[1]))
+        return model.Translation(None, int(found[1]))
     address = r"\[([^]]+)]|([0-9.]+\.[0-9]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*)?"
     if found := re.search(rf" --to(?:-destination|-source)? (?:{address})(?::([0-9]+))?", spec):
         with suppress(ValueError):
             host, port = found[1] or found[2], found[3]
-            return Translation(ip_address(host) if host else None, int(port) if port else None)
-    return Translation()
+            return model.Translation(
+                ip_address(host) if host else None, int(port) if port else None
+            )
+    return model.Translation()
 
 
 def _options(spec: str) -> list[tuple[bool, str, list[str]]]:
@@ -103,31 +95,31 @@ def _options(spec: str) -> list[tuple[bool, str, list[str]]]:
     return found
 
 
-def _match(option: str, values: list[str]) -> Match | None:
+def _match(option: str, values: list[str]) -> model.Match | None:
     match option, *values:
         case "-p", protocol:
-            return Match("protocol", (protocol_name(protocol),))
+            return model.Match("protocol", (model.protocol_name(protocol),))
         case ["-f"]:
-            return Match("fragment", ("later",))
+            return model.Match("fragment", ("later",))
         case "-i" | "-o", name:
             pattern = re.sub(r"\+$", "*", glob.escape(name))
-            return Match("in" if option == "-i" else "out", (pattern,))
+            return model.Match("in" if option == "-i" else "out", (pattern,))
         case "-s" | "-d", network:
-            return Match("src" if option == "-s" else "dst", (network_range(network),))
+            return model.Match("src" if option == "-s" else "dst", (model.network_range(network),))
         case _, ports if key := _PORTS.get(option.removesuffix("s")):
             spans = (each.split(":") for each in ports.split(","))
-            return Match(key, tuple((int(span[0]), int(span[-1])) for span in spans))
+            return model.Match(key, tuple((int(span[0]), int(span[-1])) for span in spans))
         case "--tcp-flags", mask, wanted:
-            return Match("tcp_flags", ((_flags(wanted), _flags(wanted)),), mask=_flags(mask))
+            return model.Match("tcp_flags", ((_flags(wanted), _flags(wanted)),), mask=_flags(mask))
         case "--state" | "--ctstate", states:
-            return Match("state", tuple(states.lower().split(",")))
+            return model.Match("state", tuple(states.lower().split(",")))
         case "--dst-type" | "--src-type", kinds:
             key = "src_type" if option == "--src-type" else "dst_type"
-            return Match(key, tuple(kinds.lower().split(",")))
+            return model.Match(key, tuple(kinds.lower().split(",")))
     if option.startswith(("--limit", "--hashlimit-", "--connlimit-above")):
-        return Match("limit", (option, *values), is_negated=option.endswith("-above"))
+        return model.Match("limit", (option, *values), is_negated=option.endswith("-above"))
     return None
 
 
 def _flags(names: str) -> int:
-    return sum(FLAGS.get(name, 0) for name in names.lower().split(","))
+    return sum(model.FLAGS.get(name, 0) for name in names.lower().split(","))

@@ -10,22 +10,11 @@ from ipaddress import ip_address
 from operator import or_
 from typing import Any
 
+from xdpp.rulesets import model
 from xdpp.rulesets.iptables import TABLES
-from xdpp.rulesets.model import (
-    FLAGS,
-    Action,
-    Hook,
-    Key,
-    Match,
-    Rule,
-    Translation,
-    Value,
-    network_range,
-    protocol_name,
-)
 
 _VERSIONS = {"ip": (4,), "ip6": (6,), "inet": (4, 6)}
-_ACTIONS: dict[str, Action] = {
+_ACTIONS: dict[str, model.Action] = {
     "accept": "accept",
     "drop": "drop",
     "reject": "drop",
@@ -42,7 +31,7 @@ _ACTIONS: dict[str, Action] = {
     "synproxy": "elsewhere",
 }
 _BYSTANDERS = ("counter", "log", "mangle", "set")
-_KEYS: dict[str, Key] = {
+_KEYS: dict[str, model.Key] = {
     "ct state": "state",
     "ct status": "status",
     "meta l4proto": "protocol",
@@ -52,18 +41,18 @@ _KEYS: dict[str, Key] = {
     "meta oif": "out",
     "meta oifname": "out",
 }
-_IP_FIELDS: dict[str, Key] = {
+_IP_FIELDS: dict[str, model.Key] = {
     "saddr": "src",
     "daddr": "dst",
     "protocol": "protocol",
     "nexthdr": "protocol",
 }
-_PORT_FIELDS: dict[str, Key] = {"sport": "sport", "dport": "dport", "flags": "tcp_flags"}
+_PORT_FIELDS: dict[str, model.Key] = {"sport": "sport", "dport": "dport", "flags": "tcp_flags"}
 
 _Sets = dict[str, list[Any]]
 
 
-def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator[Hook]:
+def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator[model.Hook]:
     """Leaves out the chains that iptables-nft has printed, given as IP version and name."""
     tables: dict[tuple[str, str], list[tuple[str, Any]]] = defaultdict(list)
     for item in json.loads(text)["nftables"]:
@@ -72,7 +61,7 @@ def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator
                 tables[each["family"], each["table"]].append((kind, each))
     for (family, table), items in tables.items():
         sets = {f"@{e['name']}": e.get("elem", []) for kind, e in items if kind in ("set", "map")}
-        chains: dict[str, list[Rule]] = defaultdict(list)
+        chains: dict[str, list[model.Rule]] = defaultdict(list)
         for rule in (each for kind, each in items if kind == "rule"):
             place = f"nftables rule {rule['handle']} of {family} {table} {rule['chain']}"
             chains[rule["chain"]] += _rules(rule["expr"], sets, place)
@@ -81,46 +70,48 @@ def read_hooks(text: str, read_already: Collection[tuple[int, str]]) -> Iterator
             if family != "inet" and table in TABLES and (versions[0], name) in read_already:
                 continue
             where = shlex.join([family, table, name])
-            yield Hook(
+            yield model.Hook(
                 name=name,
                 point=chain["hook"],
                 priority=chain["prio"],
                 versions=versions,
                 is_nat=chain["type"] == "nat",
-                policy=Rule((), _ACTIONS[chain["policy"]], "", f"the nftables policy of {where}"),
+                policy=model.Rule(
+                    (), _ACTIONS[chain["policy"]], "", f"the nftables policy of {where}"
+                ),
                 chains=chains,
                 insert=f"nft insert rule {where}",
             )
 
 
-def _rules(statements: list[dict[str, Any]], sets: _Sets, text: str) -> Iterator[Rule]:
+def _rules(statements: list[dict[str, Any]], sets: _Sets, text: str) -> Iterator[model.Rule]:
     """A verdict map gives a rule for each of its entries."""
-    matches: tuple[Match, ...] = ()
+    matches: tuple[model.Match, ...] = ()
     for statement in statements:
         ((kind, body),) = statement.items()
         if kind == "match":
             matches += _matches(body["left"], body["op"], body["right"], sets)
         elif kind == "limit":
             is_over = isinstance(body, dict) and bool(body.get("inv"))
-            matches += (Match("limit", (json.dumps(body),), is_over),)
+            matches += (model.Match("limit", (json.dumps(body),), is_over),)
         elif kind == "vmap":
             for keyed, verdict in _entries(body, sets):
                 for rule in _rules([verdict], sets, text):
                     yield rule._replace(matches=matches + keyed + rule.matches)
         elif kind in _ACTIONS:
             target = body["target"] if kind in ("jump", "goto") else ""
-            yield from _deciding(Rule(matches, _ACTIONS[kind], target, text), body, sets)
+            yield from _deciding(model.Rule(matches, _ACTIONS[kind], target, text), body, sets)
         elif kind not in _BYSTANDERS:
-            matches += (Match("unknown", (kind,)),)
+            matches += (model.Match("unknown", (kind,)),)
 
 
-def _entries(lookup: dict[str, Any], sets: _Sets) -> Iterator[tuple[tuple[Match, ...], Any]]:
+def _entries(lookup: dict[str, Any], sets: _Sets) -> Iterator[tuple[tuple[model.Match, ...], Any]]:
     data = lookup["data"]
     for key, value in sets.get(data, []) if isinstance(data, str) else data["set"]:
         yield _matches(lookup["key"], "==", key, sets), value
 
 
-def _deciding(rule: Rule, body: Any, sets: _Sets) -> Iterator[Rule]:
+def _deciding(rule: model.Rule, body: Any, sets: _Sets) -> Iterator[model.Rule]:
     """NAT by a map gives a rule for each of its entries, since it takes only their keys."""
     match body:
         case {"addr": {"map": lookup}}:
@@ -133,45 +124,45 @@ def _deciding(rule: Rule, body: Any, sets: _Sets) -> Iterator[Rule]:
             with suppress(ValueError):
                 address = ip_address(str(parts.get("addr")))
             # In an `inet` table, NAT to an address takes only that address's family.
-            family = (Match("version", (f"ipv{address.version}",)),) if address else ()
-            to = Translation(address, port if isinstance(port, int) else None)
+            family = (model.Match("version", (f"ipv{address.version}",)),) if address else ()
+            to = model.Translation(address, port if isinstance(port, int) else None)
             yield rule._replace(matches=rule.matches + family, to=to)
         case _:
             yield rule
 
 
-def _matches(left: Any, operator: str, right: Any, sets: _Sets) -> tuple[Match, ...]:
+def _matches(left: Any, operator: str, right: Any, sets: _Sets) -> tuple[model.Match, ...]:
     """A header's field first implies that header."""
     left, mask = left.get("&", (left, -1)) if isinstance(left, dict) else (left, -1)
     implied, key = _subject(left)
     with suppress(LookupError, TypeError, ValueError):
         if key == "tcp_flags" and operator in ("in", "!"):
             bits = _number(mask) & _number(right)
-            return *implied, Match(key, ((0, 0),), operator == "in", bits)
+            return *implied, model.Match(key, ((0, 0),), operator == "in", bits)
         if key and operator in ("==", "in", "!=", "!") and (mask == -1 or key == "tcp_flags"):
             values = tuple(_values(key, right, sets))
-            return *implied, Match(key, values, operator in ("!=", "!"), _number(mask))
-    return *implied, Match("unknown", (json.dumps(left), operator))
+            return *implied, model.Match(key, values, operator in ("!=", "!"), _number(mask))
+    return *implied, model.Match("unknown", (json.dumps(left), operator))
 
 
-def _subject(left: Any) -> tuple[tuple[Match, ...], Key | None]:
+def _subject(left: Any) -> tuple[tuple[model.Match, ...], model.Key | None]:
     match left:
         case {"ct": {"key": name}} | {"meta": {"key": name}}:
             return (), _KEYS.get(f"{next(iter(left))} {name}")
         case {"fib": {"result": "type", "flags": ["daddr"]}}:
             return (), "dst_type"
         case {"payload": {"protocol": "ip" | "ip6" as name, "field": field}}:
-            return (Match("version", (f"ipv{_VERSIONS[name][0]}",)),), _IP_FIELDS.get(field)
+            return (model.Match("version", (f"ipv{_VERSIONS[name][0]}",)),), _IP_FIELDS.get(field)
         case {"payload": {"protocol": "th", "field": field}}:
             return (), _PORT_FIELDS.get(field)
         case {"payload": {"protocol": "tcp" | "udp" as name, "field": field}}:
-            return (Match("protocol", (name,)),), _PORT_FIELDS.get(field)
+            return (model.Match("protocol", (name,)),), _PORT_FIELDS.get(field)
         case {"payload": {"protocol": "icmp" | "icmpv6" | "igmp" | "sctp" | "esp" | "ah" as name}}:
-            return (Match("protocol", (name,)),), None
+            return (model.Match("protocol", (name,)),), None
     return (), None
 
 
-def _values(key: Key, right: Any, sets: _Sets) -> Iterator[Value]:
+def _values(key: model.Key, right: Any, sets: _Sets) -> Iterator[model.Value]:
     match right:
         case {"|": _} | [*_] if key == "tcp_flags":
             yield _number(right), _number(right)
@@ -182,7 +173,7 @@ def _values(key: Key, right: Any, sets: _Sets) -> Iterator[Value]:
         case str() if right in sets:
             yield from _values(key, {"set": sets[right]}, sets)
         case {"prefix": {"addr": address, "len": length}}:
-            yield network_range(f"{address}/{length}")
+            yield model.network_range(f"{address}/{length}")
         case _ if key in ("src", "dst", *_PORT_FIELDS.values()):
             ends = right["range"] if isinstance(right, dict) else (right, right)
             first, last = (
@@ -192,7 +183,7 @@ def _values(key: Key, right: Any, sets: _Sets) -> Iterator[Value]:
         case dict():
             raise TypeError(right)
         case _:
-            yield protocol_name(right) if key == "protocol" else str(right)
+            yield model.protocol_name(right) if key == "protocol" else str(right)
 
 
 def _number(value: Any) -> int:
@@ -200,4 +191,4 @@ def _number(value: Any) -> int:
     match value:
         case {"|": [*items]} | [*items]:
             return reduce(or_, map(_number, items))
-    return FLAGS[value] if isinstance(value, str) else int(value)
+    return model.FLAGS[value] if isinstance(value, str) else int(value)

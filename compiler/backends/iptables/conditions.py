@@ -19,20 +19,7 @@ from xdpp.compiler.backends.iptables.formulas import (
 )
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.compiler.backends.iptables.sockets import Sockets
-from xdpp.model import fields, names
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-    flag_patterns,
-)
+from xdpp.model import conditions as c, fields, names
 from xdpp.model.fields import Bits, Field
 from xdpp.model.names import ICMP, ICMP6, TCP, UDP
 from xdpp.model.packet import Fragment
@@ -55,37 +42,37 @@ class Matcher:
     sets: Sets
     protocols: frozenset[int] = _WITH_HEADERS  # those that the terms around leave possible
 
-    def formula(self, condition: Condition) -> Formula:
+    def formula(self, condition: c.Condition) -> Formula:
         match condition:
-            case And(terms) if self.is_bare and any(map(_needs_header, terms)):
+            case c.And(terms) if self.is_bare and any(map(_needs_header, terms)):
                 return NEVER
-            case And(terms):
+            case c.And(terms):
                 return both(*map(self._narrowed(terms).formula, terms))
-            case Or(terms):
+            case c.Or(terms):
                 return either(map(self.formula, terms))
-            case Not(term):
+            case c.Not(term):
                 return negate(self.formula(term))
-            case Shared(term):
+            case c.Shared(term):
                 return self.formula(term)
-            case IsFamily(family):
+            case c.IsFamily(family):
                 return ALWAYS if family is self.family else NEVER
-            case In(field, values, set_name):
+            case c.In(field, values, set_name):
                 return self._in(field, values, set_name)
-            case InDynamic(address, set_name):
+            case c.InDynamic(address, set_name):
                 union = self.sets.dynamic[set_name].of(self.family).union
                 return line("set", f"--match-set {union} {address}")
-            case Payload():
+            case c.Payload():
                 return self._for_each((TCP, UDP), partial(_has_payload, self.family, condition))
-            case Established():
+            case c.Established():
                 return self._for_each((TCP, UDP), Sockets(self.family, self.sets).is_established)
         assert_never(condition)
 
-    def _narrowed(self, terms: tuple[Condition, ...]) -> "Matcher":
+    def _narrowed(self, terms: tuple[c.Condition, ...]) -> "Matcher":
         possible = self.protocols
         for term in terms:
-            if isinstance(term, In) and term.field is fields.PROTO:
+            if isinstance(term, c.In) and term.field is fields.PROTO:
                 possible = frozenset(each for each in possible if each in term.values)
-            elif isinstance(term, In) and len(term.field.protocols) == 1:
+            elif isinstance(term, c.In) and len(term.field.protocols) == 1:
                 possible &= frozenset(term.field.protocols)
         return Matcher(self.family, self.is_bare, self.sets, possible)
 
@@ -118,7 +105,7 @@ class Matcher:
         if field is fields.ICMP6_TYPE:
             return both(_is_protocol(proto), _one_by_one(values, field.domain, _is_icmp6_type))
         if field is fields.TCP_FLAGS:
-            test = either(_has_flags(*pattern) for pattern in flag_patterns(values))
+            test = either(_has_flags(*pattern) for pattern in c.flag_patterns(values))
         elif field is fields.TCP_MSS:
             spans = (f"--mss {_span(*each)}" for each in values.spans())
             test = either(line("tcpmss", each, can_negate=False) for each in spans)
@@ -185,8 +172,8 @@ class Matcher:
         return in_ip_header(field.at[0 if self.family is Family.IPV4 else -1], values)
 
 
-def _needs_header(term: Condition) -> bool:
-    return isinstance(term, In) and bool(term.field.protocols)
+def _needs_header(term: c.Condition) -> bool:
+    return isinstance(term, c.In) and bool(term.field.protocols)
 
 
 def _is_protocol(proto: int) -> Formula:
@@ -198,7 +185,7 @@ def _is_icmp6_type(value: int) -> Formula:
 
 
 @lru_cache(maxsize=1024)
-def _has_payload(family: Family, test: Payload, proto: int) -> Formula:
+def _has_payload(family: Family, test: c.Payload, proto: int) -> Formula:
     return headers.at_transport(family, proto, lambda at: at.has_payload(test, proto == TCP))
 
 

@@ -7,32 +7,7 @@ from xdpp.artifact.meter_layout import byte_rate
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT
 from xdpp.compiler.backends.iptables import meters
 from xdpp.compiler.backends.iptables.sets import Sets
-from xdpp.model import fields
-from xdpp.model.conditions import (
-    And,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-    walk,
-)
-from xdpp.model.policy import (
-    Action,
-    Balance,
-    Count,
-    Decide,
-    RateMeter,
-    Redirect,
-    Remember,
-    Rule,
-    ScanMeter,
-    Steer,
-    SynCookie,
-)
+from xdpp.model import conditions as c, fields, policy as model
 from xdpp.model.prefix import Family
 from xdpp.model.units import DURATIONS, SECOND
 
@@ -42,16 +17,16 @@ _MICROSECOND, _LARGEST_BURST = 1000, 10**6
 _BYTE_RATES = range(16, 2**32)
 
 
-def obstacles(rule: Rule, family: Family) -> Iterator[str]:
+def obstacles(rule: model.Rule, family: Family) -> Iterator[str]:
     """Why the rule is unable."""
     meter, action = rule.meter, rule.action
-    if isinstance(action, Redirect | Balance):
+    if isinstance(action, model.Redirect | model.Balance):
         yield "the raw table can pass or drop a packet, but cannot send it elsewhere"
-    keys = [action.key] if isinstance(action, Remember) else []
-    keys += meter.keys if isinstance(meter, ScanMeter) else ()
+    keys = [action.key] if isinstance(action, model.Remember) else []
+    keys += meter.keys if isinstance(meter, model.ScanMeter) else ()
     if any(key.length(family) == 0 for key in keys):
         yield "an ipset cannot record a source as a /0"
-    if not isinstance(meter, RateMeter):
+    if not isinstance(meter, model.RateMeter):
         return
     if meter.counts_bytes:
         if byte_rate(meter) not in _BYTE_RATES:
@@ -64,30 +39,39 @@ def obstacles(rule: Rule, family: Family) -> Iterator[str]:
         yield "hashlimit overflows if the burst takes more than a day to refill"
 
 
-def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> Iterator[str]:
+def differences(rule: model.Rule, family: Family, sets: Sets, reassembles: bool) -> Iterator[str]:
     """How the rule is approximate."""
-    for test in walk(rule.condition):
+    for test in c.walk(rule.condition):
         match test:
-            case Established():
+            case c.Established():
                 yield (
                     "`established` is false for a SYN, and true for other TCP to a listener that "
                     "is bound to one address, and for ACKs to any listener in a SYN flood; for "
                     "UDP, the host must have sent first; it also turns on reassembly, so every "
                     "rule sees whole datagrams"
                 )
-            case In(fields.TCP_MSS):
+            case c.In(fields.TCP_MSS):
                 yield "an MSS is also found after the end of the options, or after a broken one"
-            case In(fields.FRAGMENT) if reassembles:
+            case c.In(fields.FRAGMENT) if reassembles:
                 yield "`established` turns on reassembly, so no packet is seen as a fragment"
-            case In(fields.LENGTH) if reassembles:
+            case c.In(fields.LENGTH) if reassembles:
                 yield "`established` turns on reassembly, so `length` is the whole datagram's"
-            case InDynamic(_, set_name) if sets.is_written(set_name):
+            case c.InDynamic(_, set_name) if sets.is_written(set_name):
                 yield f"it reads `{set_name}`, which is filled approximately"
-            case In() | InDynamic() | IsFamily() | Payload() | Not() | And() | Or() | Shared():
+            case (
+                c.In()
+                | c.InDynamic()
+                | c.IsFamily()
+                | c.Payload()
+                | c.Not()
+                | c.And()
+                | c.Or()
+                | c.Shared()
+            ):
                 pass
             case _:
                 assert_never(test)
-    if isinstance(rule.meter, RateMeter):
+    if isinstance(rule.meter, model.RateMeter):
         yield from _of_rate(rule.meter, family)
     elif rule.meter:
         yield (
@@ -97,15 +81,15 @@ def differences(rule: Rule, family: Family, sets: Sets, reassembles: bool) -> It
     yield from _of_action(rule.action)
 
 
-def _of_action(action: Action) -> list[str]:
+def _of_action(action: model.Action) -> list[str]:
     match action:
-        case Decide() | Count() | Redirect() | Balance():  # exact; or unable
-            return []
-        case SynCookie():
+        case model.Decide() | model.Count() | model.Redirect() | model.Balance():
+            return []  # exact; or unable
+        case model.SynCookie():
             return ["it only passes; cookies are the kernel's own, under net.ipv4.tcp_syncookies"]
-        case Steer():
+        case model.Steer():
             return ["it only passes, on the CPU that received the packet"]
-        case Remember(duration=duration):
+        case model.Remember(duration=duration):
             return [
                 "entries last whole seconds, a prefix of all zeros is not added, "
                 "a full set forgets any entry or refuses the new one, "
@@ -115,7 +99,7 @@ def _of_action(action: Action) -> list[str]:
     assert_never(action)
 
 
-def _of_rate(meter: RateMeter, family: Family) -> Iterator[str]:
+def _of_rate(meter: model.RateMeter, family: Family) -> Iterator[str]:
     yield "buckets refill at each kernel tick"
     keys = meters.keys_of(meter, family)
     if not any(key.is_address for key in meter.keys):

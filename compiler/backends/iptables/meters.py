@@ -12,12 +12,7 @@ from xdpp.model.units import DURATIONS, SECOND
 MOST_KEYS = 2**20  # in a hashlimit table, which then drops the packets of any other
 
 _MODES = {"src": "srcip", "dst": "dstip", "sport": "srcport", "dport": "dstport"}
-_UNITS = {
-    DURATIONS["s"]: "sec",
-    DURATIONS["m"]: "min",
-    DURATIONS["h"]: "hour",
-    DURATIONS["d"]: "day",
-}
+_UNITS = {DURATIONS[unit[0]]: unit for unit in ("sec", "min", "hour", "day")}
 _SLOWEST_TICKS = 100  # a second; a bucket refills only at each
 _SWEEP_SECONDS = 2  # hashlimit frees idle keys once a second
 
@@ -61,9 +56,8 @@ def _take_token(
     room = sized(min(meter.track, MOST_KEYS // 4))
     kind = f"{hosts(family, keys[0].length(family))} {room} timeout {idle + _SWEEP_SECONDS}"
     tracked = f"{sets.with_state(rule.name, kind, fingerprint(rule))} {keys[0].field}"
-    return [f"-j SET --add-set {tracked} --exist"], both(
-        line("set", f"--match-set {tracked}"), is_over
-    )
+    is_tracked = line("set", f"--match-set {tracked}")
+    return [f"-j SET --add-set {tracked} --exist"], both(is_tracked, is_over)
 
 
 def _rate(meter: RateMeter) -> str:

@@ -40,15 +40,8 @@ _TARGETS = {Verdict.DROP: "-j DROP", Verdict.PASS: "-j RETURN", None: ""}
 _DEEPEST = 10  # of the 15 jumps in a row, the rest lead to the rule's own chain
 _SAMPLES, _ADDITIONS, _SAMPLE_BYTES = 100, 1000, 434  # as in XDP mode
 _LONGEST_REMARK = 400
-_OTHER_END = {
-    one: other
-    for pair in (
-        (fields.SRC4, fields.DST4),
-        (fields.SRC6, fields.DST6),
-        (fields.SPORT, fields.DPORT),
-    )
-    for one, other in (pair, pair[::-1])
-}
+_ENDS = {fields.SRC4: fields.DST4, fields.SRC6: fields.DST6, fields.SPORT: fields.DPORT}
+_OTHER_END = _ENDS | {other: one for one, other in _ENDS.items()}
 
 
 class RuleWriter:
@@ -73,10 +66,8 @@ class RuleWriter:
         for matcher in self._matchers:
             lines = []
             for name, condition in conditions.items():
-                formula = matcher.formula(
-                    _mirrored(condition) if entry == names.NOTRACK_OUT else condition
-                )
-                if formula is not NEVER:
+                seen = _mirrored(condition) if entry == names.NOTRACK_OUT else condition
+                if (formula := matcher.formula(seen)) is not NEVER:
                     lines += self._guarded(name, formula, [f"{comment(name)} -j CT --notrack"])
             lists.append(self.chains.holding("notrack", lines))
         bare = self.chains.holding("bare", [CLEAR, f"-g {lists[1]}"])
@@ -104,10 +95,8 @@ class RuleWriter:
             return [words(each, counted, _TARGETS[verdict]) for each in options]
         if verdict is not Verdict.PASS:
             return self._guarded(rule.name, formula, [*steps, words(counted, _TARGETS[verdict])])
-        return [
-            *self._guarded(rule.name, formula, [*steps, f"{counted} {SET}"]),
-            f"{IS_SET} -j RETURN",
-        ]
+        marking = self._guarded(rule.name, formula, [*steps, f"{counted} {SET}"])
+        return [*marking, f"{IS_SET} -j RETURN"]
 
     def _guarded(self, name: str, formula: Formula, steps: list[str]) -> list[str]:
         gate, rest = split_gate(formula)

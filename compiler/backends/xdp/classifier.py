@@ -8,27 +8,15 @@ the code run in their places, each only if no earlier rule in the table has matc
 """
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
 from xdpp.compiler.backends.xdp.tables.table import Array, array_of
 from xdpp.compiler.backends.xdp.tables.vectors import MOST_GROUPS, MOST_WORDS, Vectors, vectors
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-)
+from xdpp.model import conditions as c
 from xdpp.model.fields import Field
 from xdpp.model.policy import Count, Decide, Rule, Verdict
 from xdpp.model.program import Rules
@@ -47,8 +35,7 @@ _ACTIONS = {None: 0, Verdict.DROP: 1, Verdict.PASS: 2}  # as XDP numbers them
 Term = dict[Field, Ranges]  # a value one past a field's maximum stands for its absence
 
 
-@dataclass(frozen=True)
-class Classifier:
+class Classifier(NamedTuple):
     rules: list[Rule]
     fields: dict[Field, Vectors]
     decisions: Array  # by term, as DECISION in counters.h makes them
@@ -118,28 +105,28 @@ def _build(run: list[tuple[Rule, list[Term]]], numbers: dict[str, int]) -> Class
     )
 
 
-def _terms(condition: Condition) -> list[Term] | None:
+def _terms(condition: c.Condition) -> list[Term] | None:
     """The condition holds if any of them does. None if no table can say, or it takes too many."""
     match condition:
-        case Shared(term):
+        case c.Shared(term):
             return _terms(term)
-        case Not(Shared(term)):
-            return _terms(Not(term))
-        case In(field, values) | Not(In(field, values)):
+        case c.Not(c.Shared(term)):
+            return _terms(c.Not(term))
+        case c.In(field, values) | c.Not(c.In(field, values)):
             if field.optional or values.span_count > _MOST_SPANS_A_TEST:
                 return None
-            if isinstance(condition, Not):
+            if isinstance(condition, c.Not):
                 values = Ranges.span(0, field.maximum + bool(field.protocols)) - values
             return [{field: values}]
-        case And(terms) | Or(terms):
+        case c.And(terms) | c.Or(terms):
             parts = [part for term in terms if (part := _terms(term)) is not None]
-            count = (prod if isinstance(condition, And) else sum)(map(len, parts))
+            count = (prod if isinstance(condition, c.And) else sum)(map(len, parts))
             if len(parts) < len(terms) or count > _MOST_TERMS_A_RULE:
                 return None
-            if isinstance(condition, Or):
+            if isinstance(condition, c.Or):
                 return [term for part in parts for term in part]
             return [_all_of(chosen) for chosen in product(*parts)]
-        case Not() | IsFamily() | Payload() | InDynamic() | Established():
+        case c.Not() | c.IsFamily() | c.Payload() | c.InDynamic() | c.Established():
             return None
     assert_never(condition)
 

@@ -6,21 +6,8 @@ from typing import assert_never
 from xdpp.compiler.backends.xdp.code import FALSE, TRUE, Expression, both, either, join
 from xdpp.compiler.backends.xdp.set_groups import MOST_COMPARES
 from xdpp.compiler.backends.xdp.unit import Predicate, Unit
-from xdpp.model import fields, names
+from xdpp.model import conditions as c, fields, names
 from xdpp.model.addresses import prefixes_of
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-    flag_patterns,
-)
 from xdpp.model.fields import Field
 from xdpp.model.policy import Rule
 from xdpp.model.prefix import AddressRange, Family, Prefix
@@ -41,27 +28,27 @@ class Translator:
     def __init__(self, unit: Unit, family: Family, rule: Rule, *, is_inlined: bool) -> None:
         self._unit, self._family, self._rule, self._is_inlined = unit, family, rule, is_inlined
 
-    def translate(self, condition: Condition) -> Expression:
+    def translate(self, condition: c.Condition) -> Expression:
         match condition:
-            case And(terms) | Or(terms):
-                operator = "&&" if isinstance(condition, And) else "||"
+            case c.And(terms) | c.Or(terms):
+                operator = "&&" if isinstance(condition, c.And) else "||"
                 return self._join(operator, [self.translate(term) for term in terms])
-            case Not(term):
+            case c.Not(term):
                 return self.translate(term).negated()
-            case Shared(term):
+            case c.Shared(term):
                 return self._shared(term)
-            case IsFamily(family):
+            case c.IsFamily(family):
                 return TRUE if family is self._family else FALSE
-            case In():
+            case c.In():
                 return self._membership(condition)
-            case Payload():
+            case c.Payload():
                 self._unit.fields.add("OFFSETS")
                 return _payload(condition)
-            case InDynamic(address, set_name):
+            case c.InDynamic(address, set_name):
                 self._unit.set_lookups.add((set_name, self._family))
                 function = f"in_set_{self._unit.set_names.of(set_name)}_{self._family.keyword}"
                 return Expression(f"{function}({self.address_arguments(address)})", 15)
-            case Established():
+            case c.Established():
                 self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TRANSPORT"}
                 self._unit.established.add(self._family)
                 return Expression(f"established_{self._family.keyword}(ctx, p)", 2)
@@ -95,12 +82,12 @@ class Translator:
         self._unit.predicates.append(Predicate(name, body, is_shared=False))
         return Expression(f"{name}(ctx, p)", 2, body.calls + 1)
 
-    def _shared(self, term: Condition) -> Expression:
+    def _shared(self, term: c.Condition) -> Expression:
         key = self._family, term
         if key not in self._unit.shared:
             body = self.translate(term)
             body = body if self._is_inlined else self._outline(body)
-            set_name = term.set_name if isinstance(term, In | InDynamic) else None
+            set_name = term.set_name if isinstance(term, c.In | c.InDynamic) else None
             name = self._name("shared", set_name or self._rule.name)
             self._unit.predicates.append(Predicate(name, body, is_shared=True))
             self._unit.shared[key] = Expression(f"{name}(ctx, p)", body.weight + 2, body.calls)
@@ -110,7 +97,7 @@ class Translator:
         name = f"{self._family.keyword}_{kind}_{stem}"
         return self._unit.other_names.of(name, len(self._unit.predicates))
 
-    def _membership(self, test: In) -> Expression:
+    def _membership(self, test: c.In) -> Expression:
         field, values = test.field, test.values
         value = self._unit.read(field)
         if field.is_address:
@@ -181,7 +168,7 @@ def _flag_compares(values: Ranges) -> Expression | None:
     def c_flags(flags: int) -> str:
         return names.flag_names(flags).upper().replace("|", " | ") if flags else "0"
 
-    patterns = flag_patterns(values)
+    patterns = c.flag_patterns(values)
     if len(patterns) > _MOST_NUMBER_COMPARES:
         return None
     return either(
@@ -189,7 +176,7 @@ def _flag_compares(values: Ranges) -> Expression | None:
     )
 
 
-def _payload(test: Payload) -> Expression:
+def _payload(test: c.Payload) -> Expression:
     compares = [Expression(f"payload_reaches(p, {test.end})", 2)]
     start = 0
     while start < len(test.value):

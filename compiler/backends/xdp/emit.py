@@ -13,16 +13,7 @@ from xdpp.model.policy import RateMeter, ScanMeter
 from xdpp.model.prefix import FAMILIES
 from xdpp.model.program import Program
 
-_HEADER_ORDER = (
-    "tables",
-    "classifier",
-    "tcp_options",
-    "meters",
-    "events",
-    "dynamic_writes",
-    "sockets",
-    "cookies",
-)
+_HEADER_ORDER = "tables classifier tcp_options meters events dynamic_writes sockets cookies"
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
 
@@ -42,27 +33,21 @@ class XdpSource:
     def render(self) -> str:
         unit, policy = self.unit, self.program.policy
         shared = [each.name.upper() for each in unit.predicates if each.is_shared]
-        thresholds = (
-            m.meter.threshold for m in unit.meters.values() if isinstance(m.meter, ScanMeter)
-        )
+        scans = [m.meter for m in unit.meters.values() if isinstance(m.meter, ScanMeter)]
         keyed = [each for each in unit.meters.values() if each.key]
-        return (
-            _environment()
-            .get_template("program.c.j2")
-            .render(
-                policy=policy,
-                unit=unit,
-                targets=unit.targets,
-                filters=self.filters,
-                sets=self.sets,
-                rule_constants=[rule_constant(name, unit) for name in policy.counter_names],
-                shared=shared,
-                classifier_linkage="INLINE" if self._has_stack_to_spare() else "VERIFIED_ONCE",
-                most_ports=max(thresholds, default=1),
-                meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
-                headers=[header for header in _HEADER_ORDER if header in unit.headers],
-                table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),
-            )
+        return _template("program.c.j2").render(
+            policy=policy,
+            unit=unit,
+            targets=unit.targets,
+            filters=self.filters,
+            sets=self.sets,
+            rule_constants=[rule_constant(name, unit) for name in policy.counter_names],
+            shared=shared,
+            classifier_linkage="INLINE" if self._has_stack_to_spare() else "VERIFIED_ONCE",
+            most_ports=max((each.threshold for each in scans), default=1),
+            meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
+            headers=[each for each in _HEADER_ORDER.split() if each in unit.headers],
+            table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),
         )
 
     def _has_stack_to_spare(self) -> bool:
@@ -97,10 +82,10 @@ def fixed_headers() -> dict[str, bytes]:
 
 def tracer_source() -> bytes:
     """The C that counts redirects from the kernel's tracepoints."""
-    return _environment().get_template("tracer.c.j2").render().encode()
+    return _template("tracer.c.j2").render().encode()
 
 
-def _environment() -> jinja2.Environment:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("xdpp.templates", ""),
         undefined=jinja2.StrictUndefined,
@@ -109,7 +94,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["comment"] = _comment
-    return environment
+    return environment.get_template(name)
 
 
 def _comment(text: str, indent: str = "") -> str:

@@ -41,10 +41,8 @@ class Sending:
     def layout(self) -> ForwardingLayout | None:
         cpus = [CpuQueue(cpu, size or DEFAULT_QUEUE) for cpu, size in sorted(self.queues.items())]
         interfaces = [Egress(*each) for each in self.interfaces.items()]
-        found = ForwardingLayout(
-            cpus, interfaces, [*self.pools.values()], f"{TRACER}.o", self.rules
-        )
-        return found if self.rules else None
+        places = cpus, interfaces, [*self.pools.values()]
+        return ForwardingLayout(*places, f"{TRACER}.o", self.rules) if self.rules else None
 
     def _steer(self, rule: str, action: Steer, family: Family) -> str:
         self.headers.add("steer")

@@ -48,28 +48,24 @@ def functions_of(object_file: bytes) -> dict[str, Function]:
                 link = links.get((index, place))
                 base = (link["st_shndx"], link["st_value"]) if link else (index, place)
                 target = base[0], base[1] + (8 * (value + 1) if is_call else value)
-                function.callees |= (
-                    {names[target]} if (link or is_call) and target in names else set()
-                )
+                if (link or is_call) and target in names:
+                    function.callees.add(names[target])
     return found
 
 
 def deepest_stack(functions: dict[str, Function], name: str) -> int:
     """Of that function and the calls below it. Linux 6.1 rounds each frame up."""
     own = -(-max(functions[name].frame, 1) // _FRAME_UNIT) * _FRAME_UNIT
-    return own + max(
-        (deepest_stack(functions, each) for each in functions[name].callees), default=0
-    )
+    return own + max([0, *(deepest_stack(functions, each) for each in functions[name].callees)])
 
 
 def _frame(code: list[tuple[int, int, int, int]]) -> int:
     lowest = 0
     for (operation, registers, offset, _), (following, _, _, added) in pairwise(code):
         source, target = divmod(registers, 16)
+        bases = {_LOAD: source, _STORE: target, _STORE_REGISTER: target}
         if source == _FRAME_POINTER and (operation, following) == (_COPY, _ADD):
             lowest = min(lowest, added)
-        elif {_LOAD: source, _STORE: target, _STORE_REGISTER: target}.get(
-            operation & 7
-        ) == _FRAME_POINTER:
+        elif bases.get(operation & 7) == _FRAME_POINTER:
             lowest = min(lowest, offset)
     return -lowest

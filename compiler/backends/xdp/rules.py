@@ -3,9 +3,8 @@
 import zlib
 from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from xdpp.artifact.meter_layout import bucket_bits, clock_for, gcra_of
 from xdpp.compiler.backends.xdp import state
@@ -14,21 +13,9 @@ from xdpp.compiler.backends.xdp.code import TRUE, Expression, both
 from xdpp.compiler.backends.xdp.conditions import Translator
 from xdpp.compiler.backends.xdp.set_groups import set_groups
 from xdpp.compiler.backends.xdp.unit import MeterFunction, NamedClassifier, Unit
+from xdpp.model import policy as model
 from xdpp.model.conditions import walk
 from xdpp.model.identity import rule_id
-from xdpp.model.policy import (
-    Balance,
-    Count,
-    Decide,
-    Forwarding,
-    Meter,
-    RateMeter,
-    Redirect,
-    Remember,
-    Rule,
-    Steer,
-    SynCookie,
-)
 from xdpp.model.prefix import Family
 from xdpp.model.printer import format_meter, format_rule
 from xdpp.model.program import Program
@@ -39,27 +26,24 @@ _SENDING_WEIGHT = 30  # a flow's hash, and the choice of a CPU or a backend
 _MOST_CHUNKS = 64  # for each family; the kernel allows 256 functions in all
 
 
-@dataclass(frozen=True)
-class RuleCode:
-    rule: Rule
+class RuleCode(NamedTuple):
+    rule: model.Rule
     comment: str
     test: Expression | None
     statements: tuple[str, ...]
 
     @property
     def weight(self) -> int:
-        sending = _SENDING_WEIGHT * isinstance(self.rule.action, Forwarding)
+        sending = _SENDING_WEIGHT * isinstance(self.rule.action, model.Forwarding)
         return (self.test.weight if self.test else 0) + 3 * len(self.statements) - 2 + sending
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(NamedTuple):
     name: str
     rules: list[RuleCode]
 
 
-@dataclass(frozen=True)
-class Filter:
+class Filter(NamedTuple):
     """One family's rules: `chunks` run first, each in a function, and then `rules` in line."""
 
     family: Family
@@ -68,11 +52,11 @@ class Filter:
     classifiers: list[NamedClassifier]
 
     @property
-    def in_tables(self) -> list[Rule]:
+    def in_tables(self) -> list[model.Rule]:
         return [rule for named in self.classifiers for rule in named.classifier.rules]
 
     @property
-    def in_code(self) -> list[Rule]:
+    def in_code(self) -> list[model.Rule]:
         tabled = {rule.name for rule in self.in_tables}
         return [code.rule for code in self.all_rules if code.rule.name not in tabled]
 
@@ -108,7 +92,7 @@ def rule_constant(name: str, unit: Unit) -> str:
 
 
 def _lookups(
-    named: NamedClassifier, in_code: list[Rule], numbers: dict[str, int], unit: Unit
+    named: NamedClassifier, in_code: list[model.Rule], numbers: dict[str, int], unit: Unit
 ) -> Iterator[RuleCode]:
     """The code that stands for a table's rules: one lookup, and a test for each unbroken run."""
     if named.classifier.only_counts:  # they are counted once the decision is known
@@ -123,7 +107,9 @@ def _lookups(
         yield RuleCode(first, comment, test, ("return p->first_match;",))
 
 
-def _translate(rule: Rule, written: Rule, family: Family, unit: Unit, is_inlined: bool) -> RuleCode:
+def _translate(
+    rule: model.Rule, written: model.Rule, family: Family, unit: Unit, is_inlined: bool
+) -> RuleCode:
     translator = Translator(unit, family, rule, is_inlined=is_inlined)
     test = translator.translate(rule.condition)
     if rule.meter:
@@ -132,17 +118,16 @@ def _translate(rule: Rule, written: Rule, family: Family, unit: Unit, is_inlined
     return RuleCode(rule, format_rule(written), None if test == TRUE else test, statements)
 
 
-def _meter_tests(rule: Rule, meter: Meter, family: Family, unit: Unit) -> list[Expression]:
-    used = {key.field for key in meter.keys} | (
-        set() if isinstance(meter, RateMeter) else {"dport"}
-    )
+def _meter_tests(
+    rule: model.Rule, meter: model.Meter, family: Family, unit: Unit
+) -> list[Expression]:
+    used = {*(key.field for key in meter.keys), *["dport"] * isinstance(meter, model.ScanMeter)}
     unit.fields |= {field.upper() for field in used}
     key = state.pack_key(meter.keys, family) if meter.keys else []
     # Without an address in the key, both families draw on the same buckets.
     role = f"meter_{family.keyword}" if any(each.is_address for each in meter.keys) else "meter"
-    region = unit.region(
-        rule, role, state.table_words(meter, len(key)) if key else state.LINE_WORDS
-    )
+    words = state.table_words(meter, len(key)) if key else state.LINE_WORDS
+    region = unit.region(rule, role, words)
     function = MeterFunction(
         name=f"over_{region}",
         rule=rule_constant(rule.name, unit),
@@ -150,7 +135,7 @@ def _meter_tests(rule: Rule, meter: Meter, family: Family, unit: Unit) -> list[E
         meter=meter,
         region=region,
         clock=clock_for(meter),
-        rate=gcra_of(meter) if isinstance(meter, RateMeter) else None,
+        rate=gcra_of(meter) if isinstance(meter, model.RateMeter) else None,
         key=key,
         bucket_bits=bucket_bits(meter),
     )
@@ -160,7 +145,9 @@ def _meter_tests(rule: Rule, meter: Meter, family: Family, unit: Unit) -> list[E
     return [*has_ports[:1], is_over if rule.fires_when_over else is_over.negated()]
 
 
-def _statements(rule: Rule, family: Family, unit: Unit, translator: Translator) -> tuple[str, ...]:
+def _statements(
+    rule: model.Rule, family: Family, unit: Unit, translator: Translator
+) -> tuple[str, ...]:
     action, constant = rule.action, rule_constant(rule.name, unit)
 
     def report(added_to_set: str) -> str:
@@ -169,7 +156,7 @@ def _statements(rule: Rule, family: Family, unit: Unit, translator: Translator) 
         return f"report(ctx, {constant}, {rule_id(rule.name):#x}, WORD({region}), {added_to_set});"
 
     statements = []
-    if isinstance(action, Remember):
+    if isinstance(action, model.Remember):
         arguments = f"{family}, {translator.address_arguments('src')}, {action.key.length(family)}"
         add = f"add_to_{unit.set_names.of(action.set_name)}({arguments}, {action.duration})"
         statements += [f"if ({add})", f"\t{report('true')}"]
@@ -178,16 +165,16 @@ def _statements(rule: Rule, family: Family, unit: Unit, translator: Translator) 
         statements.append(report("false"))
 
     match action:
-        case Decide(verdict) | Remember(verdict):
+        case model.Decide(verdict) | model.Remember(verdict):
             return (*statements, f"return {verdict.name}({constant});")
-        case Count():
+        case model.Count():
             return (*statements, f"count({constant}, p->length);")
-        case SynCookie(sample, hold):
+        case model.SynCookie(sample, hold):
             unit.headers.add("cookies")
             unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "OFFSETS"}
             mode = unit.region(rule, "cookie", state.LINE_WORDS)
             answer = f"syncookie(ctx, p, {family}, WORD({mode}), {sample}, {hold})"
-        case Steer() | Redirect() | Balance():
+        case model.Steer() | model.Redirect() | model.Balance():
             answer = unit.targets.call(rule.name, action, family)
             unit.fields |= unit.targets.fields
         case _:

@@ -1,7 +1,7 @@
 """Joins the sets that one address is tested against, so that one lookup answers for all."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ MOST_SETS = 31  # the answer has a bit for each, above one that says it is known
 _MOST_SPANS = {Family.IPV4: 2**15, Family.IPV6: 200_000}
 
 
-@dataclass(frozen=True)
-class SetGroup:
+class SetGroup(NamedTuple):
     field: Field
     members: dict[Ranges, In]
     table: ClassTable

@@ -1,6 +1,6 @@
 """Lays out what the program remembers: meters, event limits, cookie modes and dynamic sets."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdpp.artifact.meter_layout import WAYS, bucket_bits, key_pieces
 from xdpp.artifact.xdp import MapLayout
@@ -11,8 +11,7 @@ LINE_WORDS = 8
 _HASH_ENTRY_BYTES = 104  # the kernel's bookkeeping, the key and the expiry
 
 
-@dataclass(frozen=True)
-class SetLayout:
+class SetLayout(NamedTuple):
     declared: DynamicSet
     name: str
     lengths: dict[Family, list[int]]  # of the prefixes that the packet path adds

@@ -89,15 +89,9 @@ def _sets(source: XdpSource) -> list[dict[str, Any]]:
     def ranges(count: int, family: int | None) -> str:
         return f"{count:,}{f' IPv{family}' if family else ''} range{'s' * (count != 1)}"
 
-    rows = [
-        row(
-            each.title,
-            ranges(each.values.span_count, family),
-            each.table.description,
-            each.table.size,
-        )
-        for (family, _), each in source.unit.tables.items()
-    ]
+    rows = []
+    for (family, values), (_, title, table) in source.unit.tables.items():
+        rows.append(row(title, ranges(values.span_count, family), table.description, table.size))
     tabled = {values for _, values in source.unit.tables}
     for named in source.unit.set_groups.values():
         members, size = named.group.members, sum(len(a.data) for a in named.group.table.arrays)

@@ -1,6 +1,7 @@
 """The translation unit: collects what must be declared above the translated rules."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdpp.artifact.meter_layout import Gcra
 from xdpp.artifact.xdp import MeterRegion
@@ -19,38 +20,32 @@ from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 
 
-@dataclass(frozen=True)
-class NamedTable:
+class NamedTable(NamedTuple):
     name: str
     title: str
-    values: Ranges
     table: Table
 
 
-@dataclass(frozen=True)
-class NamedGroup:
+class NamedGroup(NamedTuple):
     name: str
     value: str  # the C for its address
     titles: list[str]
     group: SetGroup
 
 
-@dataclass(frozen=True)
-class NamedField:
+class NamedField(NamedTuple):
     name: str
     value: str
     vectors: Vectors
 
 
-@dataclass(frozen=True)
-class NamedClassifier:
+class NamedClassifier(NamedTuple):
     name: str
     fields: list[NamedField]
     classifier: Classifier
 
 
-@dataclass(frozen=True)
-class Predicate:
+class Predicate(NamedTuple):
     """A condition with a function of its own."""
 
     name: str
@@ -58,8 +53,7 @@ class Predicate:
     is_shared: bool  # inlined, and remembers its answer; otherwise called, and verified once
 
 
-@dataclass(frozen=True)
-class MeterFunction:
+class MeterFunction(NamedTuple):
     name: str
     rule: str  # its constant
     text: str
@@ -144,7 +138,7 @@ class Unit:
             stem = test.set_name or f"{rule.name}_{test.field.name}"
             name = self.other_names.of(f"{stem}_{family.keyword}" if family else stem, key)
             table = build_table(test.field, test.values)
-            self.tables[key] = NamedTable(name, title, test.values, table)
+            self.tables[key] = NamedTable(name, title, table)
             self.headers.add("tables")
         return self.tables[key]
 

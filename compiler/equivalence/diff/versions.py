@@ -35,9 +35,8 @@ class Version:
                 self.is_over[index] = self.space.add_meter()
             is_over = self.is_over[index]
             firing[index] &= is_over if self.rules[index].fires_when_over else ~is_over
-        self.reach = Reachability(
-            self.space, firing, [bool(rule.action.verdict) for rule in self.rules]
-        )
+        stops = [bool(rule.action.verdict) for rule in self.rules]
+        self.reach = Reachability(self.space, firing, stops)
 
     def staged(self, witness: Witness, point: Point) -> Witness:
         over = (n for n, is_over in self.is_over.items() if point.has(is_over))

@@ -78,9 +78,7 @@ class IptablesDatapath:
         entry, what = (names.FILTER, "iptables") if filters else (names.NOTRACK_IN, "`notrack`")
         hooked = {hook.device for hook in self._firewall.hooks() if hook.entry == entry}
         try:
-            missing = [
-                each for each in devices_of(interface, filters=filters) if each not in hooked
-            ]
+            missing = [e for e in devices_of(interface, filters=filters) if e not in hooked]
         except XdppError as failure:
             yield failure.message
             return
@@ -91,10 +89,8 @@ class IptablesDatapath:
         return self._firewall.is_usable
 
     def check(self, request: Request) -> list[Interface]:
-        rules, hint = (
-            request.build.manifest.iptables.rules,
-            "change them, or apply the policy where XDP runs",
-        )
+        rules = request.build.manifest.iptables.rules
+        hint = "change them, or apply the policy where XDP runs"
         refuse(rules, UNABLE, "iptables cannot express these rules:", hint)
         if not (request.allow_approximate or request.mode in self.modes):
             message = "iptables would run these rules only approximately:"
@@ -121,9 +117,7 @@ class IptablesDatapath:
             olds = self.filters(interfaces, confirmed=True)
             inherited = merged([predecessors.inheritance, inheritance_of(olds)])
             if outlasts_ipset(inherited):
-                notes.append(
-                    f"timed entries of sets now end within {LONGEST_TIMEOUT // 86400} days"
-                )
+                notes += [f"timed entries of sets now end within {LONGEST_TIMEOUT // 86400} days"]
             new = installation.load(inherited)
             assert new
             with ExitStack() as undo:

@@ -4,18 +4,11 @@ from xdpp.model.addresses import AddressSet
 from xdpp.model.names import TCP
 from xdpp.model.packet import PAYLOAD_REACH
 from xdpp.model.prefix import Family, parse_range
-from xdpp.reference.frames import (
-    ETHERTYPES,
-    MAX_VLAN_TAGS,
-    VLAN_TYPES,
-    MalformedFrame,
-    checksum,
-    decode,
-)
+from xdpp.reference import frames
 
 NOT_IP = b"not IP"
 
-_FAMILIES = {ethertype: family for family, ethertype in ETHERTYPES.items()}
+_FAMILIES = {ethertype: family for family, ethertype in frames.ETHERTYPES.items()}
 _LENGTH_AT = {Family.IPV4: slice(2, 4), Family.IPV6: slice(4, 6)}
 _PROTO_AT = {Family.IPV4: slice(9, 10), Family.IPV6: slice(6, 7)}
 _SOURCE_AT = {Family.IPV4: 12, Family.IPV6: 8}
@@ -30,7 +23,7 @@ def as_received(frame: bytes) -> bytes | None:
     None if no host would take it as far as IP.
     """
     ethertype, data = _untagged(frame)
-    if ethertype is None or ethertype in VLAN_TYPES:
+    if ethertype is None or ethertype in frames.VLAN_TYPES:
         return None
     if ethertype not in _FAMILIES:
         return NOT_IP
@@ -42,15 +35,15 @@ def as_received(frame: bytes) -> bytes | None:
         packet = packet.ljust(_LONGEST_PACKET, b"\0")
     if family is Family.IPV4 and len(packet) >= 20:
         packet[10:12] = bytes(2)
-        packet[10:12] = checksum(bytes(packet[: (packet[0] & 15) * 4]))
+        packet[10:12] = frames.checksum(bytes(packet[: (packet[0] & 15) * 4]))
     return bytes(12) + ethertype.to_bytes(2) + packet
 
 
 def ends(frame: bytes) -> tuple[bool, tuple[str, int], tuple[str, int]] | None:
     """Whether it is TCP, and its local and remote ends. None if no socket could have them."""
     try:
-        packet = decode(frame)
-    except MalformedFrame:
+        packet = frames.decode(frame)
+    except frames.MalformedFrame:
         return None
     if packet is None or not packet.sport or not packet.dport:
         return None
@@ -71,8 +64,8 @@ def has_test_addresses(frame: bytes) -> bool:
 
 def _untagged(frame: bytes) -> tuple[int | None, bytes]:
     start = 12
-    for _ in range(MAX_VLAN_TAGS):
-        start += 4 * (int.from_bytes(frame[start : start + 2]) in VLAN_TYPES)
+    for _ in range(frames.MAX_VLAN_TAGS):
+        start += 4 * (int.from_bytes(frame[start : start + 2]) in frames.VLAN_TYPES)
     if len(frame) < start + 2:
         return None, b""
     return int.from_bytes(frame[start : start + 2]), frame[start + 2 :]

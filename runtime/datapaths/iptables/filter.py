@@ -34,14 +34,10 @@ class IptablesFilter:
     def counts(self) -> list[Counts]:
         tag, carried = self._generation.tag, self._generation.carried
         own = [table.counts(tag) for table in self._firewall.tables_of(self._generation)]
+        labels = ((rule.fingerprint, names.label(rule.name)) for rule in self.manifest.rules)
         return [
-            total(
-                [
-                    carried.get(rule.fingerprint, Counts()),
-                    *(each.get(names.label(rule.name), Counts()) for each in own),
-                ]
-            )
-            for rule in self.manifest.rules
+            total([carried.get(key, Counts()), *(each.get(label, Counts()) for each in own)])
+            for key, label in labels
         ]
 
     def dynamic_set(self, name: str) -> DynamicSet:

@@ -12,6 +12,6 @@ def note_connected_sockets(layout: IptablesSection, state: str) -> None:
     for (local, port), (peer, _) in connected_udp() if layout.flows else ():
         if not (local.is_unspecified or peer.is_unspecified or peer.is_multicast):
             name = layout.flows[f"ipv{local.version}"].replace(layout.tag, state, 1)
-            commands.append(f"add {name} {local},udp:{port},{peer}\n")
+            commands.append(f"add {name} {local},udp:{port},{peer}")
     with suppress(SetIsFull):
-        change_sets("".join(commands).encode())
+        change_sets(commands)

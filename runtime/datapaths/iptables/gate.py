@@ -30,12 +30,12 @@ class Gate(NamedTuple):
         for family, member in self._members.items():
             commands.append(f"create {member} hash:net family {family} hashsize 64")
             commands += (f"add {member} {half}" for half in _HALVES[family])
-        _run(commands)
+        change_sets(commands)
 
     def open(self, until: int | None = None) -> None:
         """For good; or until this time on the monotonic clock, and under a second more."""
         seconds = 0 if until is None else max(-((time.monotonic_ns() - until) // SECOND), 1)
-        _run([f"add {self.name} {member} timeout {seconds}" for member in self._members.values()])
+        change_sets(f"add {self.name} {each} timeout {seconds}" for each in self._members.values())
 
     def close(self) -> None:
         ipset("flush", self.name)
@@ -50,7 +50,3 @@ class Gate(NamedTuple):
     @property
     def _members(self) -> dict[str, str]:
         return {family: f"xdpp.{self.tag}.all-{family}" for family in _HALVES}
-
-
-def _run(commands: list[str]) -> None:
-    change_sets("".join(f"{command}\n" for command in commands).encode())

@@ -48,18 +48,15 @@ class Sandbox:
         self._sets = self._script.sets()
         self.packets: Counter[str] = Counter()
         self.bytes: Counter[str] = Counter()
-        self.has_state = any(
-            "xdpp:" in line for each in self._script.rules.values() for line in each
-        )
+        self.has_state = any("xdpp:" in "".join(each) for each in self._script.rules.values())
         self._open()
 
     def reset(self) -> None:
         self.packets.clear()
         self.bytes.clear()
         # A new namespace is quicker than emptying this one, and also forgets waiting fragments.
-        if self._is_used and (
-            self.has_state or self._layout.dynamic_sets or self._layout.reassembles
-        ):
+        remembers = self.has_state or self._layout.dynamic_sets or self._layout.reassembles
+        if self._is_used and remembers:
             self.close()
             self._open()
 

@@ -23,11 +23,8 @@ _CAPACITY = re.compile(r" maxelem (\d+)")
 class SetParts:
     def __init__(self, section: IptablesSection, name: str, state: str) -> None:
         self._layout = layout_of(name, section.dynamic_sets)
-        self._built, self._state, self._families = (
-            section.tag,
-            state,
-            [*map(self._layout.of, FAMILIES)],
-        )
+        self._built, self._state = section.tag, state
+        self._families = [*map(self._layout.of, FAMILIES)]
         self._written = {  # by rules; each with its prefix length
             self._renamed(name): each.length
             for parts in self._families
@@ -53,7 +50,7 @@ class SetParts:
 
     def remove_added(self, prefixes: Iterable[Prefix]) -> None:
         places = (place for prefix in prefixes for place in self._added_at(prefix))
-        change_sets(_joined(f"del {name} {item}" for name, item in places))
+        change_sets(f"del {name} {item}" for name, item in places)
 
     def trim(self, now: int) -> None:
         """Also leaves the rules only the room that is left, since ipsets cannot share a limit."""
@@ -75,11 +72,9 @@ class SetParts:
         held, now = self.read(), time.monotonic_ns()
         added, listed = fitted(self._layout.name, self._layout.size, entries)
         change_sets(
-            _joined(
-                f"add {item} {_capped_timeout(expiry, now)}"
-                for prefix, expiry in newer(listed, held[1]).items()
-                for item in self._listed_at(prefix)
-            )
+            f"add {item} {_capped_timeout(expiry, now)}"
+            for prefix, expiry in newer(listed, held[1]).items()
+            for item in self._listed_at(prefix)
         )
         by_part: dict[str, dict[str, int]] = defaultdict(dict)
         for prefix, expiry in newer(added, held[0]).items():
@@ -108,7 +103,7 @@ class SetParts:
         names = filter(None, (getattr(parts, role) for parts in self._families))
         return latest(*(_read(self._renamed(name), length) for name in names))
 
-    def _changes(self, before: Expiries, after: Expiries) -> bytes:
+    def _changes(self, before: Expiries, after: Expiries) -> list[str]:
         now = time.monotonic_ns()
         additions = (
             f"add {item} {_timeout(expiry, now)}"
@@ -116,10 +111,8 @@ class SetParts:
             if before.get(prefix) != expiry
             for item in self._listed_at(prefix)
         )
-        removed = (
-            item for prefix in before.keys() - after.keys() for item in self._listed_at(prefix)
-        )
-        return _joined([*additions, *(f"del {item}" for item in removed)])
+        removed = before.keys() - after.keys()
+        return [*additions, *(f"del {item}" for each in removed for item in self._listed_at(each))]
 
     def _listed_at(self, prefix: Prefix) -> list[str]:
         parts = self._layout.of(prefix.family)
@@ -164,7 +157,7 @@ def _fill(name: str, items: dict[str, int], most: int | None = None) -> None:
     """Those that last longest go first, since a flood may be filling the set too."""
     now, in_order = time.monotonic_ns(), sorted(items, key=items.__getitem__, reverse=True)[:most]
     with suppress(SetIsFull):
-        change_sets(_joined(f"add {name} {e} {_capped_timeout(items[e], now)}" for e in in_order))
+        change_sets(f"add {name} {e} {_capped_timeout(items[e], now)}" for e in in_order)
 
 
 def _capped_timeout(expiry: int, now: int) -> str:
@@ -182,7 +175,3 @@ def _timeout(expiry: int, now: int) -> str:
 
 def _address(prefix: Prefix) -> str:
     return prefix.family.format(prefix.address)
-
-
-def _joined(commands: Iterable[str]) -> bytes:
-    return "".join(f"{command}\n" for command in commands).encode()

@@ -45,11 +45,8 @@ def put(
     request: Request,
     undo: ExitStack,
 ) -> Attachment:
-    name, mode, differences_in = (
-        interface.name,
-        request.mode,
-        partial(_differences, request, interface),
-    )
+    name, mode = interface.name, request.mode
+    differences_in = partial(_differences, request, interface)
     reason = "the driver supports it" if mode == "auto" else "as asked"
     if slot and mode in ("auto", slot.mode):
         old, notes = pins.attached(slot), differences_in(slot.mode)

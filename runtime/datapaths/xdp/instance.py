@@ -106,9 +106,8 @@ class Instance:
 
     @cached_property
     def record(self) -> ProgramRecord:
-        return from_json(
-            ProgramRecord, json.loads(self.maps["record"].get(FIRST)), "the running policy"
-        )
+        text = self.maps["record"].get(FIRST)
+        return from_json(ProgramRecord, json.loads(text), "the running policy")
 
     @property
     def manifest(self) -> Manifest:

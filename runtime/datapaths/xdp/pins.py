@@ -12,8 +12,8 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Unreadable
@@ -32,8 +32,7 @@ class ForeignProgram(Unreadable):
     """The interface has an XDP program that xdpp did not put there."""
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """Our link on one interface."""
 
     mode: str

@@ -34,9 +34,8 @@ class SetMaps(ABC):
     _entry: struct.Struct  # a value of the hash table, which starts with the expiry
 
     def __init__(self, instance: Instance, layout: MapLayout) -> None:
-        index, self._entries, self._trie = (
-            instance.maps[f"{k}_of_{layout.map}"] for k in MAP_KINDS
-        )
+        maps = (instance.maps[f"{kind}_of_{layout.map}"] for kind in MAP_KINDS)
+        index, self._entries, self._trie = maps
         self._index, self._lengths = index.memory, layout.lengths
         self._size: int = layout.size
         self._hint_bits: int = layout.hint_bits
@@ -91,9 +90,8 @@ class SetMaps(ABC):
         if prefixes != old_prefixes:
             self._trie.update(dict(_trie_items(prefixes)))
         self._entries.delete(key_of(host, _BY_OPERATOR) for host in removed)
-        self._entries.update(
-            {key_of(host, _BY_OPERATOR): self._entry.pack(t) for host, t in changed.items()}
-        )
+        packed = {key_of(host, _BY_OPERATOR): self._entry.pack(t) for host, t in changed.items()}
+        self._entries.update(packed)
         self._trie.delete(map(_trie_key, old_prefixes.keys() - prefixes.keys()))
         if removed and len(hosts) <= 8192 + 8 * len(removed):  # a stale hint only costs a lookup
             hints = bytearray(1 << self._hint_bits)

@@ -115,12 +115,9 @@ class Map(Handle):
                 self.fd, start, position, *buffers, count, ffi.NULL
             )
             is_last, start = result == -errno.ENOENT or checked(result) < 0, position
-            for key, value in zip(
-                struct.iter_unpack(f"{key_size}s", keys[: count[0] * key_size]),
-                struct.iter_unpack(f"{value_size}s", values[: count[0] * value_size]),
-                strict=True,
-            ):
-                yield key[0], value[0]
+            names = struct.iter_unpack(f"{key_size}s", keys[: count[0] * key_size])
+            held = struct.iter_unpack(f"{value_size}s", values[: count[0] * value_size])
+            yield from ((key, value) for (key,), (value,) in zip(names, held, strict=True))
 
     @cached_property
     def memory(self) -> mmap.mmap:
@@ -169,9 +166,8 @@ class Program(Handle):
 class Link(Handle):
     @staticmethod
     def attach(program: Program, ifindex: int, flags: int) -> Link:
-        return Link(
-            libbpf().bpf_link_create(program.fd, ifindex, _ATTACH_XDP, options("link", flags=flags))
-        )
+        how = options("link", flags=flags)
+        return Link(libbpf().bpf_link_create(program.fd, ifindex, _ATTACH_XDP, how))
 
     @staticmethod
     def trace(program: Program) -> Link:

@@ -19,13 +19,6 @@ class VerifierError(XdppError):
     """The kernel read the program, and refused it."""
 
 
-def load_object(
-    object_file: bytes, program: str, data: Mapping[str, bytes], shared: Mapping[str, Map]
-) -> tuple[Program, dict[str, Map]]:
-    programs, maps = load_programs(object_file, data, shared)
-    return _found(programs.get(program), program), maps
-
-
 def load_programs(
     object_file: bytes, data: Mapping[str, bytes], shared: Mapping[str, Map]
 ) -> tuple[dict[str, Program], dict[str, Map]]:
@@ -38,7 +31,8 @@ def load_programs(
         raise XdppError(_with_warning("libbpf cannot read the object file"), "compile it again")
     try:
         for section, content in data.items():
-            found = _found(lib.bpf_object__find_map_by_name(opened, section.encode()), section)
+            if not (found := lib.bpf_object__find_map_by_name(opened, section.encode())):
+                raise XdppError(f"the object file has no `{section}`", "compile it again")
             checked(lib.bpf_map__set_initial_value(found, content, len(content)))
         maps = dict(_maps(opened))
         for name in shared.keys() & maps.keys():
@@ -65,12 +59,6 @@ def _programs(opened: Any) -> Iterator[tuple[str, Program]]:
     lib, each = libbpf(), ffi.NULL
     while each := lib.bpf_object__next_program(opened, each):
         yield text_of(lib.bpf_program__name(each)), Program(os.dup(lib.bpf_program__fd(each)))
-
-
-def _found(pointer: Any, name: str) -> Any:
-    if not pointer:
-        raise XdppError(f"the object file has no `{name}`", "compile it again")
-    return pointer
 
 
 def _explain(failure: OSError, log: str) -> XdppError:

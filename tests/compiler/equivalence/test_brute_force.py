@@ -3,8 +3,7 @@
 from functools import cache
 from itertools import product
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support.analysis import diff_of, read
 from tests.support.files import checked

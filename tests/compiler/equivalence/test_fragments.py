@@ -4,8 +4,7 @@ from dataclasses import replace
 from itertools import combinations, product
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support.analysis import outcome_of, read, warnings_of
 from tests.support.files import EXAMPLES, errors_of

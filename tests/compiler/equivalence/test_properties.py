@@ -3,8 +3,7 @@ from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support.analysis import outcome_of, read, warnings_of
 from xdpp.commands.engines import ReferenceEngine

@@ -4,8 +4,7 @@ import re
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support.files import EXAMPLES, ROOT, checked, errors_of
 from tests.support.golden import assert_golden

@@ -1,6 +1,5 @@
 from antlr4 import InputStream
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from xdpp.compiler.front.tokens import scan
 from xdpp.grammar.generated.XdppLexer import XdppLexer

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -26,8 +27,7 @@ from tests.support.doctoring import (
 from tests.support.network import HOST4, HOST6
 from xdpp.cli import cli
 from xdpp.runtime.datapaths.results import MODES
-from xdpp.runtime.doctor import examine, links
-from xdpp.runtime.doctor import host as host_checks
+from xdpp.runtime.doctor import examine, host as host_checks, links
 from xdpp.runtime.doctor.findings import Case
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.bpf import library
@@ -315,7 +315,7 @@ def test_a_host_without_libbpf_is_told_what_to_install(monkeypatch, mode, level)
     def absent(name):
         raise OSError(name)
 
-    monkeypatch.setattr(library.ffi, "dlopen", absent)
+    monkeypatch.setattr(library, "ffi", SimpleNamespace(dlopen=absent))
     monkeypatch.setattr(host_checks, "libbpf", library.libbpf.__wrapped__)
     (finding,) = host_checks.library(Case([], None, mode))
     assert (finding.level, "apt install libbpf1" in finding.fix) == (level, True)

@@ -223,9 +223,9 @@ def test_the_files_load_by_hand_unless_a_rule_is_unable(net, variant, policy_fil
 def test_a_build_needs_no_compiler_no_libbpf_and_no_bpf_file_system(net, policy_file, tmp_path):
     xdpp.compile(policy_file(BLOCK), tmp_path / "build")
     program = (
-        "import sys, cffi, xdpp\n"
+        "import sys, types, xdpp, xdpp.runtime.linux.bpf.library as library\n"
         "def missing(*_): raise OSError\n"
-        "cffi.FFI.dlopen = missing\n"
+        "library.ffi = types.SimpleNamespace(dlopen=missing)\n"
         "print(xdpp.apply(sys.argv[1], 'eth0')[0].reason, xdpp.status('eth0').mode)\n"
         "print(xdpp.detach('eth0'), {'numpy', 'antlr4', 'jinja2'} & set(sys.modules))"
     )

@@ -95,11 +95,11 @@ def test_a_ban_by_the_policy_on_trial_ends_with_it_but_the_operators_stays(host,
     assert host.blocked() == {0, 2}
 
 
-def test_notrack_rules_go_back_with_the_program(host):
+def test_notrack_rules_go_back_with_the_program(host, mode):
     def untracked():
         return "--notrack" in host.net.host.run("iptables-save", "-t", "raw").stdout
 
-    host.apply(OLD)
+    host.apply(OLD, mode=mode)
     host.apply(NEW + "notrack if udp", confirm_within=600)
     assert untracked()
     host.xdpp("rollback")
@@ -177,8 +177,8 @@ def test_an_apply_during_a_trial_takes_its_state_from_the_confirmed_policy(host,
     assert "198.18.0.2/32" in host.net.entries("bans")
 
 
-def test_a_rollback_just_after_the_deadline_goes_no_further_back(host):
-    host.apply(OLD)
+def test_a_rollback_just_after_the_deadline_goes_no_further_back(host, mode):
+    host.apply(OLD, mode=mode)
     host.apply(NEW)
     host.apply(THIRD, confirm_within=1)
     time.sleep(1.1)
@@ -190,8 +190,8 @@ def test_a_rollback_just_after_the_deadline_goes_no_further_back(host):
     assert host.blocked() == {0}
 
 
-def test_ending_a_trial_early_makes_the_ssh_check(host, monkeypatch):
-    host.apply(OLD)
+def test_ending_a_trial_early_makes_the_ssh_check(host, mode, monkeypatch):
+    host.apply(OLD, mode=mode)
     host.apply(NEW, confirm_within=600)
     monkeypatch.setenv("SSH_CONNECTION", f"{CLIENTS4[0]} 50000 {HOST4} 22")
     for flags in ([], ["--confirm", "1m"]):

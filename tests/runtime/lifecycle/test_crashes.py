@@ -17,12 +17,11 @@ from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6, drain, frame
 from tests.support.operating import NEW, OLD, blocking
 from xdpp.runtime.lifecycle import journal
 from xdpp.runtime.linux.bpf.handles import Link, Map, Program
-from xdpp.runtime.linux.bpf.library import ffi, libbpf
+from xdpp.runtime.linux.bpf.library import libbpf
 from xdpp.runtime.state import history
 
 pytestmark = pytest.mark.kernel
 
-ffi.cdef("int bpf_map_get_fd_by_id(u32);", override=True)
 
 FUZZING = "XDPP_FUZZ" in os.environ
 # The functions through which anything outside the process is changed.

@@ -38,9 +38,9 @@ def test_no_command_creates_a_legacy_table_that_it_does_not_use(host, monkeypatc
         assert host.net.host.run("cat", *names, check=False).stdout == "", command
 
 
-def test_a_bare_confirm_is_not_failed_by_another_interfaces_old_trial(host):
+def test_a_bare_confirm_is_not_failed_by_another_interfaces_old_trial(host, mode):
     host.net.host.ip("link add eth1 type veth")
-    host.apply(OLD, "eth1", confirm_within=600)
+    host.apply(OLD, "eth1", confirm_within=600, mode=mode)
     host.xdpp("rollback")
     assert host.xdpp("confirm", check=False).returncode == 1
     host.apply(NEW, confirm_within=600)

@@ -92,17 +92,17 @@ def test_status_notices_that_the_filter_is_gone(host, pins, mode):
     assert host.blocked() == {0, 2}
 
 
-def test_namespaces_that_share_the_state_directory_keep_apart(host):
-    host.apply(OLD)
+def test_namespaces_that_share_the_state_directory_keep_apart(host, mode):
+    host.apply(OLD, mode=mode)
     host.apply(NEW)
     host.net.client.xdpp("apply", host.build("rule theirs: count"), "--dev", "eth0")
     host.xdpp("rollback")
     assert host.blocked() == {0}
 
 
-def test_only_two_builds_are_kept_and_root_alone_can_reach_them(host):
+def test_only_two_builds_are_kept_and_root_alone_can_reach_them(host, mode):
     for policy in (OLD, NEW, THIRD):
-        host.apply(policy)
+        host.apply(policy, mode=mode)
     assert len(list(state().glob("builds/*"))) == 2
     assert not any(path.stat().st_mode & 0o077 for path in (state(), *state().rglob("*")))
 
@@ -128,12 +128,12 @@ def test_a_state_directory_that_cannot_be_trusted_is_refused(host, reboot):
 
 
 @pytest.mark.parametrize("junk", ["", "[]", '{"format": 1, "confirmed": {"build": 1}}'])
-def test_a_damaged_record_stops_neither_status_nor_detach(host, junk):
-    host.apply(OLD)
+def test_a_damaged_record_stops_neither_status_nor_detach(host, mode, junk):
+    host.apply(OLD, mode=mode)
     next(state().rglob("history.json")).write_text(junk)
     with pytest.raises(xdpp.XdppError, match="is damaged"):
         host.apply(NEW)
-    assert host.net.status().mode == "native"
+    assert host.net.status().mode == mode
     host.xdpp("detach", "--dev", "eth0")
     host.apply(NEW)
     assert host.blocked() == {1}
@@ -152,9 +152,9 @@ def test_what_is_saved_is_what_the_confirmed_sets_hold(host, reboot):
     assert (after.blocked(), after.net.status("eth1").sets[0].entries) == ({0, 2}, 0)
 
 
-def test_damaged_files_keep_no_other_filter_off(host, reboot):
+def test_damaged_files_keep_no_other_filter_off(host, mode, reboot):
     host.net.host.ip("link add eth1 type veth")
-    host.apply(OLD)
+    host.apply(OLD, mode=mode)
     host.apply(NEW, "eth1")
     host.net.set("add", "bans", CLIENTS4[2], CLIENTS6[2])
     for pattern in ("eth0/set-*.json", "eth1/history.json"):
@@ -164,8 +164,8 @@ def test_damaged_files_keep_no_other_filter_off(host, reboot):
     assert (result.returncode, result.stderr.count("error"), after.blocked()) == (1, 2, {0})
 
 
-def test_replace_counts_distinct_entries_against_min(host):
-    host.apply(OLD)
+def test_replace_counts_distinct_entries_against_min(host, mode):
+    host.apply(OLD, mode=mode)
     result = host.net.set("replace", "bans", "198.18.0.1", "198.18.0.1", "--min", "2", check=False)
     assert (result.returncode, host.net.entries("bans")) == (2, {})
 

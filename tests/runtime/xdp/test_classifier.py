@@ -3,8 +3,7 @@
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support import large
 from tests.support.files import unreviewed
@@ -15,13 +14,13 @@ from tests.support.properties import (
     kernel_equals_reference,
     kernel_equals_reference_over_time,
 )
+from tests.support.rule_lists import rule_lists
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
 from xdpp.compiler.backends.xdp import classifier
 from xdpp.compiler.backends.xdp.emit import translate
 from xdpp.compiler.passes.optimize import unoptimized
 from xdpp.compiler.pipeline import build_program
 from xdpp.testing.policy_text import policies
-from xdpp.testing.rule_lists import rule_lists
 
 pytestmark = pytest.mark.kernel
 seeds = st.integers(0, 2**32)

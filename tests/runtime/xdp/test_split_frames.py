@@ -10,7 +10,7 @@ from tests.support.network import HOST4, HOST6, endpoint, frame_of
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
 from xdpp.compiler.backends.xdp.clang import compile_c
 from xdpp.compiler.backends.xdp.emit import fixed_headers
-from xdpp.runtime.linux.bpf.objects import load_object
+from xdpp.runtime.linux.bpf.objects import load_programs
 
 pytestmark = pytest.mark.kernel
 
@@ -90,7 +90,7 @@ def test_a_frame_leaves_with_its_front_in_the_first_buffer(function, least):
         SEC("xdp.frags") int pull(struct xdp_md *ctx)
         {{ return {function}(ctx) ? first_buffer_end(ctx) - frame_start(ctx) : 0; }}"""
     object_file = compile_c("main.c", {"main.c": text.encode(), **fixed_headers()})
-    program, _ = load_object(object_file, "pull", {}, {})
+    program = load_programs(object_file, {}, {})[0]["pull"]
     for length in (34, 63, 64, 65, 127, 128, 129, 1514, 9014):
         frame = Random(length).randbytes(length)
         for split in range(min(length, 130)):

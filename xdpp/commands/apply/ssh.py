@@ -5,8 +5,8 @@ import socket
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from xdpp.model.prefix import Family, parse_address
 from xdpp.runtime.linux import netlink
@@ -18,8 +18,7 @@ _GET_ROUTE, _DESTINATION, _SOURCE, _OUT_INTERFACE = 26, 1, 2, 4
 _SOCKET_FAMILIES = {Family.IPV4: socket.AF_INET, Family.IPV6: socket.AF_INET6}
 
 
-@dataclass(frozen=True)
-class Connection:
+class Connection(NamedTuple):
     family: Family
     client: int
     client_port: int

@@ -73,11 +73,8 @@ def _samples(interface: str, status: Status | None) -> Iterator[_Sample]:
     yield "up", here, status is not None
     if status is None:
         return
-    yield (
-        "policy_info",
-        here | {"policy": status.policy, "build": status.build, "mode": status.mode},
-        1,
-    )
+    running = {"policy": status.policy, "build": status.build, "mode": status.mode}
+    yield "policy_info", here | running, 1
     yield "applied_timestamp_seconds", here, status.applied_at
     yield "confirm_pending", here, status.confirm_within is not None
     if status.confirm_within is not None:

@@ -4,8 +4,7 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from xdpp.commands.status import Details, read_details
-from xdpp.commands.status import read as read_status
+from xdpp.commands.status import Details, read as read_status, read_details
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.results import RuleStatus, Status
 

@@ -44,10 +44,8 @@ def headlines(sample: Sample) -> Iterator[Row]:
         return
     if status.confirm_within is not None:
         text = f"rolls back in {clock(status.confirm_within)}"
-        yield (
-            (text, "bold reverse yellow"),
-            f"unless you run `xdpp confirm --dev {status.interface}`",
-        )
+        remedy = f"unless you run `xdpp confirm --dev {status.interface}`"
+        yield (text, "bold reverse yellow"), remedy
     shared = "".join(f" + {name}" for name in status.shared_with)
     yield (status.interface + shared, "bold"), status.policy, f"{status.mode} mode", (now, "dim")
     packets, bits = Counter[str](), Counter[str]()
@@ -159,10 +157,8 @@ def cpus(sample: Sample) -> Section | None:
     assert sample.status
     if not ((found := sample.status.forwarding) and found.cpus):
         return None
-    columns = [
-        Column("steered to"),
-        *(Column(c, True) for c in ("enqueued", "dropped", "processed")),
-    ]
+    columns = [Column("steered to")]
+    columns += (Column(each, True) for each in ("enqueued", "dropped", "processed"))
     if found.untraced:
         return Section.of(columns, [], f"cannot trace, since {found.untraced}")
     rows: list[Row] = [
@@ -213,13 +209,4 @@ def _rule_row(rule: RuleRate) -> Row:
 
 
 # Each is called only while a policy runs. In a short terminal, the last go first.
-SECTIONS: list[Callable[[Sample], Section | None]] = [
-    rules,
-    offenders,
-    bans,
-    tables,
-    cookies,
-    backends,
-    cpus,
-    devices,
-]
+SECTIONS = (rules, offenders, bans, tables, cookies, backends, cpus, devices)

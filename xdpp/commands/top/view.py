@@ -28,7 +28,7 @@ class View:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         height, width = self.height or console.height, options.max_width
         lines = [Text(_GAP).join(map(_text, row)) for row in headlines(self.sample)]
-        makers = SECTIONS if self.sample.status else []
+        makers = SECTIONS if self.sample.status else ()
         sections = [section for make in makers if (section := make(self.sample))]
         for section, room in zip(sections, _share(sections, height - len(lines)), strict=False):
             lines += [Text(), *_lines(section, room, width)]

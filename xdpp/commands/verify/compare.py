@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from xdpp.commands.engines import BEFORE_RAW, IN_A_MATCH, Engine, ReferenceEngine
 from xdpp.commands.verify.timelines import Move, play
@@ -14,8 +14,7 @@ from xdpp.reference.interpreter import Outcome
 _ROUNDING = Wait(1000)  # more than the kernel's fixed-point time can gain in one sequence
 
 
-@dataclass(frozen=True)
-class UnderTest:
+class UnderTest(NamedTuple):
     name: str
     fresh: Callable[[], Engine]  # with empty state
     keeps_time: bool = True
@@ -24,8 +23,7 @@ class UnderTest:
     picks_targets: bool = True
 
 
-@dataclass(frozen=True)
-class Disagreement:
+class Disagreement(NamedTuple):
     engine: str
     moves: tuple[Move, ...]  # up to the one that shows it
     expected: str

@@ -1,4 +1,4 @@
-"""Frames for a packet: plain, dressed in tags, options and extension headers, or damaged."""
+"""Frames for a packet: plain, with tags, options and extension headers, or damaged."""
 
 from random import Random
 
@@ -11,6 +11,8 @@ from xdpp.model.prefix import Family
 from xdpp.reference.frames import FRAGMENT_HEADER, VLAN_TYPES, encode
 
 _NETWORK = 14  # where the IP header starts, before any tag is added
+_BYTES = [0, 1, 6, 44, 0x44, 0x4F, 0x60, 255]
+_WORDS = [0, 1, 2, 7, 8, 19, 20, 27, 28, 39, 0x0806, 0x2001, 0x4000, 0xFFFF]
 _TCP_OPTIONS = [
     *(b"\x01", b"\x00", b"\x02\x04\x02\x18", b"\x02\x04\x00\x01", b"\x02\x03\x05", b"\x04\x02"),
     *(b"\x08\x0a" + bytes(8), b"\x03\x03\x07", b"\x09\x00", b"\x09\x01", b"\x09\x30", b"\x02"),
@@ -68,12 +70,8 @@ def _add_extension_header(frame: bytearray, random: Random) -> None:
 
 def _insert(frame: bytearray, family: Family, offset: int, data: bytes) -> None:
     frame[offset:offset] = data
-    field = (
-        slice(_NETWORK + 2, _NETWORK + 4)
-        if family is Family.IPV4
-        else slice(_NETWORK + 4, _NETWORK + 6)
-    )
-    frame[field] = (int.from_bytes(frame[field]) + len(data)).to_bytes(2)
+    at = _NETWORK + (2 if family is Family.IPV4 else 4)
+    frame[at : at + 2] = (int.from_bytes(frame[at : at + 2]) + len(data)).to_bytes(2)
 
 
 def _damage(frame: bytearray, random: Random) -> bytes:
@@ -84,15 +82,10 @@ def _damage(frame: bytearray, random: Random) -> bytes:
         case "trim":
             del frame[-random.randint(1, 4) :]
         case "byte":
-            frame[random.randrange(12, headers)] = random.choice(
-                [0, 1, 6, 44, 0x44, 0x4F, 0x60, 255]
-            )
+            frame[random.randrange(12, headers)] = random.choice(_BYTES)
         case "word":  # the EtherType, a length or a fragment offset
             offset = random.choice([12, 16, 18, 20])
-            value = random.choice(
-                [0, 1, 2, 7, 8, 19, 20, 27, 28, 39, 0x0806, 0x2001, 0x4000, 0xFFFF]
-            )
-            frame[offset : offset + 2] = value.to_bytes(2)
+            frame[offset : offset + 2] = random.choice(_WORDS).to_bytes(2)
         case "tags":
             for _ in range(random.randint(1, 3)):
                 _add_tag(frame, random)

@@ -5,18 +5,7 @@ from typing import assert_never
 
 from hypothesis import strategies as st
 
-from xdpp.model.conditions import (
-    And,
-    Condition,
-    Established,
-    In,
-    InDynamic,
-    IsFamily,
-    Not,
-    Or,
-    Payload,
-    Shared,
-)
+from xdpp.model import conditions as c
 from xdpp.model.fields import DETAIL_FIELDS, DPORT, Field
 from xdpp.model.names import ACK, SYN, TCP, UDP
 from xdpp.model.packet import (
@@ -61,26 +50,26 @@ class _Draft:
         self._payload = bytearray()
         self._established = False
 
-    def satisfy(self, condition: Condition, should_hold: bool) -> None:
+    def satisfy(self, condition: c.Condition, should_hold: bool) -> None:
         random = self._random
         match condition:
-            case And(terms) | Or(terms):
-                needs_all = isinstance(condition, And) == should_hold
+            case c.And(terms) | c.Or(terms):
+                needs_all = isinstance(condition, c.And) == should_hold
                 for term in terms if needs_all or not terms else [random.choice(terms)]:
                     self.satisfy(term, should_hold)
-            case Not(term):
+            case c.Not(term):
                 self.satisfy(term, not should_hold)
-            case Shared(term):
+            case c.Shared(term):
                 self.satisfy(term, should_hold)
-            case IsFamily(family):
+            case c.IsFamily(family):
                 self._family = family if should_hold else self._family
-            case In(field, values):
+            case c.In(field, values):
                 self._choose_value(field, values, should_hold != (random.randint(0, 5) == 5))
-            case Payload():
+            case c.Payload():
                 self._choose_payload(condition, should_hold != (random.randint(0, 5) == 5))
-            case Established():
+            case c.Established():
                 self._established = should_hold
-            case InDynamic():
+            case c.InDynamic():
                 pass  # the few hosts meet the sets by themselves
             case _:
                 assert_never(condition)
@@ -102,9 +91,7 @@ class _Draft:
         headers = header_length(family, proto, fragment, mss is not None)
         wanted = value("length", headers + len(self._payload))
         length = min(max(wanted, headers), max_length(family))
-        payload = bytes(self._payload).ljust(PAYLOAD_REACH, b"\0")[
-            : min(length - headers, PAYLOAD_REACH)
-        ]
+        payload = bytes(self._payload).ljust(PAYLOAD_REACH, b"\0")[: length - headers]
         src, dst = (
             self._addresses.get((name, family), random.choice(_HOSTS[family]))
             for name in ("src", "dst")
@@ -141,7 +128,7 @@ class _Draft:
             self._values[field.attribute] = value
             self._need_protocol(field.protocols)
 
-    def _choose_payload(self, test: Payload, should_match: bool) -> None:
+    def _choose_payload(self, test: c.Payload, should_match: bool) -> None:
         self._need_protocol(DPORT.protocols)
         self._payload = self._payload.ljust(test.end, b"\0")
         noise = self._random.choice([0, 0xFF])

@@ -5,8 +5,7 @@ from contextlib import suppress
 from random import Random
 
 import hypothesis
-from hypothesis import HealthCheck, Phase, Verbosity, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, Phase, Verbosity, given, settings, strategies as st
 
 from xdpp.commands.verify.compare import Disagreement
 from xdpp.commands.verify.frames import random_frame
@@ -54,11 +53,10 @@ def own_tests(policy: Policy) -> Iterator[list[Move]]:
     for test in policy.tests:
         moves: list[Move] = []
         for step in test.steps:
-            moves += (
-                [step.packet] * min(step.times, _MOST_REPEATS)
-                if isinstance(step, Expect)
-                else [step]
-            )
+            if isinstance(step, Expect):
+                moves += [step.packet] * min(step.times, _MOST_REPEATS)
+            else:
+                moves.append(step)
         yield moves
 
 

@@ -44,15 +44,9 @@ def _iptables(program: Program) -> UnderTest:
 
     rules = program.policy.rules
     doubtful = {MALFORMED, *(rule.name for rule in rules if _may_fire_wrongly(rule))}
-    inexact = (name for name in doubtful if engine.fidelity[name] != "exact")
-    return UnderTest(
-        "iptables",
-        fresh,
-        engine.keeps_time,
-        frozenset(inexact),
-        engine.can_send,
-        picks_targets=False,
-    )
+    inexact = frozenset(name for name in doubtful if engine.fidelity[name] != "exact")
+    tested = UnderTest("iptables", fresh, engine.keeps_time, inexact, engine.can_send)
+    return tested._replace(picks_targets=False)
 
 
 def _has_state(program: Program) -> bool:

@@ -1,6 +1,6 @@
 """A table that gives a number to each stretch of a field's values."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from xdpp.model.prefix import Family
 from xdpp.model.ranges import Integers, Ranges
 
 
-@dataclass(frozen=True)
-class ClassTable:
+class ClassTable(NamedTuple):
     argument: str  # the C type of the value
     rank: Lookup  # gives an index into `classes`
     classes: Array
@@ -28,9 +27,8 @@ def class_table(field: Field, edges: Integers, classes: Integers) -> ClassTable:
     if not field.is_address:
         last = min(int(edges[-1]), field.maximum + 1)  # which an absent field counts as
         each = classes[edges.searchsorted(np.arange(last + 1), side="right")]
-        return ClassTable(
-            "u32", Lookup("at_most", (), (last,), 2), narrowest_array("classes", each)
-        )
+        rank = Lookup("at_most", (), (last,), 2)
+        return ClassTable("u32", rank, narrowest_array("classes", each))
     table = (tree_table if field.family is Family.IPV6 else sorted_table)(Ranges(edges))
     (rank,) = table.lookups
     return ClassTable(table.argument, rank, narrowest_array("classes", classes))

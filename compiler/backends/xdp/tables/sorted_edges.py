@@ -15,9 +15,8 @@ _CROWDED, _MOST_FOR_ZONES = 32, 2**16
 def sorted_table(values: Ranges) -> Table:
     points = values.bounds
     index_bits = min(max(1, (len(points) // _EDGES_A_STRETCH).bit_length()), _MOST_INDEX_BITS)
-    arrays, steps, usual = _indexed(
-        points, np.arange(2**index_bits, dtype=np.int64) << 32 - index_bits
-    )
+    starts = np.arange(2**index_bits, dtype=np.int64) << 32 - index_bits
+    arrays, steps, usual = _indexed(points, starts)
     if 2**steps > _CROWDED and len(points) <= _MOST_FOR_ZONES:
         return _zoned(points)
     constants = index_bits, len(points), steps, usual

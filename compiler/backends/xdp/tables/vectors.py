@@ -6,9 +6,9 @@ of up to a cache line, and a group has only as many distinct lines as its own te
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from operator import xor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from xdpp.model.ranges import Ranges
 MOST_WORDS, MOST_GROUPS = CACHE_LINE // 8, 64
 
 
-@dataclass(frozen=True)
-class Vectors:
+class Vectors(NamedTuple):
     """A value's class picks a row: a word that marks its non-empty groups, and their lines."""
 
     classes: ClassTable
@@ -47,9 +46,8 @@ def vectors(field: Field, tests: Sequence[Ranges | None], words: int) -> Vectors
     chosen = np.zeros((len(edges), len(groups)), dtype=np.int64)
     for number, flips in enumerate(groups):
         own = sorted(flips)
-        found = [
-            lines.setdefault(bits, len(lines)) for bits in accumulate((flips[e] for e in own), xor)
-        ]
+        held = accumulate((flips[edge] for edge in own), xor)
+        found = [lines.setdefault(bits, len(lines)) for bits in held]
         lengths = np.diff([*(places[edge] for edge in own), len(edges)])
         chosen[:, number] = np.repeat(found, lengths)
 

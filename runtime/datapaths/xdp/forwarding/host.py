@@ -60,9 +60,8 @@ def check_forwarding(interface: Interface, family: int) -> None:
 def link_to(backend: str) -> int:
     """The index of the interface whose link the backend is on."""
     family, packed = family_and_bytes(backend)
-    request = struct.pack("BB10x", family, 8 * len(packed)) + netlink.attribute(
-        _DESTINATION, packed
-    )
+    request = struct.pack("BB10x", family, 8 * len(packed))
+    request += netlink.attribute(_DESTINATION, packed)
     hint = "`balance` changes only MACs, so a backend must be another machine on one of its links"
     try:
         (answer,) = netlink.ask_routes(_GET_ROUTE, netlink.ACKNOWLEDGE, request)

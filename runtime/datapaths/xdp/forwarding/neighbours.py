@@ -59,6 +59,5 @@ def release(neighbours: Collection[Neighbour]) -> None:
 
 def _request(neighbour: Neighbour) -> bytes:
     family, packed = family_and_bytes(neighbour.address)
-    return struct.pack("=B3xi4x", family, neighbour.ifindex) + netlink.attribute(
-        _DESTINATION, packed
-    )
+    address = netlink.attribute(_DESTINATION, packed)
+    return struct.pack("=B3xi4x", family, neighbour.ifindex) + address

@@ -4,56 +4,52 @@ from collections import Counter
 from collections.abc import Iterator
 
 from xdpp.artifact.xdp import Targets
-from xdpp.runtime.datapaths.forwarding_status import (
-    BackendStatus,
-    CpuStatus,
-    DeviceStatus,
-    ForwardingStatus,
-    PoolStatus,
-)
+from xdpp.runtime.datapaths import forwarding_status as report
 from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired
 from xdpp.runtime.datapaths.xdp.forwarding.pools import key_of, taken_out, tally_of
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.bpf.handles import Map
 
 
-def read_forwarding(instance: Instance) -> ForwardingStatus | None:
+def read_forwarding(instance: Instance) -> report.ForwardingStatus | None:
     layout, wired = instance.manifest.targets, instance.record.forwarding
     if layout is None or wired is None:
         return None
     pools = tuple(_pools(instance, layout))
     devices = tuple(_devices(instance, layout, wired, pools))
-    return ForwardingStatus(tuple(_cpus(instance, layout)), devices, pools, wired.untraced)
+    return report.ForwardingStatus(tuple(_cpus(instance, layout)), devices, pools, wired.untraced)
 
 
-def _cpus(instance: Instance, layout: Targets) -> Iterator[CpuStatus]:
+def _cpus(instance: Instance, layout: Targets) -> Iterator[report.CpuStatus]:
     queues = instance.maps.get("queues")
     for each in layout.cpus:
         counts = _totals(queues, each.cpu, 3) if queues else [None] * 3
-        yield CpuStatus(each.cpu, each.queue, *counts)
+        yield report.CpuStatus(each.cpu, each.queue, *counts)
 
 
-def _pools(instance: Instance, layout: Targets) -> Iterator[PoolStatus]:
+def _pools(instance: Instance, layout: Targets) -> Iterator[report.PoolStatus]:
     if not layout.pools:
         return
     tallies, down = instance.maps["tallies"], taken_out(instance.maps["pools"], layout)
     for pool in layout.pools:
         backends = tuple(
-            BackendStatus(address, address not in down, *_totals(tallies, tally_of(pool, place), 2))
+            report.BackendStatus(
+                address, address not in down, *_totals(tallies, tally_of(pool, place), 2)
+            )
             for place, address in enumerate(pool.backends)
         )
         _, no_backend = _totals(tallies, pool.tally, 2)
-        yield PoolStatus(pool.name, pool.family, backends, no_backend)
+        yield report.PoolStatus(pool.name, pool.family, backends, no_backend)
 
 
 def _devices(
-    instance: Instance, layout: Targets, record: Wired, pools: tuple[PoolStatus, ...]
-) -> Iterator[DeviceStatus]:
+    instance: Instance, layout: Targets, record: Wired, pools: tuple[report.PoolStatus, ...]
+) -> Iterator[report.DeviceStatus]:
     """The program counts what it hands to the kernel, and the tracer what the kernel then drops."""
     unsent = instance.maps.get("unsent")
     names = [each.name for each in record.devices]
     if unsent is None:
-        yield from (DeviceStatus(name, None, None) for name in dict.fromkeys(names))
+        yield from (report.DeviceStatus(name, None, None) for name in dict.fromkeys(names))
         return
     offered, failed = Counter[str](), Counter[str]()
     for name, interface in zip(names, layout.interfaces, strict=False):
@@ -65,7 +61,7 @@ def _devices(
     for place, name in enumerate(names):
         failed[name] += _totals(unsent, place, 1)[0]
     for name in dict.fromkeys(names):
-        yield DeviceStatus(name, max(offered[name] - failed[name], 0), failed[name])
+        yield report.DeviceStatus(name, max(offered[name] - failed[name], 0), failed[name])
 
 
 def _totals(per_cpu: Map, key: int, count: int) -> list[int]:
