@@ -106,6 +106,8 @@ def test_big_tcp_is_refused_for_any_policy(guest):
     size = 10**7
     guest.ip(*BOND, "link set eth0 gro_max_size 185000")
     guest.connect("bond0", "eth0")
+    # GRO leaves alone what virtio hands over merged, and stops at the PSH that ends each burst.
+    guest.outside.ip("link set eth0 gso_max_segs 1")
     with pytest.raises(xdpp.XdppError, match="BIG TCP as malformed"):
         guest.apply(BLOCK, "bond0", "generic")
     guest.apply(BLOCK, "bond0", "generic", allow_approximate=True)
