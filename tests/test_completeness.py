@@ -11,14 +11,19 @@ import pytest
 
 from tests.support.files import ROOT, policy_of
 from xdpp.artifact.fidelity import EXACT
+from xdpp.commands.engines import ReferenceEngine, XdpEngine
+from xdpp.commands.explain import read_packet
+from xdpp.commands.verify.frames import random_frame
 from xdpp.compiler.backends.iptables import backend as iptables
 from xdpp.compiler.passes.optimize import unoptimized
 from xdpp.compiler.pipeline import BACKENDS
 from xdpp.model import conditions
 from xdpp.model.conditions import FALSE, TRUE, In, walk
-from xdpp.model.fields import FIELDS, Field
+from xdpp.model.fields import DETAIL_FIELDS, FIELDS, Field
 from xdpp.model.policy import BUILT_IN, Action, Count, Decide, Rule, Verdict
-from xdpp.model.printer import format_action, format_condition, format_rule
+from xdpp.model.printer import format_action, format_condition, format_packet, format_rule
+from xdpp.model.ranges import Ranges
+from xdpp.reference.frames import decode, encode
 from xdpp.testing.policy_text import PolicyWriter
 
 TESTS = [*FIELDS, *(kind for kind in get_args(conditions.Test) if kind is not In)]
@@ -83,6 +88,36 @@ def test_each_back_end_has_code_for_it_or_says_that_it_has_none(backend, kind):
         assert said.fidelity != EXACT
     else:
         assert has_code
+
+
+@pytest.mark.parametrize("field", DETAIL_FIELDS.values(), ids=str)
+def test_a_frame_carries_the_field(field):
+    ends = ["198.51.100.7:1 > 203.0.113.1:2", "[2001:db8::7]:1 > [2001:db8::1]:2"]
+    texts = [f"{proto} {each}" for proto in ("tcp", "udp") for each in ends]
+    texts += ["icmp 198.51.100.7 > 203.0.113.1", "icmp6 2001:db8::7 > 2001:db8::1"]
+    packets = [each for each in map(read_packet, texts) if field.is_in(each)]
+    assert packets
+    for packet in (each.having(field.attribute, field.usual ^ 1) for each in packets):
+        assert decode(encode(packet)) == packet == read_packet(format_packet(packet))
+
+
+def test_no_two_fields_share_a_word_in_a_written_packet():
+    assert list(DETAIL_FIELDS.values()) == [each for each in FIELDS if each.usual is not None]
+
+
+@pytest.mark.kernel
+def test_the_xdp_program_reads_every_field():
+    """Counting rules decide nothing, so one program tries them all."""
+    tests = [rule.condition for kind, (_, rule) in generated().items() if kind in FIELDS]
+    tests += [In(each, Ranges.of(each.usual ^ 1)) for each in DETAIL_FIELDS.values()]
+    policy = policy_of(
+        "".join(f"rule r{n}: count if {format_condition(c)}\n" for n, c in enumerate(tests))
+    )
+    random, engines = Random(0), (ReferenceEngine(policy), XdpEngine(policy))
+    for frame in (random_frame(policy, random) for _ in range(2000)):
+        for engine in engines:
+            engine.run(frame)
+    assert engines[0].counters() == engines[1].counters()
 
 
 @every_kind

@@ -115,13 +115,9 @@ class Checker:
             prefixes = tuple(addresses_of(step.item, self._reporter).prefixes())
             duration = duration_of(step.duration) if step.duration else None
             return model.Add(name, prefixes, duration, step.span)
-        rule = step.rule
-        if (
-            rule
-            and rule.text not in self._scope.rules
-            and rule.text not in (model.LINK, model.DEFAULT)
-        ):
-            deciders = [*self._scope.rules, model.LINK, model.DEFAULT]
+        rule, built_in = step.rule, (model.LINK, model.DEFAULT)
+        if rule and rule.text not in self._scope.rules and rule.text not in built_in:
+            deciders = [*self._scope.rules, *built_in]
             raise self._scope.unknown(rule, "rule", deciders, "name a rule, or `default`")
         times = number_of(step.times, "`times`", 1, _MOST_TIMES) if step.times else 1
         verdict, decider = model.Verdict(step.verdict.keyword), rule.text if rule else None

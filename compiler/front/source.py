@@ -36,8 +36,9 @@ def read_source(files: Files, path: str, named_at: Span) -> Source:
     try:
         return Source(path, "".join(decode(data)))
     except UnicodeDecodeError as failure:
-        shown = Source(path, "".join(decode(data, errors="replace")))
-        place = shown.span_at(max(shown.text.find("\ufffd"), 0))
+        before = data[: len(data) - len(failure.object) + failure.start]
+        offset = len(Source(path, "".join(decode(before, errors="replace"))).text)
+        place = Source(path, "".join(decode(data, errors="replace"))).span_at(offset)
         message = f"this is not {failure.encoding[:6].upper()}"
         raise error(Code.NOT_TEXT, message, place, "save the file as UTF-8") from None
 

@@ -68,10 +68,9 @@ def _run(checks: dict[str, _Check], case: Case) -> Iterator[Finding]:
 
 
 def _behind_firewall(word: str, case: Case) -> Iterator[Finding]:
-    if getattr(case, f"has_{word}") and host.is_privileged():
-        yield from _BEHIND_FIREWALL[word](case)
-    elif getattr(case, f"has_{word}"):
-        yield Finding.unknown(word, f"what `{word}` does behind the firewall; that takes root")
+    if getattr(case, f"has_{word}"):
+        unknown = Finding.unknown(word, f"what `{word}` does behind the firewall; that takes root")
+        yield from _BEHIND_FIREWALL[word](case) if host.is_privileged() else [unknown]
 
 
 def _cookies(case: Case) -> Iterator[Finding]:

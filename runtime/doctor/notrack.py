@@ -81,9 +81,7 @@ def notrack(case: Case) -> Iterator[Finding]:
     for reason in unread:
         yield Finding.unknown("notrack", f"part of the firewall, since {reason}")
     if is_clear:
-        yield Finding(
-            "notrack", "ok", "no firewall rule was found that needs those packets tracked"
-        )
+        yield Finding("notrack", "ok", "no firewall rule was found that needs those tracked")
 
 
 def _breakages(

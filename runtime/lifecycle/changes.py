@@ -97,7 +97,9 @@ def rollback_target(names: Collection[str], is_dry: bool) -> tuple[list[str], Ap
             raise XdppError(f"these were applied apart: {choices}", "name one with `--dev`")
         group = [each.name for members in groups.values() for each in present(members)]
         if not group:
-            raise XdppError("there is no policy to roll back", "see what runs with `xdpp status`")
+            raise XdppError(
+                "there is no policy to roll back", "`xdpp status --dev IFACE` shows what runs"
+            )
         (current,) = groups
     first = records[next(name for name in (*names, *group) if name in group)]
     if current.is_trial:

@@ -23,6 +23,10 @@ def running(interface: Interface, *, confirmed: bool = False) -> Iterator[Filter
 
     No other command changes it during the block.
     """
+    with modes.opened(only_best=True) as datapaths:  # so as not to wait for the fallback's lock
+        if datapaths[0].occupies(interface, confirmed=confirmed):
+            yield _find(datapaths, interface, confirmed)
+            return
     with modes.opened() as datapaths:
         yield _find(datapaths, interface, confirmed)
 

@@ -25,11 +25,11 @@ _Result = TypeVar("_Result")
 
 
 @contextmanager
-def opened(variant: str | None = None) -> Iterator[list[Datapath]]:
+def opened(variant: str | None = None, *, only_best: bool = False) -> Iterator[list[Datapath]]:
     """The best first. No other command changes any during the block."""
     with ExitStack() as locks:
-        fallback = IptablesDatapath(locks, variant)  # its lock comes first
-        yield [XdpDatapath(locks), fallback]
+        fallbacks = [] if only_best else [IptablesDatapath(locks, variant)]  # its lock comes first
+        yield [XdpDatapath(locks), *fallbacks]
 
 
 @contextmanager

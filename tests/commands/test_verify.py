@@ -93,3 +93,7 @@ def test_it_says_what_it_could_not_run_and_why(policy_file):
     assert "xdp: not run: XDPP_CLANG is `/nowhere`" in output
     assert "iptables: agrees" in output
     run(*arguments, "--engine", "xdp", code=2, XDPP_CLANG="/nowhere")
+
+
+def test_a_program_that_clang_refuses_fails_the_run(policy_file):
+    run("verify", policy_file(POLICY), "--budget", "1", code=2, XDPP_CLANG="false")

@@ -93,6 +93,7 @@ def reset(nics):
                 run("ip", "link", "delete", name)
     commands = [f"link set {name} down mtu 1500\naddress flush dev {name}" for name in nics]
     run("ip", "-batch", "-", text="\n".join(commands))
+    run("ethtool", "-K", "eth2", "rxvlan", "on")
     sysctl({"ipv4/ip_forward": 1, "ipv6/conf/all/forwarding": 1})  # only a change reaches all
     sysctl({"ipv4/ip_forward": 0, "ipv6/conf/all/forwarding": 0})
 

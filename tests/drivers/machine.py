@@ -82,9 +82,7 @@ class Guest(ExitStack):
 
     def reset(self):
         self.call("reset", list(NICS))
-        self.outside.ip(
-            *(f"link set {name} down gso_max_segs 65535\naddress flush dev {name}" for name in NICS)
-        )
+        self.outside.ip(*(f"link set {name} down\naddress flush dev {name}" for name in NICS))
 
     def ip(self, *commands):
         return self.call("run", "ip", "-batch", "-", text="\n".join(commands))

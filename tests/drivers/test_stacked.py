@@ -1,13 +1,11 @@
 """Bonds and VLAN devices: at boot, under the fallback, and with merged packets."""
 
-import socket
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 import xdpp
-from tests.drivers.machine import PEER6, SERVICE4, Wire
+from tests.drivers.machine import SERVICE4, Wire
 from tests.drivers.support import (
+    ACK,
     BALANCE,
     BLOCK,
     BOND,
@@ -20,7 +18,7 @@ from tests.drivers.support import (
     tagged,
     vlan_on,
 )
-from tests.support.network import HOST4, HOST6, HOST_MAC, wait_until
+from tests.support.network import HOST4, HOST_MAC, wait_until
 
 pytestmark = pytest.mark.kernel
 
@@ -95,24 +93,21 @@ def test_auto_does_not_fall_to_generic_mode_on_merged_packets(guest):
 
 
 def test_big_tcp_is_refused_for_any_policy(guest):
-    def transfer():
-        guest.call("listen", 80)
-        with guest.outside.socket(PEER6, socket.SOCK_STREAM) as client:
-            client.connect((HOST6, 80))
-            with ThreadPoolExecutor() as pool:
-                pool.submit(client.sendall, bytes(size))
-                guest.call("receive", size)
+    """Some kernels give such a packet a jumbo option, and others only a length of zero."""
 
-    size = 10**7
+    def merges_past_64_kb():
+        wire.send(*(segment(6, ACK, 8000 * n, 1, bytes(8000)) for n in range(40)))
+        counts = guest.counts("bond0")
+        return counts["malformed"] + counts["no-length"]
+
     guest.ip(*BOND, "link set eth0 gro_max_size 185000")
-    guest.connect("bond0", "eth0")
-    # GRO leaves alone what virtio hands over merged, and stops at the PSH that ends each burst.
-    guest.outside.ip("link set eth0 gso_max_segs 1")
+    guest.connect("bond0", "eth0", 9000)
+    wire = Wire(guest, "eth0")
     with pytest.raises(xdpp.XdppError, match="BIG TCP as malformed"):
         guest.apply(BLOCK, "bond0", "generic")
-    guest.apply(BLOCK, "bond0", "generic", allow_approximate=True)
-    transfer()
-    assert guest.counts("bond0")["malformed"] > 0
+    policy = "rule no-length: drop if length == 65575"
+    guest.apply(policy, "bond0", "generic", allow_approximate=True)
+    wait_until(merges_past_64_kb, 30)
 
 
 def test_the_fallback_needs_the_bridge_that_a_vlan_device_is_in(guest):

@@ -87,6 +87,8 @@ def confirm(names: tuple[str, ...], form: str) -> None:
         sys.exit(FINDING)
     if lapsed:
         warn(f"the change to {', '.join(lapsed)} was not confirmed in time, and is undone")
+    for name in commands.lifecycle.on_trial() if names and not confirmed else ():
+        warn(f"{name} is still on trial")
     if form == "json":
         print_json({"confirmed": confirmed, "lapsed": lapsed})
     else:

@@ -16,6 +16,10 @@ def confirm(names: str | Sequence[str]) -> tuple[list[str], list[str]]:
         return changes.confirm(recorded_names(names))
 
 
+def on_trial() -> list[str]:
+    return [name for name, each in history.read_all().items() if each.trial]
+
+
 def restore(names: Sequence[str]) -> list[Restored]:
     with kernel_errors("restore the policy"):
         return changes.restore(recorded_names(names))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from zlib import crc32
+from threading import get_native_id
 
 
 def write_atomically(
@@ -12,8 +12,10 @@ def write_atomically(
 ) -> None:
     """Replaces them in order, once all are on the disk. Each is the old or the new, even after a
     loss of power. `adjust` gets each draft. Raises OSError."""
-    # By the file's name, so that the next write removes what a killed one left.
-    drafts = {path: path.with_name(f".draft-{crc32(os.fsencode(path.name)):x}") for path in files}
+    drafts = {path: path.with_name(f".draft-{n}-{get_native_id()}") for n, path in enumerate(files)}
+    for left in (each for folder in {p.parent for p in files} for each in folder.glob(".draft-*")):
+        if not os.path.exists(f"/proc/{left.name.rpartition('-')[2]}"):  # its writer was killed
+            left.unlink(missing_ok=True)
     try:
         for path, draft in drafts.items():
             _make_folder(path.parent, mode | (mode & 0o444) >> 2)

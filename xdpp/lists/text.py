@@ -21,6 +21,7 @@ _CONTAINERS = {
     b"\x1f\x8b": "gzipped twice",
 }
 _SAVE_AS_TEXT = "unpack it, or save it as text or CSV; only gzip is unpacked for you"
+_SAVE_AS_UTF8 = f"{_SAVE_AS_TEXT}. If it is UTF-16, save it as UTF-8 or with a byte-order mark"
 
 
 def is_gzipped(stream: BinaryIO) -> bool:
@@ -40,7 +41,7 @@ def read_text(stream: BinaryIO) -> Iterator[bytes]:
     follows_return = False
     for chunk in _as_utf8(head, chunks):
         if b"\0" in chunk:
-            raise Refusal(Code.NOT_TEXT, "the list is not text: it has zero bytes", _SAVE_AS_TEXT)
+            raise Refusal(Code.NOT_TEXT, "the list is not text: it has zero bytes", _SAVE_AS_UTF8)
         text = chunk.removeprefix(b"\n") if follows_return else chunk
         follows_return = chunk.endswith(b"\r")
         yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text

@@ -76,10 +76,8 @@ def _translation(spec: str) -> model.Translation:
     address = r"\[([^]]+)]|([0-9.]+\.[0-9]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*)?"
     if found := re.search(rf" --to(?:-destination|-source)? (?:{address})(?::([0-9]+))?", spec):
         with suppress(ValueError):
-            host, port = found[1] or found[2], found[3]
-            return model.Translation(
-                ip_address(host) if host else None, int(port) if port else None
-            )
+            host, port = found[1] or found[2], int(found[3]) if found[3] else None
+            return model.Translation(ip_address(host) if host else None, port)
     return model.Translation()
 
 

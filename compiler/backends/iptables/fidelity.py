@@ -58,17 +58,10 @@ def differences(rule: model.Rule, family: Family, sets: Sets, reassembles: bool)
                 yield "`established` turns on reassembly, so `length` is the whole datagram's"
             case c.InDynamic(_, set_name) if sets.is_written(set_name):
                 yield f"it reads `{set_name}`, which is filled approximately"
-            case (
-                c.In()
-                | c.InDynamic()
-                | c.IsFamily()
-                | c.Payload()
-                | c.Not()
-                | c.And()
-                | c.Or()
-                | c.Shared()
-            ):
-                pass
+            case c.In() | c.InDynamic() | c.IsFamily() | c.Payload():
+                pass  # exact
+            case c.Not() | c.And() | c.Or() | c.Shared():
+                pass  # `walk` comes to what is inside
             case _:
                 assert_never(test)
     if isinstance(rule.meter, model.RateMeter):

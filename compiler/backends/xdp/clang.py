@@ -19,6 +19,10 @@ _FLAGS = [
 _INSTALL = "install clang 14 or later (`apt install clang`), or set XDPP_CLANG to its path"
 
 
+class ClangError(XdppError):
+    """It ran, and refused the C."""
+
+
 def compile_c(main: str, files: dict[str, bytes]) -> bytes:
     """The object file for `main`, which is one of `files`."""
     clang = find_clang()
@@ -31,7 +35,7 @@ def compile_c(main: str, files: dict[str, bytes]) -> bytes:
     if result.returncode != 0:
         complaint = result.stderr.decode(errors="replace").strip()[:2000]
         hint = f"if this clang is older than {_OLDEST} or lacks the BPF target, {_INSTALL}; "
-        raise XdppError(f"{clang} failed:\n{complaint}", hint + "otherwise this is a bug in xdpp")
+        raise ClangError(f"{clang} failed:\n{complaint}", hint + "otherwise this is a bug in xdpp")
     return result.stdout
 
 

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 from hypothesis import given, settings, strategies as st
 
+import xdpp
 from tests.support.files import EXAMPLES, ROOT, checked, errors_of
 from tests.support.golden import assert_golden
 from tests.support.properties import assert_result_or_diagnostic
@@ -211,3 +212,12 @@ def test_damaged_text_gives_a_result_or_a_diagnostic(random):
             [*words, "\0", "“", "9" * 5000], k=random.randint(0, 2)
         )
     assert_result_or_diagnostic("set admins = {} set blocked = {}\n" + "".join(words))
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_a_bad_byte_is_shown_where_it_is(tmp_path, mark):
+    (tmp_path / "p.xdpp").write_bytes(mark + "# \ufffd\r\n\r\n# é".encode() + b"\xff\n")
+    with pytest.raises(xdpp.PolicyError) as raised:
+        xdpp.check(tmp_path / "p.xdpp")
+    (found,) = raised.value.diagnostics
+    assert (found.span.line, found.span.column) == (3, 4)

@@ -196,3 +196,8 @@ def test_ending_a_trial_early_makes_the_ssh_check(host, mode, monkeypatch):
     monkeypatch.setenv("SSH_CONNECTION", f"{CLIENTS4[0]} 50000 {HOST4} 22")
     for flags in ([], ["--confirm", "1m"]):
         assert (host.xdpp("rollback", *flags, check=False).returncode, host.blocked()) == (2, {1})
+
+
+def test_confirming_another_interface_says_which_is_on_trial(host):
+    host.apply(OLD, confirm_within=60)
+    assert "eth0 is still on trial" in host.xdpp("confirm", "--dev", "lo").stderr

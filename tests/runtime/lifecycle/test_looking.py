@@ -7,6 +7,7 @@ import pytest
 
 from tests.runtime.lifecycle.test_restore import reboot, state
 from tests.support.operating import NEW, OLD
+from xdpp.runtime.datapaths.iptables.records import Records
 
 __all__ = ["reboot"]
 
@@ -71,3 +72,9 @@ def test_restore_says_when_it_cannot_have_the_same_mode(host, reboot):
     said = after.xdpp("restore", "--format", "json")
     assert "eth1 was in native mode, but" in said.stderr
     assert json.loads(said.stdout)["interfaces"][0]["warnings"]
+
+
+def test_a_look_at_xdp_does_not_wait_for_a_change_to_iptables(host):
+    host.apply(OLD)
+    with Records().locked():
+        assert host.xdpp("status", "--dev", "eth0").returncode == 0

@@ -11,8 +11,10 @@ from xdpp.commands.verify.search import own_tests, search, shrink
 from xdpp.commands.verify.timelines import Move
 from xdpp.commands.verify.under_test import under_test_named
 from xdpp.common.errors import XdppError
+from xdpp.compiler.backends.xdp.clang import ClangError
 from xdpp.model.policy import Policy
 from xdpp.model.program import Program
+from xdpp.runtime.linux.bpf.objects import VerifierError
 
 _SEQUENCES_A_ROUND = 10
 
@@ -51,6 +53,8 @@ def verify(
     for name in engines:
         try:
             under_test[name] = under_test_named(name, program)
+        except (ClangError, VerifierError):
+            raise  # the other engines' agreement must not hide it
         except XdppError as failure:
             reports[name] = EngineReport(name, "not run", f"{failure.message}; {failure.hint}")
     for name, tested in under_test.items():
