@@ -3,21 +3,22 @@
 BIN := .venv/bin
 ANTLR := .cache/antlr4-4.13.2-complete.jar
 MINUTES ?= 10
+# One worker more than there are cores, since many tests wait for a deadline or for the kernel.
+PYTEST = $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
 # The tests start xdpp hundreds of times, and would compile its sources each time.
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test drivers lint bench bench-flood picture fuzz grammar bindings clean
+.PHONY: demo test slow drivers lint bench bench-flood picture fuzz grammar bindings clean
 .NOTPARALLEL:
 
 demo: packages-demo .venv/installed
 	@scripts/demo.sh
 
-# One worker more than there are cores, since many tests wait for a deadline or for the kernel.
-test: packages-test lint
+test slow: packages-test lint
 	@scripts/other-toolchains.sh
 	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
-	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
+	$(PYTEST) -m '$(if $(filter test,$@),not )slow'
 
 # Real drivers, in Debian's Linux 6.12 under qemu.
 drivers: packages-drivers .venv/dev-installed
@@ -36,7 +37,7 @@ lint: packages-grammar .venv/dev-installed $(ANTLR)
 	diff --exclude __init__.py --exclude __pycache__ grammar/generated .cache/generated
 
 # make bench LISTS="feed.txt other.cidr" measures those lists in place of generated ones.
-bench: packages-bench .venv/bench-installed
+bench: packages-bench packages-flood .venv/bench-installed
 	$(BIN)/python -m bench $(LISTS) $(if $(PLOTS),--plots $(PLOTS))
 
 # make bench-flood PLOTS=FOLDER also draws the plots.

@@ -92,6 +92,7 @@ def test_a_build_is_shipped_applied_and_confirmed(net, deploy, tmp_path):
     assert not list(tmp_path.glob("xdpp-build-*"))
 
 
+@pytest.mark.slow
 def test_a_lock_out_stops_the_play_and_the_old_policy_comes_back(net, deploy):
     net.apply(OLD)
     old_build = net.status().build

@@ -33,6 +33,7 @@ def files_of(policy):
     return build_program(optimize(policy), with_xdp=False).files
 
 
+@pytest.mark.slow
 def test_both_variants_agree_with_the_reference_and_cover_vlan_devices(tmp_path):
     policy, random = policy_of(EXACT), Random(1)
     # The data of a later fragment, which iptables-nft on this kernel would take for ports.

@@ -75,6 +75,7 @@ if FUZZING:
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize(("old", "new", "command"), CASES)
 def test_kill_9_at_every_step(host, old, new, command):
@@ -191,7 +192,12 @@ def exists(find, number):
 
 
 @pytest.mark.parametrize(
-    ("mode", "swaps"), [("native", 1000), ("iptables", 1000 if FUZZING else 20)]
+    ("mode", "swaps"),
+    [
+        ("native", 100),
+        pytest.param("native", 1000, marks=pytest.mark.slow),
+        ("iptables", 1000 if FUZZING else 20),
+    ],
 )
 def test_swaps_under_traffic_leak_no_packet_and_no_object(host, pins, mode, swaps):
     net = host.net

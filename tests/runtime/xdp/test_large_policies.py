@@ -15,12 +15,14 @@ from xdpp.model.prefix import Family
 pytestmark = pytest.mark.kernel
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", large.STATELESS)
 def test_a_large_policy_loads_and_agrees(name):
     policy = policy_of(large.STATELESS[name]())
     assert_same_on_frames(policy, XdpEngine(policy), seed=1, count=150)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [large.many_meters, large.tables_in_one_chunk])
 def test_a_large_stateful_policy_loads_and_agrees(text):
     policy = unreviewed(text())

@@ -73,6 +73,7 @@ def test_a_fault_in_state_is_caught(monkeypatch, fault):
     assert finds_a_fault(kernel_equals_reference_over_time, stateful=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("holds", "stateful"),
     [
