@@ -15,6 +15,7 @@ statement
     | RULE name ':' action (IF condition)? ((OVER | UNDER) meter)? LOG?  # namedRule
     | DEFAULT (PASS | DROP) LOG?                                      # default
     | NOTRACK IF condition                                            # notrack
+    | TRACK REPLIES NUMBER                                            # trackReplies
     | ASSERT STRING ':' verdict (IF condition)?                       # assertion
     | TEST STRING '{' step* '}'                                       # test
     ;
@@ -55,6 +56,7 @@ action
     : (PASS | DROP | COUNT)                                           # plainAction
     | (BAN | ADMIT) name FOR amount                                   # rememberAction
     | SYNCOOKIE (ALWAYS | (SAMPLE sample=amount)? (HOLD hold=amount)?)  # cookieAction
+    | SYNPROXY (MSS mss=NUMBER (WSCALE wscale=NUMBER)? | WSCALE wscale=NUMBER (MSS mss=NUMBER)?)?  # proxyAction
     | STEER CPUS literal (BY name)? (QUEUE NUMBER)?                   # steerAction
     | REDIRECT STRING                                                 # redirectAction
     | BALANCE name                                                    # balanceAction
@@ -76,31 +78,32 @@ step
 packet   : protocol=(NAME | NUMBER) endpoint '>' endpoint detail* ;
 endpoint : (address | '[' IPV6 ']') (':' NUMBER)? ;
 // The checker sorts out the words: `ttl 3`, `syn|ack`, `type echo-reply`, `fragment first`.
-detail   : PAYLOAD data | NUMBER | REDIRECT | FRAGMENT | FIRST | LATER | NAME ('|' NAME)* ;
+detail   : PAYLOAD data | NUMBER | MSS | REDIRECT | FRAGMENT | FIRST | LATER | NAME ('|' NAME)* ;
 
 name : word | NOT ;
 word
     : NAME | ADD | ADMIT | ALWAYS | AND | ASSERT | AT | BALANCE | BAN | BURST | BY | COUNT | CPUS
-    | DEFAULT | DROP | DYNAMIC | EXCEPT | FIELD | FILE | FIRST | FOR | FORWARD | FRAGMENT | HAS | HEX
-    | HOLD | IF | IN | INCLUDE | LATER | LENIENT | LET | LOG | MASK | MIN | NOTRACK | OR | OVER | PASS
-    | PAYLOAD | PER | PORTS | QUEUE | REDIRECT | RULE | SAMPLE | SET | SIZE | STEER | SYNCOOKIE | TEST
-    | TIMES | TRACK | UNDER | WAIT | WHERE
+    | DEFAULT | DROP | DYNAMIC | EXCEPT | FIELD | FILE | FIRST | FOR | FORWARD | FRAGMENT | HAS
+    | HEX | HOLD | IF | IN | INCLUDE | LATER | LENIENT | LET | LOG | MASK | MIN | MSS | NOTRACK | OR
+    | OVER | PASS | PAYLOAD | PER | PORTS | QUEUE | REDIRECT | REPLIES | RULE | SAMPLE | SET | SIZE
+    | STEER | SYNCOOKIE | SYNPROXY | TEST | TIMES | TRACK | UNDER | WAIT | WHERE | WSCALE
     ;
 
-ADD : 'add' ;            ADMIT : 'admit' ;         ALWAYS : 'always' ;        AND : 'and' ;
-ASSERT : 'assert' ;      AT : 'at' ;               BALANCE : 'balance' ;      BAN : 'ban' ;
-BURST : 'burst' ;        BY : 'by' ;               COUNT : 'count' ;          CPUS : 'cpus' ;
-DEFAULT : 'default' ;    DROP : 'drop' ;           DYNAMIC : 'dynamic' ;      EXCEPT : 'except' ;
-FIELD : 'field' ;        FILE : 'file' ;           FIRST : 'first' ;          FOR : 'for' ;
-FORWARD : 'forward' ;    FRAGMENT : 'fragment' ;   HAS : 'has' ;              HEX : 'hex' ;
-HOLD : 'hold' ;          IF : 'if' ;               IN : 'in' ;                INCLUDE : 'include' ;
-LATER : 'later' ;        LENIENT : 'lenient' ;     LET : 'let' ;              LOG : 'log' ;
-MASK : 'mask' ;          MIN : 'min' ;             NOT : 'not' ;              NOTRACK : 'notrack' ;
-OR : 'or' ;              OVER : 'over' ;           PASS : 'pass' ;            PAYLOAD : 'payload' ;
-PER : 'per' ;            PORTS : 'ports' ;         QUEUE : 'queue' ;          REDIRECT : 'redirect' ;
-RULE : 'rule' ;          SAMPLE : 'sample' ;       SET : 'set' ;              SIZE : 'size' ;
-STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;  TEST : 'test' ;            TIMES : 'times' ;
-TRACK : 'track' ;        UNDER : 'under' ;         WAIT : 'wait' ;            WHERE : 'where' ;
+ADD : 'add' ;            ADMIT : 'admit' ;        ALWAYS : 'always' ;      AND : 'and' ;
+ASSERT : 'assert' ;      AT : 'at' ;              BALANCE : 'balance' ;    BAN : 'ban' ;
+BURST : 'burst' ;        BY : 'by' ;              COUNT : 'count' ;        CPUS : 'cpus' ;
+DEFAULT : 'default' ;    DROP : 'drop' ;          DYNAMIC : 'dynamic' ;    EXCEPT : 'except' ;
+FIELD : 'field' ;        FILE : 'file' ;          FIRST : 'first' ;        FOR : 'for' ;
+FORWARD : 'forward' ;    FRAGMENT : 'fragment' ;  HAS : 'has' ;            HEX : 'hex' ;
+HOLD : 'hold' ;          IF : 'if' ;              IN : 'in' ;              INCLUDE : 'include' ;
+LATER : 'later' ;        LENIENT : 'lenient' ;    LET : 'let' ;            LOG : 'log' ;
+MASK : 'mask' ;          MIN : 'min' ;            MSS : 'mss' ;            NOT : 'not' ;
+NOTRACK : 'notrack' ;    OR : 'or' ;              OVER : 'over' ;          PASS : 'pass' ;
+PAYLOAD : 'payload' ;    PER : 'per' ;            PORTS : 'ports' ;        QUEUE : 'queue' ;
+REDIRECT : 'redirect' ;  REPLIES : 'replies' ;    RULE : 'rule' ;          SAMPLE : 'sample' ;
+SET : 'set' ;            SIZE : 'size' ;          STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;
+SYNPROXY : 'synproxy' ;  TEST : 'test' ;          TIMES : 'times' ;        TRACK : 'track' ;
+UNDER : 'under' ;        WAIT : 'wait' ;          WHERE : 'where' ;        WSCALE : 'wscale' ;
 
 NUMBER      : DIGIT+ | '0x' HEX_DIGIT+ ;
 IPV4        : DIGIT+ ('.' DIGIT+)+ ;

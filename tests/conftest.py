@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.files import write_policy
+from tests.support.gateway import Gateway
 from tests.support.iptables import VARIANTS
 from tests.support.network import Network
 from tests.support.operating import Watched
@@ -69,6 +70,11 @@ def pins(own_mounts, tmp_path, monkeypatch):
 def net(pins, tmp_path):
     with Network(tmp_path) as network:
         yield network
+
+
+@pytest.fixture
+def gateway(net):
+    return Gateway(net)
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,11 @@ from enum import Enum, auto
 from typing import Any
 
 from xdpp.compiler.front.parser import parse_tree
+from xdpp.compiler.front.scope import RESERVED
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.thousands import grouped_numbers
 from xdpp.compiler.front.tree import TreeReader
 from xdpp.grammar.generated.XdppParser import XdppParser as Parser
-from xdpp.model.conditions import WORDS
 
 _NO_SPACE_BEFORE = {":", ")", "]", "/", "|", ","}
 _NO_SPACE_AFTER = {"(", "[", "/", "|", "-"}
@@ -142,8 +142,8 @@ def _spelling(leaf: Any) -> str:
     while isinstance(node, Parser.WordContext | Parser.NameContext):
         node = node.parentCtx
     if isinstance(node, Parser.OperandContext):
-        is_let = isinstance(node.parentCtx, Parser.WordTestContext) and text.lower() not in WORDS
-        return text if is_let else text.lower()
+        is_word = isinstance(node.parentCtx, Parser.WordTestContext)
+        return text if is_word and text.lower() not in RESERVED["let"] else text.lower()
     if isinstance(node, Parser.SteerActionContext):
         return text.lower()
     is_compared = isinstance(node.parentCtx, Parser.ValueTestContext)

@@ -6,11 +6,22 @@ from xdpp.compiler.front.forwarding import check_balance, check_redirect, check_
 from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
-from xdpp.compiler.front.values import duration_of
-from xdpp.model.policy import Action, Count, Decide, Key, Meter, Remember, SynCookie, Verdict
+from xdpp.compiler.front.values import duration_of, number_of
+from xdpp.model.policy import (
+    Action,
+    Count,
+    Decide,
+    Key,
+    Meter,
+    Remember,
+    SynCookie,
+    SynProxy,
+    Verdict,
+)
 from xdpp.model.units import SECOND
 
 _DEFAULT_SAMPLE, _DEFAULT_HOLD = SECOND // 100, SECOND
+_LEAST_MSS, _MOST_MSS, _LARGEST_SCALE = 88, 65495, 14  # as Linux has them
 
 
 def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope, sets: Sets) -> Action:
@@ -31,6 +42,8 @@ def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope, sets: Set
         case "syncookie":
             sample = duration_of(written.sample) if written.sample else _DEFAULT_SAMPLE
             return SynCookie(sample, duration_of(written.hold) if written.hold else _DEFAULT_HOLD)
+        case "synproxy":
+            return _synproxy(written)
         case "steer":
             return check_steer(written)
         case "redirect" if isinstance(written.target, Word):
@@ -38,6 +51,14 @@ def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope, sets: Set
         case "balance" if isinstance(written.target, Word):
             return check_balance(written.target, scope, sets)
     raise AssertionError(f"the grammar has an action, `{written.word.text}`, that is not checked")
+
+
+def _synproxy(written: syntax.Action) -> SynProxy:
+    mss, scale, usual = written.mss, written.wscale, SynProxy()
+    return SynProxy(
+        number_of(mss, "`mss`", _LEAST_MSS, _MOST_MSS) if mss else usual.mss,
+        number_of(scale, "`wscale`", 0, _LARGEST_SCALE) if scale else usual.wscale,
+    )
 
 
 def _source_key(rule: syntax.Rule, meter: Meter | None) -> Key:

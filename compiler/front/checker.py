@@ -15,7 +15,7 @@ from xdpp.compiler.front.thousands import grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
 from xdpp.lists.request import AddressList
 from xdpp.model import fields, policy as model
-from xdpp.model.conditions import TRUE, And, Condition, In, IsFamily, Not, Or, walk
+from xdpp.model.conditions import TRUE, And, Condition, In, Not, Or, is_about_flow, walk
 from xdpp.model.ranges import Ranges
 
 _DEFAULT_SET_SIZE, _LARGEST_SET = 65536, 2**22
@@ -48,7 +48,7 @@ class Checker:
         self._conditions.check_lets()
         rules = [] if model.LINK in self._scope.rules else [LINK_RULE]
         dynamic_sets, notracks, assertions, tests = {}, [], [], []
-        default = None
+        default = replies = None
         for each in self._statements:
             with self._reporter.recovering():
                 match each:
@@ -60,6 +60,8 @@ class Checker:
                         dynamic_sets[each.name.text] = _dynamic_set(each)
                     case syntax.NoTrack():
                         notracks.append(self._notrack(each))
+                    case syntax.TrackReplies():
+                        replies = _track_replies(each, replies)
                     case syntax.Assertion():
                         assertions.append(self._assertion(each))
                     case syntax.Test():
@@ -68,8 +70,9 @@ class Checker:
             with self._reporter.recovering():
                 raise too_many_rules(list(self._scope.rules.values())[limits.RULES].span)
         rules.append(default or model.Rule(model.DEFAULT, model.Decide(model.Verdict.PASS)))
+        claims = tuple(assertions), tuple(tests)
         return model.Policy(
-            name, tuple(rules), sets, dynamic_sets, tuple(notracks), tuple(assertions), tuple(tests)
+            name, tuple(rules), sets, dynamic_sets, tuple(notracks), *claims, track_replies=replies
         )
 
     def _condition(self, written: syntax.Condition | None, place: Span) -> Condition:
@@ -87,7 +90,7 @@ class Checker:
 
     def _notrack(self, written: syntax.NoTrack) -> model.NoTrack:
         condition = self._condition(written.condition, written.span)
-        if not all(map(_has_mirror_image, walk(condition))):
+        if not all(is_about_flow(e) or isinstance(e, And | Or | Not) for e in walk(condition)):
             message = "`notrack` may test only addresses, protocols and ports"
             hint = "it must also recognise the replies, which share nothing else with the packet"
             raise error(Code.BAD_ACTION, message, written.span, hint)
@@ -124,18 +127,22 @@ class Checker:
         return model.Expect(check_packet(step.packet), times, verdict, decider, step.span)
 
 
-def _has_mirror_image(condition: Condition) -> bool:
-    if isinstance(condition, In):
-        return condition.field.attribute in ("src", "dst", "proto", "sport", "dport")
-    return isinstance(condition, And | Or | Not | IsFamily)
+def _only_one(words: str, place: Span, earlier: model.Rule | model.TrackReplies | None) -> None:
+    if earlier:
+        first = Label(earlier.span, "the first is here")
+        raise error(Code.DUPLICATE, f"there are two `{words}` lines", place, "keep one", first)
+
+
+def _track_replies(
+    written: syntax.TrackReplies, earlier: model.TrackReplies | None
+) -> model.TrackReplies:
+    _only_one("track replies", written.span, earlier)
+    size = number_of(written.size, "`track replies`", 1, _LARGEST_SET)
+    return model.TrackReplies(size, written.span)
 
 
 def _default(written: syntax.Default, earlier: model.Rule | None) -> model.Rule:
-    if earlier:
-        first = Label(earlier.span, "the first is here")
-        raise error(
-            Code.DUPLICATE, "there are two `default` lines", written.span, "keep one", first
-        )
+    _only_one("default", written.span, earlier)
     action = model.Decide(model.Verdict(written.verdict.keyword))
     return model.Rule(model.DEFAULT, action, log=written.log, span=written.span)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
-from xdpp.compiler.front.scope import Definitions, Scope
+from xdpp.compiler.front.scope import RESERVED, Definitions, Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.tree import too_deep
@@ -93,15 +93,15 @@ class Conditions:
         return _Checked(c.FALSE)
 
     def _word(self, word: Word) -> _Checked:
+        if word.text in self._scope.lets and word.keyword not in RESERVED["let"]:
+            inner = self._lets.get(word)
+            return _Checked(inner.condition, inner.tests, inner.depth + 1)
         if word.keyword in c.WORDS:
             return _Checked(c.WORDS[word.keyword])
         if word.keyword in (*_FIELD_NAMES, "payload"):
             example = {"tcp.flags": "has syn", "payload": 'at 0 == "text"'}.get(word.keyword)
             hint = f"compare it: `{word.keyword} {example or 'in ...'}`"
             raise _no_condition(word, "field", hint)
-        if word.text in self._scope.lets:
-            inner = self._lets.get(word)
-            return _Checked(inner.condition, inner.tests, inner.depth + 1)
         if word.text in self._scope.sets:
             raise _no_condition(word, "set", f"say which field is in it: `src in {word.text}`")
         advice = f"declare it: `let {word.text} = CONDITION`"

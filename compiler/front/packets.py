@@ -12,8 +12,10 @@ from xdpp.model.names import TCP, UDP
 from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, icmp_protocol, max_length
 from xdpp.model.prefix import Family
 from xdpp.reference.frames import EXTENSION_HEADERS
+from xdpp.reference.interpreter import can_reply
 
 _WITH_VALUE = ("mss", "type", "code", *fields.DETAIL_FIELDS, "length", "cut", "fragment")
+_FACTS = ("established", "reply")  # that no frame shows
 _ICMP_TYPE = {Family.IPV4: fields.ICMP_TYPE, Family.IPV6: fields.ICMP6_TYPE}
 
 _Details = dict[str, Word]
@@ -36,6 +38,8 @@ def check_packet(written: syntax.Packet) -> Packet:
         if name in details and field.is_in(packet):
             packet = packet.having(field.attribute, value_of(details.pop(name), field))
     packet = _with_body(_with_transport(packet, written, details), payload, written, details)
+    if details.pop("reply", None):  # as with `established`, not every packet of a flow can show it
+        packet = replace(packet, reply=can_reply(packet))
     for name, word in details.items():
         hint = "remove it; a later fragment has no TCP, UDP or ICMP header"
         hint = hint if fragment is Fragment.LATER else "remove it, or change the protocol"
@@ -56,12 +60,12 @@ def _sort_details(written: syntax.Packet) -> tuple[_Details, bytes]:
                 example = "first" if each.keyword == "fragment" else "N"
                 raise _bad(each.span, "a value is missing", f"write `{each.keyword} {example}`")
             name, word = each.keyword, value
-        elif each.keyword == "established":
+        elif each.keyword in _FACTS:
             name, word = each.keyword, each
         elif "|" in each.text or each.keyword in (*names.TCP_FLAGS, "none"):
             name, word = "flags", each
         else:
-            choices = [*_WITH_VALUE, *names.TCP_FLAGS, "established", "payload", "times"]
+            choices = [*_WITH_VALUE, *names.TCP_FLAGS, *_FACTS, "payload", "times"]
             hint = did_you_mean(each.text, choices, "write one of " + ", ".join(choices))
             raise _bad(each.span, f"`{each.text}` says nothing about a packet", hint)
         if name in details:
@@ -91,7 +95,8 @@ def _with_transport(packet: Packet, written: syntax.Packet, details: _Details) -
         return packet
     if packet.proto == icmp_protocol(packet.family):
         types = _ICMP_TYPE[packet.family]
-        icmp_type = _take(details, "type", types, types.value_names["echo-request"])
+        usual = types.value_names["echo-reply" if "reply" in details else "echo-request"]
+        icmp_type = _take(details, "type", types, usual)
         icmp_code = _take(details, "code", fields.ICMP_CODE, 0)
         packet = replace(packet, icmp_type=icmp_type, icmp_code=icmp_code)
     established = details.pop("established", None) is not None

@@ -9,8 +9,6 @@ from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.tree import too_deep
-from xdpp.model.conditions import WORDS
-from xdpp.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS
 from xdpp.model.policy import DEFAULT, MALFORMED, NON_IP
 
 _Declaration = TypeVar(
@@ -18,10 +16,13 @@ _Declaration = TypeVar(
 )
 _Value = TypeVar("_Value")
 
-_RESERVED = {
+# No word is ever added to these: a policy's own `let` wins over a newer one.
+_OLD_WORDS = "not payload ipv4 ipv6 tcp udp icmp icmp6 fragment syn established"
+_OLD_FIELDS = "src dst proto ttl dscp length sport dport"
+RESERVED = {
     "rule": {DEFAULT, MALFORMED, NON_IP},
     "set": {"file"},
-    "let": {"not", "payload", *WORDS, *ADDRESS_FIELDS, *NUMBER_FIELDS},
+    "let": {*_OLD_WORDS.split(), *_OLD_FIELDS.split()},
 }
 
 
@@ -103,7 +104,7 @@ def _declare(table: dict[str, _Declaration], declaration: _Declaration, kind: st
         message = f"the {kind} `{name.text}` is declared twice"
         raise error(Code.DUPLICATE, message, name.span, "rename one of them", first)
     table[name.text] = declaration
-    if (name.text if kind == "rule" else name.keyword) in _RESERVED[kind]:
+    if (name.text if kind == "rule" else name.keyword) in RESERVED[kind]:
         message = f"a {kind} cannot be named `{name.text}`"
         hint = f"the word has a meaning of its own there; try `my-{name.text}`"
         raise error(Code.RESERVED_NAME, message, name.span, hint)

@@ -111,6 +111,8 @@ class Action(NamedTuple):
     hold: Word | None = None
     spread: Word | None = None
     queue: Word | None = None
+    mss: Word | None = None
+    wscale: Word | None = None
 
 
 class MeterKey(NamedTuple):
@@ -200,6 +202,11 @@ class NoTrack(NamedTuple):
     span: Span
 
 
+class TrackReplies(NamedTuple):
+    size: Word
+    span: Span
+
+
 class Assertion(NamedTuple):
     text: Word
     verdict: Word
@@ -218,6 +225,5 @@ class Broken(NamedTuple):
     name: Word
 
 
-Statement = (
-    Include | StaticSet | DynamicSet | Let | Rule | Default | NoTrack | Assertion | Test | Broken
-)
+Declaration = StaticSet | DynamicSet | Let | Rule | Broken
+Statement = Declaration | Include | Default | NoTrack | TrackReplies | Assertion | Test

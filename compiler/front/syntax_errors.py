@@ -21,6 +21,7 @@ _FORMS = {
     "test": 'write `test "TITLE" { udp 198.51.100.7:4000 > 203.0.113.1:53 => pass }`',
 }
 STATEMENT_WORDS = frozenset(_FORMS)
+_FORMS["track"] = "write `track replies N`"  # no such word, since a meter's line may start with it
 
 _CLAUSE_WORDS = (
     *("if", "and", "or", "not", "in", "has", "over", "under", "burst", "per", "track", "log"),
@@ -30,6 +31,7 @@ _CLAUSE_WORDS = (
 
 # The first phrase whose tokens would all have done names what was expected.
 _ACTION_FORMS = {
+    "synproxy": "it reads `synproxy [mss N] [wscale N] [if CONDITION]`",
     "steer": "it reads `steer cpus { 1-3 } [by flow|src|turn] [queue N] [if CONDITION]`",
     "redirect": 'it reads `redirect "eth1" [if CONDITION]`',
     "balance": "it reads `balance SET [if CONDITION]`, with the name of an address set",

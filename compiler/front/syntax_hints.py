@@ -48,7 +48,7 @@ _PATTERNS = [
     (r".*@saddr .*|(saddr|source|from|host|net)@.*|.*@from .*", "write `src in PREFIX`"),
     (r".*@daddr .*|(daddr|destination|to)@.*", "write `dst in PREFIX`"),
     (r"(first|later)@fragments? .*|fragments@(first|later) .*", "write `fragment {1}`"),
-    (r"ct@.*|state@.*", "write `established`, which asks for a local socket"),
+    (r"ct@.*|state@.*", "write `reply`; or `established`, which asks for a local socket"),
     (r"(tcp|udp|icmp6?|ipv[46]|syn)@([sd]port|src|dst|tcp\.flags) .*", "write `{1} and {2} ...`"),
     (r".*@- [-a-z].*", _RULE),
 ]

@@ -75,6 +75,8 @@ class TreeReader:
                 return syntax.Default(self.word(node.getChild(1)), bool(node.LOG()), span)
             case Parser.NotrackContext:
                 return syntax.NoTrack(self._condition(node.condition()), span)
+            case Parser.TrackRepliesContext:
+                return syntax.TrackReplies(self.word(node.NUMBER()), span)
             case Parser.AssertionContext:
                 text, verdict = self.word(node.STRING()), self.word(node.verdict())
                 return syntax.Assertion(text, verdict, self._guard(node), span)
@@ -160,6 +162,9 @@ class TreeReader:
             case Parser.CookieActionContext:
                 sample, hold = self._maybe(node.sample), self._maybe(node.hold)
                 return syntax.Action(word, always=bool(node.ALWAYS()), sample=sample, hold=hold)
+            case Parser.ProxyActionContext:
+                mss, wscale = self._maybe(node.mss), self._maybe(node.wscale)
+                return syntax.Action(word, mss=mss, wscale=wscale)
             case Parser.SteerActionContext:
                 spread, queue = self._maybe(node.name()), self._maybe(node.NUMBER())
                 return syntax.Action(

@@ -9,12 +9,14 @@ from xdpp.compiler.lints import (
     private_in_list,
     required_traffic,
     strands_packet_too_big,
+    synproxy_not_tcp,
 )
 
 # The cheap ones first, since they share one budget.
 LINTS = (
     *(required_traffic.check, private_in_list.check, pass_over.check, never_tested.check),
-    *(forgeable_ban.check, strands_packet_too_big.check, fragment_bypass.check, idle_rules.check),
+    *(forgeable_ban.check, strands_packet_too_big.check, synproxy_not_tcp.check),
+    *(fragment_bypass.check, idle_rules.check),
 )
 # The conditions that they will ask about, besides the policy's own.
 QUESTIONS = (*required_traffic.QUESTIONS, *private_in_list.QUESTIONS)

@@ -6,7 +6,7 @@ from xdpp.common.diagnostics import Code, Diagnostic, Label
 from xdpp.compiler.lints.common import is_about_source, signed_tests, warning
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.lists.origins import Origins
-from xdpp.model.conditions import Established, InDynamic
+from xdpp.model.conditions import Established, InDynamic, Reply
 from xdpp.model.policy import BUILT_IN, Remember, Rule, Verdict
 
 
@@ -31,7 +31,9 @@ def _forged_ban(symbolic: SymbolicPolicy, index: int, name: str) -> Diagnostic |
         return None
     if any(_singles_out(symbolic.rules[n], is_plain=False) for n in (index, *enforcers)):
         return None
-    witness = symbolic.decided_by(index, ~symbolic.space.of(Established()))
+    witness = symbolic.decided_by(
+        index, ~(symbolic.space.of(Established()) | symbolic.space.of(Reply()))
+    )
     if witness is None:
         return None
     return warning(
@@ -47,6 +49,6 @@ def _forged_ban(symbolic: SymbolicPolicy, index: int, name: str) -> Diagnostic |
 def _singles_out(rule: Rule, is_plain: bool) -> bool:
     """Whether the rule asks who is sending, plainly or under `not`."""
     return any(
-        sign == is_plain and (isinstance(test, Established) or is_about_source(test))
+        sign == is_plain and (isinstance(test, Established | Reply) or is_about_source(test))
         for test, sign in signed_tests(rule.condition)
     )

@@ -12,7 +12,7 @@ from xdpp.compiler.symbolic.reachability import reaches
 from xdpp.compiler.symbolic.well_formed import between, one_of
 from xdpp.lists.origins import Origins
 from xdpp.model import fields
-from xdpp.model.conditions import WORDS, And, Condition, Not, Or, children, walk
+from xdpp.model.conditions import FALSE, WORDS, And, Condition, Not, Or, Reply, children, walk
 from xdpp.model.names import ACK
 from xdpp.model.policy import DEFAULT, Verdict
 
@@ -23,6 +23,7 @@ class Required(NamedTuple):
     remedy: str
     kinds: tuple[Condition, ...]  # some of each must pass
     under_default_only: bool = True  # a rule that drops it by name is taken at its word
+    enough_for_a_client: Condition = FALSE  # where the policy lets no connection in
 
 
 def _whole(*terms: Condition) -> Condition:
@@ -34,6 +35,8 @@ def _ports(source: int, destination: int) -> Condition:
 
 
 _DHCP = Or((And((WORDS["ipv4"], _ports(67, 68))), And((WORDS["ipv6"], _ports(547, 546)))))
+_UNASKED = Not(WORDS["reply"])
+_OPENING = And((WORDS["syn"], _UNASKED, Not(WORDS["established"])))
 _REPLY = Or((one_of(fields.TCP_FLAGS, ACK), WORDS["udp"]))
 
 _REQUIRED = (
@@ -53,15 +56,16 @@ _REQUIRED = (
         "packet-too-big messages, so large transfers can hang",
         "pass `icmp6.type == packet-too-big or icmp.type == destination-unreachable`",
         (
-            _whole(one_of(fields.ICMP6_TYPE, 2)),
-            _whole(one_of(fields.ICMP_TYPE, 3), one_of(fields.ICMP_CODE, 4)),
+            _whole(one_of(fields.ICMP6_TYPE, 2), _UNASKED),
+            _whole(one_of(fields.ICMP_TYPE, 3), one_of(fields.ICMP_CODE, 4), _UNASKED),
         ),
+        enough_for_a_client=_whole(WORDS["reply"], one_of(fields.ICMP6_TYPE, 2)),
     ),
     Required(
         Code.DROPS_DHCP,
         "DHCP replies, so a leased address will lapse",
         "pass `udp and sport == 67 and dport == 68`",
-        (_whole(WORDS["udp"], _DHCP, Not(WORDS["established"])),),
+        (_whole(WORDS["udp"], _DHCP, Not(WORDS["established"]), _UNASKED),),
     ),
     Required(
         Code.DROPS_FRAGMENTS,
@@ -72,19 +76,31 @@ _REQUIRED = (
     Required(
         Code.DROPS_REPLIES,
         "the replies to this host's own connections",
-        "pass `established`",
+        "pass `reply`, which also covers unconnected UDP, ping, and hosts behind this one",
         (_whole(WORDS["established"], _REPLY, between(fields.DPORT, 32768, 60999)),),
     ),
 )
-QUESTIONS = tuple(kind for each in _REQUIRED for kind in each.kinds)
+QUESTIONS = (_OPENING, *(kind for each in _REQUIRED for kind in each.kinds))
 
 
 def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
+    is_client = symbolic.policy.uses(Reply()) and not _can_pass(symbolic, _OPENING)
     for required in _REQUIRED:
+        if is_client and _can_pass(symbolic, required.enough_for_a_client):
+            continue
         if not required.under_default_only or symbolic.rules[-1].action.verdict is Verdict.DROP:
             found = (_dropped(symbolic, required, symbolic.space.of(k)) for k in required.kinds)
             if first := next(filter(None, found), None):
                 yield first
+
+
+def _can_pass(symbolic: SymbolicPolicy, condition: Condition) -> bool:
+    packets = symbolic.space.of(condition)
+    return any(
+        reaches(packets & symbolic.reach.matches[index], symbolic.reach.above(index))
+        for index in symbolic.deciders(packets)
+        if symbolic.rules[index].action.verdict is not Verdict.DROP
+    )
 
 
 def _dropped(symbolic: SymbolicPolicy, required: Required, packets: Packets) -> Diagnostic | None:

@@ -31,6 +31,8 @@ def cost(condition: c.Condition) -> int:
             return 4 + len(value) // 8
         case c.InDynamic():
             return LOOKUP_COST
+        case c.Reply():
+            return 2 * LOOKUP_COST
         case c.Established():
             return 100
         case c.IsFamily() | c.Not() | c.And() | c.Or() | c.Shared():

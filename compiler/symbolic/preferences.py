@@ -3,7 +3,7 @@
 from xdpp.compiler.symbolic.well_formed import WITH_MSS, between, one_of
 from xdpp.model import fields
 from xdpp.model.addresses import AddressSet
-from xdpp.model.conditions import WORDS, Condition, Not, address_in
+from xdpp.model.conditions import WORDS, And, Condition, Not, address_in
 from xdpp.model.names import ACK, SYN
 from xdpp.model.prefix import parse_range
 
@@ -16,6 +16,7 @@ _DOCUMENTATION = ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8
 _UNICAST = ("1.0.0.0-126.255.255.255", "128.0.0.0-223.255.255.255", "2000::/3")
 
 PREFERENCES: tuple[Condition, ...] = (
+    Not(WORDS["reply"]),
     Not(WORDS["established"]),
     Not(WORDS["fragment"]),
     *(WORDS[word] for word in ("ipv4", "tcp", "udp", "icmp", "icmp6")),
@@ -24,6 +25,7 @@ PREFERENCES: tuple[Condition, ...] = (
     addresses("src", "198.51.100.7", "2001:db8::7"),
     addresses("dst", "203.0.113.1", "2001:db8::1"),
     *(addresses(end, *pool) for pool in (_DOCUMENTATION, _UNICAST) for end in ("src", "dst")),
+    And((WORDS["reply"], one_of(fields.TCP_FLAGS, ACK))),
     one_of(fields.TCP_FLAGS, SYN),
     one_of(fields.TCP_FLAGS, ACK),
     Not(WITH_MSS),

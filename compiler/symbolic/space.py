@@ -34,7 +34,7 @@ class Space:
         parts = _parts(conditions)
         payloads = [part for part in parts if isinstance(part, c.Payload)]
         real = well_formed.real_packets(sorted({payload.end for payload in payloads}))
-        parts += _parts([real, c.WITH_PORTS, *PREFERENCES, *map(well_formed.presence, _ORDER)])
+        parts += _parts([real, c.CAN_REPLY, *PREFERENCES, *map(well_formed.presence, _ORDER)])
         tested: dict[fields.Field, dict[Ranges, None]] = {field: {} for field in _ORDER}
         for part in parts:
             if isinstance(part, c.In):
@@ -45,7 +45,7 @@ class Space:
         self.axes = {field: Axis(field, tested[field], bdd) for field in _ORDER}
         bits = sorted({bit for payload in payloads for bit in _wanted_bits(payload)})
         self.payload_bits = {bit: bdd.add_variable() for bit in bits}
-        self._established = bdd.add_variable()
+        self._established, self._reply = bdd.add_variable(), bdd.add_variable()
         dynamic = dict.fromkeys(part for part in parts if isinstance(part, c.InDynamic))
         self.memberships = {test: bdd.add_variable() for test in dynamic}
         self.state = list(self.memberships.values())  # the variables that are false at the start
@@ -101,6 +101,8 @@ class Space:
                 return self.memberships[condition], {}
             case c.Established():
                 return self.of(c.WITH_PORTS) & self._established, {}
+            case c.Reply():
+                return self.of(c.CAN_REPLY) & self._reply, {}
         assert_never(condition)
 
     def _one_answer_for_one_address(self) -> Packets:

@@ -12,7 +12,7 @@ from xdpp.compiler.symbolic.reachability import Above, search
 from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.well_formed import PAYLOAD_SIZE, presence
 from xdpp.model import fields
-from xdpp.model.conditions import Established, InDynamic, IsFamily
+from xdpp.model.conditions import Established, InDynamic, IsFamily, Reply
 from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet
 from xdpp.model.policy import Policy, Rule
 from xdpp.model.prefix import Family, Prefix
@@ -139,7 +139,7 @@ def witness_at(space: Space, point: Point) -> Witness:
     if packet.dport is not None:
         packet = replace(packet, payload=_payload(space, point, packet))
     witness = Witness(
-        replace(packet, established=has(space.of(Established()))),
+        replace(packet, established=has(space.of(Established())), reply=has(space.of(Reply()))),
         tuple(test for test, variable in space.memberships.items() if point.has(variable)),
     )
     witness.confirm(decode(encode(packet)) == packet)

@@ -14,7 +14,7 @@ from xdpp.model.policy import Rule
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
 from xdpp.runtime.datapaths.inheritance import Counts, Inheritance, merged
 from xdpp.runtime.datapaths.meters import MeterTable
-from xdpp.runtime.datapaths.results import Attachment, CookieStatus
+from xdpp.runtime.datapaths.results import Attachment, CookieStatus, ExchangeStatus, HandshakeStatus
 from xdpp.runtime.datapaths.sets import DynamicSet
 from xdpp.runtime.linux.interfaces import Interface
 
@@ -99,6 +99,10 @@ class Filter(Protocol):
     def meter_tables(self, rules: Mapping[str, Rule]) -> Iterator[MeterTable]: ...
 
     def cookies(self) -> CookieStatus | None: ...
+
+    def exchanges(self) -> ExchangeStatus | None: ...
+
+    def handshakes(self) -> HandshakeStatus | None: ...
 
     def forwarding(self) -> ForwardingStatus | None: ...
 

@@ -65,6 +65,22 @@ class CookieStatus:
 
 
 @dataclass(frozen=True)
+class ExchangeStatus:
+    held: int
+    size: int  # as `track replies` says
+    evictions: int  # live ones that made room for others
+
+
+@dataclass(frozen=True)
+class HandshakeStatus:
+    """Of `synproxy`."""
+
+    answered: int
+    completed: int
+    refused: int
+
+
+@dataclass(frozen=True)
 class Status:
     interface: str
     mode: str
@@ -77,6 +93,8 @@ class Status:
     syncookies: CookieStatus | None
     confirm_within: float | None = None  # seconds until the previous policy is back
     forwarding: ForwardingStatus | None = None
+    exchanges: ExchangeStatus | None = None
+    synproxy: HandshakeStatus | None = None
 
 
 class SetEntry(NamedTuple):

@@ -18,6 +18,8 @@ from xdpp.runtime.doctor import (
     native,
     notrack,
     pppoe,
+    replies,
+    synproxy,
 )
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.linux.interfaces import Interface
@@ -34,6 +36,7 @@ _CHECKS: dict[str, _Check] = {
     "ethernet": links.ethernet,
     "bpffs": attaching.pin_directory,
     "iptables": host.iptables,
+    "fallback": host.fallback,
     "modules": extensions.extensions,
     "other-xdp": attaching.other_programs,
     "driver": links.driver,
@@ -45,7 +48,12 @@ _CHECKS: dict[str, _Check] = {
     "forwarding": forwarding.forwarding,
 }
 # By the word of the language that each is about.
-_BEHIND_FIREWALL = {"established": established.established, "notrack": notrack.notrack}
+_BEHIND_FIREWALL = {
+    "established": established.established,
+    "notrack": notrack.notrack,
+    "reply": replies.replies,
+    "synproxy": synproxy.synproxy,
+}
 _FOR_XDP_ALONE = ("libbpf", "kernel", "ethernet")
 
 
@@ -75,7 +83,10 @@ def _behind_firewall(word: str, case: Case) -> Iterator[Finding]:
 
 def _cookies(case: Case) -> Iterator[Finding]:
     if case.has_cookies:
-        yield from _run({"syncookies": cookies.sysctls, "cookie-reply": cookies.replies}, case)
+        yield from _run({"syncookies": cookies.sysctls}, case)
+    if case.has_cookies or case.has_synproxy:
+        yield from _run({"cookie-reply": cookies.replies}, case)
+    if case.has_cookies:
         yield from _run({"listener": cookies.listening, "conntrack": cookies.conntrack}, case)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from xdpp.model import fields
@@ -32,7 +33,8 @@ def established(case: Case) -> Iterator[Finding]:
             )
             remedy = " or ".join(dict.fromkeys(loss.remedy for loss in alike))
             fix = f"above it, add a rule with `pass if {remedy}`"
-            fix += "; only the host's firewall then guards all that this passes, UDP too"
+            if remedy != "reply":
+                fix += "; only the host's firewall then guards all that this passes, UDP too"
             yield Finding("established", "warning", message, fix, name)
         if not losses:
             message = f"nothing was found behind {name} that `established` cuts off"
@@ -51,22 +53,25 @@ def _of_guests(case: Case, place: Surroundings, policy: Policy) -> Iterator[_Los
             for each in named_addresses(conditions, "dst", guests.network.version)
             if (guests.is_bridged or each in guests.network) and not place.is_own(each)
         ]
-        for first in (*outward, *inward):
+        for first in (*inward, *outward):
             if nat := flows.translation(hooks, first):
                 seen = flows.as_masqueraded(place, nat)
                 remedy = f"dst == {seen.address} and dport >= 1024 and not syn"
                 if first.is_outgoing and (rule := _cutter(policy, seen)):
+                    remedy = remedy if case.uses_iptables else "reply"
                     yield _Loss(rule, "the NATed replies to", flows.describe(guests), remedy)
                     break
             elif first in inward and any(flows.translation(hooks, each) for each in outward):
-                break  # the outside does not know their addresses
+                continue  # the outside does not know their addresses
             elif (
                 (rule := _cutter(policy, first))
                 and not flows.drops(hooks, [first])
                 # A policy that provides for some of them by name has thought of them.
                 and not any(_gets_through(policy, replace(first, address=each)) for each in hosts)
             ):
-                yield _Loss(rule, "traffic for", flows.describe(guests), _to(guests, place))
+                is_reply = first.is_outgoing and not case.uses_iptables
+                remedy = "reply" if is_reply else _to(guests, place)
+                yield _Loss(rule, "traffic for", flows.describe(guests), remedy)
                 break
 
 
@@ -83,8 +88,9 @@ def _cutter(policy: Policy, first: Probe) -> str | None:
     """The rule that drops what would pass if the exchange were this host's own."""
     for stranger in reversed(STRANGERS[first.address.version]):  # first the one on no list
         probes = _arriving(replace(first, peer=stranger))
-        own = (packet_of(each, established=each.state != "new") for each in probes)
-        if (rule := dropper(policy, *map(packet_of, probes))) and not dropper(policy, *own):
+        packet = partial(packet_of, reply=first.is_outgoing)
+        own = (packet(each, established=each.state != "new") for each in probes)
+        if (rule := dropper(policy, *map(packet, probes))) and not dropper(policy, *own):
             return rule
     return None
 

@@ -9,13 +9,14 @@ from functools import partial
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.common.errors import XdppError
+from xdpp.model.prefix import Family
 from xdpp.runtime.datapaths.iptables.script import Script
 from xdpp.runtime.doctor.findings import Case, Finding, Level
 from xdpp.runtime.doctor.host import can_use_iptables
 from xdpp.runtime.linux.system import NetworkNamespace
 from xdpp.runtime.linux.xtables import Iptables, change_sets, has_ipset
 
-_TAG = "g00000"
+_TAG, _CHAIN = "g00000", "probe"  # no hook leads to it, so it takes any extension
 _PROTOCOL = re.compile(r" (?:! )?-p \S+")
 _EXTENSION = re.compile(r' -([mjg]) (\S+)((?: (?:"[^"]*"|(?!-[mjg] )\S+))*)')
 _OPTION = re.compile(r" --[a-z-]+")
@@ -27,6 +28,7 @@ _MODULES = {
     "frag": "ip6t_frag",
     "MARK": "xt_mark",
     "SET": "xt_set",
+    "SYNPROXY": "-a ipt_SYNPROXY ip6t_SYNPROXY",
 }
 
 _Uses = list[tuple[str, str, str]]  # of each: what it is, its module, and a line that uses it
@@ -35,9 +37,9 @@ _Uses = list[tuple[str, str, str]]  # of each: what it is, its module, and a lin
 def extensions(case: Case) -> Iterator[Finding]:
     layout = case.build.manifest.iptables if case.build else None
     filters = case.uses_iptables or case.may_keep_iptables
-    if not (case.build and layout and (filters or layout.notrack) and can_use_iptables()):
+    if not (case.build and layout and (filters or layout.companions) and can_use_iptables()):
         return
-    entries = [names.FILTER] * filters + [names.NOTRACK_IN, names.NOTRACK_OUT] * layout.notrack
+    entries = [names.FILTER] * filters + layout.companions
     script = Script(case.build, _TAG, _TAG, entries)
     sets = re.findall(r"^create .*", script.sets().decode(), re.M)
     if sets and not has_ipset():
@@ -66,13 +68,17 @@ def _refusals(script: Script, sets: list[str]) -> Iterator[tuple[str, tuple[str,
     if refused := list(_refused(change_sets, list(map(_set_type, sets)))):
         yield from refused
         return
-    for family, lines in script.rules.items():
+    for (family, name), lines in script.tables.items():
         stem = "ip" if family == 4 else "ip6"
-        module = "nf_tables" if iptables.variant == "nft" else f"{stem}table_raw"
-        table = f"the IPv{family} raw table of {iptables}", module, "-A PREROUTING"
-        load = partial(iptables.restore, family)
+        module = "nf_tables" if iptables.variant == "nft" else f"{stem}table_{name}"
+        table = f"the IPv{family} {name} table of {iptables}", module, "-A PREROUTING"
+        load = partial(_load, iptables, family, name)
         if refused := list(_refused(load, _uses(lines))):
             yield from list(_refused(load, [table])) or refused
+
+
+def _load(iptables: Iptables, family: Family, table: str, lines: list[str]) -> None:
+    iptables.restore(family, [f":{_CHAIN} - [0:0]", *lines], table)
 
 
 def _refused(
@@ -105,6 +111,6 @@ def _uses(lines: Iterable[str]) -> _Uses:
                 found[name, *_OPTION.findall(options)] = (
                     f"the {'match' if kind == 'm' else 'target'} `{name}`",
                     _MODULES.get(name, f"xt_{name}"),
-                    f"-A PREROUTING{protocol} -{kind} {name}{options}",
+                    f"-A {_CHAIN}{protocol} -{kind} {name}{options}",
                 )
     return list(found.values())

@@ -37,8 +37,9 @@ class Finding:
         return Finding(check, level, failure.message, failure.hint, interface)
 
     @staticmethod
-    def unknown(check: str, message: str, interface: str | None = None) -> Finding:
-        return Finding(check, "ok", message, "", interface, checked=False)
+    def unknown(check: str, message: str, interface: str | None = None, fix: str = "") -> Finding:
+        """`apply` prints it only if it has a fix."""
+        return Finding(check, "ok", message, fix, interface, checked=False)
 
 
 @dataclass
@@ -78,6 +79,15 @@ class Case:
     @property
     def has_notrack(self) -> bool:
         return bool(self.build and self.build.manifest.iptables.notrack)
+
+    @property
+    def has_reply(self) -> bool:
+        xdp = self.build.manifest.xdp if self.build and not self.uses_iptables else None
+        return bool(xdp and xdp.exchanges)
+
+    @property
+    def has_synproxy(self) -> bool:
+        return bool(self.build and self.build.manifest.iptables.synproxy)
 
     @property
     def has_cookies(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from xdpp.artifact.fidelity import refuse_unable
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.xdp.pins import has_libbpf
 from xdpp.runtime.doctor.findings import Case, Finding
@@ -61,7 +62,7 @@ def kernel(case: Case) -> Iterator[Finding]:
 
 
 def iptables(case: Case) -> Iterator[Finding]:
-    is_needed = case.uses_iptables or case.has_notrack
+    is_needed = case.uses_iptables or case.has_notrack or case.has_synproxy
     try:
         chosen = Iptables.chosen()
     except XdppError as failure:
@@ -75,7 +76,8 @@ def iptables(case: Case) -> Iterator[Finding]:
     if case.uses_iptables and b"\ncreate " in sets:
         missing += [] if has_ipset() else ["ipset"]
     for tool in missing:
-        user = "iptables mode" if case.uses_iptables else "`notrack`"
+        user = "`synproxy`" if case.has_synproxy else "`notrack`"
+        user = "iptables mode" if case.uses_iptables else user
         message = f"{tool} is not installed, and {user} needs it"
         yield Finding("iptables", "error", message, "`apt install iptables ipset`")
     if is_needed and is_privileged() and not _has_capability(_NET_RAW):
@@ -83,6 +85,14 @@ def iptables(case: Case) -> Iterator[Finding]:
         yield Finding("iptables", "warning", message, "run as root, or add CAP_NET_RAW")
     elif not missing:
         yield Finding("iptables", "ok", f"{chosen} is installed")
+
+
+def fallback(case: Case) -> Iterator[Finding]:
+    if case.build and case.uses_iptables:
+        try:
+            refuse_unable(case.build.manifest.iptables.rules)
+        except XdppError as failure:
+            yield Finding.of("fallback", "error", failure)
 
 
 def _kernel_problems(case: Case) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ def link_reset(case: Case) -> Iterator[Finding]:
 
 def tag_stripping(case: Case) -> Iterator[Finding]:
     """The stack gets a stripped tag back. A frame that XDP sends anywhere else does not."""
-    if not (case.build and (case.has_cookies or case.build.manifest.targets)):
+    if not (case.build and (case.has_cookies or case.has_synproxy or case.build.manifest.targets)):
         return
     for interface in case.interfaces:
         uppers = [case.devices[index] for index in above(case.devices, interface.index)]

@@ -30,16 +30,20 @@ class Probe:
     onward: str = ""  # the device towards `address`, unless that is this host's
     is_trusted: bool = False  # whether a rule that cannot be judged is taken to let it in
     distrusted_by: frozenset[str] = frozenset()  # the texts of such rules that do not even so
+    is_proxied: bool = False  # a SYN proxy on this host sends it, in the peer's name
 
     @property
     def path(self) -> tuple[str, ...]:
+        if self.is_proxied:
+            return ("output", "postrouting", *(() if self.onward else ("prerouting", "input")))
         if self.onward:
             return "prerouting", "forward", "postrouting"
         return ("output", "postrouting") if self.is_outgoing else ("prerouting", "input")
 
     def meets(self, hook: Hook) -> bool:
         is_on_path = hook.point in self.path and self.address.version in hook.versions
-        return is_on_path and (self.state == "new" or not hook.is_nat)
+        is_translated = self.is_proxied and hook.point == "prerouting"  # on its way out
+        return is_on_path and not (hook.is_nat and (self.state != "new" or is_translated))
 
     def satisfies(self, match: Match) -> bool | None:
         """None if that cannot be known."""
@@ -62,6 +66,8 @@ class Probe:
                 return [f"ipv{self.address.version}"]
             case "protocol":
                 return [self.protocol]
+            case "in" | "out" if self.is_proxied:
+                return ["" if key == "in" and self.onward else self.onward or "lo"]
             case "in" | "out":
                 return [self.device if (key == "out") == self.is_outgoing else self.onward]
             case "src" | "dst":

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from xdpp.artifact.netfilter_names import PROXY_IN
 from xdpp.common.errors import XdppError
 from xdpp.rulesets import iptables as iptables_rules, nftables as nft_rules
 from xdpp.rulesets.model import Hook
@@ -15,6 +16,17 @@ _NFT_SECONDS = 10
 class Ruleset(NamedTuple):
     hooks: list[Hook]
     unread: list[str]  # why, for each part that could not be read
+
+    def turns_conntrack_on(self, version: int) -> bool:
+        """It runs in a family only while some rule needs it."""
+        hooks = (hook for hook in self.hooks if version in hook.versions)
+        return any(
+            rule.action in ("redirect", "masquerade")
+            or rule.target.endswith(f".{PROXY_IN}")
+            or any(match.key == "state" for match in rule.matches)
+            for hook in hooks
+            for rule in hook.rules
+        )
 
 
 def read_ruleset() -> Ruleset:

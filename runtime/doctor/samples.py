@@ -25,7 +25,7 @@ _MOST_NAMED = 64
 _LENGTH = 328  # of a DHCP message, and nothing unusual for the rest
 
 
-def packet_of(probe: Probe, *, established: bool = False) -> Packet:
+def packet_of(probe: Probe, *, established: bool = False, reply: bool = False) -> Packet:
     """As it arrives on the interface."""
     version, is_tcp = probe.address.version, probe.protocol == "tcp"
     source = STRANGERS[version][0] if probe.peer is None else probe.peer
@@ -38,6 +38,7 @@ def packet_of(probe: Probe, *, established: bool = False) -> Packet:
         tcp_flags=probe.flags if is_tcp else None,
         tcp_mss=1460 if is_syn else None,
         established=established,
+        reply=reply,
     )
 
 

@@ -25,7 +25,7 @@ def matches_syn(condition: c.Condition, port: int, address: Address | None = Non
 
 def _holds(port: int, address: Address | None, test: c.Test) -> int:
     match test:
-        case c.Established():
+        case c.Established() | c.Reply():
             return False
         case c.IsFamily(family) if address:
             return family == address.version

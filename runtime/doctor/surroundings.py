@@ -103,8 +103,8 @@ class Surroundings:
             own = (each.network for each in self.addresses if each.device == name)
             networks = {each.version: each for each in own} or {4: ip_network("0.0.0.0/0")}
             for version, network in networks.items():
-                calls = f"bridge/bridge-nf-call-{'ip' if version == 4 else 'ip6'}tables"
-                if setting(calls) if in_netfilter else index != self.interface.index:
+                is_on_port = index != self.interface.index
+                if bridges_call_netfilter(version) if in_netfilter else is_on_port:
                     yield Guests(name, network, is_bridged=True)
 
     @cached_property
@@ -114,6 +114,10 @@ class Surroundings:
             for n, each, length, is_global, ends in netlink.addresses()
             if is_global and n in self.devices
         ]
+
+
+def bridges_call_netfilter(version: int) -> bool:
+    return bool(setting(f"bridge/bridge-nf-call-{'ip' if version == 4 else 'ip6'}tables"))
 
 
 def routes(version: int) -> Iterator[Route]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.datapaths.results import Attachment, NotConfirmed
+from xdpp.runtime.datapaths.synproxy import restore_strict_tracking
 from xdpp.runtime.lifecycle import journal, live, modes
 from xdpp.runtime.linux.interfaces import Interface, present
 from xdpp.runtime.state import builds, entries, folder, history
@@ -127,12 +128,21 @@ def restore(names: Collection[str]) -> list[Restored]:
                 results.append(Restored(name, "", None, failure))
         for applied, group in history.groups(lambda each: each.confirmed, names).items():
             interfaces = present(group)
-            results += _restore(applied, interfaces)
+            results += map(_with_settings, _restore(applied, interfaces))
             for name in sorted(set(group) & set(names or group) - {e.name for e in interfaces}):
                 hint = f"restore it once it exists, or forget it with `xdpp detach --dev {name}`"
                 missing = XdppError(f"there is no interface `{name}`", hint)
                 results.append(Restored(name, applied.policy, None, missing))
     return results
+
+
+def _with_settings(result: Restored) -> Restored:
+    """A proxy that cannot finish a handshake would shut everyone out of its ports."""
+    for interface in () if result.failure else present([result.interface]):
+        with suppress(XdppError), live.running(interface) as found:
+            if found.manifest.iptables.synproxy and (said := restore_strict_tracking()):
+                return replace(result, warnings=(*result.warnings, said))
+    return result
 
 
 def _restore(applied: Applied, group: list[Interface]) -> Iterator[Restored]:

@@ -46,7 +46,8 @@ def read_status(interface: Interface) -> Status | None:
     name, left = interface.name, _trial_time(interface)
     with suppress(NoPolicy), running(interface) as found:
         if not found.is_whole():
-            message = f"something has removed part of xdpp's {found.mode} rules for {name}"
+            parts = "programs" if found.exchanges() else "rules"
+            message = f"something has removed part of xdpp's {found.mode} {parts} for {name}"
             raise XdppError(message, f"put them back: `xdpp restore --dev {name}`")
         counted = zip(found.manifest.rules, found.counts(), strict=True)
         sets = map(found.dynamic_set, found.manifest.set_names)
@@ -58,6 +59,8 @@ def read_status(interface: Interface) -> Status | None:
             syncookies=found.cookies(),
             confirm_within=left / SECOND or None,
             forwarding=found.forwarding(),
+            exchanges=found.exchanges(),
+            synproxy=found.handshakes(),
         )
     return None
 

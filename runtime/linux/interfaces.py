@@ -95,12 +95,12 @@ def far_segment_size(veth: str) -> int:
 
 def _device(flags: int, link: dict[int, bytes]) -> Device:
     info, xdp = (netlink.attributes(link.get(part, b"")) for part in (_INFO, _XDP))
-    kind = _text(info.get(_KIND, b""))
-    is_member = _MASTER in link and _text(info.get(_MEMBER_KIND, b"")) != "vrf"
+    kind = netlink.text(info.get(_KIND, b""))
+    is_member = _MASTER in link and netlink.text(info.get(_MEMBER_KIND, b"")) != "vrf"
     linked = None if _PARENT_NAMESPACE in link else netlink.number(link.get(_PARENT, b"")) or None
     data = netlink.attributes(info.get(_DATA, b"")) if kind in ("tun", "bridge") else {}
     return Device(
-        name=_text(link[_NAME]),
+        name=netlink.text(link[_NAME]),
         kind=kind,
         mac=link.get(_ADDRESS, b"")[:6],
         master=netlink.number(link[_MASTER]) if is_member else None,
@@ -113,7 +113,3 @@ def _device(flags: int, link: dict[int, bytes]) -> Device:
         largest_merged=netlink.number(link.get(_GRO_SIZE, b"")),
         largest_unsegmented=netlink.number(link.get(_GSO_SIZE, b"")),
     )
-
-
-def _text(value: bytes) -> str:
-    return value.rstrip(b"\0").decode(errors="surrogateescape")

@@ -5,8 +5,11 @@ import socket
 import struct
 import sys
 from collections.abc import Iterator
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import NamedTuple
+
+from xdpp.rulesets.model import Address
 
 REQUEST, ACKNOWLEDGE, DUMP = 1, 4, 0x300
 
@@ -15,6 +18,8 @@ _ERROR, _DONE = 2, 3
 _LARGEST = 2**17
 _GET_LINKS, _GET_ADDRESSES = 18, 22
 _ADDRESS, _LOCAL_ADDRESS, _PERMANENT = 1, 2, 0x80
+_GET_ROUTE, _DESTINATION, _SOURCE, _OUT_INTERFACE = 26, 1, 2, 4
+_FAMILIES = {4: socket.AF_INET, 6: socket.AF_INET6}
 _GENERIC, _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 16, 3, 1, 2
 _OPTIONS, _NO_ECHO, _EXTENDED_ACK, _REASON = 270, 10, 11, 1
 
@@ -61,7 +66,7 @@ def link(index: int, more: bytes = b"") -> tuple[int, dict[int, bytes]]:
 
 class Assigned(NamedTuple):
     ifindex: int
-    address: IPv4Address | IPv6Address
+    address: Address
     length: int
     is_global: bool
     expires: bool
@@ -76,6 +81,18 @@ def addresses() -> list[Assigned]:
             address = ip_address(parts.get(_LOCAL_ADDRESS) or parts[_ADDRESS])
             found.append(Assigned(index, address, length, scope == 0, not flags & _PERMANENT))
     return found
+
+
+def device_towards(destination: Address, source: Address | None = None) -> int | None:
+    """The index of the one that the routes pick, if any. A `source` must be this host's."""
+    family, bits = _FAMILIES[destination.version], destination.max_prefixlen
+    question = struct.pack("=BBB9x", family, bits, bits if source else 0)
+    question += attribute(_DESTINATION, destination.packed)
+    question += attribute(_SOURCE, source.packed) if source else b""
+    with suppress(OSError):
+        for answer in ask_routes(_GET_ROUTE, ACKNOWLEDGE, question):
+            return number(attributes(answer[12:]).get(_OUT_INTERFACE, b""))
+    return None
 
 
 def ask_family(name: str, command: int, question: bytes) -> dict[int, bytes]:
@@ -113,6 +130,10 @@ def attributes(data: bytes) -> dict[int, bytes]:
 
 def number(value: bytes) -> int:
     return int.from_bytes(value, sys.byteorder)
+
+
+def text(value: bytes) -> str:
+    return value.rstrip(b"\0").decode(errors="surrogateescape")
 
 
 def _padded(size: int) -> int:

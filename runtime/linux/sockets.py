@@ -11,7 +11,8 @@ from typing import NamedTuple
 from xdpp.rulesets.model import Address
 from xdpp.runtime.linux import netlink
 
-_CONNECTED, _LISTENING, _UNCONNECTED = "01", "0A", "07"
+_CONNECTED = "01", "02", "04", "05", "08"  # opening and half closed too
+_LISTENING, _UNCONNECTED = "0A", "07"
 _SOCKET_DIAGNOSIS, _BY_FAMILY = 4, 20
 
 
@@ -54,11 +55,12 @@ def bound_devices(version: int, port: int) -> set[int]:
     return {netlink.number(each[40:44]) for each in answers if int.from_bytes(each[4:6]) == port}
 
 
-def connected_udp() -> Iterator[tuple[tuple[Address, int], tuple[Address, int]]]:
-    for name in ("udp", "udp6"):
+def connected(protocol: str) -> Iterator[tuple[tuple[Address, int], tuple[Address, int]]]:
+    """The local and the remote end of each."""
+    for name in (protocol, f"{protocol}6"):
         with suppress(FileNotFoundError), open(f"/proc/thread-self/net/{name}") as table:
             for row in map(str.split, table):
-                if row[3] == _CONNECTED:
+                if row[3] in _CONNECTED:
                     yield _endpoint(row[1]), _endpoint(row[2])
 
 

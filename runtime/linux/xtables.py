@@ -40,15 +40,15 @@ class Iptables:
     def __str__(self) -> str:
         return f"iptables-{self.variant}".rstrip("-")
 
-    def save(self, family: Family, *, all_tables: bool = False) -> str:
+    def save(self, family: Family, table: str = "raw", *, all_tables: bool = False) -> str:
         tool = self._tool(family, "save")
-        if not all_tables and self.variant != "nft" and find_tool(tool) and _lacks_raw(family):
+        if not all_tables and self.variant != "nft" and find_tool(tool) and _lacks(family, table):
             return ""  # listing a legacy table would create it
-        return _run([tool, "-c", *([] if all_tables else ["-t", "raw"])])
+        return _run([tool, "-c", *([] if all_tables else ["-t", table])])
 
-    def restore(self, family: Family, lines: list[str]) -> None:
-        """Changes the raw table in one step, or not at all."""
-        text = "\n".join(["*raw", *lines, "COMMIT\n"])
+    def restore(self, family: Family, lines: list[str], table: str = "raw") -> None:
+        """Changes the table in one step, or not at all."""
+        text = "\n".join([f"*{table}", *lines, "COMMIT\n"])
         _run([self._tool(family, "restore"), "--noflush", "--wait", _LOCK_SECONDS], text.encode())
 
     def _tool(self, family: Family, job: str) -> str:
@@ -78,10 +78,10 @@ def find_tool(tool: str) -> str | None:
     return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_FOLDERS]))
 
 
-def _lacks_raw(family: Family) -> bool:
+def _lacks(family: Family, table: str) -> bool:
     stem = "ip" if family is Family.IPV4 else "ip6"
     try:
-        return "raw" not in Path(f"/proc/thread-self/net/{stem}_tables_names").read_text().split()
+        return table not in Path(f"/proc/thread-self/net/{stem}_tables_names").read_text().split()
     except OSError as failure:
         return isinstance(failure, FileNotFoundError)
 

@@ -13,10 +13,12 @@ const volatile struct {
 	u32 receive_buffer; /* the sysctl value that window_scale was worked out from */
 } config SEC(".rodata.config");
 
+enum fact { IS_ESTABLISHED = 1, IS_REPLY = 2, HAS_EXCHANGES = 4 /* so that `reply` asks the table */ };
+
 /* A replay supplies what a frame cannot carry, and learns which rule decided. */
 struct replay {
 	u64 now;
-	u32 established;
+	u32 facts;
 	u32 rule;
 	u64 target; /* the CPU; or the pool, and the backend's place in it */
 };
@@ -30,6 +32,13 @@ struct {
 	__type(key, u32);
 	__type(value, struct replay);
 } outside SEC(".maps");
+
+INLINE bool is_given(enum fact fact)
+{
+	struct replay *given = only_entry(&outside);
+
+	return given && given->facts & fact;
+}
 
 enum clock {
 	CLOCK_TICKS,   /* nearly free; moves once a tick, from an arbitrary start */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sockets.h"
+#include "syn_ack.h"
 
 #define RECEIVE_BUFFER_LOCKED 2
 
@@ -38,7 +39,6 @@ struct tcp_sock {
 HELPER(137, struct tcp_sock *, bpf_skc_to_tcp_sock, void *socket);
 
 enum { FIELD_OFFSET, FIELD_EXISTS = 2, FIELD_SHIFT_LEFT = 4, FIELD_SHIFT_RIGHT };
-enum { KEEPS_TIMESTAMPS = 1, KEEPS_SCALE = 2, KEEPS_SACK = 4 };
 
 /* A bit field within one byte in some kernels, and a whole byte in others. */
 INLINE u64 user_locks(const struct sock *socket)

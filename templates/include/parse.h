@@ -89,7 +89,7 @@ INLINE void read_ports(struct packet *p, const struct tcp_header *header, u32 st
 		p->sport = swap16(header->sport);
 	if (USES(DPORT))
 		p->dport = swap16(header->dport);
-	if (USES(OFFSETS) || USES(TRANSPORT))
+	if (USES(OFFSETS) | USES(TRANSPORT))
 		p->transport = start;
 	if (USES(OFFSETS)) {
 		p->payload = start + size;

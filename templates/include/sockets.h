@@ -20,10 +20,7 @@ HELPER(86, long, bpf_sk_release, void *socket);
 HELPER(99, struct bpf_sock *, bpf_skc_lookup_tcp, void *ctx, void *flow, u32 size, u64 ns, u64 flags);
 HELPER(100, long, bpf_tcp_check_syncookie, void *socket, const void *ip, u32 ip_size, const void *tcp, u32 tcp_size);
 
-/* The caller releases it. */
-INLINE struct bpf_sock *find_socket(struct xdp_md *ctx, const struct packet *p, int family, int proto)
-{
-	u32 ports = swap32(p->sport << 16 | p->dport);
+struct bpf_sock_tuple {
 	union {
 		struct {
 			u32 src, dst, ports;
@@ -32,27 +29,51 @@ INLINE struct bpf_sock *find_socket(struct xdp_md *ctx, const struct packet *p, 
 			u64 src[2], dst[2];
 			u32 ports;
 		} ipv6;
-	} flow;
-	u32 size = family == 4 ? 12 : 36;
+	};
+};
+
+/* Returns its size. */
+INLINE u32 write_tuple(struct bpf_sock_tuple *flow, const struct packet *p, int family)
+{
+	u32 ports = swap32(p->sport << 16 | p->dport);
 
 	if (family == 4) {
-		flow.ipv4.src = swap32(p->src4);
-		flow.ipv4.dst = swap32(p->dst4);
-		flow.ipv4.ports = ports;
-	} else {
-		flow.ipv6.src[0] = swap64(p->src6.high);
-		flow.ipv6.src[1] = swap64(p->src6.low);
-		flow.ipv6.dst[0] = swap64(p->dst6.high);
-		flow.ipv6.dst[1] = swap64(p->dst6.low);
-		flow.ipv6.ports = ports;
+		flow->ipv4.src = swap32(p->src4);
+		flow->ipv4.dst = swap32(p->dst4);
+		flow->ipv4.ports = ports;
+		return 12;
 	}
+	flow->ipv6.src[0] = swap64(p->src6.high);
+	flow->ipv6.src[1] = swap64(p->src6.low);
+	flow->ipv6.dst[0] = swap64(p->dst6.high);
+	flow->ipv6.dst[1] = swap64(p->dst6.low);
+	flow->ipv6.ports = ports;
+	return 36;
+}
+
+/* The caller releases it. */
+INLINE struct bpf_sock *find_socket(struct xdp_md *ctx, const struct packet *p, int family, int proto)
+{
+	struct bpf_sock_tuple flow;
+	u32 size = write_tuple(&flow, p, family);
+
 	if (proto == TCP)
 		return bpf_skc_lookup_tcp(ctx, &flow, size, THIS_NAMESPACE, 0);
 	return bpf_sk_lookup_udp(ctx, &flow, size, THIS_NAMESPACE, 0);
 }
 
+/* As much of the IP header as the kernel reads to check a cookie. */
+INLINE void write_addresses(union ip_header *ip, const struct packet *p, int family)
+{
+	if (family == 4)
+		ip->ipv4 = (struct ipv4_header){ 0x45, .src = swap32(p->src4), .dst = swap32(p->dst4) };
+	else
+		ip->ipv6 = (struct ipv6_header){ swap32(6 << 28), .src = { swap64(p->src6.high), swap64(p->src6.low) },
+						 .dst = { swap64(p->dst6.high), swap64(p->dst6.low) } };
+}
+
 /* Whether it answers a cookie, from XDP or from the stack. Until the stack has taken such a packet,
- * the connection has no socket. Of the IP header, the kernel reads the version and the addresses. */
+ * the connection has no socket. */
 INLINE bool completes_cookie(struct xdp_md *ctx, const struct packet *p, int family, struct bpf_sock *listener)
 {
 	struct tcp_header spare;
@@ -61,11 +82,7 @@ INLINE bool completes_cookie(struct xdp_md *ctx, const struct packet *p, int fam
 
 	if ((tcp->flags & (SYN | RST | ACK)) != ACK)
 		return false;
-	if (family == 4)
-		ip.ipv4 = (struct ipv4_header){ 0x45, .src = swap32(p->src4), .dst = swap32(p->dst4) };
-	else
-		ip.ipv6 = (struct ipv6_header){ swap32(6 << 28), .src = { swap64(p->src6.high), swap64(p->src6.low) },
-						.dst = { swap64(p->dst6.high), swap64(p->dst6.low) } };
+	write_addresses(&ip, p, family);
 	return !bpf_tcp_check_syncookie(listener, &ip, family == 4 ? sizeof(ip.ipv4) : sizeof(ip.ipv6), tcp,
 					sizeof(*tcp));
 }
@@ -78,11 +95,8 @@ INLINE bool is_established(struct xdp_md *ctx, const struct packet *p, int famil
 
 	if (!p || p->dport == ABSENT)
 		return false;
-	if (config.is_replay) {
-		struct replay *given = only_entry(&outside);
-
-		return given && given->established;
-	}
+	if (config.is_replay)
+		return is_given(IS_ESTABLISHED);
 	/* The two helpers give the verifier different types, so their paths must not merge. */
 	if (p->proto == TCP) {
 		socket = find_socket(ctx, p, family, TCP);

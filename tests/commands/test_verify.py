@@ -30,7 +30,8 @@ def verified(engine, text=POLICY):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_each_example_agrees_on_every_engine(path):
     report = json.loads(run("verify", path, "--seed", 1, "--budget", 10, "--format", "json")[0])
-    fallback = "not run" if path.stem == "balancer" else "agrees"  # iptables cannot forward
+    is_unable = path.stem in ("balancer", "bastion", "containers", "gateway")  # forward, or `reply`
+    fallback = "not run" if is_unable else "agrees"
     assert [(each["name"], each["result"]) for each in report["engines"]] == [
         ("optimizer", "agrees"),
         ("xdp", "agrees"),

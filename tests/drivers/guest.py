@@ -76,6 +76,18 @@ def receive(size):
     return connection.makefile("rb").read(size)
 
 
+def ask(address, port):
+    """From an unconnected socket, for which `answer` then waits."""
+    made = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM)
+    sockets["ask"] = cleanup.enter_context(made)
+    made.settimeout(10)
+    made.sendto(b"?", (address, port))
+
+
+def answer():
+    return sockets["ask"].recv(2**16)
+
+
 def lose_pins():
     """As a reboot does."""
     shutil.rmtree("/sys/fs/bpf/xdpp")

@@ -29,7 +29,7 @@ from tests.drivers.support import (
     vlan_on,
 )
 from tests.support.files import policy_of
-from tests.support.network import HOST4, HOST6, endpoint
+from tests.support.network import CLIENT_MAC, HOST4, HOST6, endpoint
 from xdpp.commands.engines import ReferenceEngine
 
 pytestmark = pytest.mark.kernel
@@ -44,6 +44,7 @@ rule long:    drop if length > 1400 and dport == 7
 rule ping:    drop if icmp.type == 8 or icmp6.type == 128
 """
 ACK_FLOOD = f"rule acks: drop if tcp and not syn and not established\n{COOKIES}"
+GUARDING = "rule replies: pass if reply\nrule web: synproxy if tcp and dport == 80\ndefault drop"
 
 
 @dataclass
@@ -140,6 +141,50 @@ def test_a_real_client_sends_segments_that_nothing_merges(link):
             assert guest.call("receive", len(data)) == data
     assert guest.counts(link.name)["merged"] == 0
     assert guest.call(xdpp.status, link.name).syncookies.sent[80] >= 2
+
+
+@pytest.mark.parametrize("link", ["virtio-9000", "bond-1500"], indirect=True)
+def test_replies_and_proxied_connections_get_in(link):
+    guest, data = link.guest, bytes(link.mtu - 48)
+    guest.call("run", "modprobe", "nf_conntrack")
+    guest.call("sysctl", {"netfilter/nf_conntrack_tcp_loose": 0})
+    guest.call("listen", 80)
+    guest.apply(GUARDING, link.name)
+    for own, host in ((PEER4, HOST4), (PEER6, HOST6)):
+        server, stranger = (guest.outside.socket(own, socket.SOCK_DGRAM) for _ in "12")
+        guest.call("ask", *server.getsockname()[:2])
+        _, client = server.recvfrom(1)
+        stranger.sendto(b"unasked", client)
+        server.sendto(data, client)
+        assert guest.call("answer") == data
+        with guest.outside.socket(own, socket.SOCK_STREAM) as near:
+            near.connect((host, 80))
+            near.sendall(data)
+            assert guest.call("receive", len(data)) == data
+    assert guest.call(xdpp.status, link.name).synproxy.completed == 2
+
+
+@pytest.mark.parametrize("link", ["vlan-1500"], indirect=True)
+def test_a_tagged_request_is_watched_and_a_tagged_syn_is_proxied(link):
+    guest = link.guest
+    guest.call("run", "modprobe", "nf_conntrack")
+    guest.call("sysctl", {"netfilter/nf_conntrack_tcp_loose": 0})
+    guest.call("listen", 80)
+    guest.ip(
+        f"route add {FORGED[4]} dev vlan7",
+        f"neighbour add {FORGED[4]} lladdr {CLIENT_MAC} dev vlan7",
+    )
+    guest.apply(GUARDING, link.name)
+    guest.call("ask", FORGED[4], 53)
+    port = int.from_bytes(untagged(link.wire.receive(lambda each: b"\0\x35\0\x09" in each))[34:36])
+    link.send(*(padded(f'udp {FORGED[4]}:{n} > {HOST4}:{port} payload "{n}"') for n in (54, 53)))
+    assert guest.call("answer") == b"53"
+    link.send(segment(4, SYN, 100))
+    cookie, _ = syn_ack_in(link.wire.receive(syn_ack_in))
+    link.send(segment(4, ACK, 101, cookie + 1))
+    link.wire.receive(lambda each: untagged(each)[34:38] == b"\0\x50\x0f\xa0")  # the window opens
+    link.send(segment(4, ACK, 101, cookie + 1, b"hello!"))
+    assert guest.call("receive", 6) == b"hello!"
 
 
 def test_balance_changes_only_the_macs(link):

@@ -10,7 +10,7 @@ import struct
 import subprocess
 import time
 import traceback
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 
 import xdpp
@@ -22,6 +22,7 @@ from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.sandbox import Sandbox
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.lifecycle.live import running
+from xdpp.runtime.linux import clsact
 from xdpp.runtime.linux.interfaces import find_interface
 from xdpp.runtime.linux.system import NetworkNamespace
 from xdpp.runtime.linux.xtables import Iptables
@@ -33,7 +34,7 @@ def replay(files, steps):
     sandbox, outcomes = Sandbox(Build(files)), []
     for kind, *arguments in steps:
         if kind == "frame":
-            outcomes.append(sandbox.run(arguments[0], established=arguments[1]))
+            outcomes.append(sandbox.run(arguments[0], established=arguments[1], reply=arguments[2]))
         elif kind == "wait":
             sandbox.now += arguments[0]
         else:
@@ -124,6 +125,72 @@ def forward(files, mode, frames):
         return {"status": found, "kept": [kept, ip("neighbour show").count("managed")]}
 
 
+def guard_a_guest(files):
+    """`reply` and `synproxy` for a routed guest, in each family."""
+
+    def made(namespace, address, kind, port=0):
+        with namespace.entered():
+            end = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind)
+        end.settimeout(20)
+        end.bind((address, port))
+        return end
+
+    def answers(inner, outer):
+        client = made(guest, inner, socket.SOCK_DGRAM)
+        server, stranger = (made(far, outer, socket.SOCK_DGRAM) for _ in "12")
+        client.sendto(b"", server.getsockname())
+        server.recv(1)
+        stranger.sendto(b"unasked", client.getsockname())
+        server.sendto(b"asked", client.getsockname())
+        return [client.recv(9).decode()]
+
+    def proxied(inner, outer):
+        listener = made(guest, inner, socket.SOCK_STREAM, 80)
+        client = made(far, outer, socket.SOCK_STREAM)
+        listener.listen()
+        client.connect((inner, 80))
+        listener.accept()[0].sendall(b"hello")
+        return client.recv(5).decode()
+
+    Build(files).write(Path("/tmp/build"))
+    far, guest = NetworkNamespace(), NetworkNamespace()
+    ends = ("192.0.2.2", "203.0.113.2"), ("2001:db8:2::2", "2001:db8:1::2")
+    subprocess.run(["modprobe", "nf_conntrack"], check=True)
+    with NetworkNamespace().entered():
+        for name in ("ipv4/ip_forward", "ipv6/conf/all/forwarding"):
+            Path("/proc/sys/net", name).write_text("1")
+        Path("/proc/sys/net/netfilter/nf_conntrack_tcp_loose").write_text("0")
+        for side, (name, namespace) in enumerate((("inner", guest), ("eth0", far))):
+            ip(f"link add {name} type veth peer name eth0 netns {namespace.path}")
+            own = [pair[side] for pair in ends]
+            address_link(name, *(each[:-1] + "1" for each in own))
+            with namespace.entered():
+                address_link("eth0", *own)
+                ip(*(f"route add default via {each[:-1]}1" for each in own))
+        xdpp.apply("/tmp/build", "eth0", mode="native")
+        found = {"answers": [answers(*each) for each in ends]}
+        xdpp.apply("/tmp/build", "eth0")
+        found["proxied"] = [proxied(*each) for each in ends]
+        status, hooks = xdpp.status("eth0"), Path("/sys/fs/bpf/xdpp").glob("programs/*/hook_*")
+        found["hooks"] = [each.name.split("_")[1] for each in hooks]
+        xdpp.detach("eth0")
+        left = clsact.filters(socket.if_nametoindex("eth0"), "outgoing")
+    counts = {"handshakes": astuple(status.synproxy), "exchanges": status.exchanges.held}
+    return found | counts | {"left": left}
+
+
+def address_link(name, ipv4, ipv6):
+    Path(f"/proc/sys/net/ipv6/conf/{name}/accept_dad").write_text("0")
+    ip(
+        f"link set {name} up",
+        f"address add {ipv4}/24 dev {name}",
+        f"address add {ipv6}/64 dev {name}",
+    )
+    subprocess.run(
+        ["ethtool", "-K", name, "tx", "off", "gro", "on"], check=True, capture_output=True
+    )
+
+
 def lay_links(far):
     for family in ("ipv4", "ipv6"):
         Path(f"/proc/sys/net/{family}/conf/all/forwarding").write_text("1")
@@ -148,7 +215,15 @@ def ip(*commands):
 
 JOBS = {
     job.__name__: job
-    for job in (replay, operate, filter_frames, filter_a_vlan, forward, choose_targets)
+    for job in (
+        replay,
+        operate,
+        filter_frames,
+        filter_a_vlan,
+        forward,
+        choose_targets,
+        guard_a_guest,
+    )
 }
 
 for kind, folder in (("proc", "/proc"), ("sysfs", "/sys"), ("bpf", "/sys/fs/bpf")):

@@ -31,6 +31,7 @@ pytestmark = pytest.mark.kernel
 BIG_SET = "".join(
     f"198.{18 + n % 2}.{n % 251}.{n % 241}\n10.{n % 199}.{n % 97}.0/24\n" for n in range(3000)
 )
+GUARDING = "rule replies: pass if reply\nrule web: synproxy if tcp and dport == 80\ndefault drop"
 
 
 def clangs():
@@ -47,6 +48,8 @@ def policies_for(is_old_clang):
     found = {path.stem: policies.read(path).policy for path in EXAMPLES}
     found["big set"] = policy_of('set s = file "s"\nrule s: drop if src in s', s=BIG_SET)
     found["small sets"] = policy_of(large.small_sets())
+    found["guarding"] = policy_of(GUARDING)
+    found["everything"] = unreviewed(large.every_feature())
     found["deepest"] = unreviewed(large.tables_in_one_chunk())
     found["five fields"] = unreviewed(large.five_tuples())
     for seed in range(8):
@@ -70,14 +73,14 @@ def case_for(policy):
     expected, steps = play(reference, timeline), []
     for step in timeline:
         if isinstance(step, Packet):
-            steps.append(("frame", encode(step), step.established))
+            steps.append(("frame", encode(step), step.established, step.reply))
         elif isinstance(step, Wait):
             steps.append(("wait", step.duration))
         else:
             steps.append(("add", step.set_name, step.prefixes, step.duration))
     for frame in (random_frame(policy, random) for _ in range(30)):
         if len(frame) >= 14:
-            steps += [("frame", frame, False), ("wait", 1000)]
+            steps += [("frame", frame, False, False), ("wait", 1000)]
             expected.append(reference.run(frame))
             reference.wait(1000)
     build = pipeline.build_program(optimize(policy))
@@ -97,11 +100,22 @@ def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeyp
     syn[46], syn[54:] = 8 << 4, bytes([4, 2, 8, 10]) + bytes(8)  # SACK and timestamps
     syn[:6] = bytes(6)  # the loopback's MAC
     cases["operate"] = ("operate", cases[f"web, {clang}"][1], bytes(syn))
+    for name in clangs():
+        cases[f"replies, {name}"] = ("guard_a_guest", cases[f"guarding, {name}"][1])
 
     results = run_cases(cases | forwarding.live_cases(), tmp_path, with_netfilter=True)
     forwarding.assert_forwarded(results)
     for name, outcomes in expected.items():
         assert results[name]["outcomes"] == outcomes, name
+    for name in clangs():
+        assert results[f"replies, {name}"] == {
+            "answers": [["asked"], ["asked"]],
+            "proxied": ["hello", "hello"],
+            "handshakes": [2, 2, 0],
+            "exchanges": 2,
+            "hooks": ["clsact", "clsact"],
+            "left": [],
+        }
     assert results["operate"] == {
         "answer": [3, 14 + 20 + 40],
         "entries": 2,

@@ -39,8 +39,9 @@ def examined(net, text=PLAIN, mode="auto", dev="eth0", compiles=False):
 
 def problems(net, *arguments, **options):
     found = examined(net, *arguments, **options)
-    # Whether the peer of a veth segments its packets cannot be seen from this namespace.
-    assert [each for each in found if not each.checked and "veth peer" not in each.message] == []
+    # Neither the peer of a veth nor an untracked guest's connections can be seen from here.
+    unknown = (each.message for each in found if not each.checked)
+    assert [each for each in unknown if not re.search("veth peer|not track them", each)] == []
     assert all(each.fix for each in found if each.level != "ok")
     return {each.check: each for each in found if each.level != "ok"}
 

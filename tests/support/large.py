@@ -96,3 +96,19 @@ STATELESS = {
     each.__name__: each
     for each in (many_rules, many_rules_in_code, one_huge_condition, many_sets, deep_nesting)
 }
+
+
+def every_feature():
+    """The headers share one namespace, and their calls one stack."""
+    sets = "".join(f"dynamic set d{n}\nrule d{n}: drop if src in d{n}\n" for n in range(16))
+    deep = " or ".join(f"(reply and dport == {n} and ttl == {n % 200})" for n in range(1, 400))
+    return f"""{sets}{five_tuples()}
+set pool = {{ 203.0.113.11 }}
+rule deep:   pass if {deep}
+rule mss:    drop if tcp.mss < 500 and not established and not reply log
+rule scan:   ban d0 for 1m if syn over 5 ports in 1s per src
+rule proxy:  synproxy if tcp and dport == 80 over 5/s per src, dst, dport
+rule cookie: syncookie if tcp and dport == 443
+rule spread: balance pool if dport == 81 and not reply
+rule steer:  steer cpus {{ 0 }} if dport == 82
+"""

@@ -44,3 +44,8 @@ def differences(rules: list[Fidelity], fidelity: str) -> list[str]:
 def refuse(rules: list[Fidelity], fidelity: str, message: str, hint: str) -> None:
     if lines := differences(rules, fidelity):
         raise XdppError("\n  ".join([message, *lines]), hint)
+
+
+def refuse_unable(rules: list[Fidelity]) -> None:
+    hint = "change them, or apply the policy where XDP runs"
+    refuse(rules, UNABLE, "iptables cannot express these rules:", hint)

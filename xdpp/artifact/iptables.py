@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 from xdpp.artifact.fidelity import Fidelity
 from xdpp.artifact.formats import optional
+from xdpp.artifact.netfilter_names import (
+    NOTRACK_IN,
+    NOTRACK_OUT,
+    PROXY_FORWARD,
+    PROXY_IN,
+    PROXY_OUT,
+)
 from xdpp.model.prefix import Family
 
 
@@ -47,3 +54,10 @@ class IptablesSection:
     notrack: bool
     reassembles: bool
     flows: dict[str, str]  # the ipsets of `established`, by family
+    synproxy: bool | None = optional()  # true, or left out
+
+    @property
+    def companions(self) -> list[str]:
+        """The entry chains that are hooked in every mode."""
+        proxy = [PROXY_IN, PROXY_FORWARD, PROXY_OUT] if self.synproxy else []
+        return [NOTRACK_IN, NOTRACK_OUT] * self.notrack + proxy

@@ -10,11 +10,23 @@ import hashlib
 
 FILTER, NOTRACK_IN, NOTRACK_OUT = "filter", "notrack-in", "notrack-out"  # the entry chains
 OUTGOING = "outgoing"  # and the one that notes what the host sends, for `established`
+PROXY_IN, PROXY_FORWARD, PROXY_OUT = "proxy-in", "proxy-forward", "proxy-out"  # of `synproxy`
 MISSING = "unable"  # a chain that is never declared, so that rules which jump to it cannot load
 LOG_GROUP = 30820
 LONGEST_TIMEOUT = 2_147_483  # seconds, in an ipset
 
 _LONGEST_LABEL = 200
+
+# Of each entry: its table, the built-in chain that jumps to it, and the devices that it is for.
+HOOKS = {
+    FILTER: ("raw", "PREROUTING", "-i {} "),
+    OUTGOING: ("raw", "OUTPUT", "! -o lo "),  # an answer may come back another way
+    NOTRACK_IN: ("raw", "PREROUTING", "-i {} "),
+    NOTRACK_OUT: ("raw", "OUTPUT", "-o {} "),
+    PROXY_IN: ("mangle", "INPUT", "-i {} "),
+    PROXY_FORWARD: ("mangle", "FORWARD", "-i {} "),
+    PROXY_OUT: ("mangle", "OUTPUT", ""),
+}
 
 
 class Names:

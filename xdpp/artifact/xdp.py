@@ -27,6 +27,31 @@ class MapLayout:
 
 
 @dataclass(frozen=True)
+class ExchangeLayout:
+    """`struct exchanges` in exchanges.h."""
+
+    track: int
+    buckets: int  # of each family
+    watchers: str = "watchers.o"
+
+    WAYS = 16
+    HEAD_BYTES = 64 + 2**20 + 2**19  # before the slots: the seed, a count and the arrivals
+
+    @staticmethod
+    def for_tracking(track: int) -> "ExchangeLayout":
+        """Three quarters full, a key finds both of its buckets full once in many millions."""
+        return ExchangeLayout(track, -(-track // 12) + 1)
+
+    @property
+    def slots(self) -> int:
+        return self.buckets * self.WAYS
+
+    @property
+    def size(self) -> int:
+        return self.HEAD_BYTES + self.slots * (16 + 40 + 2 * (1 + 8))
+
+
+@dataclass(frozen=True)
 class CpuQueue:
     cpu: int
     queue: int
@@ -69,5 +94,6 @@ class XdpSection:
     tables: str
     layout: int  # the version of the object's `config`, maps and tables
     forwarding: ForwardingLayout | None = optional()
+    exchanges: ExchangeLayout | None = optional()  # only with `reply`
     meter_regions: list[MeterRegion]
     dynamic_sets: list[MapLayout]

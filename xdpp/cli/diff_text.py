@@ -21,6 +21,7 @@ _HEADINGS = {
     Kind.LOG: ("Logged differently", "yellow"),
     Kind.NOTRACK: ("Tracked differently", "yellow"),
     Kind.DYNAMIC_SET: ("Dynamic sets", "yellow"),
+    Kind.REPLIES: ("Exchanges tracked", "yellow"),
 }
 _REASONS = {
     Reason.UNTRACKED: "ignored, or not committed at the base",

@@ -78,6 +78,12 @@ def _print_status(found: Status) -> None:
             say(f"SYN cookies for {rule}: {mode}")
         for port, count in found.syncookies.sent.items():
             say(f"cookies sent for port {port}: {count:,}")
+    if held := found.exchanges:
+        say("")
+        print_table(["exchanges held", "size", "evictions"], [astuple(held)])
+    if found.synproxy:
+        say("")
+        print_table(["handshakes answered", "completed", "refused"], [astuple(found.synproxy)])
     if found.forwarding:
         _print_forwarding(found.forwarding)
 

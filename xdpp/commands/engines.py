@@ -26,7 +26,7 @@ Counters = dict[str, tuple[int, int]]  # packets and bytes, for each rule that h
 class Engine(Protocol):
     """Starts from empty state at time zero. Times are in nanoseconds."""
 
-    def run(self, frame: bytes, *, established: bool = False) -> Outcome: ...
+    def run(self, frame: bytes, *, established: bool = False, reply: bool = False) -> Outcome: ...
 
     def wait(self, duration: int) -> None: ...
 
@@ -39,8 +39,8 @@ class ReferenceEngine:
     def __init__(self, policy: Policy) -> None:
         self._interpreter = Interpreter(policy)
 
-    def run(self, frame: bytes, *, established: bool = False) -> Outcome:
-        return self._interpreter.run_frame(frame, established=established)
+    def run(self, frame: bytes, *, established: bool = False, reply: bool = False) -> Outcome:
+        return self._interpreter.run_frame(frame, established=established, reply=reply)
 
     def wait(self, duration: int) -> None:
         self._interpreter.now += duration
@@ -64,12 +64,12 @@ class XdpEngine:
             self.sandbox = XdpSandbox(build)
         self._runts = (0, 0)
 
-    def run(self, frame: bytes, *, established: bool = False) -> Outcome:
+    def run(self, frame: bytes, *, established: bool = False, reply: bool = False) -> Outcome:
         if len(frame) < 14:  # the kernel will not run a program on less than an Ethernet header
             self._runts = self._runts[0] + 1, self._runts[1] + len(frame)
             return Outcome(Verdict.DROP, MALFORMED)
         with kernel_errors("run a frame through the xdp engine"):
-            verdict, rule = self.sandbox.run(frame, established=established)
+            verdict, rule = self.sandbox.run(frame, established=established, reply=reply)
         return Outcome(Verdict(verdict), rule, self.sandbox.target())
 
     def wait(self, duration: int) -> None:
@@ -101,7 +101,7 @@ class IptablesEngine:
         with kernel_errors("run the iptables engine"):
             self.sandbox = IptablesSandbox(build, Iptables.chosen(variant))
 
-    def run(self, frame: bytes, *, established: bool = False) -> Outcome:
+    def run(self, frame: bytes, *, established: bool = False, reply: bool = False) -> Outcome:
         """The rule is BEFORE_RAW if the kernel drops the frame first, or holds it to reassemble."""
         delivered = delivery.as_received(frame)
         if delivered is delivery.NOT_IP:

@@ -13,6 +13,7 @@ from xdpp.commands.engines import BEFORE_RAW, IptablesEngine, make_engine
 from xdpp.commands.results import FrameResult
 from xdpp.common.errors import XdppError
 from xdpp.model.addresses import AddressSet
+from xdpp.model.conditions import WORDS
 from xdpp.model.policy import MALFORMED, NON_IP, Policy
 from xdpp.model.prefix import AddressRange
 from xdpp.model.units import DURATIONS
@@ -22,6 +23,7 @@ from xdpp.reference.frames import CutShort, MalformedFrame, decode
 _LONGEST_GAP, _LONGEST_CAPTURE = 400 * DURATIONS["d"], 10_000 * DURATIONS["d"]
 _LONGEST_HEADERS, _LONGEST_FRAME = 2**15, 66_000
 _THROUGH_LENGTH_FIELD = 32  # with two VLAN tags, and on to the protocol
+_UNKNOWABLE = {"reply": "which exchanges the host had begun", "established": "the host's sockets"}
 
 
 class Replay:
@@ -29,7 +31,12 @@ class Replay:
         self, policy: Policy, engine: str, received_by: Sequence[AddressRange] = ()
     ) -> None:
         self.engine = make_engine(engine, policy)
-        self.warnings: list[str] = []
+        self.assumptions = [
+            f"`{word}` is taken as false, since a capture does not show {what}"
+            for word, what in _UNKNOWABLE.items()
+            if policy.uses(WORDS[word])
+        ]
+        self.warnings = list(self.assumptions)
         self.truncated = 0
         self.skipped = 0
         self._policy = policy

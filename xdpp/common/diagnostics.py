@@ -77,6 +77,7 @@ class Code(Enum):
     UNKNOWN_WARNING = "W0814"
     STRANDS_PACKET_TOO_BIG = "W0815"
     FRAGMENT_BYPASS = "W0816"
+    SYNPROXY_NOT_TCP = "W0817"
 
     @property
     def slug(self) -> str:

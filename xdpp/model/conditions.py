@@ -12,7 +12,7 @@ from typing import Final
 from xdpp.model import fields
 from xdpp.model.addresses import AddressSet
 from xdpp.model.fields import Field
-from xdpp.model.names import ACK, FIN, ICMP, ICMP6, RST, SYN, TCP, UDP
+from xdpp.model.names import ACK, FIN, ICMP, ICMP6, ICMP6_ERRORS, ICMP_ERRORS, RST, SYN, TCP, UDP
 from xdpp.model.packet import Fragment
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.ranges import Ranges
@@ -59,6 +59,11 @@ class Established:
 
 
 @dataclass(frozen=True)
+class Reply:
+    """The packet belongs to an exchange that began on this side of the interface."""
+
+
+@dataclass(frozen=True)
 class Not:
     term: Condition
 
@@ -80,7 +85,7 @@ class Shared:
     term: Condition
 
 
-Test = In | IsFamily | Payload | InDynamic | Established
+Test = In | IsFamily | Payload | InDynamic | Established | Reply
 Condition = Test | Not | And | Or | Shared
 
 _JUNCTIONS: Final = (And, Or)
@@ -89,6 +94,12 @@ _WRAPPERS: Final = (Not, Shared)
 TRUE = And(())
 FALSE = Or(())
 WITH_PORTS = In(fields.DPORT, fields.DPORT.domain)
+REPLYING = (  # the kinds of packet that can be a reply: TCP and UDP, an echo's, and the errors
+    WITH_PORTS,
+    In(fields.ICMP_TYPE, Ranges.of(0, *ICMP_ERRORS)),
+    In(fields.ICMP6_TYPE, Ranges.of(*ICMP6_ERRORS, 129)),
+)
+CAN_REPLY = Or(REPLYING)
 
 
 def all_of(terms: Iterable[Condition]) -> Condition:
@@ -151,6 +162,13 @@ def truth(condition: Condition, judge: Callable[[Test], int]) -> int:
     return not holds if isinstance(condition, Not) and holds <= 1 else holds
 
 
+def is_about_flow(test: Condition) -> bool:
+    """Whether it tests what all the packets of a connection share."""
+    if isinstance(test, In):
+        return test.field.attribute in ("src", "dst", "proto", "sport", "dport")
+    return isinstance(test, IsFamily)
+
+
 def address_in(address: str, members: AddressSet, set_name: str | None = None) -> Condition:
     by_family = fields.ADDRESS_FIELDS[address]
     return any_of(In(by_family[f], members[f], set_name) for f in FAMILIES if members[f])
@@ -191,4 +209,5 @@ WORDS: dict[str, Condition] = {
     "fragment later": In(fields.FRAGMENT, Ranges.of(Fragment.LATER)),
     "syn": In(fields.TCP_FLAGS, flag_values(SYN | ACK | RST | FIN, SYN)),
     "established": Established(),
+    "reply": Reply(),
 }

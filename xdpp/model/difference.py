@@ -15,6 +15,7 @@ class Kind(StrEnum):
     LOG = "log"
     NOTRACK = "notrack"
     DYNAMIC_SET = "dynamic-set"
+    REPLIES = "replies"
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def _holds(proto: int, test: c.Test) -> _Holds:
     match test:
         case c.In():
             return _field_holds(test, proto)
-        case c.IsFamily() | c.InDynamic() | c.Established():
+        case c.IsFamily() | c.InDynamic() | c.Established() | c.Reply():
             return _Holds.FOR_ALL_OR_NONE
         case c.Payload():
             return _Holds.FOR_SOME

@@ -33,6 +33,7 @@ PROTOCOLS = {
     "mpls-in-ip": 137,
 }
 
+ICMP_ERRORS, ICMP6_ERRORS = (3, 11, 12), (1, 2, 3, 4)  # the types that quote a packet
 ICMP_TYPES = {
     "echo-reply": 0,
     "destination-unreachable": 3,

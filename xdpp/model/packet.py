@@ -36,6 +36,7 @@ class Packet:
     icmp_code: int | None = None
     payload: bytes = b""  # TCP and UDP only, cut to PAYLOAD_REACH
     established: bool = False
+    reply: bool = False
 
     @property
     def headers(self) -> int:

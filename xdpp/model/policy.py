@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from xdpp.common.diagnostics import Span
 from xdpp.model.addresses import AddressSet
-from xdpp.model.conditions import TRUE, Condition
+from xdpp.model.conditions import TRUE, Condition, walk
 from xdpp.model.packet import Packet
 from xdpp.model.prefix import Family, Prefix
 from xdpp.model.ranges import Ranges
@@ -16,7 +16,7 @@ from xdpp.model.ranges import Ranges
 MALFORMED, NON_IP, LINK, DEFAULT = "malformed", "non-ip", "link", "default"
 
 BUILT_IN = Span("<built-in>")
-DEFAULT_TRACK = 65536
+DEFAULT_TRACK, DEFAULT_EXCHANGES = 65536, 262144
 
 
 class Verdict(StrEnum):
@@ -97,6 +97,15 @@ class SynCookie:
     verdict = Verdict.PASS
 
 
+@dataclass(frozen=True)
+class SynProxy:
+    """What the server would offer in its SYN-ACK."""
+
+    mss: int = 1460
+    wscale: int = 7
+    verdict = Verdict.PASS
+
+
 class Spread(StrEnum):
     FLOW = "flow"
     SRC = "src"
@@ -137,7 +146,7 @@ class Balance:
 
 
 Forwarding = Steer | Redirect | Balance
-Action = Decide | Count | Remember | SynCookie | Forwarding
+Action = Decide | Count | Remember | SynCookie | SynProxy | Forwarding
 
 
 @dataclass(frozen=True)
@@ -166,6 +175,12 @@ class Rule:
 class DynamicSet:
     name: str
     size: int
+    span: Span = field(default=BUILT_IN, compare=False)
+
+
+@dataclass(frozen=True)
+class TrackReplies:
+    size: int = DEFAULT_EXCHANGES
     span: Span = field(default=BUILT_IN, compare=False)
 
 
@@ -227,6 +242,14 @@ class Policy:
     notracks: tuple[NoTrack, ...] = ()
     assertions: tuple[Assertion, ...] = ()
     tests: tuple[PolicyTest, ...] = ()
+    track_replies: TrackReplies | None = None  # as written
+
+    @property
+    def exchanges(self) -> TrackReplies:
+        return self.track_replies or TrackReplies()
+
+    def uses(self, test: Condition) -> bool:
+        return any(test in walk(rule.condition) for rule in self.rules)
 
     @property
     def counter_names(self) -> tuple[str, ...]:

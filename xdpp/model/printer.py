@@ -40,6 +40,8 @@ def format_action(action: model.Action) -> str:
             if sample == 0:
                 return "syncookie always"
             return f"syncookie sample {format_duration(sample)} hold {format_duration(hold)}"
+        case model.SynProxy(mss, wscale):
+            return f"synproxy mss {mss} wscale {wscale}"
         case model.Steer(cpus, spread, queue):
             spans = Ranges.from_spans([(cpu, cpu) for cpu in cpus]).spans()
             items = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
@@ -105,7 +107,7 @@ def format_packet(packet: Packet) -> str:
         parts += [f"{word} {field.read(packet)}"] * (field.read(packet) not in (None, field.usual))
     parts += _format_body(packet)
     parts += [f"fragment {packet.fragment.name.lower()}"] * bool(packet.fragment)
-    return " ".join(parts + ["established"] * packet.established)
+    return " ".join(parts + ["established"] * packet.established + ["reply"] * packet.reply)
 
 
 def format_data(data: bytes) -> str:
@@ -167,7 +169,7 @@ def _format(condition: c.Condition, limit: int | None) -> tuple[str, int]:
             return f"payload at {offset} == {data}{masked}", _TEST
         case c.InDynamic(address, set_name):
             return f"{address} in {set_name}", _TEST
-        case c.IsFamily() | c.Established():
+        case c.IsFamily() | c.Established() | c.Reply():
             raise AssertionError(f"{condition} is missing from WORDS")
     assert_never(condition)
 

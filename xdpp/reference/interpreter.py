@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import assert_never
 
-from xdpp.model import conditions as c
+from xdpp.model import conditions as c, policy as model
 from xdpp.model.packet import Packet
-from xdpp.model.policy import MALFORMED, NON_IP, Policy, RateMeter, Remember, Rule, Verdict
+from xdpp.model.policy import MALFORMED, NON_IP, Policy, RateMeter, Rule, Verdict
 from xdpp.model.prefix import Prefix
 from xdpp.reference.frames import MalformedFrame, decode
 from xdpp.reference.state import PortWindows, TimedSet, TokenBuckets, meter_key
@@ -44,7 +44,7 @@ class Interpreter:
             if (meter := rule.meter)
         }
 
-    def run_frame(self, frame: bytes, *, established: bool = False) -> Outcome:
+    def run_frame(self, frame: bytes, *, established: bool = False, reply: bool = False) -> Outcome:
         try:
             packet = decode(frame)
         except MalformedFrame:
@@ -53,7 +53,9 @@ class Interpreter:
         if packet is None:
             self._count(NON_IP, len(frame))
             return Outcome(Verdict.PASS, NON_IP)
-        return self.run(replace(packet, established=True) if established else packet, frame=frame)
+        if established or reply:
+            packet = replace(packet, established=established, reply=reply)
+        return self.run(packet, frame=frame)
 
     def run(
         self,
@@ -94,6 +96,8 @@ class Interpreter:
                 return self.sets[set_name].holds(packet.family, getattr(packet, address), self.now)
             case c.Established():
                 return packet.established and packet.dport is not None
+            case c.Reply():
+                return packet.reply and can_reply(packet)
         assert_never(condition)
 
     def _try(self, rule: Rule, packet: Packet) -> Step:
@@ -110,10 +114,23 @@ class Interpreter:
 
     def _fire(self, rule: Rule, packet: Packet) -> None:
         self._count(rule.name, packet.length)
-        if isinstance(action := rule.action, Remember):
-            source = Prefix.around(packet.family, packet.src, action.key.length(packet.family))
-            self.sets[action.set_name].add(source, action.duration, self.now, by_operator=False)
+        match rule.action:
+            case model.Remember(_, set_name, duration, key):
+                source = Prefix.around(packet.family, packet.src, key.length(packet.family))
+                self.sets[set_name].add(source, duration, self.now, by_operator=False)
+            case model.Decide() | model.Count() | model.SynCookie() | model.SynProxy():
+                pass  # nothing that a later packet's verdict depends on
+            case model.Steer() | model.Redirect() | model.Balance():
+                pass  # see targets.py
+            case _:
+                assert_never(rule.action)
 
     def _count(self, name: str, length: int) -> None:
         self.packets[name] += 1
         self.bytes[name] += length
+
+
+def can_reply(packet: Packet) -> bool:
+    """Whether packets of its kind can belong to an exchange."""
+    values = ((each.field.read(packet), each.values) for each in c.REPLYING)
+    return any(value is not None and value in wanted for value, wanted in values)

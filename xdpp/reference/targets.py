@@ -4,13 +4,13 @@ import struct
 from typing import assert_never
 
 from xdpp.model import policy as model
-from xdpp.model.names import TCP, UDP
+from xdpp.model.names import ICMP6_ERRORS, ICMP_ERRORS, TCP, UDP
 from xdpp.model.packet import Packet
 from xdpp.model.prefix import Family
 from xdpp.model.spreading import SLOTS, Flow, maglev_table
 from xdpp.reference.frames import FRAGMENT_HEADER, split
 
-_ERRORS = {Family.IPV4: (3, 11, 12), Family.IPV6: (1, 2, 3, 4)}
+_ERRORS = {Family.IPV4: ICMP_ERRORS, Family.IPV6: ICMP6_ERRORS}
 _ICMP_HEADER = 8
 
 
@@ -26,8 +26,10 @@ def target_of(action: model.Action, packet: Packet, frame: bytes | None) -> str 
         case model.Balance():
             pool = action.pool(packet.family)
             return pool[maglev_table(pool)[flow_of(packet, frame).pick(SLOTS)]]
-        case model.Decide() | model.Count() | model.Remember() | model.SynCookie() | model.Steer():
+        case model.Decide() | model.Count() | model.Remember() | model.Steer():
             return None
+        case model.SynCookie() | model.SynProxy():
+            return None  # the handshake is the host's, and no part of the verdict
     assert_never(action)
 
 

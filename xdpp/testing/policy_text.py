@@ -53,8 +53,8 @@ _BACKENDS = {
 def policies(
     *, stateful: bool = False, forwarding: bool = False, most_rules: int = 8
 ) -> st.SearchStrategy[str]:
-    """Policies that compile. Stateful ones add meters, dynamic sets, cookies and `log`, and
-    forwarding ones add `steer`, `redirect` and `balance`."""
+    """Policies that compile. Stateful ones add meters, dynamic sets, cookies, `reply` and
+    `log`, and forwarding ones add `steer`, `redirect` and `balance`."""
     randoms = st.randoms(use_true_random=False)
     return randoms.map(lambda random: PolicyWriter(random, stateful, forwarding).policy(most_rules))
 
@@ -73,6 +73,7 @@ class PolicyWriter:
             lines += [
                 f"dynamic set small size {random.randint(1, 4)}",
                 "dynamic set large size 999",
+                "track replies 100",
             ]
         if self._forwarding:
             lines += (f"set {name} = {{ {items} }}" for name, items in _BACKENDS.items())
@@ -92,6 +93,7 @@ class PolicyWriter:
         if self._stateful:
             adding = f"{random.choice(['small', 'large'])} for {random.choice(_DURATIONS)}"
             actions += [f"ban {adding}", f"admit {adding}", "syncookie"]
+            actions += [random.choice(["synproxy", "synproxy mss 1400 wscale 0"])]
         if self._forwarding:
             interface, backends = random.choice(["eth1", "eth2"]), random.choice(list(_BACKENDS))
             actions += [self._steer(), f'redirect "{interface}"', f"balance {backends}"]
@@ -117,7 +119,9 @@ class PolicyWriter:
         kind = random.choice(["word", "address", "address", "number", "number", "flags", "other"])
         member = random.choice(["in", "in", "not in"])
         if kind == "word":
-            return random.choice(_WORDS + self._lets * 3 + ["established"] * self._stateful)
+            return random.choice(
+                _WORDS + self._lets * 3 + ["established", "reply"] * self._stateful
+            )
         if kind == "address":
             field = random.choice(["src", "src", "dst"])
             if self._chance(0.2):

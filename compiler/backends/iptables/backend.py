@@ -6,22 +6,19 @@ from xdpp.artifact import netfilter_names as names
 from xdpp.artifact.fidelity import APPROXIMATE, EXACT, UNABLE, Fidelity
 from xdpp.artifact.iptables import IptablesSection
 from xdpp.compiler.backends.iptables import fidelity
+from xdpp.compiler.backends.iptables.chains import Chains
+from xdpp.compiler.backends.iptables.conditions import Matcher
 from xdpp.compiler.backends.iptables.rules import RuleWriter, remark
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.compiler.backends.iptables.sockets import Sockets
+from xdpp.compiler.backends.iptables.synproxy import write_proxy
 from xdpp.compiler.backends.protocol import Output
 from xdpp.model.conditions import Condition, Established, walk
-from xdpp.model.policy import Remember
+from xdpp.model.policy import Remember, SynProxy
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.program import Program
 
 _TOOLS = {Family.IPV4: "iptables", Family.IPV6: "ip6tables"}
-_HOOKS = {
-    names.FILTER: "PREROUTING ! -i lo",
-    names.OUTGOING: "OUTPUT ! -o lo",
-    names.NOTRACK_IN: "PREROUTING ! -i lo",
-    names.NOTRACK_OUT: "OUTPUT ! -o lo",
-}
 
 
 def emit(program: Program) -> Output[IptablesSection]:
@@ -36,10 +33,17 @@ def emit(program: Program) -> Output[IptablesSection]:
         for test in walk(rule.condition)
     )
     sockets = {family: Sockets(family, sets) for family in FAMILIES if reassembles}
+    proxies = any(isinstance(r.action, SynProxy) for each in program.rules.values() for r in each)
+    reassembler = "`established`" if reassembles else "`synproxy`" if proxies else None
     files, obstacles = {}, dict[str, list[str]]()
     for family in FAMILIES:
         writer = RuleWriter(family, sets)
-        text = "\n".join(_table(program, family, writer, notracks, sockets.get(family)))
+        lines = list(_raw_table(program, family, writer, notracks, sockets.get(family)))
+        if proxies:
+            chains = Chains(sets.names)
+            entries = write_proxy(policy, Matcher(family, False, sets), chains)
+            lines += ["", *_table("mangle", chains, entries)]
+        text = "\n".join(lines)
         files[paths[family.keyword]] = f"{text}\n".encode()
         obstacles |= writer.obstacles
     files[f"{policy.name}.ipset"] = sets.render()
@@ -47,7 +51,7 @@ def emit(program: Program) -> Output[IptablesSection]:
     for family, rules in program.rules.items():
         for rule in rules:
             if rule.name not in obstacles:
-                differences[rule.name] += fidelity.differences(rule, family, sets, reassembles)
+                differences[rule.name] += fidelity.differences(rule, family, sets, reassembler)
     section = IptablesSection(
         **paths,
         ipset=f"{policy.name}.ipset",
@@ -58,6 +62,7 @@ def emit(program: Program) -> Output[IptablesSection]:
         notrack=bool(notracks),
         reassembles=reassembles,
         flows={family.keyword: each.flows for family, each in sockets.items()},
+        synproxy=proxies or None,
     )
     return Output(files, section, section.rules)
 
@@ -67,7 +72,7 @@ def listings(program: Program) -> dict[str, str]:
     return {name: files[name].decode() for name in (section.ipv4, section.ipv6)}
 
 
-def _table(
+def _raw_table(
     program: Program,
     family: Family,
     writer: RuleWriter,
@@ -84,15 +89,22 @@ def _table(
     yield f"#     {_TOOLS[family]}-restore --noflush < FILE"
     yield "# The last lines choose the interfaces, and each load adds them again."
     yield "# Later fragments and IPv6 AH take `bare-rules`; other packets take `rules`."
-    yield "*raw"
-    main = writer.chains.names.fixed("rules")
-    chains = sorted(writer.chains.lines.items(), key=lambda chain: chain[0] != main)
-    yield from (f":{name} - [0:0]" for name, _ in chains)
-    for name, lines in chains:
+    yield from _table("raw", writer.chains, entries)
+
+
+def _table(table: str, chains: Chains, entries: dict[str, str]) -> Iterator[str]:
+    yield f"*{table}"
+    main = chains.names.fixed("rules")
+    in_order = sorted(chains.lines.items(), key=lambda chain: chain[0] != main)
+    yield from (f":{name} - [0:0]" for name, _ in in_order)
+    for name, lines in in_order:
         yield ""
         yield from (each if each.startswith("#") else f"-A {name} {each}" for each in lines)
     yield ""
-    yield from (f"-A {_HOOKS[entry]} -j {chain}" for entry, chain in entries.items())
+    for entry, chain in entries.items():
+        _, built_in, devices = names.HOOKS[entry]
+        every = f"! {devices.format('lo')}" if "{}" in devices else devices
+        yield f"-A {built_in} {every}-j {chain}"
     yield "COMMIT"
 
 

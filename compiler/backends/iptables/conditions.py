@@ -65,6 +65,8 @@ class Matcher:
                 return self._for_each((TCP, UDP), partial(_has_payload, self.family, condition))
             case c.Established():
                 return self._for_each((TCP, UDP), Sockets(self.family, self.sets).is_established)
+            case c.Reply():
+                raise AssertionError("a rule with `reply` is unable")
         assert_never(condition)
 
     def _narrowed(self, terms: tuple[c.Condition, ...]) -> "Matcher":

@@ -22,6 +22,8 @@ def obstacles(rule: model.Rule, family: Family) -> Iterator[str]:
     meter, action = rule.meter, rule.action
     if isinstance(action, model.Redirect | model.Balance):
         yield "the raw table can pass or drop a packet, but cannot send it elsewhere"
+    if c.Reply() in c.walk(rule.condition):
+        yield "the raw table comes before conntrack, and no chain sees what leaves after NAT"
     keys = [action.key] if isinstance(action, model.Remember) else []
     keys += meter.keys if isinstance(meter, model.ScanMeter) else ()
     if any(key.length(family) == 0 for key in keys):
@@ -39,7 +41,9 @@ def obstacles(rule: model.Rule, family: Family) -> Iterator[str]:
         yield "hashlimit overflows if the burst takes more than a day to refill"
 
 
-def differences(rule: model.Rule, family: Family, sets: Sets, reassembles: bool) -> Iterator[str]:
+def differences(
+    rule: model.Rule, family: Family, sets: Sets, reassembler: str | None
+) -> Iterator[str]:
     """How the rule is approximate."""
     for test in c.walk(rule.condition):
         match test:
@@ -52,14 +56,14 @@ def differences(rule: model.Rule, family: Family, sets: Sets, reassembles: bool)
                 )
             case c.In(fields.TCP_MSS):
                 yield "an MSS is also found after the end of the options, or after a broken one"
-            case c.In(fields.FRAGMENT) if reassembles:
-                yield "`established` turns on reassembly, so no packet is seen as a fragment"
-            case c.In(fields.LENGTH) if reassembles:
-                yield "`established` turns on reassembly, so `length` is the whole datagram's"
+            case c.In(fields.FRAGMENT) if reassembler:
+                yield f"{reassembler} turns on reassembly, so no packet is seen as a fragment"
+            case c.In(fields.LENGTH) if reassembler:
+                yield f"{reassembler} turns on reassembly, so `length` is the whole datagram's"
             case c.InDynamic(_, set_name) if sets.is_written(set_name):
                 yield f"it reads `{set_name}`, which is filled approximately"
-            case c.In() | c.InDynamic() | c.IsFamily() | c.Payload():
-                pass  # exact
+            case c.In() | c.InDynamic() | c.IsFamily() | c.Payload() | c.Reply():
+                pass  # exact; or unable
             case c.Not() | c.And() | c.Or() | c.Shared():
                 pass  # `walk` comes to what is inside
             case _:
@@ -80,6 +84,11 @@ def _of_action(action: model.Action) -> list[str]:
             return []  # exact; or unable
         case model.SynCookie():
             return ["it only passes; cookies are the kernel's own, under net.ipv4.tcp_syncookies"]
+        case model.SynProxy():
+            return [
+                "netfilter answers the SYNs, as the first `synproxy` rule that their addresses and "
+                "ports allow; and the MSS is not cut to the interface's MTU"
+            ]
         case model.Steer():
             return ["it only passes, on the CPU that received the packet"]
         case model.Remember(duration=duration):

@@ -6,6 +6,7 @@ hold. Passing is a return to PREROUTING, where ACCEPT would skip other people's 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import assert_never
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.compiler.backends.iptables import fidelity, headers, meters
@@ -28,7 +29,8 @@ from xdpp.compiler.backends.iptables.formulas import (
     negate,
 )
 from xdpp.compiler.backends.iptables.sets import Sets
-from xdpp.model import fields
+from xdpp.compiler.backends.iptables.synproxy import UNTRACK_SYN
+from xdpp.model import fields, policy as model
 from xdpp.model.conditions import WITH_PORTS, And, Condition, In, conjuncts, map_children
 from xdpp.model.identity import rule_id
 from xdpp.model.policy import Remember, Rule, Verdict
@@ -78,7 +80,8 @@ class RuleWriter:
     def _list(self, rules: Rules, remarks: list[str], matcher: Matcher) -> list[str]:
         lines = []
         for rule, text in zip(rules, remarks, strict=True):
-            formula = matcher.formula(_with_keys(rule))
+            is_unable = any(fidelity.obstacles(rule, self._family))
+            formula = ALWAYS if is_unable else matcher.formula(_with_keys(rule))
             if formula is not NEVER:
                 lines += [text, *self._rule(rule, formula)]
             if formula == ALWAYS and rule.always_decides and rule.name not in self.obstacles:
@@ -118,9 +121,20 @@ class RuleWriter:
         return lines + self.chains.require(is_over if rule.fires_when_over else negate(is_over))
 
     def _effects(self, rule: Rule) -> list[str]:
-        if not isinstance(rule.action, Remember):
-            return [_event(rule, _SAMPLES, "packet")] * rule.log
-        members = f"{self._sets.added_by(rule.action, self._family)} src"
+        sample = [_event(rule, _SAMPLES, "packet")] * rule.log
+        match rule.action:
+            case Remember():
+                return self._addition(rule, rule.action)
+            case model.SynProxy():
+                return [*sample, UNTRACK_SYN]
+            case model.Decide() | model.Count() | model.SynCookie():
+                return sample
+            case model.Steer() | model.Redirect() | model.Balance():
+                return sample  # fidelity.py says what is missing
+        assert_never(rule.action)
+
+    def _addition(self, rule: Rule, action: Remember) -> list[str]:
+        members = f"{self._sets.added_by(action, self._family)} src"
         return [
             *[f"-m set --match-set {members} {_event(rule, _SAMPLES, 'packet')}"] * rule.log,
             f"-m set ! --match-set {members} {_event(rule, _ADDITIONS, 'added')}",

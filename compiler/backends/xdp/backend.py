@@ -1,10 +1,12 @@
 """The XDP back end, from the program to the object file."""
 
+from functools import lru_cache
+
 from xdpp.artifact.fidelity import EXACT, Fidelity
 from xdpp.artifact.xdp import XdpSection
 from xdpp.compiler.backends.protocol import Output
 from xdpp.compiler.backends.xdp import capacity, clang
-from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate
+from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate, watchers_source
 from xdpp.compiler.backends.xdp.forwarding import TRACER
 from xdpp.compiler.backends.xdp.functions import functions_of
 from xdpp.compiler.backends.xdp.summary import summarize
@@ -22,17 +24,29 @@ def emit(program: Program) -> Output[XdpSection]:
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
     if forwarding := source.unit.targets.layout():
         files[f"{TRACER}.c"] = tracer_source()
-        files[forwarding.tracer] = clang.compile_c(f"{TRACER}.c", files)
+        files[forwarding.tracer] = _compile_alone(
+            f"{TRACER}.c", tracer_source(), clang.find_clang()
+        )
+    if exchanges := source.exchanges:
+        files["watchers.c"] = text = watchers_source(exchanges)
+        files[exchanges.watchers] = _compile_alone("watchers.c", text, clang.find_clang())
     section = XdpSection(
         object=f"{name}.bpf.o",
         tables=f"{name}.tables",
         layout=MAP_LAYOUT,
         forwarding=forwarding,
+        exchanges=exchanges,
         meter_regions=list(source.unit.regions.values()),
         dynamic_sets=[each.maps for each in source.sets],
     )
     fidelity = [Fidelity(each, EXACT, []) for each in program.policy.counter_names]
     return Output(files, section, fidelity, summarize(source))
+
+
+@lru_cache(maxsize=8)
+def _compile_alone(name: str, text: bytes, _clang: str) -> bytes:
+    """These do not depend on the rules, so one process makes each once."""
+    return clang.compile_c(name, {name: text, **fixed_headers()})
 
 
 def listings(program: Program) -> dict[str, str]:

@@ -26,11 +26,16 @@ _SIMPLIFY = "rules that differ only in an address or a port cost far less as one
 def check_source(source: XdpSource) -> None:
     policy, unit = source.program.policy, source.unit
     codes = _codes(source)
-    most_sets = _MOST_DYNAMIC_SETS - (ceil(forwarding.MAPS / 3) if unit.targets.rules else 0)
+    others = {
+        "`steer`, `redirect` or `balance`": forwarding.MAPS * bool(unit.targets.rules),
+        "`reply`": "replies" in unit.headers,
+        "`synproxy`": "synproxy" in unit.headers,
+    }
+    most_sets = _MOST_DYNAMIC_SETS - ceil(sum(others.values()) / 3)
     if len(source.sets) > most_sets:
         place = source.sets[most_sets].declared.span
         message = f"the kernel can load at most {most_sets} dynamic sets"
-        message += " beside `steer`, `redirect` or `balance`" * bool(unit.targets.rules)
+        message += " beside " * any(others.values()) + " and ".join(filter(others.get, others))
         raise error(Code.TOO_LARGE_TO_LOAD, message, place, "let several rules fill one set")
     if unit.region_words * 8 > _LARGEST_MAP:
         rules = {rule.name: rule for rule in policy.rules}

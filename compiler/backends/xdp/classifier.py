@@ -126,7 +126,7 @@ def _terms(condition: c.Condition) -> list[Term] | None:
             if isinstance(condition, c.Or):
                 return [term for part in parts for term in part]
             return [_all_of(chosen) for chosen in product(*parts)]
-        case c.Not() | c.IsFamily() | c.Payload() | c.InDynamic() | c.Established():
+        case c.Not() | c.IsFamily() | c.Payload() | c.InDynamic() | c.Established() | c.Reply():
             return None
     assert_never(condition)
 

@@ -52,6 +52,10 @@ class Translator:
                 self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TRANSPORT"}
                 self._unit.established.add(self._family)
                 return Expression(f"established_{self._family.keyword}(ctx, p)", 2)
+            case c.Reply():
+                self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "ICMP", "QUOTE"}
+                self._unit.headers.add("replies")
+                return Expression(f"is_reply(ctx, p, {self._family})", 60)
         assert_never(condition)
 
     def address_arguments(self, address: str) -> str:

@@ -6,6 +6,7 @@ from importlib import resources
 
 import jinja2
 
+from xdpp.artifact.xdp import ExchangeLayout
 from xdpp.compiler.backends.xdp.rules import Filter, rule_constant, translate_filter
 from xdpp.compiler.backends.xdp.state import SetLayout, lay_out_set
 from xdpp.compiler.backends.xdp.unit import Unit
@@ -13,7 +14,9 @@ from xdpp.model.policy import RateMeter, ScanMeter
 from xdpp.model.prefix import FAMILIES
 from xdpp.model.program import Program
 
-_HEADER_ORDER = "tables classifier tcp_options meters events dynamic_writes sockets cookies"
+_HEADER_ORDER = (
+    "tables classifier tcp_options meters events dynamic_writes sockets cookies synproxy replies"
+)
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
 
@@ -30,6 +33,11 @@ class XdpSource:
         """The contents of the C `tables` struct."""
         return b"".join(array.data for _, array in self.unit.arrays)
 
+    @property
+    def exchanges(self) -> ExchangeLayout | None:
+        track = self.program.policy.exchanges.size
+        return ExchangeLayout.for_tracking(track) if "replies" in self.unit.headers else None
+
     def render(self) -> str:
         unit, policy = self.unit, self.program.policy
         shared = [each.name.upper() for each in unit.predicates if each.is_shared]
@@ -43,6 +51,7 @@ class XdpSource:
             sets=self.sets,
             rule_constants=[rule_constant(name, unit) for name in policy.counter_names],
             shared=shared,
+            exchanges=self.exchanges,
             classifier_linkage="INLINE" if self._has_stack_to_spare() else "VERIFIED_ONCE",
             most_ports=max((each.threshold for each in scans), default=1),
             meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
@@ -55,7 +64,8 @@ class XdpSource:
         unit = self.unit
         counts = any(named.classifier.only_counts for named in unit.classifiers)
         has_chunks = any(each.chunks for each in self.filters)
-        return not (counts or has_chunks or unit.regions or unit.targets.rules)
+        needs_much = unit.regions or unit.targets.rules or {"replies", "synproxy"} & unit.headers
+        return not (counts or has_chunks or needs_much)
 
 
 def translate(program: Program) -> XdpSource:
@@ -83,6 +93,10 @@ def fixed_headers() -> dict[str, bytes]:
 def tracer_source() -> bytes:
     """The C that counts redirects from the kernel's tracepoints."""
     return _template("tracer.c.j2").render().encode()
+
+
+def watchers_source(exchanges: ExchangeLayout) -> bytes:
+    return _template("watchers.c.j2").render(exchanges=exchanges).encode()
 
 
 def _template(name: str) -> jinja2.Template:

@@ -34,7 +34,7 @@ class RuleCode(NamedTuple):
 
     @property
     def weight(self) -> int:
-        sending = _SENDING_WEIGHT * isinstance(self.rule.action, model.Forwarding)
+        sending = _SENDING_WEIGHT * isinstance(self.rule.action, model.Forwarding | model.SynProxy)
         return (self.test.weight if self.test else 0) + 3 * len(self.statements) - 2 + sending
 
 
@@ -174,6 +174,10 @@ def _statements(
             unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "OFFSETS"}
             mode = unit.region(rule, "cookie", state.LINE_WORDS)
             answer = f"syncookie(ctx, p, {family}, WORD({mode}), {sample}, {hold})"
+        case model.SynProxy(mss, wscale):
+            unit.headers.add("synproxy")
+            unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "OFFSETS"}
+            answer = f"synproxy(ctx, p, {family}, {mss}, {wscale})"
         case model.Steer() | model.Redirect() | model.Balance():
             answer = unit.targets.call(rule.name, action, family)
             unit.fields |= unit.targets.fields

@@ -22,6 +22,7 @@ def summarize(source: XdpSource) -> dict[str, Any]:
         "meters": unit.region_words * 8,
         "dynamic_sets": sum(each.size_in_bytes for each in source.sets),
         **({"backends": _POOL_BYTES * len(pools)} if (pools := unit.targets.pools) else {}),
+        **({"exchanges": source.exchanges.size} if source.exchanges else {}),
         "events": _RING_BYTES if "events" in unit.headers else 0,
     }
     return {

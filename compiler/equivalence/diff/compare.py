@@ -15,7 +15,7 @@ from xdpp.compiler.equivalence.diff.versions import Version, pair_up, parameters
 from xdpp.compiler.symbolic.bdd import MOST_STEPS, OutOfBudget, Packets, Point, meet
 from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.witness import typical_point, typical_search
-from xdpp.model.conditions import Condition, InDynamic, Not, any_of, walk
+from xdpp.model.conditions import Condition, InDynamic, Not, Reply, any_of, walk
 from xdpp.model.difference import Change, DiffResult, Kind
 from xdpp.model.policy import Forwarding, NoTrack, Policy, Rule, Verdict
 
@@ -52,6 +52,7 @@ class _Comparison:
     def changes(self) -> Iterator[Change]:
         yield from self._notracks()
         yield from self._set_sizes()
+        yield from self._exchanges()
         yield from self._decisions()
         for mine, theirs in self._meters:
             yield from self._meter(mine, theirs)
@@ -156,6 +157,15 @@ class _Comparison:
                 point = typical_point(space, space.of(test) & space.real)
                 lines = Line.of_set(before), Line.of_set(after)
                 yield self._writer.lines(Kind.DYNAMIC_SET, point, [(self._new, test)], *lines)
+
+    def _exchanges(self) -> Iterator[Change]:
+        space, old, new = self._space, self._old.policy, self._new.policy
+        if old.exchanges != new.exchanges and old.uses(Reply()) and new.uses(Reply()):
+            point = typical_point(space, space.of(Reply()) & space.real)
+            lines = (
+                Line(f"track replies {e.exchanges.size}", e.exchanges.span) for e in (old, new)
+            )
+            yield self._writer.lines(Kind.REPLIES, point, [(self._new, Reply())], *lines)
 
 
 def _kind(old: Rule, new: Rule) -> Kind | None:

@@ -1,4 +1,5 @@
-"""The raw table as a datapath. Under any other, it still runs the policy's `notrack`."""
+"""The raw table as a datapath. Under any other, it still runs the policy's `notrack`, and
+netfilter's part of `synproxy`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -6,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from xdpp.artifact import netfilter_names as names
-from xdpp.artifact.fidelity import APPROXIMATE, UNABLE, differences, refuse
+from xdpp.artifact.fidelity import APPROXIMATE, differences, refuse, refuse_unable
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.inheritance import Inheritance, merged
@@ -28,6 +29,12 @@ from xdpp.runtime.datapaths.protocols import (
 )
 from xdpp.runtime.datapaths.results import Attachment
 from xdpp.runtime.linux.interfaces import Interface
+
+_OWNERS = {
+    names.FILTER: "iptables",
+    names.NOTRACK_IN: "`notrack`",
+    names.PROXY_FORWARD: "`synproxy`",
+}
 
 
 class IptablesDatapath:
@@ -73,25 +80,34 @@ class IptablesDatapath:
 
     def drift(self, interface: Interface, running: Filter) -> Iterator[str]:
         filters = isinstance(running, IptablesFilter)
-        if not (filters or running.manifest.iptables.notrack):
+        entries = [names.FILTER] if filters else running.manifest.iptables.companions
+        hooks = self._firewall.hooks() if entries else []
+        tags = {hook.tag for hook in hooks if hook.interface == interface.name}
+        generations = [each for tag in tags if (each := self._records.read(tag))]
+        is_whole = generations and all(map(self._firewall.is_whole, generations))
+        if entries and not filters and not is_whole:  # a filter's own status says so
+            owners = " and ".join(_OWNERS[each] for each in entries if each in _OWNERS)
+            yield f"the iptables rules for {owners} on {interface.name} have been flushed"
             return
-        entry, what = (names.FILTER, "iptables") if filters else (names.NOTRACK_IN, "`notrack`")
-        hooked = {hook.device for hook in self._firewall.hooks() if hook.entry == entry}
-        try:
-            missing = [e for e in devices_of(interface, filters=filters) if e not in hooked]
-        except XdppError as failure:
-            yield failure.message
-            return
-        if missing:
-            yield f"the {what} rules of {interface.name} miss what arrives on {', '.join(missing)}"
+        for entry in entries:
+            hooked = {hook.device for hook in hooks if hook.entry == entry}
+            try:
+                missing = ", ".join(
+                    e for e in devices_of(interface, filters=filters) if e not in hooked
+                )
+            except XdppError as failure:
+                yield failure.message
+                return
+            if missing and entry in _OWNERS:
+                rules = f"the {_OWNERS[entry]} rules of {interface.name}"
+                yield f"{rules} miss what arrives on {missing}"
 
     def is_usable(self) -> bool:
         return self._firewall.is_usable
 
     def check(self, request: Request) -> list[Interface]:
         rules = request.build.manifest.iptables.rules
-        hint = "change them, or apply the policy where XDP runs"
-        refuse(rules, UNABLE, "iptables cannot express these rules:", hint)
+        refuse_unable(rules)
         if not (request.allow_approximate or request.mode in self.modes):
             message = "iptables would run these rules only approximately:"
             refuse(rules, APPROXIMATE, message, "accept that with `--allow-approximate`")
@@ -147,10 +163,12 @@ class IptablesDatapath:
         return None
 
     def give_way(self, request: Request, undo: ExitStack) -> Callable[[], None]:
-        notrack = Installation(self._firewall, request, filters=False)
-        if notrack.is_in_place():
+        companions = Installation(self._firewall, request, filters=False)
+        if companions.is_in_place():
             return lambda: None
-        return partial(notrack.switch_to, notrack.load(Inheritance()), undo)
+        generation = companions.load(Inheritance())
+        companions.finish_handshakes(generation, undo)
+        return partial(companions.switch_to, generation, undo)
 
     def remove(self, names: list[str], elsewhere: list[str], undo: ExitStack) -> list[str]:
         self._firewall.look_in_every_variant()

@@ -1,6 +1,7 @@
 """A generation of chains at work."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.model.policy import Rule
@@ -13,6 +14,7 @@ from xdpp.runtime.datapaths.iptables.script import log_group
 from xdpp.runtime.datapaths.iptables.set_parts import SetParts
 from xdpp.runtime.datapaths.meters import MeterTable
 from xdpp.runtime.datapaths.protocols import EventSource
+from xdpp.runtime.datapaths.results import HandshakeStatus
 from xdpp.runtime.datapaths.sets import DynamicSet
 
 
@@ -48,6 +50,19 @@ class IptablesFilter:
 
     def cookies(self) -> None:
         return None  # they are the kernel's own
+
+    def exchanges(self) -> None:
+        return None
+
+    def handshakes(self) -> HandshakeStatus | None:
+        """Netfilter counts for the whole namespace."""
+        if not self.manifest.iptables.synproxy:
+            return None
+        heads, *cpus = map(
+            str.split, Path("/proc/thread-self/net/stat/synproxy").read_text().splitlines()
+        )
+        columns = (heads.index(each) for each in ("syn_received", "cookie_valid", "cookie_invalid"))
+        return HandshakeStatus(*(sum(int(cpu[column], 16) for cpu in cpus) for column in columns))
 
     def forwarding(self) -> None:
         return None

@@ -1,14 +1,17 @@
-"""The raw tables of this namespace: which generations they hold, and the hooks that lead there."""
+"""The tables of this namespace: which generations they hold, and the hooks that lead there."""
 
 import re
 import secrets
 import time
+from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
+from itertools import product
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Family
+from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.iptables.flows import note_connected_sockets
 from xdpp.runtime.datapaths.iptables.gate import Gate
 from xdpp.runtime.datapaths.iptables.records import Generation, Records
@@ -18,9 +21,10 @@ from xdpp.runtime.linux import xtables
 from xdpp.runtime.linux.xtables import Iptables
 from xdpp.runtime.state.expiries import FOREVER
 
-_Place = tuple[Iptables, Family]
+_Place = tuple[Iptables, Family, str]
 
 _OUR_SET = re.compile(rf"^xdpp[.:]({TAG})[.:]\S+$", re.M)
+_LONGEST_SWAP = 600 * SECOND
 _RELEASE_SECONDS = 5  # nf_tables lets go of a set some time after the rule is deleted
 
 
@@ -33,6 +37,7 @@ class Firewall:
         self._gates: dict[Gate, int] = {}  # how long each stays open
         self._needs_tidying = records.exist()
         self._variants = list(dict.fromkeys([self.chosen, *recorded]))
+        self._uses_mangle = any(each.manifest.iptables.synproxy for each in records.all())
         if self.chosen not in recorded:
             try:
                 for family in xtables.families():
@@ -44,10 +49,10 @@ class Firewall:
     def is_usable(self) -> bool:
         return self.chosen in self._variants
 
-    def table(self, iptables: Iptables, family: Family) -> Table:
-        if (iptables, family) not in self._tables:
-            self._tables[iptables, family] = Table(iptables.save(family))
-        return self._tables[iptables, family]
+    def table(self, iptables: Iptables, family: Family, name: str = "raw") -> Table:
+        if (iptables, family, name) not in self._tables:
+            self._tables[iptables, family, name] = Table(iptables.save(family, name))
+        return self._tables[iptables, family, name]
 
     def hooks(self, *, confirmed: bool = False) -> list[Hook]:
         """Those that packets take now; or, if `confirmed`, once every trial has run out."""
@@ -63,7 +68,7 @@ class Firewall:
     def has_hooks(self, interfaces: Collection[str], wanted: list[Hook]) -> bool:
         """Whether these are just the hooks that the interfaces have, in every family."""
         return all(
-            self._hooks_of(interfaces, place) == (wanted if place[0] == self.chosen else [])
+            self._hooks_of(interfaces, place) == self._placed(wanted, place)
             for place in self._places()
         )
 
@@ -76,33 +81,54 @@ class Firewall:
         return {interface: self.records.read(tag) for interface, tag in tags.items()}
 
     def tables_of(self, generation: Generation) -> list[Table]:
-        return [self.table(Iptables(generation.variant), family) for family in xtables.families()]
+        places = (each for each in self._places() if each[0].variant == generation.variant)
+        return [self.table(*each) for each in places]
 
     def is_whole(self, generation: Generation) -> bool:
         """False once someone has flushed part of it, as a reload of the host's firewall does."""
         tables = self.tables_of(generation)
-        hooks = [[h for h in self._taken(t.hooks) if h.tag == generation.tag] for t in tables]
+        hooks = Counter(
+            h for t in tables for h in set(self._taken(t.hooks)) if h.tag == generation.tag
+        )
         lines = sum(table.text.count(f"] -A xdpp.{generation.tag}.") for table in tables)
-        return len(set(map(frozenset, hooks))) == 1 and lines == generation.lines
+        return set(hooks.values()) <= {len(xtables.families())} and lines == generation.lines
 
     def look_in_every_variant(self) -> None:
         """Rules can outlive their record."""
         for iptables in map(Iptables, xtables.VARIANTS):
             with suppress(XdppError):
-                if self.table(iptables, Family.IPV4).hooks:
+                proxies = self.table(iptables, Family.IPV4, "mangle").hooks
+                self._uses_mangle |= bool(proxies)
+                if proxies or self.table(iptables, Family.IPV4).hooks:
                     self._variants = list(dict.fromkeys([*self._variants, iptables]))
 
-    def restore(self, iptables: Iptables, family: Family, commands: list[str]) -> None:
+    def restore(self, place: _Place, commands: list[str]) -> None:
         if commands:
-            self._tables.pop((iptables, family), None)
-            iptables.restore(family, commands)
+            self._tables.pop(place, None)
+            place[0].restore(place[1], commands, place[2])
 
     def begin(self, generation: Generation) -> None:
         """Call it before making any of a generation's chains or sets."""
         self.table(self.chosen, Family.IPV4)  # says why, if iptables cannot run
         self._variants = list(dict.fromkeys([self.chosen, *self._variants]))
         self._needs_tidying = True
+        self._uses_mangle |= bool(generation.manifest.iptables.synproxy)
         self.records.write(generation)
+
+    def add_until_switch(
+        self, interfaces: Collection[str], hooks: list[Hook], undo: ExitStack
+    ) -> None:
+        """Behind a timed gate, so that they are no part of what is confirmed, even after a kill."""
+        if hooks and xtables.has_ipset():
+            gate = Gate(self.new_tag())
+            gate.create()
+            gate.open(time.monotonic_ns() + _LONGEST_SWAP)
+            for place in self._places():
+                old = self._hooks_of(interfaces, place)
+                undo.callback(self._set_hooks, interfaces, place, old)
+                self._set_hooks(
+                    interfaces, place, old + _behind(gate, self._placed(hooks, place), True)
+                )
 
     def switch(
         self,
@@ -117,7 +143,7 @@ class Firewall:
         sides of a gate, and opening that is the one step that changes what packets meet.
         """
         olds = {place: self._hooks_of(interfaces, place) for place in self._places()}
-        news = {place: hooks if place[0] == self.chosen else [] for place in olds}
+        news = {place: self._placed(hooks, place) for place in olds}
         if olds == news:
             return
         for place, old in olds.items():
@@ -161,7 +187,7 @@ class Firewall:
         hooks = self._all_hooks()
         kept = {hook.tag for hook in hooks}
         for place in self._places():
-            self.restore(*place, self.table(*place).removal(kept))
+            self.restore(place, self.table(*place).removal(kept))
         if xtables.has_ipset():
             _destroy_sets(self._unused_sets(hooks))
         self.records.tidy(kept)
@@ -194,7 +220,11 @@ class Firewall:
         return self._gates[gate]
 
     def _places(self) -> list[_Place]:
-        return [(iptables, family) for iptables in self._variants for family in xtables.families()]
+        tables = ["raw", "mangle"] if self._uses_mangle else ["raw"]
+        return list(product(self._variants, xtables.families(), tables))
+
+    def _placed(self, hooks: list[Hook], place: _Place) -> list[Hook]:
+        return [hook for hook in hooks if (self.chosen, hook.table) == (place[0], place[2])]
 
     def _hooks_of(self, interfaces: Collection[str], place: _Place) -> list[Hook]:
         return [hook for hook in self.table(*place).hooks if hook.interface in interfaces]
@@ -203,7 +233,7 @@ class Firewall:
         if hooks != self._hooks_of(interfaces, place):
             self._needs_tidying = True
             self._tables.pop(place)  # other people may have moved their rules meanwhile
-            self.restore(*place, self.table(*place).swap(self._hooks_of(interfaces, place), hooks))
+            self.restore(place, self.table(*place).swap(self._hooks_of(interfaces, place), hooks))
 
 
 def _behind(gate: Gate, hooks: list[Hook], is_open: bool) -> list[Hook]:

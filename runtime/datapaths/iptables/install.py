@@ -21,13 +21,13 @@ from xdpp.runtime.linux.xtables import change_sets, ipset
 
 
 class Installation:
-    """One build for some interfaces: its filter and `notrack` rules, or only the latter."""
+    """One build for some interfaces: its filter and the rules of every mode, or only the latter."""
 
     def __init__(self, firewall: Firewall, request: Request, *, filters: bool) -> None:
         self._firewall, self._build, self._trial = firewall, request.build, request.trial
         self._names, layout = request.names, request.build.manifest.iptables
         self._entries = [names.FILTER] * filters
-        self._entries += [names.NOTRACK_IN, names.NOTRACK_OUT] * layout.notrack
+        self._entries += layout.companions
         self._entries += [names.OUTGOING] * (filters and bool(layout.flows))
         self._owners: dict[str, str] = {}  # of each device
         for interface in request.interfaces if self._entries else ():
@@ -56,15 +56,24 @@ class Installation:
             *(tag, state, iptables.variant, self._build.id, time.time(), self._build.manifest),
             sets=sets,
             interfaces=self._names,
-            lines=sum(line.startswith("-A") for lines in script.rules.values() for line in lines),
+            lines=sum(line.startswith("-A") for lines in script.tables.values() for line in lines),
         )
         self._firewall.begin(new)
         change_sets(commands if state == tag else _without_existing(commands))
-        for family, lines in script.rules.items():
-            self._firewall.restore(iptables, family, lines)
+        for (family, table), lines in script.tables.items():
+            self._firewall.restore((iptables, family, table), lines)
         if names.FILTER in self._entries:
             self.inherit(new, inherited)
         return new
+
+    def finish_handshakes(self, generation: Generation | None, undo: ExitStack) -> None:
+        """Beside the running rules, so that no cookie of the new program comes back too soon."""
+        hooks = (
+            [each for each in self._hooks(generation) if each.table == "mangle"]
+            if generation
+            else []
+        )
+        self._firewall.add_until_switch(self._names, hooks, undo)
 
     def switch_to(self, generation: Generation | None, undo: ExitStack) -> None:
         hooks = self._hooks(generation) if generation else []

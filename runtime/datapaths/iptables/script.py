@@ -18,7 +18,10 @@ class Script:
         self._build, self._layout = build, build.manifest.iptables
         self._entries = list(entries)
         self._tag, self._state = tag, state
-        self.rules = {family: self._rules(family) for family in families()}
+        self.rules = {family: self._rules(family, "raw") for family in families()}
+        self.tables = {(family, "raw"): lines for family, lines in self.rules.items()}
+        if names.PROXY_IN in self._entries:
+            self.tables |= {(each, "mangle"): self._rules(each, "mangle") for each in families()}
 
     def sets(self) -> bytes:
         text = self._build.files[self._layout.ipset].partition(b"\n")[2]
@@ -26,12 +29,13 @@ class Script:
             text = text.replace(old.encode(), new.encode())
         if names.FILTER in self._entries:
             return text
-        lines = (line for each in self.rules.values() for line in each)
+        lines = (line for each in self.tables.values() for line in each)
         used = {name.encode() for line in lines for name in _SET_NAME.findall(line)}
         return b"".join(line for line in text.splitlines(True) if line.split()[1] in used)
 
-    def _rules(self, family: Family) -> list[str]:
+    def _rules(self, family: Family, table: str) -> list[str]:
         text = self._build.files[getattr(self._layout, family.keyword)].decode()
+        text = text.partition(f"\n*{table}\n")[2].partition("\nCOMMIT\n")[0]
         for old, new in renaming(self._layout.tag, self._tag, self._state).items():
             text = text.replace(old, new)
         text = text.replace(f"-group {names.LOG_GROUP} ", f"-group {log_group(self._state)} ")

@@ -1,4 +1,4 @@
-"""What xdpp has in one raw table, as the kernel tells it."""
+"""What xdpp has in one table, as the kernel tells it."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ TAG = "g[0-9a-f]{5}"
 
 _HOOK = re.compile(rf'.* --comment "xdpp (\S+) ({TAG})" -j xdpp\.({TAG})\.(\S+)')
 _GATE = re.compile(rf"-m set (! )?--match-set xdpp\.({TAG})\.gate src ")
-_RULE = re.compile(r"^\[\d+:\d+\] -A (PREROUTING|OUTPUT) (.*)$", re.M)
+_RULE = re.compile(r"^\[\d+:\d+\] -A (PREROUTING|INPUT|FORWARD|OUTPUT) (.*)$", re.M)
 _CHAIN = re.compile(rf"^:(xdpp\.({TAG})\.\S+)", re.M)
 _COMMENTED = r'^\[(\d+):(\d+)\] -A xdpp\.{}\..* --comment ("[^"]*"|\S+)(.*)'
 
@@ -30,18 +30,19 @@ class Hook(NamedTuple):
 
     @staticmethod
     def to(tag: str, state: str, entry: str, interface: str, device: str) -> "Hook":
-        chain, side = {
-            names.NOTRACK_OUT: ("OUTPUT", f"-o {device}"),
-            names.OUTGOING: ("OUTPUT", "! -o lo"),  # an answer may come back another way
-        }.get(entry, ("PREROUTING", f"-i {device}"))
+        _, chain, devices = names.HOOKS[entry]
         comment = f'-m comment --comment "xdpp {interface} {state}"'
-        spec = f"{side} {comment} -j xdpp.{tag}.{entry}"
+        spec = f"{devices.format(device)}{comment} -j xdpp.{tag}.{entry}"
         return Hook(chain, spec, interface, state, tag, entry)
 
     @property
     def device(self) -> str:
-        """Of a hook in PREROUTING."""
+        """Of a hook for what arrives."""
         return self.spec.split()[1]
+
+    @property
+    def table(self) -> str:
+        return names.HOOKS[self.entry][0] if self.entry in names.HOOKS else "raw"
 
     @property
     def gates(self) -> dict[Gate, bool]:
@@ -68,7 +69,7 @@ class Table:
     def swap(self, old: list[Hook], new: list[Hook]) -> list[str]:
         """Commands that put the new hooks where the old ones were, or else first."""
         commands = [f"-D {hook.chain} {hook.spec}" for hook in old]
-        for chain in ("PREROUTING", "OUTPUT"):
+        for chain in dict.fromkeys(hook.chain for hook in new):
             specs = [spec for each, spec in self._built_in if each == chain]
             first = min((specs.index(hook.spec) for hook in old if hook.chain == chain), default=0)
             added = enumerate((hook for hook in new if hook.chain == chain), start=first + 1)

@@ -10,6 +10,8 @@ from xdpp.runtime.datapaths.inheritance import Inheritance
 from xdpp.runtime.datapaths.protocols import Filter, Predecessors, Request, Unavailable
 from xdpp.runtime.datapaths.results import Attachment
 from xdpp.runtime.datapaths.xdp.attach import check_ethernet, put
+from xdpp.runtime.datapaths.xdp.exchanges import watchers
+from xdpp.runtime.datapaths.xdp.exchanges.handover import ExchangeHandover
 from xdpp.runtime.datapaths.xdp.filter import XdpFilter, find
 from xdpp.runtime.datapaths.xdp.forwarding.host import UnfitHost
 from xdpp.runtime.datapaths.xdp.forwarding.links import check_devices, keeping_neighbours
@@ -47,7 +49,11 @@ class XdpDatapath:
         return Inheritance()  # maps go with their program
 
     def drift(self, interface: Interface, running: Filter) -> Iterator[str]:
-        if isinstance(running, XdpFilter) and running.instance.has_stale_cookies():
+        if not isinstance(running, XdpFilter):
+            return
+        if watchers.is_overtaken(self._pins.folder(running.instance.program.id), interface.index):
+            yield f"a tc filter of {interface.name} runs first, and may hide packets from `reply`"
+        if running.instance.has_stale_cookies():
             changed = f"a MAC or the MTU of {interface.name} has changed"
             yield f"{changed}, and SYN cookies use the old one"
 
@@ -87,9 +93,12 @@ class XdpDatapath:
             inherited=predecessors.inheritance,
             is_trial=trial is not None,
         )
+        exchanges = ExchangeHandover(pins, request.build, request.interfaces)
+        handover.shared |= exchanges.shared
         new = _load(request, slots, handover)
         handover.before_swap(new)
         pins.keep_instance(new)
+        exchanges.start_watching(new)
         # A trial outlasts its deadline a little, so that whatever was retired can come back first.
         overlap = SECOND * predecessors.exist
         # `tidy` releases the neighbours, when the program's folder goes.

@@ -9,9 +9,11 @@ from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
 from xdpp.runtime.datapaths.inheritance import Counts
 from xdpp.runtime.datapaths.meters import MeterTable
 from xdpp.runtime.datapaths.protocols import EventSource
-from xdpp.runtime.datapaths.results import CookieStatus
+from xdpp.runtime.datapaths.results import CookieStatus, ExchangeStatus, HandshakeStatus
 from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.events import RingEvents
+from xdpp.runtime.datapaths.xdp.exchanges import watchers
+from xdpp.runtime.datapaths.xdp.exchanges.table import Table
 from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
 from xdpp.runtime.datapaths.xdp.instance import Instance, coarse_time
 from xdpp.runtime.datapaths.xdp.meter_tables import read_tables
@@ -27,7 +29,12 @@ class XdpFilter:
         self.build, self.manifest, self.applied_at = record.build, record.manifest, record.loaded_at
 
     def is_whole(self) -> bool:
-        return True
+        if "exchanges" not in self.instance.maps:
+            return True
+        watched = watchers.watched(self._pins.folder(self.instance.program.id))
+        return all(
+            each.ifindex in watched for each in self._pins.links_to(self.instance.program.id)
+        )
 
     def interfaces(self) -> list[str]:
         indexes = {link.ifindex for link in self._pins.links_to(self.instance.program.id)}
@@ -57,6 +64,14 @@ class XdpFilter:
             for port, per_cpu in maps["cookies"].items()
         }
         return CookieStatus(modes, dict(sorted(sent.items())))
+
+    def exchanges(self) -> ExchangeStatus | None:
+        return Table(self.instance).status() if "exchanges" in self.instance.maps else None
+
+    def handshakes(self) -> HandshakeStatus | None:
+        if not (counts := self.instance.maps.get("handshakes")):
+            return None
+        return HandshakeStatus(*(sum(memoryview(each).cast("Q")) for _, each in counts.items()))
 
     def forwarding(self) -> ForwardingStatus | None:
         return read_forwarding(self.instance)

@@ -20,7 +20,7 @@ from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.linux.bpf.handles import Map
 from xdpp.runtime.state.expiries import Expiries, latest, newer
 
-_REPORTS = ("events", "cookies")  # maps that change no verdict
+_REPORTS = ("events", "cookies", "handshakes")  # maps that change no verdict
 
 
 class Handover:

@@ -26,7 +26,8 @@ _CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
 _MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
 _LARGEST_WINDOW_SCALE = 14
 _TRACE = "trace_"  # starts the name of a pinned tracing link
-_EDITOR = "editor_of_"  # and that of a program that edits a dynamic set
+HOOK = "hook_"  # and that of a watcher's
+_PROGRAMS = "editor_of_", "xdpp_"  # those of a dynamic set's editor, and of `reply`'s programs
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class ProgramRecord:
 class Instance:
     program: Program
     maps: dict[str, Map]
-    editors: dict[str, Program]
+    programs: dict[str, Program]  # the others, by name
     traces: dict[str, Link] = field(default_factory=dict)
 
     @staticmethod
@@ -63,12 +64,17 @@ class Instance:
         interfaces: Sequence[Interface] = (),
         shared: Mapping[str, Map] | None = None,
         is_replay: bool = False,
+        has_watchers: bool = False,
     ) -> Instance:
-        """`shared` maps keep their contents, which were hashed with `seed`."""
+        """`shared` maps keep their contents, which were hashed with `seed`.
+
+        A replay is told which packets are replies, and needs no watchers unless it tests them.
+        """
         seed = secrets.randbits(64) if seed is None else seed
         xdp = build.manifest.program
         tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
-        sends_cookies = not is_replay and any(r.role == "cookie" for r in xdp.meter_regions)
+        has_cookies = any(each.role == "cookie" for each in xdp.meter_regions)
+        sends_cookies = not is_replay and bool(has_cookies or build.manifest.iptables.synproxy)
         link = _cookie_link(interfaces if sends_cookies else [])
         macs = list(map(bytes.fromhex, link.macs))
         config = _CONFIG.pack(seed, tick, is_replay, link.mtu, *_window_scaling())
@@ -85,6 +91,9 @@ class Instance:
         wiring = Wiring(layout, interfaces, is_replay=is_replay) if layout else None
         given |= wiring.maps if wiring else {}
         programs, maps = load_programs(build.files[xdp.object], data, given)
+        if xdp.exchanges and (has_watchers or not is_replay):
+            watchers = build.files[xdp.exchanges.watchers]
+            programs |= load_programs(watchers, {".rodata.config": config}, maps)[0]
         wired = wiring.connect(maps, build) if wiring else None
         record = ProgramRecord(
             build.id, seed, time.time(), build.manifest, wired, link if sends_cookies else None
@@ -95,14 +104,16 @@ class Instance:
     @staticmethod
     def open(folder: Path) -> Instance:
         """The tracing links stay unopened, so that only their pins keep them."""
-        others = ("program", _TRACE, _EDITOR)
+        others = ("program", _TRACE, HOOK, *_PROGRAMS)
         maps = {p.name: Map.open(p) for p in folder.iterdir() if not p.name.startswith(others)}
-        editors = {pin.name: Program.open(pin) for pin in folder.glob(f"{_EDITOR}*")}
-        return Instance(Program.open(folder / "program"), maps, editors)
+        programs = {
+            p.name: Program.open(p) for p in folder.iterdir() if p.name.startswith(_PROGRAMS)
+        }
+        return Instance(Program.open(folder / "program"), maps, programs)
 
     def pin(self, folder: Path) -> None:
         traces = {_TRACE + name: link for name, link in self.traces.items()}
-        pin_all(folder, {**self.maps, **self.editors, **traces, "program": self.program})
+        pin_all(folder, {**self.maps, **self.programs, **traces, "program": self.program})
 
     @cached_property
     def record(self) -> ProgramRecord:

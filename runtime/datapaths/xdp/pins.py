@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Unreadable
+from xdpp.runtime.datapaths.xdp.exchanges import watchers
 from xdpp.runtime.datapaths.xdp.forwarding.links import release_neighbours
 from xdpp.runtime.datapaths.xdp.guard import Guard
 from xdpp.runtime.datapaths.xdp.instance import Instance
@@ -44,6 +45,13 @@ class Slot(NamedTuple):
         if self.guard is None:
             return self.link.program_id
         return self.guard.side(on_trial=self.guard.remaining > 0 and not confirmed)
+
+    @property
+    def program_ids(self) -> set[int]:
+        """Of every policy that it may lead to."""
+        if self.guard is None:
+            return {self.link.program_id}
+        return set(filter(None, (self.guard.side(on_trial=each) for each in (True, False))))
 
 
 class Pins:
@@ -86,20 +94,20 @@ class Pins:
         return [slot.link for slot in slots if slot.program_id(confirmed=confirmed) == program_id]
 
     def instance(self, program_id: int) -> Instance:
-        return Instance.open(self._folder(program_id))
+        return Instance.open(self.folder(program_id))
 
     def program(self, program_id: int | None) -> Program | None:
-        return None if program_id is None else Program.open(self._folder(program_id) / "program")
+        return None if program_id is None else Program.open(self.folder(program_id) / "program")
 
     def attached(self, slot: Slot) -> Program:
-        folder = self._folder(slot.link.program_id)
+        folder = self.folder(slot.link.program_id)
         return slot.guard.program if slot.guard else Program.open(folder / "program")
 
     def keep_guard(self, guard: Guard) -> None:
         guard.pin(self.root / "guards" / str(guard.program.id))
 
     def keep_instance(self, instance: Instance) -> None:
-        instance.pin(self._folder(instance.program.id))
+        instance.pin(self.folder(instance.program.id))
 
     def keep_link(self, link: Link) -> None:
         (self.root / "links").mkdir(exist_ok=True)
@@ -107,14 +115,13 @@ class Pins:
 
     def tidy(self) -> None:
         """Removes dead links, and the programs that no link leads to."""
-        needed: set[int | None] = set()
+        needed: dict[int, set[int]] = {}  # the interfaces of each program
         for path in self._entries("links"):
             if not (link := Link.open(path)).ifindex:
                 path.unlink()
                 continue
-            needed.add(link.program_id)
-            if guard := self._guard(link):
-                needed |= {guard.side(on_trial=True), guard.side(on_trial=False)}
+            for each in {link.program_id} | Slot("", link, self._guard(link)).program_ids:
+                needed.setdefault(each, set()).add(link.ifindex)
         balancers = [each for each in self._entries("programs") if (each / "pools").exists()]
         with suppress(XdppError, OSError, KeyError):  # a folder may be half made, or too new
             release_neighbours(
@@ -122,6 +129,7 @@ class Pins:
                 (Instance.open(each) for each in balancers if int(each.name) in needed),
             )
         for folder in (*self._entries("guards"), *self._entries("programs")):
+            watchers.detach_all_but(folder, needed.get(int(folder.name), ()))
             if int(folder.name) not in needed:
                 shutil.rmtree(folder)
         for name in ("links", "guards", "programs"):
@@ -135,7 +143,7 @@ class Pins:
         folder = self.root / "guards" / str(link.program_id)
         return Guard.open(folder) if folder.is_dir() else None
 
-    def _folder(self, program_id: int) -> Path:
+    def folder(self, program_id: int) -> Path:
         return self.root / "programs" / str(program_id)
 
     def _entries(self, name: str) -> list[Path]:

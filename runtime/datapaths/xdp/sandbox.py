@@ -29,22 +29,28 @@ def some_split(frame: bytes) -> int | None:
 class Sandbox:
     """Attached to nothing, and with no socket to find."""
 
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, *, has_watchers: bool = False) -> None:
         self.now = 0
         self.split: Callable[[bytes], int | None] | None = None  # where the first buffer ends
         self._namespace = NetworkNamespace()
-        self.instance = Instance.load(build, is_replay=True)
+        self.instance = Instance.load(build, is_replay=True, has_watchers=has_watchers)
         Handover([], build, may_share=False).before_swap(self.instance)
         self._names = [rule.name for rule in build.manifest.rules]
         name = "replay" if build.manifest.program.layout == 1 else "outside"
         self._shared = self.instance.maps[name].memory
 
-    def run(self, frame: bytes, *, established: bool = False) -> tuple[str, str]:
+    def run(
+        self, frame: bytes, *, established: bool = False, reply: bool = False
+    ) -> tuple[str, str]:
         """The verdict and the deciding rule."""
-        _REPLAY.pack_into(self._shared, 0, _CLOCK_START + self.now, established, 0, 0)
+        self.tell(established | (reply and "exchanges" in self.instance.maps) << 1)
         with self._namespace.entered():
             action = self._action_on(frame[:_LONGEST_FRAME])
         return _VERDICTS[action], self._names[_REPLAY.unpack_from(self._shared)[2]]
+
+    def tell(self, facts: int) -> None:
+        """The time, and `enum fact` of host.h."""
+        _REPLAY.pack_into(self._shared, 0, _CLOCK_START + self.now, facts, 0, 0)
 
     def target(self) -> str | None:
         """The CPU, interface or backend that the last frame was for, as the reference names it."""

@@ -133,7 +133,7 @@ class EditedMaps(SetMaps):
 
     def __init__(self, instance: Instance, layout: MapLayout) -> None:
         super().__init__(instance, layout)
-        self._editor = instance.editors[f"editor_of_{layout.map}"]
+        self._editor = instance.programs[f"editor_of_{layout.map}"]
         self._edits = self._listed_expiries + (WORD.size << self._size.bit_length())
 
     def take_in(self, added: Expiries) -> None:

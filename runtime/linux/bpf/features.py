@@ -28,6 +28,10 @@ _HELPER_NAMES = {  # of those that a kernel with XDP may lack
     188: "bpf_xdp_get_buff_len",
     189: "bpf_xdp_load_bytes",
     190: "bpf_xdp_store_bytes",
+    204: "bpf_tcp_raw_gen_syncookie_ipv4",
+    205: "bpf_tcp_raw_gen_syncookie_ipv6",
+    206: "bpf_tcp_raw_check_syncookie_ipv4",
+    207: "bpf_tcp_raw_check_syncookie_ipv6",
 }
 _ELSEWHERE = "boot a kernel that has it, such as Debian 12's, or use `--mode iptables`"
 

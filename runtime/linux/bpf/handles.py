@@ -17,7 +17,8 @@ from xdpp.runtime.linux.bpf.library import checked, ffi, libbpf, options
 HASH, ARRAY, PER_CPU_ARRAY, DEVICE_MAP, CPU_MAP = 1, 2, 6, 14, 16
 _PER_CPU_TYPES = (5, PER_CPU_ARRAY)
 _XDP, _ATTACH_XDP, _HAS_FRAGS = 6, 37, 1 << 5
-_REPLACE = 4
+_REPLACE, _BEFORE_ALL = 4, 8
+_TCX = {"incoming": 46, "outgoing": 47}
 _IF_PRESENT = 2
 _BATCH = 8192
 FIRST = bytes(4)  # the key of an array's first entry
@@ -170,6 +171,11 @@ class Link(Handle):
         return Link(libbpf().bpf_link_create(program.fd, ifindex, _ATTACH_XDP, how))
 
     @staticmethod
+    def first_in_tcx(program: Program, ifindex: int, direction: str) -> Link:
+        how = options("link", flags=_BEFORE_ALL)
+        return Link(libbpf().bpf_link_create(program.fd, ifindex, _TCX[direction], how))
+
+    @staticmethod
     def trace(program: Program) -> Link:
         """To the tracepoint that the program's section names."""
         return Link(libbpf().bpf_raw_tracepoint_open(ffi.NULL, program.fd))
@@ -198,6 +204,12 @@ def attached_programs(ifindex: int) -> dict[str, int]:
     checked(libbpf().bpf_xdp_query(ifindex, 0, query))
     found = {mode: getattr(query, mode) for mode in ("native", "generic", "offloaded")}
     return {mode: program_id for mode, program_id in found.items() if program_id}
+
+
+def has_tcx(ifindex: int) -> bool:
+    """Linux has those hooks from 6.6 on."""
+    flags, count = ffi.new("u32 *"), ffi.new("u32 *")
+    return bool(libbpf().bpf_prog_query(ifindex, _TCX["outgoing"], 0, flags, ffi.NULL, count) == 0)
 
 
 def pin_all(folder: Path, handles: Mapping[str, Handle]) -> None:

@@ -39,6 +39,7 @@ int bpf_obj_get(const char *);
 int bpf_obj_get_info_by_fd(int, void *, u32 *);
 int bpf_prog_load(int, const char *, const char *, const void *, size_t, struct load_options *);
 int bpf_prog_get_fd_by_id(u32);
+int bpf_prog_query(int, int, u32, u32 *, u32 *, u32 *);
 int bpf_prog_test_run_opts(int, struct run_options *);
 
 int bpf_map_create(int, const char *, u32, u32, u32, void *);

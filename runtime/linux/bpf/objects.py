@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -68,6 +69,9 @@ def _explain(failure: OSError, log: str) -> XdppError:
     if failure.errno == errno.ENOMEM:
         hint = "lower `track` and `size` in the policy, or raise the memory limit"
         return XdppError("the kernel has no memory for the program's tables", hint)
+    if re.search("kernel function|kfunc", log[-1000:]):
+        hint = "`modprobe nf_conntrack`, on a kernel with CONFIG_DEBUG_INFO_BTF_MODULES"
+        return XdppError("`synproxy` cannot ask this kernel's conntrack from XDP", hint)
     if not log:
         hint = "the kernel needs CONFIG_BPF_SYSCALL and, for `syncookie`, CONFIG_DEBUG_INFO_BTF"
         return XdppError(_with_warning(f"cannot load the program: {failure.strerror}"), hint)

@@ -125,7 +125,7 @@ def test_an_extension_that_the_host_lacks_is_named(
         force(net, build, mode)
 
 
-@pytest.mark.parametrize("example", ["web", "bastion", "dns", "game", "edge"])
+@pytest.mark.parametrize("example", ["web", "dns", "game", "edge"])
 def test_the_examples_lack_no_extension(net, example):
     build = build_at(ROOT / f"examples/{example}.xdpp", "iptables")
     assert {each.check for each in faults(net, build, "iptables")} <= {"listener"}

@@ -92,10 +92,10 @@ def test_a_failure_at_any_step_restores_what_was_there(net, variant, monkeypatch
     apply(net, BLOCK + BANS)
     before, restore, change_sets = saved(net.host, variant), Iptables.restore, install.change_sets
 
-    def spoiled(self, family, lines):
+    def spoiled(self, family, lines, table):
         start = {"IPv6 chains": ":", "IPv6 hooks": "-D"}.get(step, "never")
         is_hit = family is Family.IPV6 and lines[0].startswith(start)
-        restore(self, family, lines + ["-A PREROUTING -j nowhere"] * is_hit)
+        restore(self, family, lines + ["-A PREROUTING -j nowhere"] * is_hit, table)
 
     monkeypatch.setattr(Iptables, "restore", spoiled)
     if step == "sets":

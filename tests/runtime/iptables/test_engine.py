@@ -48,7 +48,7 @@ span = conditions._span
 FAULTS = {
     "range end": (conditions, "_span", lambda first, last: span(first, max(first, last - 1))),
     "negation": (conditions, "negate", lambda formula: formula),
-    "flags": (conditions, "flag_patterns", lambda values: [(2, 2)]),
+    "flags": (conditions.c, "flag_patterns", lambda values: [(2, 2)]),
     "later fragments": (headers, "OFFSET_BITS", 0),
     "options": (Place, "_skip_tcp", lambda self: [self._load(12)] * 5),
     "pass goes on": (rules, "_TARGETS", {**rules._TARGETS, "pass": ""}),

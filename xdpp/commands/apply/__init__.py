@@ -60,6 +60,8 @@ def install(
         for finding in findings:
             listener.caution(finding.message, finding.fix)
         before = _statuses(request)
+        if any(each.synproxy for each in before) and not request.build.manifest.iptables.synproxy:
+            listener.caution("the connections that `synproxy` has opened may stall once it is gone")
         if not no_diff:
             _tell_differences(request.build, before, listener)
         for text in (checks.check_access(request, force=force), request.build.manifest.note):

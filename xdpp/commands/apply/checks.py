@@ -2,7 +2,7 @@
 
 from xdpp.commands.apply.lockout import lockout
 from xdpp.commands.apply.ssh import may_cross, own_connection
-from xdpp.commands.apply.untracked import untracked_lockout
+from xdpp.commands.apply.untracked import proxied_lockout, untracked_lockout
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.doctor import examine
@@ -17,7 +17,9 @@ def check_host(request: Request) -> list[Finding]:
     for finding in findings:
         if finding.level == "error" and finding.check not in accepted:
             raise XdppError(finding.message, finding.fix)
-    return [each for each in findings if each.level != "ok" and each.check != "backends"]
+    return [
+        each for each in findings if (each.level != "ok" or each.fix) and each.check != "backends"
+    ]
 
 
 def check_backends(request: Request) -> list[Finding]:
@@ -39,6 +41,8 @@ def check_access(request: Request, *, force: bool) -> str | None:
     remedy = "add a rule that passes it"
     if policy.notracks and not lost:
         lost, remedy = untracked_lockout(policy, request.interfaces, connection) or (None, "")
+    if request.build.manifest.iptables.synproxy and not lost:
+        lost, remedy = proxied_lockout(policy, connection), "pass it above the `synproxy` rule"
     if lost and not force and not request.trial:
         hint = f"{remedy}; or try it with `--confirm 60s`, or insist with `--force`"
         raise XdppError(f"nothing was changed, because this policy would drop {lost}", hint)

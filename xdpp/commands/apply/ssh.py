@@ -1,21 +1,19 @@
 """Finds the SSH connection that this command was typed on."""
 
 import os
-import socket
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import NamedTuple
 
 from xdpp.model.prefix import Family, parse_address
+from xdpp.rulesets.model import Address
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.interfaces import Interface, all_devices
 from xdpp.runtime.linux.topology import above
 
 _VARIABLE = "SSH_CONNECTION"
-_GET_ROUTE, _DESTINATION, _SOURCE, _OUT_INTERFACE = 26, 1, 2, 4
-_SOCKET_FAMILIES = {Family.IPV4: socket.AF_INET, Family.IPV6: socket.AF_INET6}
 
 
 class Connection(NamedTuple):
@@ -24,6 +22,12 @@ class Connection(NamedTuple):
     client_port: int
     server: int
     server_port: int
+
+    @property
+    def addresses(self) -> tuple[Address, Address]:
+        """The client's and the server's."""
+        kind = IPv4Address if self.family is Family.IPV4 else IPv6Address
+        return kind(self.client), kind(self.server)
 
 
 def own_connection() -> Connection | None:
@@ -43,7 +47,7 @@ def may_cross(connection: Connection, interfaces: list[Interface]) -> bool:
         return False
     devices = all_devices()
     reached = {index for interface in interfaces for index in above(devices, interface.index)}
-    return not {*owners, _return_route(connection)}.isdisjoint(reached)
+    return not {*owners, netlink.device_towards(*connection.addresses)}.isdisjoint(reached)
 
 
 def _settings() -> Iterator[str]:
@@ -66,16 +70,4 @@ def _address(text: str) -> tuple[Family, int]:
 
 
 def _owners(connection: Connection) -> list[int]:
-    wanted = connection.server.to_bytes(connection.family.bits // 8)
-    return [each.ifindex for each in netlink.addresses() if each.address.packed == wanted]
-
-
-def _return_route(connection: Connection) -> int | None:
-    bits = connection.family.bits
-    question = struct.pack("=BBB9x", _SOCKET_FAMILIES[connection.family], bits, bits)
-    question += netlink.attribute(_DESTINATION, connection.client.to_bytes(bits // 8))
-    question += netlink.attribute(_SOURCE, connection.server.to_bytes(bits // 8))
-    with suppress(OSError):
-        for answer in netlink.ask_routes(_GET_ROUTE, netlink.ACKNOWLEDGE, question):
-            return netlink.number(netlink.attributes(answer[12:]).get(_OUT_INTERFACE, b""))
-    return None
+    return [each.ifindex for each in netlink.addresses() if each.address == connection.addresses[1]]

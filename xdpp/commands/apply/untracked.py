@@ -1,18 +1,19 @@
-"""Follows an SSH connection through the host's firewall, to see if `notrack` would cut it off."""
+"""Follows an SSH connection through the host's firewall, to see if it would be cut off
+for want of a conntrack entry."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from ipaddress import IPv4Address, IPv6Address
 
 from xdpp.commands.apply.ssh import Connection
 from xdpp.model.policy import Policy
-from xdpp.model.prefix import Family
 from xdpp.rulesets.model import Hook
 from xdpp.runtime.doctor import flows
 from xdpp.runtime.doctor.netfilter import Probe
 from xdpp.runtime.doctor.notrack import Breakage, Untracked
 from xdpp.runtime.doctor.rulesets import read_ruleset
 from xdpp.runtime.doctor.surroundings import Surroundings
+from xdpp.runtime.doctor.synproxy import proxy_for
+from xdpp.runtime.linux import conntrack
 from xdpp.runtime.linux.interfaces import Interface, all_devices
 
 
@@ -29,11 +30,22 @@ def untracked_lockout(
     return None
 
 
+def proxied_lockout(policy: Policy, ssh: Connection) -> str | None:
+    client, server = ssh.addresses
+    this = replace(
+        flows.opening("", server, "tcp", ssh.server_port), peer=client, peer_port=ssh.client_port
+    )
+    if not proxy_for(policy, this):
+        return None
+    if any(each.client == (client, ssh.client_port) for each in conntrack.connections()):
+        return None
+    return "this SSH connection\n  conntrack does not know it, so `synproxy` takes it for forged"
+
+
 def _breakages(
     judge: Untracked, place: Surroundings, hooks: list[Hook], ssh: Connection
 ) -> Iterator[tuple[str, Breakage | None]]:
-    kind = IPv4Address if ssh.family is Family.IPV4 else IPv6Address
-    client, server = kind(ssh.client), kind(ssh.server)
+    client, server = ssh.addresses
     device = next((e.device for e in place.addresses if e.address == server), place.arrival)
     new = replace(flows.opening(device, server, "tcp", ssh.server_port), peer=client)
     # It is open, so some rule lets it in, even if that is one that cannot be judged.

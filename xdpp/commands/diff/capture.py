@@ -27,4 +27,5 @@ def replay_both(old: Policy, new: Policy, capture: str | os.PathLike[str]) -> Ca
                     counts[key] += 1
                     first_frames.setdefault(key, now.frame)
     changes = tuple(CaptureChange(*key, n, first_frames[key]) for key, n in counts.most_common())
-    return CaptureReport(frames, counts.total(), after.truncated, changes, tuple(after.warnings))
+    warnings = tuple(dict.fromkeys([*before.assumptions, *after.warnings]))
+    return CaptureReport(frames, counts.total(), after.truncated, changes, warnings)

@@ -30,6 +30,12 @@ _HELP = {
     "confirm_remaining_seconds": "The time until the unconfirmed policy is rolled back.",
     "syncookie_active": "Whether the rule asks about every SYN, and not only a sample.",
     "syncookies_sent_total": "SYN cookies sent from XDP.",
+    "exchanges_held": "Exchanges that began on this side, and that `reply` knows.",
+    "exchanges_capacity": "Exchanges that their table is made to track.",
+    "exchanges_evictions_total": "Live exchanges that made room for others.",
+    "synproxy_answered_total": "SYNs that the SYN proxy answered.",
+    "synproxy_completed_total": "Handshakes that came back to the SYN proxy with a valid cookie.",
+    "synproxy_refused_total": "Segments that the SYN proxy dropped, for lack of one.",
     "redirects_traced": "Whether the counts for CPUs and devices are known.",
     "cpu_enqueued_total": "Packets put in the queue of the CPU.",
     "cpu_dropped_total": "Packets that found the queue of the CPU full.",
@@ -95,6 +101,12 @@ def _samples(interface: str, status: Status | None) -> Iterator[_Sample]:
             yield "syncookie_active", here | {"rule": name}, mode != "calm"
         for port, sent in status.syncookies.sent.items():
             yield "syncookies_sent_total", here | {"port": str(port)}, sent
+    if status.exchanges:
+        yield "exchanges_held", here, status.exchanges.held
+        yield "exchanges_capacity", here, status.exchanges.size
+        yield "exchanges_evictions_total", here, status.exchanges.evictions
+    for step, number in vars(status.synproxy).items() if status.synproxy else ():
+        yield f"synproxy_{step}_total", here, number
     if status.forwarding:
         yield from _forwarding_samples(here, status.forwarding)
     yield from _detail_samples(interface)

@@ -153,6 +153,22 @@ def cookies(sample: Sample) -> Section | None:
     return Section.of(columns, rows)
 
 
+def exchanges(sample: Sample) -> Section | None:
+    assert sample.status
+    if not (found := sample.status.exchanges):
+        return None
+    columns = [Column("exchanges"), *(Column(e, True) for e in ("held", "size", "evictions"))]
+    return Section.of(columns, [("", f"{found.held:,}", f"{found.size:,}", _lost(found.evictions))])
+
+
+def handshakes(sample: Sample) -> Section | None:
+    assert sample.status
+    if not (found := sample.status.synproxy):
+        return None
+    columns = [Column("SYN proxy"), *(Column(step, True) for step in vars(found))]
+    return Section.of(columns, [("handshakes", *map(short, vars(found).values()))])
+
+
 def cpus(sample: Sample) -> Section | None:
     assert sample.status
     if not ((found := sample.status.forwarding) and found.cpus):
@@ -209,4 +225,4 @@ def _rule_row(rule: RuleRate) -> Row:
 
 
 # Each is called only while a policy runs. In a short terminal, the last go first.
-SECTIONS = (rules, offenders, bans, tables, cookies, backends, cpus, devices)
+SECTIONS = (rules, offenders, bans, tables, exchanges, cookies, handshakes, backends, cpus, devices)

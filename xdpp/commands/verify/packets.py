@@ -20,6 +20,7 @@ from xdpp.model.policy import Policy
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.ranges import Ranges
 from xdpp.reference.frames import EXTENSION_HEADERS
+from xdpp.reference.interpreter import can_reply
 
 # A few hosts, in a few networks, so that meters and dynamic sets see the same keys again.
 _HOSTS = {
@@ -48,7 +49,7 @@ class _Draft:
         self._addresses: dict[tuple[str, Family], int] = {}
         self._values: dict[str, int] = {}
         self._payload = bytearray()
-        self._established = False
+        self._established = self._reply = False
 
     def satisfy(self, condition: c.Condition, should_hold: bool) -> None:
         random = self._random
@@ -69,6 +70,10 @@ class _Draft:
                 self._choose_payload(condition, should_hold != (random.randint(0, 5) == 5))
             case c.Established():
                 self._established = should_hold
+            case c.Reply():
+                self._reply = should_hold
+                if should_hold:
+                    self.satisfy(c.CAN_REPLY, should_hold)
             case c.InDynamic():
                 pass  # the few hosts meet the sets by themselves
             case _:
@@ -111,7 +116,7 @@ class _Draft:
         )
         for field in (each for each in details if each.is_in(packet)):
             packet = packet.having(field.attribute, details[field])
-        return packet
+        return packet.having("reply", self._reply and can_reply(packet))
 
     def _choose_value(self, field: Field, values: Ranges, is_inside: bool) -> None:
         random, value = self._random, 0

@@ -67,7 +67,8 @@ def play(engine: Engine, steps: Iterable[Move]) -> list[Outcome]:
     for step in steps:
         match step:
             case Packet():
-                outcomes.append(engine.run(encode(step), established=step.established))
+                frame = encode(step)
+                outcomes.append(engine.run(frame, established=step.established, reply=step.reply))
             case bytes():
                 outcomes.append(engine.run(step))
             case Wait(duration):

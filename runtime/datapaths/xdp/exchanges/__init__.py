@@ -1,0 +1,1 @@
+"""What `reply` needs beside the XDP program: its table, and the tc programs that keep it."""
