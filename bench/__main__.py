@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bench import analysis, classifier, commands, forwarding, packets, scaling
+from bench import analysis, classifier, commands, forwarding, gateway, packets, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.common.diagnostics import Reporter, Span
@@ -16,12 +16,13 @@ from xdpp.model.addresses import AddressSet
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 
-_GROUPS = ("lists", "large", "sets", "policies", "state")
+_GROUPS = ("lists", "large", "sets", "policies", "state", "replies")
 _COMMAND_GROUPS = {
     "commands": commands.run,
     "scaling": scaling.run,
     "analysis": analysis.run,
     "forwarding": forwarding.run,
+    "gateway": gateway.run,
 }
 _ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
 
@@ -67,6 +68,8 @@ def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> N
         packets.rate_limit()
         packets.dynamic_set()
         packets.ack_flood()
+    if "replies" in groups:
+        packets.replies()
     if "classifier" in groups:
         classifier.run(plots)
     for name, run in _COMMAND_GROUPS.items():

@@ -10,17 +10,20 @@ from unittest.mock import patch
 
 import numpy as np
 
-from bench import subjects, traffic
-from bench.harness import Subject, measure
-from bench.report import Target, packet_row
+from bench import report, subjects, traffic
+from bench.harness import Subject, load, measure
+from bench.report import Target, packet_row, row
 from bench.traffic import DROP, PASS, SAMPLES, always
 from xdpp.compiler.backends.xdp import set_groups
 from xdpp.model.addresses import AddressSet, prefixes_of
 from xdpp.model.names import TCP, UDP
 from xdpp.model.prefix import Family, Prefix
 from xdpp.model.ranges import Ranges
+from xdpp.runtime.datapaths.xdp.exchanges.table import TCP_OPEN, Flow, Table
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.linux.system import NetworkNamespace
+
+_EXCHANGES, _KEY_BYTES = 200_000, {4: 12, 6: 36}
 
 TEN_RULES = """
 rule admins:     pass if src in 192.0.2.0/28
@@ -173,3 +176,40 @@ def _hits_and_misses(
 
 def _random_sources(count: int) -> list[int]:
     return Random(4).sample(range(1 << 24, 224 << 24), count)
+
+
+def replies() -> None:
+    """Misses are from the same peers, and their next ports."""
+    random = np.random.default_rng(9)
+    for family in Family:
+        instance = subjects.load_policy("rule replies: pass if reply\ndefault drop")
+        peers = random.integers(1 << 24, 224 << 24, _EXCHANGES) << (0 if family == 4 else 30)
+        ports = random.integers(32768, 61000, _EXCHANGES)
+        # The IPv6 frame of `flow_traffic` is to ::1, and from the address 1 of each /64.
+        ends = (
+            traffic.SERVER << 32 | peer if family == 4 else 1 << 128 | peer << 64 | 1
+            for peer in peers.tolist()
+        )
+        table = Table(instance)
+        table.start(None)
+        table.add(
+            Flow(family, TCP_OPEN, addresses, port << 16 | 443)
+            for addresses, port in zip(ends, ports.tolist(), strict=True)
+        )
+        one_read = Subject(load(f"ONE_READ {_EXCHANGES * _KEY_BYTES[family]}")[0], passes_all=True)
+        chosen = random.integers(0, _EXCHANGES, SAMPLES)
+        for kind, sport, verdict in (("hits", 443, PASS), ("misses", 444, DROP)):
+            columns = np.broadcast_arrays(peers[chosen], traffic.SERVER, TCP, sport, ports[chosen])
+            mix = traffic.flow_traffic(family, np.column_stack(columns), always(verdict))
+            times = measure(mix, {"xdpp": Subject(instance.program), "read": one_read})
+            title = f"`reply` among {table.status().held:,} IPv{family} exchanges, {kind}"
+            packet_row(title, times, Target("empty", 2.5))
+    size = table.layout.size
+    row(
+        "Its default table",
+        "",
+        "",
+        "",
+        f"{size / 1e6:.1f} MB",
+        report.verdict("32 MB", size <= 32e6),
+    )

@@ -77,6 +77,22 @@ int program(struct xdp_md *ctx)
 }
 #endif
 
+#ifdef ONE_READ
+/* The least that any exact table of this many bytes can cost: one read at a place that varies. */
+u64 table[ONE_READ / 8];
+
+SEC("xdp.frags")
+int program(struct xdp_md *ctx)
+{
+	u64 *bytes = (void *)(long)ctx->data + 22, place;
+
+	if ((void *)(bytes + 1) > (void *)(long)ctx->data_end)
+		return XDP_DROP;
+	place = (hash_finish(hash_step(0, *bytes)) >> 32) * (ONE_READ / 8) >> 32;
+	return is_below(place, ONE_READ / 8) && !table[place] ? XDP_PASS : XDP_DROP;
+}
+#endif
+
 #ifdef EMPTY
 SEC("xdp.frags")
 int program(struct xdp_md *ctx)

@@ -7,6 +7,7 @@ _OTHERS = {
     "xdp-filter": "xdp-filter",
     "lru": "LRU limiter",
     "lookup": "route lookup alone",
+    "read": "one read of a table",
     "apart": "a lookup each",
 }
 

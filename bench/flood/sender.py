@@ -33,13 +33,13 @@ class Sent:
 
 class Sender:
     def __init__(self, folder: Path, frames: Iterable[bytes]) -> None:
-        self._program, self._frames = folder / "sender", folder / "frames"
+        self.program, self._frames = folder / "sender", folder / "frames"
         source = Path(__file__).with_name("sender.c")
-        subprocess.run([find_clang(), "-O2", "-Wall", source, "-o", self._program], check=True)
+        subprocess.run([find_clang(), "-O2", "-Wall", source, "-o", self.program], check=True)
         self._frames.write_bytes(b"".join(frames))
 
     def start(self, bed: Testbed, rate: int, seconds: float) -> subprocess.Popen[bytes]:
-        command = [str(self._program), bed.client.device, str(rate), str(seconds)]
+        command = [str(self.program), bed.client.device, str(rate), str(seconds)]
         with bed.client.entered(), self._frames.open("rb") as frames:
             process = subprocess.Popen(command, stdin=frames, stdout=subprocess.PIPE)
         # Legitimate clients share its core, and must never wait for it.

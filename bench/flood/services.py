@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench.flood.testbed import HOST, Testbed
+from bench.flood.testbed import CLIENT, HOST, Testbed
 
 PATIENCE = 0.25  # seconds; too short for TCP to send a lost SYN again
 
@@ -72,15 +72,16 @@ async def _request() -> float | None:
     return time.monotonic() - start if answer.startswith(b"HTTP/1.1 200") else None
 
 
-def start_iperf(bed: Testbed) -> None:
-    bed.host.serve(5201, _tool("iperf3"), "--server", "--bind", HOST)
+def start_iperf(bed: Testbed, *, is_upload: bool = False) -> None:
+    server, address = (bed.client, CLIENT) if is_upload else (bed.host, HOST)
+    server.serve(5201, _tool("iperf3"), "--server", "--bind", address)
 
 
-def stream(bed: Testbed, seconds: int, megabits: int = 0) -> float:
-    """The Mbit/s that the host received over one TCP connection, by default as fast as it goes."""
-    command = [_tool("iperf3"), "--client", HOST, "--json"]
+def stream(bed: Testbed, seconds: int, megabits: int = 0, *, is_upload: bool = False) -> float:
+    """The Mbit/s of one TCP connection to the host or from it, by default as fast as it goes."""
+    command = [_tool("iperf3"), "--client", CLIENT if is_upload else HOST, "--json"]
     command += [f"--time={seconds}", f"--bitrate={megabits}M"]
-    with bed.client.entered():
+    with (bed.host if is_upload else bed.client).entered():
         result = subprocess.run(command, capture_output=True, timeout=seconds + 60)
     report = json.loads(result.stdout)
     if "error" in report:
