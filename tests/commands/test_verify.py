@@ -27,6 +27,7 @@ def verified(engine, text=POLICY):
     return report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_each_example_agrees_on_every_engine(path):
     report = json.loads(run("verify", path, "--seed", 1, "--budget", 10, "--format", "json")[0])

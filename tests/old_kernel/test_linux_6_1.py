@@ -44,11 +44,15 @@ def clangs():
     return f"clang-{numbers[0]}", f"clang-{numbers[-1]}"
 
 
-def policies_for(is_old_clang):
+def everyday_policies():
     found = {path.stem: policies.read(path).policy for path in EXAMPLES}
+    return found | {"guarding": policy_of(GUARDING)}
+
+
+def policies_for(is_old_clang):
+    found = everyday_policies()
     found["big set"] = policy_of('set s = file "s"\nrule s: drop if src in s', s=BIG_SET)
     found["small sets"] = policy_of(large.small_sets())
-    found["guarding"] = policy_of(GUARDING)
     found["everything"] = unreviewed(large.every_feature())
     found["deepest"] = unreviewed(large.tables_in_one_chunk())
     found["five fields"] = unreviewed(large.five_tuples())
@@ -88,6 +92,16 @@ def case_for(policy):
     return ("replay", build.files, steps), [[each.verdict.value, each.rule] for each in expected]
 
 
+def test_linux_6_1_runs_the_examples(tmp_path):
+    both = {name: case_for(policy) for name, policy in everyday_policies().items()}
+    results = run_cases(
+        {name: case for name, (case, _) in both.items()}, tmp_path, with_netfilter=True
+    )
+    for name, (_, outcomes) in both.items():
+        assert results[name]["outcomes"] == outcomes, name
+
+
+@pytest.mark.slow
 def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeypatch):
     cases, expected = {}, {}
     for index, clang in enumerate(clangs()):

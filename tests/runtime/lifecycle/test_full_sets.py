@@ -12,7 +12,7 @@ from tests.support.network import wait_until
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.iptables.install import Installation
 
-pytestmark = pytest.mark.kernel
+pytestmark = [pytest.mark.kernel, pytest.mark.slow]
 
 TRAP = "rule trap: ban bans for 1h if dport == 23\n"
 OWN = "198.19.255.1"

@@ -25,6 +25,7 @@ notrack if dport == 99
 """
 
 
+@pytest.mark.slow
 def test_every_change_of_mode_keeps_bans_and_counts_and_has_no_gap(
     net, pins, policy_file, tmp_path
 ):

@@ -24,7 +24,7 @@ from xdpp.runtime.lifecycle.set_edits import edit_set
 from xdpp.runtime.linux.interfaces import find_interface
 from xdpp.runtime.state import entries
 
-pytestmark = pytest.mark.kernel
+pytestmark = [pytest.mark.kernel, pytest.mark.slow]
 
 BASE, BRIEF = 0xC6120000, 99
 WRITERS = "rule trap: ban bans for 1h if dport == 23\nrule brief: ban bans for 1s if dport == 24"

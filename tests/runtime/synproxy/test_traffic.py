@@ -166,6 +166,7 @@ def rules(net):
     )
 
 
+@pytest.mark.slow
 @every_mode
 def test_the_rules_follow_the_policy(gateway, mode, variant):
     def is_proxied():

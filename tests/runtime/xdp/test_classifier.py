@@ -90,6 +90,7 @@ def test_rules_that_overflow_one_table_go_in_the_next(monkeypatch):
     assert_same_on_frames(policy, engine, seed=1, count=100)
 
 
+@pytest.mark.slow
 def test_a_field_with_more_lines_than_16_bits_can_number():
     random = Random(1)
 

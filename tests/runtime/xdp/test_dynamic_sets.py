@@ -300,6 +300,7 @@ def test_the_one_ban_that_was_not_renewed_goes_first():
     assert numbers_in(members) == {*range(4096), 5000} - {2500}
 
 
+@pytest.mark.slow
 def test_deleting_from_a_large_full_set_makes_just_that_much_room():
     engine, members = full_set(65536)
     members.delete([entry.prefix for entry in members.entries()[::600][:100]])

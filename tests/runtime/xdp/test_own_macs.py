@@ -58,6 +58,7 @@ def test_only_cookies_depend_on_the_mtu(net, policy, is_stale):
     assert ("on already" not in net.host.xdpp("restore").stdout) == is_stale
 
 
+@pytest.mark.slow
 def test_cookies_load_beside_as_many_maps_as_a_policy_can_have(net, listener):
     ban = "dynamic set s{0} size 4\nrule r{0}: ban s{0} for 1s if ttl == {0} or src in s{0}\n"
     table = ", ".join(f"198.19.0.{3 * n}" for n in range(20))

@@ -9,7 +9,7 @@ from tests.support.splits import split_kernel_equals_reference
 from xdpp.compiler.backends.xdp import backend
 from xdpp.testing.policy_text import PolicyWriter
 
-pytestmark = pytest.mark.kernel
+pytestmark = [pytest.mark.kernel, pytest.mark.slow]
 
 STATELESS = {
     "range end": ("match.h", "value - first <= last - first", "value - first < last - first"),
@@ -73,7 +73,6 @@ def test_a_fault_in_state_is_caught(monkeypatch, fault):
     assert finds_a_fault(kernel_equals_reference_over_time, stateful=True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("holds", "stateful"),
     [
