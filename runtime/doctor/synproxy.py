@@ -82,6 +82,8 @@ def _route(case: Case, place: Surroundings, server: Server) -> Iterator[_Fault]:
     if onward and not place.entrance(version):
         name = "ipv4.ip_forward" if version == 4 else "ipv6.conf.all.forwarding"
         yield "error", f"net.{name} is 0", f"`sysctl -w net.{name}=1`"
+    elif not onward and not any(e.name == "lo" and e.is_up for e in case.devices.values()):
+        yield "error", "the proxy reaches it over lo, which is down", "`ip link set lo up`"
     elif syn.onward == syn.device:
         cause = (
             f"the route is asymmetric: it is on {onward} like its clients, and can answer past us"

@@ -125,6 +125,7 @@ for folder, kind in (MOUNTS | {"/tmp": "tmpfs", "/run": "tmpfs"}).items():
     os.makedirs(folder, exist_ok=True)
     ctypes.CDLL(None).mount(kind.encode(), folder.encode(), kind.encode(), 0, None)
 sysctl({"ipv6/conf/default/accept_dad": 0})
+run("ip", "link", "set", "lo", "up")
 run("modprobe", "bonding", "max_bonds=0")
 run("modprobe", "--all", "virtio_net", "vmxnet3", "e1000")
 (port,) = Path("/dev").glob("vport*")

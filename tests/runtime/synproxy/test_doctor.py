@@ -115,6 +115,13 @@ def test_it_says_when_no_sample_reaches_the_rule(gateway):
         apply(gateway.net, f"dynamic set ok\nrule others: drop if src not in ok\n{ROUTED_WEB}")
 
 
+def test_a_server_on_this_host_needs_the_loopback(gateway):
+    gateway.host.socket(HOST[4], socket.SOCK_STREAM, 22).listen()
+    gateway.host.ip("link set lo down")
+    with pytest.raises(xdpp.XdppError, match="over lo, which is down"):
+        apply(gateway.net, f"rule ssh: synproxy if tcp and dst == {HOST[4]} and dport == 22")
+
+
 def test_a_rule_with_no_server_gets_a_warning(gateway):
     assert "matches no server" in problems(gateway.net, PUBLISHED)["synproxy"].message
 
