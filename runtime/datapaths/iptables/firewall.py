@@ -243,12 +243,12 @@ def _behind(gate: Gate, hooks: list[Hook], is_open: bool) -> list[Hook]:
 def _destroy_sets(unused: list[str]) -> None:
     deadline = time.monotonic() + _RELEASE_SECONDS
     while unused:
+        is_late, count = time.monotonic() > deadline, len(unused)
         for name in list(unused):  # a union holds on to its parts until it has gone itself
-            try:
+            with suppress(XdppError):
                 xtables.ipset("destroy", name)
                 unused.remove(name)
-            except XdppError as failure:
-                if time.monotonic() > deadline:
-                    message = f"the old ipset {name} is still in use"
-                    raise XdppError(message, "remove the rule of yours that names it") from failure
+        if is_late and len(unused) == count:
+            message = f"the old ipset {unused[0]} is still in use"
+            raise XdppError(message, "remove the rule of yours that names it")
         time.sleep(0.01 if unused else 0)
