@@ -277,3 +277,13 @@ def test_status_top_and_metrics_show_the_table(gateway):
     assert "32     1         68" in net.host.xdpp("top", "--dev", "eth0", "--once").stdout
     metrics = net.host.xdpp("metrics", "--dev", "eth0").stdout
     assert 'xdpp_exchanges_evictions_total{interface="eth0"} 68' in metrics
+
+
+def test_the_ssh_check_knows_that_a_login_is_no_reply(net, monkeypatch):
+    monkeypatch.setenv("SSH_CONNECTION", f"{FAR[4]} 50000 {HOST[4]} 22")
+    closed = "rule replies: pass if reply\ndefault drop"
+    with pytest.raises(xdpp.XdppError, match="this SSH connection"):
+        apply(net, closed)
+    assert net.status() is None
+    apply(net, f"rule ssh: pass if tcp and dport == 22\n{closed}")
+    assert net.status().exchanges.held == 0
