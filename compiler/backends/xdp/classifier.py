@@ -14,7 +14,7 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
-from xdpp.compiler.backends.xdp.tables.table import Array, array_of
+from xdpp.artifact.tables.table import Array, array_of
 from xdpp.compiler.backends.xdp.tables.vectors import MOST_GROUPS, MOST_WORDS, Vectors, vectors
 from xdpp.model import conditions as c
 from xdpp.model.fields import Field

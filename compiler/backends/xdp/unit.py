@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from xdpp.artifact.meter_layout import Gcra
+from xdpp.artifact.tables.table import Array, Table
 from xdpp.artifact.xdp import MeterRegion
 from xdpp.compiler.backends.xdp.classifier import Classifier
 from xdpp.compiler.backends.xdp.code import Expression, Identifiers
@@ -11,7 +12,6 @@ from xdpp.compiler.backends.xdp.forwarding import Sending
 from xdpp.compiler.backends.xdp.set_groups import SetGroup
 from xdpp.compiler.backends.xdp.tables.choose import build_table
 from xdpp.compiler.backends.xdp.tables.classes import ClassTable
-from xdpp.compiler.backends.xdp.tables.table import Array, Table
 from xdpp.compiler.backends.xdp.tables.vectors import Vectors
 from xdpp.model.conditions import Condition, In
 from xdpp.model.fields import TCP_MSS, Field

@@ -78,8 +78,19 @@ class SetMaps(ABC):
             owned[_BY_OPERATOR][prefix] = _TRIE_VALUE.unpack(value)[1]
         return owned
 
+    def find(self, prefixes: Iterable[Prefix]) -> tuple[Expiries, Expiries]:
+        wanted, (added, listed) = set(prefixes), self.read()
+        return {e: added[e] for e in wanted & added.keys()}, {
+            e: listed[e] for e in wanted & listed.keys()
+        }
+
+    def count_listed(self, now: int) -> int:
+        return sum(now < expiry for expiry in self.read()[1].values())
+
     def write_listed(self, before: Expiries, after: Expiries) -> None:
         """Changes the operator's entries. An address that stays is covered at every step."""
+        held = self.read()[1]
+        before, after = held, {e: t for e, t in held.items() if e not in before} | after
         (old_hosts, old_prefixes), (hosts, prefixes) = _split(before), _split(after)
         changed = {host: t for host, t in hosts.items() if old_hosts.get(host) != t}
         removed = old_hosts.keys() - hosts.keys()

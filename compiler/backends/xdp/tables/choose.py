@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from xdpp.compiler.backends.xdp.tables.blocks import block_table
-from xdpp.compiler.backends.xdp.tables.sorted_edges import sorted_table
-from xdpp.compiler.backends.xdp.tables.table import Lookup, Table, array_of
-from xdpp.compiler.backends.xdp.tables.tree import tree_table
+from xdpp.artifact.tables.blocks import block_table
+from xdpp.artifact.tables.sorted_edges import sorted_table
+from xdpp.artifact.tables.table import Lookup, Table, array_of
+from xdpp.artifact.tables.tree import tree_table
 from xdpp.model.fields import Field
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xdpp.compiler.backends.xdp.tables.sorted_edges import sorted_table
-from xdpp.compiler.backends.xdp.tables.table import Array, Lookup, narrowest_array
-from xdpp.compiler.backends.xdp.tables.tree import tree_table
+from xdpp.artifact.tables.sorted_edges import sorted_table
+from xdpp.artifact.tables.table import Array, Lookup, narrowest_array
+from xdpp.artifact.tables.tree import tree_table
 from xdpp.model.fields import Field
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Integers, Ranges

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xdpp.artifact.tables.table import CACHE_LINE, Array, array_of
 from xdpp.compiler.backends.xdp.tables.classes import ClassTable, class_table
-from xdpp.compiler.backends.xdp.tables.table import CACHE_LINE, Array, array_of
 from xdpp.model.fields import Field
 from xdpp.model.ranges import Ranges
 

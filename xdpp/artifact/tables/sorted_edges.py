@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xdpp.compiler.backends.xdp.tables.table import Array, Lookup, Table, array_of
+from xdpp.artifact.tables.table import Array, Lookup, Table, array_of
 from xdpp.model.ranges import Integers, Ranges
 
 _EDGES_A_STRETCH = 4  # on average; the index then takes a quarter as much memory as the edges

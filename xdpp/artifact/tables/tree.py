@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from xdpp.compiler.backends.xdp.tables.table import CACHE_LINE, Lookup, Table, array_of
+from xdpp.artifact.tables.table import CACHE_LINE, Lookup, Table, array_of
 from xdpp.model.ranges import Ranges
 
 _NODE_KEYS = 7

@@ -6,7 +6,7 @@ Neither unit a search, and their few reads do not wait for each other.
 import numpy as np
 from numpy.typing import NDArray
 
-from xdpp.compiler.backends.xdp.tables.table import Lookup, Table, array_of
+from xdpp.artifact.tables.table import Lookup, Table, array_of
 from xdpp.model.ranges import Ranges
 
 _Integers = NDArray[np.int64]

@@ -1,0 +1,1 @@
+"""Lookup tables of addresses, for the compiler and the runtime. tables.h searches them."""
