@@ -1,7 +1,8 @@
 /* Finds the rules that match a packet, from a bit for each of their terms and each field.
  *
  * The bits come in groups of up to a cache line. A field's value picks a row, which marks the groups
- * in which it has any bit, and names its line for each. Only groups that all fields mark are read. */
+ * in which it has any bit, and names its line for each. Only groups that all fields mark are read.
+ * Where rules overlap so much that most are marked, a joint summary of all fields marks them instead. */
 #pragma once
 
 #include "counters.h"
@@ -21,6 +22,7 @@ struct field {
 	u64 rows, row_count, row_bytes;
 	u64 lines, line_count;
 	bool is_wide;
+	u64 cell_shift, cell_stride; /* from its class to a place in the joint summary */
 };
 
 struct classifier {
@@ -28,7 +30,8 @@ struct classifier {
 	const u32 *classes; /* of the packet, for each field */
 	const struct field *fields;
 	int field_count, group_count, words;
-	u64 decisions, decision_count;
+	u64 results, term_count;
+	u64 joint, cell_count; /* zero if it has no joint summary */
 };
 
 /* Worked out afresh each time. Were the addresses kept, many fields would overflow the stack. */
@@ -76,8 +79,13 @@ INLINE u64 lowest_bit(u64 bits)
 
 INLINE u64 marked_groups(struct classifier table)
 {
-	u64 groups = ~0ULL;
+	u64 groups = ~0ULL, cell = 0;
 
+	if (table.cell_count) {
+		unrolled for (int each = 0; each < table.field_count; each++)
+			cell += (READ_ONCE(table.classes[each]) >> table.fields[each].cell_shift) * table.fields[each].cell_stride;
+		return *(const u64 *)item_at(table, table.joint, cell, table.cell_count, sizeof(u64));
+	}
 	unrolled for (int each = 0; each < table.field_count; each++)
 		groups &= *row_of(table, each);
 	return groups;
@@ -130,8 +138,8 @@ INLINE u64 lowest_term(struct classifier table, const struct line *matched)
 
 INLINE u32 decision_at(struct classifier table, u64 group, u64 term)
 {
-	return *(const u32 *)item_at(table, table.decisions, group * table.words * 64 + term,
-				     table.decision_count, sizeof(u32));
+	return *(const u32 *)item_at(table, table.results, group * table.words * 64 + term,
+				     table.term_count, sizeof(u32));
 }
 
 /* Takes the next of the marked groups, and returns whether the search is over. */

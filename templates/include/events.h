@@ -21,9 +21,8 @@ struct {
 	__uint(max_entries, RING_BYTES);
 } events SEC(".maps");
 
-/* For each rule: 100 packets a second, and 1,000 additions to a set. */
-static const struct rate packet_events = { 160000000, 16000000000, .clock = CLOCK_TICKS };
-static const struct rate set_events = { 16000000, 16000000000, .clock = CLOCK_TICKS };
+/* A second, for each rule. */
+#define AT_MOST(events) CHARGE(1, 16000000000 / (events), 16000000000, 0, 0, CLOCK_TICKS)
 
 /* `word` is the first of the rule's two token buckets. */
 VERIFIED_ONCE int report(struct xdp_md *ctx, u32 rule, u64 rule_id, u64 word, u32 added_to_set)
@@ -34,8 +33,7 @@ VERIFIED_ONCE int report(struct xdp_md *ctx, u32 rule, u64 rule_id, u64 word, u3
 
 	if (!counter)
 		return 0;
-	if (added_to_set ? total_is_over(word + 1, CHARGE(set_events, 1)) :
-			   total_is_over(word, CHARGE(packet_events, 1))) {
+	if (added_to_set ? total_is_over(word + 1, AT_MOST(1000)) : total_is_over(word, AT_MOST(100))) {
 		counter->events_skipped++;
 		return 0;
 	}

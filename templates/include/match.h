@@ -60,3 +60,8 @@ INLINE u64 payload(struct xdp_md *ctx, const struct packet *p, u32 offset, u32 s
 		return swap64(*(const u64 *)bytes);
 	}
 }
+
+INLINE u32 payload_byte(struct xdp_md *ctx, const struct packet *p, u32 offset)
+{
+	return payload_reaches(p, offset + 1) ? payload(ctx, p, offset, 1) : ABSENT;
+}

@@ -134,23 +134,17 @@ INLINE bool bucket_is_over(u64 *slot, const u64 *key, int key_words, u64 price, 
 	return false;
 }
 
-/* A rate in steps of 2^coarseness sixteenths of a nanosecond. */
-struct rate {
-	u64 price; /* of a packet or a byte, times 2^fraction_bits */
-	u64 depth;
-	int fraction_bits, coarseness;
-	enum clock clock;
-};
-
-INLINE u64 in_steps(struct rate rate, u64 time)
+/* A rate's times are in steps of 2^coarseness sixteenths of a nanosecond. */
+INLINE u64 in_steps(u64 time, int coarseness)
 {
-	return time << 4 >> rate.coarseness;
+	return time << 4 >> coarseness;
 }
 
-/* The last three arguments of bucket_is_over, for a packet that needs this many tokens. */
-#define CHARGE(rate, tokens)                                      \
-	(u64)(tokens) * (rate).price >> (rate).fraction_bits,     \
-	(rate).depth + in_steps(rate, clock_lag((rate).clock)), in_steps(rate, now((rate).clock))
+/* The last three arguments of bucket_is_over, for a packet that needs this many tokens. The price
+ * is of one token, times 2^fraction_bits. */
+#define CHARGE(tokens, price, depth, fraction_bits, coarseness, clock) \
+	(u64)(tokens) * (price) >> (fraction_bits),                    \
+	(depth) + in_steps(clock_lag(clock), coarseness), in_steps(now(clock), coarseness)
 
 INLINE bool total_is_over(u64 word, u64 price, u64 depth, u64 now)
 {
@@ -192,8 +186,9 @@ VERIFIED_ONCE int has_seen_port(u64 first_word, u32 count, u32 port, u32 thresho
 	return false;
 }
 
-/* A scan meter's threshold and the packet's port, in one argument. */
-#define PROBE(threshold, p) ((threshold) << 24 | (p)->proto << 16 | (p)->dport)
+/* The last three arguments of scan_is_over. The threshold and the packet's port share one. */
+#define PROBE(p, threshold, window, clock) \
+	(u32)(threshold) << 24 | (p)->proto << 16 | (p)->dport, (window) - clock_lag(clock), now(clock)
 
 /* The slots are followed by a list of ports for each. */
 INLINE bool scan_is_over(const u64 *key, int key_words, u64 table, u32 probe, u64 window, u64 now)

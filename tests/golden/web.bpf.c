@@ -176,60 +176,42 @@ struct key1 {
 	u64 words[1];
 };
 
-INLINE int scan1(const struct key1 *key, u64 table, u32 probe, u64 window, u64 time)
-{
-	return key && scan_is_over(key->words, 1, table, probe, window, time);
-}
-
 INLINE int rate1(const struct key1 *key, u64 table, u64 price, u64 depth, u64 time)
 {
 	return key && rate_is_over(key->words, 1, table, price, depth, time);
 }
 
-// 20 ports in 10s per src
-INLINE bool over_meter_ipv4_of_scanners(const struct packet *p)
+INLINE int scan1(const struct key1 *key, u64 table, u32 probe, u64 window, u64 time)
 {
-	const u64 table = TABLE(RULE_scanners, WORD(meter_ipv4_of_scanners), 15);
+	return key && scan_is_over(key->words, 1, table, probe, window, time);
+}
+
+INLINE bool scan_by_src(const struct packet *p, u64 table, u32 probe, u64 window, u64 time)
+{
 	struct key1 key = { { p->src4 } };
 
-	return scan1(&key, table, PROBE(20u, p), 10000000000 - clock_lag(CLOCK_TICKS), now(CLOCK_TICKS));
+	return scan1(&key, table, probe, window, time);
 }
 
-// 100/s burst 200 per src
-INLINE bool over_meter_ipv4_of_openers(const struct packet *p)
+INLINE bool rate_by_src(const struct packet *p, u64 table, u64 price, u64 depth, u64 time)
 {
-	const struct rate rate = { 160000000, 32000000000, 0, 0, CLOCK_TICKS };
-	const u64 table = TABLE(RULE_openers, WORD(meter_ipv4_of_openers), 15);
 	struct key1 key = { { p->src4 } };
 
-	return rate1(&key, table, CHARGE(rate, 1));
+	return rate1(&key, table, price, depth, time);
 }
 
-// 100/s burst 100
-INLINE bool over_meter_of_pings(const struct packet *p)
+INLINE bool scan_by_src_2(const struct packet *p, u64 table, u32 probe, u64 window, u64 time)
 {
-	const struct rate rate = { 160000000, 16000000000, 0, 0, CLOCK_TICKS };
-
-	return total_is_over(WORD(meter_of_pings), CHARGE(rate, 1));
-}
-
-// 20 ports in 10s per src
-INLINE bool over_meter_ipv6_of_scanners(const struct packet *p)
-{
-	const u64 table = TABLE(RULE_scanners, WORD(meter_ipv6_of_scanners), 15);
 	struct key1 key = { { p->src6.high } };
 
-	return scan1(&key, table, PROBE(20u, p), 10000000000 - clock_lag(CLOCK_TICKS), now(CLOCK_TICKS));
+	return scan1(&key, table, probe, window, time);
 }
 
-// 100/s burst 200 per src
-INLINE bool over_meter_ipv6_of_openers(const struct packet *p)
+INLINE bool rate_by_src_2(const struct packet *p, u64 table, u64 price, u64 depth, u64 time)
 {
-	const struct rate rate = { 160000000, 32000000000, 0, 0, CLOCK_TICKS };
-	const u64 table = TABLE(RULE_openers, WORD(meter_ipv6_of_openers), 15);
 	struct key1 key = { { p->src6.high } };
 
-	return rate1(&key, table, CHARGE(rate, 1));
+	return rate1(&key, table, price, depth, time);
 }
 
 VERIFIED_ONCE int established_ipv4(struct xdp_md *ctx, const struct packet *p)
@@ -266,7 +248,7 @@ INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
 	// rule scanners: ban offenders for 10m if syn over 20 ports in 10s per src log
 	if (flags_are(p, FIN | SYN | RST | ACK, SYN) &&
 	    p->dport != ABSENT &&
-	    over_meter_ipv4_of_scanners(p)) {
+	    scan_by_src(p, TABLE(RULE_scanners, WORD(meter_ipv4_of_scanners), 15), PROBE(p, 20, 10000000000, CLOCK_TICKS))) {
 		if (add_to_offenders(4, (u64)p->src4 << 32, 0, 32, 600000000000))
 			report(ctx, RULE_scanners, 0x17c4f801b14d374c, WORD(events_of_scanners), true);
 		else
@@ -277,7 +259,7 @@ INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
 	// rule openers: drop if tcp and dport in { 80, 443 } and syn over 100/s burst 200 per src
 	if ((p->dport == 80 || p->dport == 443) &&
 	    flags_are(p, FIN | SYN | RST | ACK, SYN) &&
-	    over_meter_ipv4_of_openers(p))
+	    rate_by_src(p, TABLE(RULE_openers, WORD(meter_ipv4_of_openers), 15), CHARGE(1, 160000000, 32000000000, 0, 0, CLOCK_TICKS)))
 		return DROP(RULE_openers);
 
 	// rule web: syncookie sample 10ms hold 1s if tcp and dport in { 80, 443 }
@@ -286,7 +268,8 @@ INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
 
 	// rule pings: drop if icmp.type == echo-request or icmp6.type == echo-request over 100/s
 	//     burst 100
-	if (p->icmp_type == 8 && over_meter_of_pings(p))
+	if (p->icmp_type == 8 &&
+	    total_is_over(WORD(meter_of_pings), CHARGE(1, 160000000, 16000000000, 0, 0, CLOCK_TICKS)))
 		return DROP(RULE_pings);
 
 	// default pass
@@ -321,7 +304,7 @@ INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
 	// rule scanners: ban offenders for 10m if syn over 20 ports in 10s per src log
 	if (flags_are(p, FIN | SYN | RST | ACK, SYN) &&
 	    p->dport != ABSENT &&
-	    over_meter_ipv6_of_scanners(p)) {
+	    scan_by_src_2(p, TABLE(RULE_scanners, WORD(meter_ipv6_of_scanners), 15), PROBE(p, 20, 10000000000, CLOCK_TICKS))) {
 		if (add_to_offenders(6, p->src6.high, p->src6.low, 64, 600000000000))
 			report(ctx, RULE_scanners, 0x17c4f801b14d374c, WORD(events_of_scanners), true);
 		else
@@ -332,7 +315,7 @@ INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
 	// rule openers: drop if tcp and dport in { 80, 443 } and syn over 100/s burst 200 per src
 	if ((p->dport == 80 || p->dport == 443) &&
 	    flags_are(p, FIN | SYN | RST | ACK, SYN) &&
-	    over_meter_ipv6_of_openers(p))
+	    rate_by_src_2(p, TABLE(RULE_openers, WORD(meter_ipv6_of_openers), 15), CHARGE(1, 160000000, 32000000000, 0, 0, CLOCK_TICKS)))
 		return DROP(RULE_openers);
 
 	// rule web: syncookie sample 10ms hold 1s if tcp and dport in { 80, 443 }
@@ -341,7 +324,8 @@ INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
 
 	// rule pings: drop if icmp.type == echo-request or icmp6.type == echo-request over 100/s
 	//     burst 100
-	if (p->icmp_type == 128 && over_meter_of_pings(p))
+	if (p->icmp_type == 128 &&
+	    total_is_over(WORD(meter_of_pings), CHARGE(1, 160000000, 16000000000, 0, 0, CLOCK_TICKS)))
 		return DROP(RULE_pings);
 
 	// default pass

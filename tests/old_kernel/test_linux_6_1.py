@@ -56,6 +56,8 @@ def policies_for(is_old_clang):
     found["everything"] = unreviewed(large.every_feature())
     found["deepest"] = unreviewed(large.tables_in_one_chunk())
     found["five fields"] = unreviewed(large.five_tuples())
+    found["effects"] = unreviewed(large.many_effects(100))
+    found["signatures"] = unreviewed(large.signatures())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)
         found[f"generated {seed}"] = policy_of(writer.policy(10))
@@ -65,6 +67,7 @@ def policies_for(is_old_clang):
             large.many_rules_in_code(),
             large.many_sets(),
             large.many_meters(),
+            large.many_effects(20_000),
         ]
         found |= {f"large {index}": unreviewed(text) for index, text in enumerate(texts)}
     return found

@@ -18,8 +18,36 @@ def many_rules(count=3000):
 
 
 def many_rules_in_code(count=1000):
-    """No table can test `established`."""
-    return many_rules(count).replace("\n", " and not established\n")
+    """No table could rule out any of them."""
+    return many_rules(count).replace("\n", " or tcp.mss == 9 and length == 999\n")
+
+
+def many_effects(count=1000):
+    """A port each, with every kind of test and effect that a table cannot hold."""
+    kinds = [
+        "drop if udp and dport == {n} over {small}/s",
+        "drop if dport == {n} over {n}kbit/s burst {n}kbyte per src track 8",
+        "pass if tcp and dport == {n} under {small}/m per dst, sport track 8 log",
+        "count if dport in {n}-{later} log",
+        'drop if dport == {n} and payload at {small} == "p{n}"',
+        "pass if dport == {n} and established",
+        "pass if sport == {n} and reply",
+        "drop if dport == {n} and src in bans",
+        "ban bans for {small}s if dport == {n} and syn",
+        "admit bans for 1m if dport in {n}-{later} over {small} ports in 9s per src/24/48 track 8",
+        "drop if tcp and dport == {n}",
+    ]
+    rules = (
+        f"rule e{n}: {kinds[n % len(kinds)].format(n=n, later=n + 20, small=1 + n % 3)}\n"
+        for n in range(1, count + 1)
+    )
+    return "dynamic set bans\n" + "".join(rules)
+
+
+def signatures(count=200):
+    """They differ only in the payload."""
+    line = 'rule s{0}: drop if udp and dport == 53 and payload at {1} == "name{0}"\n'
+    return "".join(line.format(n, 12 + n % 2) for n in range(count))
 
 
 def five_tuples(count=40):

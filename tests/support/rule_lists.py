@@ -10,13 +10,15 @@ from xdpp.testing.policy_text import PolicyWriter
 _NETWORKS = (Prefix(Family.IPV4, 0xC6120000, 15), Prefix(Family.IPV6, 0x20010DB8 << 96, 32))
 
 
-def rule_lists(*, stateful: bool = False) -> st.SearchStrategy[str]:
+def rule_lists(*, stateful: bool = False, effects: bool = False) -> st.SearchStrategy[str]:
     """A seed stands for each, since hundreds of rules would use up Hypothesis's budget."""
-    seeds, sizes = st.integers(0, 2**32), st.sampled_from([150, 400, 2500])
-    return st.builds(lambda seed, size: rule_list(Random(seed), size, stateful), seeds, sizes)
+    seeds, sizes = st.integers(0, 2**32), st.sampled_from([150, 400, 1000 if effects else 2500])
+    return st.builds(
+        lambda seed, size: rule_list(Random(seed), size, stateful, effects), seeds, sizes
+    )
 
 
-def rule_list(random: Random, count: int, stateful: bool = False) -> str:
+def rule_list(random: Random, count: int, stateful: bool = False, effects: bool = False) -> str:
     """Mostly narrow rules that overlap here and there, among a few of every other kind."""
     writer = PolicyWriter(random, stateful)
     *declarations, _, default = writer.policy(1).removesuffix("\n").split("\n")
@@ -44,7 +46,7 @@ def rule_list(random: Random, count: int, stateful: bool = False) -> str:
         )
 
     def rule(name: str) -> str:
-        if random.random() < 10 / count:
+        if random.random() < (0.5 if effects else 10 / count):
             head, _, tail = writer.rule(name).partition(" if ")
             return (
                 f"{head} if {test()} and not udp and {tail}" if " or " not in tail and tail else ""

@@ -16,11 +16,16 @@ MAP_LAYOUT = 2  # of the object's `config`, maps and tables
 
 
 def emit(program: Program) -> Output[XdpSection]:
-    name, source = program.policy.name, translate(program)
-    capacity.check_source(source)
-    files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
-    object_file = clang.compile_c(f"{name}.bpf.c", files)
-    capacity.check_object(source, functions_of(object_file))
+    name = program.policy.name
+    for may_walk in (True, False):  # a walk takes more of the stack than the same rules as code
+        source = translate(program, may_walk=may_walk)
+        capacity.check_source(source)
+        files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
+        object_file = clang.compile_c(f"{name}.bpf.c", files)
+        functions = functions_of(object_file)
+        if "walk" not in source.unit.headers or not capacity.lacks_stack(functions):
+            break
+    capacity.check_object(source, functions)
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
     if forwarding := source.unit.targets.layout():
         files[f"{TRACER}.c"] = tracer_source()

@@ -53,9 +53,14 @@ def check_source(source: XdpSource) -> None:
         raise _refusal("it has too many tests", _heaviest(codes), _SIMPLIFY)
 
 
+def lacks_stack(functions: dict[str, Function]) -> bool:
+    return deepest_stack(functions, "xdpp") > _MOST_STACK
+
+
 def check_object(source: XdpSource, functions: dict[str, Function]) -> None:
     codes, lengths = _codes(source), {name: each.length for name, each in functions.items()}
-    if (depth := deepest_stack(functions, "xdpp")) > _MOST_STACK:
+    if lacks_stack(functions):
+        depth = deepest_stack(functions, "xdpp")
         raise _refusal(f"it needs {depth} bytes of stack", _heaviest(codes), _SIMPLIFY)
     chunks = {chunk.name: chunk.rules for each in source.filters for chunk in each.chunks}
     for name, length in lengths.items():

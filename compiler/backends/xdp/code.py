@@ -5,9 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 _LONGEST_IDENTIFIER = 40
 _LINE_WIDTH = 84
+
+
+class Numbers(Protocol):
+    """Gives the C for a number that may differ between like rules. `text` is how it reads best."""
+
+    def __call__(self, value: int, text: str = "") -> str: ...
+
+
+def literal(value: int, text: str = "") -> str:
+    return text or str(value)
 
 
 class Identifiers:

@@ -3,7 +3,16 @@
 from itertools import islice
 from typing import assert_never
 
-from xdpp.compiler.backends.xdp.code import FALSE, TRUE, Expression, both, either, join
+from xdpp.compiler.backends.xdp.code import (
+    FALSE,
+    TRUE,
+    Expression,
+    Numbers,
+    both,
+    either,
+    join,
+    literal,
+)
 from xdpp.compiler.backends.xdp.set_groups import MOST_COMPARES
 from xdpp.compiler.backends.xdp.unit import Predicate, Unit
 from xdpp.model import conditions as c, fields, names
@@ -25,8 +34,17 @@ _CONSTANTS = {
 class Translator:
     """For the condition of one rule, in one family."""
 
-    def __init__(self, unit: Unit, family: Family, rule: Rule, *, is_inlined: bool) -> None:
+    def __init__(
+        self,
+        unit: Unit,
+        family: Family,
+        rule: Rule,
+        number: Numbers = literal,
+        *,
+        is_inlined: bool = False,
+    ) -> None:
         self._unit, self._family, self._rule, self._is_inlined = unit, family, rule, is_inlined
+        self._number = number
 
     def translate(self, condition: c.Condition) -> Expression:
         match condition:
@@ -43,11 +61,12 @@ class Translator:
                 return self._membership(condition)
             case c.Payload():
                 self._unit.fields.add("OFFSETS")
-                return _payload(condition)
+                return _payload(condition, self._number)
             case c.InDynamic(address, set_name):
                 self._unit.set_lookups.add((set_name, self._family))
                 function = f"in_set_{self._unit.set_names.of(set_name)}_{self._family.keyword}"
-                return Expression(f"{function}({self.address_arguments(address)})", 15)
+                arguments = self._unit.address_arguments(address, self._family)
+                return Expression(f"{function}({arguments})", 15)
             case c.Established():
                 self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TRANSPORT"}
                 self._unit.established.add(self._family)
@@ -58,16 +77,9 @@ class Translator:
                 return Expression(f"is_reply(ctx, p, {self._family})", 60)
         assert_never(condition)
 
-    def address_arguments(self, address: str) -> str:
-        """As the two halves of a `struct address`."""
-        self._unit.fields.add(address.upper())
-        if self._family is Family.IPV4:
-            return f"(u64)p->{address}4 << 32, 0"
-        return f"p->{address}6.high, p->{address}6.low"
-
     def _join(self, operator: str, parts: list[Expression]) -> Expression:
         """Moves runs of terms into functions until the rest is small enough for one."""
-        while sum(part.weight for part in parts) > HEAVIEST_EXPRESSION:
+        while self._number is literal and sum(p.weight for p in parts) > HEAVIEST_EXPRESSION:
             runs: list[list[Expression]] = [[]]
             weight = 0
             for part in parts:
@@ -89,7 +101,8 @@ class Translator:
     def _shared(self, term: c.Condition) -> Expression:
         key = self._family, term
         if key not in self._unit.shared:
-            body = self.translate(term)
+            own = Translator(self._unit, self._family, self._rule, is_inlined=self._is_inlined)
+            body = own.translate(term)
             body = body if self._is_inlined else self._outline(body)
             set_name = term.set_name if isinstance(term, c.In | c.InDynamic) else None
             name = self._name("shared", set_name or self._rule.name)
@@ -105,11 +118,11 @@ class Translator:
         field, values = test.field, test.values
         value = self._unit.read(field)
         if field.is_address:
-            compares = _address_compares(self._family, value, values)
+            compares = _address_compares(self._family, value, values, self._number)
         elif field is fields.TCP_FLAGS:
-            compares = _flag_compares(values)
+            compares = _flag_compares(values, self._number)
         else:
-            compares = _number_compares(field, value, values)
+            compares = _number_compares(field, value, values, self._number)
         if compares is not None:
             return compares
         if (grouped := self._unit.set_groups.get(field)) and values in grouped.group.members:
@@ -122,41 +135,50 @@ class Translator:
         return Expression(f"in_table_{named.name}({value})", named.table.weight)
 
 
-def _address_compares(family: Family, value: str, values: Ranges) -> Expression | None:
+def _address_compares(
+    family: Family, value: str, values: Ranges, number: Numbers
+) -> Expression | None:
     if values.span_count > MOST_COMPARES:
         return None
     if family is Family.IPV4:
-        return either(_ipv4_compare(value, AddressRange(family, *span)) for span in values.spans())
+        return either(
+            _ipv4_compare(value, AddressRange(family, *span), number) for span in values.spans()
+        )
     prefixes = list(islice(prefixes_of(family, values), MOST_COMPARES + 1))
     if len(prefixes) > MOST_COMPARES:
         return None
-    return either(_ipv6_compare(value, prefix) for prefix in prefixes)
+    return either(_ipv6_compare(value, prefix, number) for prefix in prefixes)
 
 
-def _ipv4_compare(value: str, item: AddressRange) -> Expression:
-    first, last = (f"IPV4({', '.join(map(str, end.to_bytes(4)))})" for end in item[1:])
+def _ipv4_compare(value: str, item: AddressRange, number: Numbers) -> Expression:
+    def address(end: int) -> str:
+        return number(end, f"IPV4({', '.join(map(str, end.to_bytes(4)))})")
+
     prefix = next(item.prefixes())
-    if prefix.range != item:
-        return Expression(f"between({value}, {first}, {last})")
+    if prefix.range != item or number is not literal:  # one shape serves for all three
+        return Expression(f"between({value}, {address(item.first)}, {address(item.last)})")
     if prefix.length == 32:
-        return Expression(f"{value} == {first}")
-    return Expression(f"in_prefix4({value}, {first}, {prefix.length})")
+        return Expression(f"{value} == {address(item.first)}")
+    return Expression(f"in_prefix4({value}, {address(item.first)}, {prefix.length})")
 
 
-def _ipv6_compare(value: str, prefix: Prefix) -> Expression:
+def _ipv6_compare(value: str, prefix: Prefix, number: Numbers) -> Expression:
     high, low = divmod(prefix.address, 2**64)
-    text = f"in_prefix6({value}, {high:#018x}, {f'{low:#018x}' if low else 0}, {prefix.length})"
+    halves = f"{number(high, f'{high:#018x}')}, {number(low, f'{low:#018x}' if low else '0')}"
+    text = f"in_prefix6({value}, {halves}, {number(prefix.length)})"
     return Expression(text, 2 if prefix.length <= 64 else 3)
 
 
-def _number_compares(field: Field, value: str, values: Ranges) -> Expression | None:
+def _number_compares(
+    field: Field, value: str, values: Ranges, number: Numbers
+) -> Expression | None:
     def compares(members: Ranges) -> list[Expression]:
         constant = _CONSTANTS.get(field, {})
         weight = 6 if field is fields.TCP_MSS else 1
         return [
-            Expression(f"{value} == {constant.get(first, first)}", weight)
+            Expression(f"{value} == {number(first, constant.get(first, ''))}", weight)
             if first == last
-            else Expression(f"between({value}, {first}, {last})", weight)
+            else Expression(f"between({value}, {number(first)}, {number(last)})", weight)
             for first, last in members.spans()
         ]
 
@@ -168,9 +190,9 @@ def _number_compares(field: Field, value: str, values: Ranges) -> Expression | N
     return both([is_present, *(each.negated() for each in compares(field.domain - values))])
 
 
-def _flag_compares(values: Ranges) -> Expression | None:
+def _flag_compares(values: Ranges, number: Numbers) -> Expression | None:
     def c_flags(flags: int) -> str:
-        return names.flag_names(flags).upper().replace("|", " | ") if flags else "0"
+        return number(flags, names.flag_names(flags).upper().replace("|", " | ") if flags else "0")
 
     patterns = c.flag_patterns(values)
     if len(patterns) > _MOST_NUMBER_COMPARES:
@@ -180,15 +202,18 @@ def _flag_compares(values: Ranges) -> Expression | None:
     )
 
 
-def _payload(test: c.Payload) -> Expression:
-    compares = [Expression(f"payload_reaches(p, {test.end})", 2)]
+def _payload(test: c.Payload, number: Numbers) -> Expression:
+    def in_hex(piece: bytes) -> str:
+        return number(int.from_bytes(piece), f"0x{piece.hex()}")
+
+    compares = [Expression(f"payload_reaches(p, {number(test.end)})", 2)]
     start = 0
     while start < len(test.value):
         size = min(8, 1 << (len(test.value) - start).bit_length() - 1)
         value, mask = test.value[start : start + size], test.mask[start : start + size]
-        read = f"payload(ctx, p, {test.offset + start}, {size})"
         if any(mask):
-            masked = read if set(mask) == {0xFF} else f"({read} & 0x{mask.hex()})"
-            compares.append(Expression(f"{masked} == 0x{value.hex()}", 7))
+            read = f"payload(ctx, p, {number(test.offset + start)}, {size})"
+            masked = read if set(mask) == {0xFF} else f"({read} & {in_hex(mask)})"
+            compares.append(Expression(f"{masked} == {in_hex(value)}", 7))
         start += size
     return both(compares)

@@ -7,16 +7,16 @@ from importlib import resources
 import jinja2
 
 from xdpp.artifact.xdp import ExchangeLayout
-from xdpp.compiler.backends.xdp.rules import Filter, rule_constant, translate_filter
+from xdpp.compiler.backends.xdp.rules import Filter, translate_filter
 from xdpp.compiler.backends.xdp.state import SetLayout, lay_out_set
 from xdpp.compiler.backends.xdp.unit import Unit
-from xdpp.model.policy import RateMeter, ScanMeter
+from xdpp.model.policy import MALFORMED, NON_IP
 from xdpp.model.prefix import FAMILIES
 from xdpp.model.program import Program
 
-_HEADER_ORDER = (
-    "tables classifier tcp_options meters events dynamic_writes sockets cookies synproxy replies"
-)
+_HEADER_ORDER = """
+    tables classifier walk tcp_options meters events dynamic_writes sockets cookies synproxy replies
+"""
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
 
@@ -41,34 +41,44 @@ class XdpSource:
     def render(self) -> str:
         unit, policy = self.unit, self.program.policy
         shared = [each.name.upper() for each in unit.predicates if each.is_shared]
-        scans = [m.meter for m in unit.meters.values() if isinstance(m.meter, ScanMeter)]
-        keyed = [each for each in unit.meters.values() if each.key]
+        inlines_meters = len(unit.keyed_calls) <= _MOST_INLINED_METERS
         return _template("program.c.j2").render(
             policy=policy,
             unit=unit,
             targets=unit.targets,
             filters=self.filters,
             sets=self.sets,
-            rule_constants=[rule_constant(name, unit) for name in policy.counter_names],
+            malformed=unit.rule_constant(MALFORMED),
+            non_ip=unit.rule_constant(NON_IP),
+            rule_constants=self._rule_constants(),
             shared=shared,
             exchanges=self.exchanges,
             classifier_linkage="INLINE" if self._has_stack_to_spare() else "VERIFIED_ONCE",
-            most_ports=max((each.threshold for each in scans), default=1),
-            meter_linkage="INLINE" if len(keyed) <= _MOST_INLINED_METERS else "VERIFIED_ONCE",
+            meter_linkage="INLINE" if inlines_meters else "VERIFIED_ONCE",
             headers=[each for each in _HEADER_ORDER.split() if each in unit.headers],
-            table_kinds=sorted({(isinstance(m.meter, RateMeter), len(m.key)) for m in keyed}),
+            table_kinds=sorted({(len(each.key), each.kind) for each in unit.keyed_meters}),
         )
+
+    def _rule_constants(self) -> list[str]:
+        """Of the rules that the C names. One has its number only after a gap."""
+        names, named = self.program.policy.counter_names, self.unit.named_rules
+        constants, follows = [], True
+        for number, name in enumerate(names):
+            if name in named:
+                constants.append(self.unit.rule_constant(name) + f" = {number}" * (not follows))
+            follows = name in named
+        return [*constants, "NUMBER_OF_RULES" + f" = {len(names)}" * (not follows)]
 
     def _has_stack_to_spare(self) -> bool:
         """Whether the main function calls nothing that needs much of it."""
         unit = self.unit
-        counts = any(named.classifier.only_counts for named in unit.classifiers)
+        loops = any(named.classifier.kind != "classify" for named in unit.classifiers)
         has_chunks = any(each.chunks for each in self.filters)
         needs_much = unit.regions or unit.targets.rules or {"replies", "synproxy"} & unit.headers
-        return not (counts or has_chunks or needs_much)
+        return not (loops or has_chunks or needs_much)
 
 
-def translate(program: Program) -> XdpSource:
+def translate(program: Program, *, may_walk: bool = True) -> XdpSource:
     unit, policy = Unit(), program.policy
     # Names are handed out in the order written, so that the optimizer cannot change them.
     for name in policy.counter_names:
@@ -77,7 +87,7 @@ def translate(program: Program) -> XdpSource:
         lay_out_set(policy, declared, unit.set_names.of(name))
         for name, declared in policy.dynamic_sets.items()
     ]
-    filters = [translate_filter(program, family, unit) for family in FAMILIES]
+    filters = [translate_filter(program, family, unit, may_walk=may_walk) for family in FAMILIES]
     unit.headers |= {"dynamic_writes"} if sets else set()
     unit.headers |= {"sockets"} if unit.established else set()
     return XdpSource(program, filters, unit, sets)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xdpp.compiler.backends.xdp.tables.classes import ClassTable, class_table
-from xdpp.model.conditions import In, walk
+from xdpp.model.conditions import Condition, In, walk
 from xdpp.model.fields import Field
-from xdpp.model.policy import Rule
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 
@@ -27,9 +26,9 @@ class SetGroup(NamedTuple):
         return 1 + list(self.members).index(values)
 
 
-def set_groups(rules: Iterable[Rule]) -> list[SetGroup]:
+def set_groups(conditions: Iterable[Condition]) -> list[SetGroup]:
     tested: dict[Field, dict[Ranges, In]] = {}
-    for test in (each for rule in rules for each in walk(rule.condition) if isinstance(each, In)):
+    for test in (each for whole in conditions for each in walk(whole) if isinstance(each, In)):
         if test.field.is_address and test.values.span_count > MOST_COMPARES:
             tested.setdefault(test.field, {}).setdefault(test.values, test)
     groups = []

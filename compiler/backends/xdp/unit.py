@@ -1,21 +1,22 @@
 """The translation unit: collects what must be declared above the translated rules."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
-from xdpp.artifact.meter_layout import Gcra
 from xdpp.artifact.tables.table import Array, Table
 from xdpp.artifact.xdp import MeterRegion
 from xdpp.compiler.backends.xdp.classifier import Classifier
 from xdpp.compiler.backends.xdp.code import Expression, Identifiers
 from xdpp.compiler.backends.xdp.forwarding import Sending
 from xdpp.compiler.backends.xdp.set_groups import SetGroup
+from xdpp.compiler.backends.xdp.shapes import Shapes
 from xdpp.compiler.backends.xdp.tables.choose import build_table
 from xdpp.compiler.backends.xdp.tables.classes import ClassTable
 from xdpp.compiler.backends.xdp.tables.vectors import Vectors
 from xdpp.model.conditions import Condition, In
-from xdpp.model.fields import TCP_MSS, Field
-from xdpp.model.policy import Meter, Rule
+from xdpp.model.fields import FIELDS, TCP_MSS, Field
+from xdpp.model.policy import Rule
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 
@@ -43,6 +44,8 @@ class NamedClassifier(NamedTuple):
     name: str
     fields: list[NamedField]
     classifier: Classifier
+    shapes: Shapes | None  # of a walk
+    record_words: int
 
 
 class Predicate(NamedTuple):
@@ -53,16 +56,9 @@ class Predicate(NamedTuple):
     is_shared: bool  # inlined, and remembers its answer; otherwise called, and verified once
 
 
-class MeterFunction(NamedTuple):
-    name: str
-    rule: str  # its constant
-    text: str
-    meter: Meter
-    region: str
-    clock: str
-    rate: Gcra | None
-    key: list[str]
-    bucket_bits: int
+class KeyedMeter(NamedTuple):
+    kind: str  # "rate" or "scan"
+    key: tuple[str, ...]  # the C for each word
 
 
 @dataclass
@@ -75,8 +71,12 @@ class Unit:
     classifiers: list[NamedClassifier] = field(default_factory=list)
     predicates: list[Predicate] = field(default_factory=list)
     shared: dict[tuple[Family, Condition], Expression] = field(default_factory=dict)
-    meters: dict[str, MeterFunction] = field(default_factory=dict)
-    regions: dict[str, MeterRegion] = field(default_factory=dict)  # by the name of its member
+    keyed_meters: dict[KeyedMeter, str] = field(default_factory=dict)  # the function of each
+    keyed_calls: set[tuple[Family, KeyedMeter, str]] = field(default_factory=set)
+    most_ports: int = 1
+    regions: dict[tuple[str, str], MeterRegion] = field(default_factory=dict)  # by rule and role
+    members: dict[MeterRegion, str] = field(default_factory=dict)  # of those that the C names
+    named_rules: set[str] = field(default_factory=set)
     region_words: int = 0
     set_lookups: set[tuple[str, Family]] = field(default_factory=set)
     established: set[Family] = field(default_factory=set)
@@ -98,7 +98,7 @@ class Unit:
         owned += [(named.name, named.group.table.arrays) for named in self.set_groups.values()]
         for named in self.classifiers:
             owned += [(each.name, each.vectors.arrays) for each in named.fields]
-            owned.append((named.name, [named.classifier.decisions]))
+            owned.append((named.name, named.classifier.own_arrays))
         return [(name, array) for name, arrays in owned for array in arrays]
 
     @property
@@ -111,17 +111,31 @@ class Unit:
         if tested is TCP_MSS:
             self.headers.add("tcp_options")
             return "tcp_mss(ctx, p)"
+        if tested not in FIELDS:  # a byte of the payload
+            return tested.attribute
         return f"p->{tested.attribute}{tested.family if tested.is_address else ''}"
 
-    def add_classifier(self, classifier: Classifier, family: Family) -> NamedClassifier:
-        stem = f"{'count' if classifier.only_counts else 'classify'}_{family.keyword}"
-        name = self.other_names.of(stem, len(self.classifiers))
+    def address_arguments(self, address: str, family: Family) -> str:
+        """As the two halves of a `struct address`."""
+        self.fields.add(address.upper())
+        if family is Family.IPV4:
+            return f"(u64)p->{address}4 << 32, 0"
+        return f"p->{address}6.high, p->{address}6.low"
+
+    def rule_constant(self, name: str) -> str:
+        self.named_rules.add(name)
+        return f"RULE_{self.rule_names.of(name)}"
+
+    def add_classifier(
+        self, classifier: Classifier, family: Family, shapes: Shapes | None = None, words: int = 0
+    ) -> NamedClassifier:
+        name = self.other_names.of(f"{classifier.kind}_{family.keyword}", len(self.classifiers))
         fields = [
             NamedField(self.other_names.of(f"{name}_{each.name}", name), self.read(each), vectors)
             for each, vectors in classifier.fields.items()
         ]
-        self.classifiers.append(NamedClassifier(name, fields, classifier))
-        self.headers.add("classifier")
+        self.classifiers.append(NamedClassifier(name, fields, classifier, shapes, words))
+        self.headers.add("walk" if shapes else "classifier")
         return self.classifiers[-1]
 
     def add_set_group(self, group: SetGroup) -> None:
@@ -142,10 +156,24 @@ class Unit:
             self.headers.add("tables")
         return self.tables[key]
 
-    def region(self, rule: Rule, role: str, words: int) -> str:
-        """The name of the region's member in `struct meter_layout`."""
-        if (name := f"{role}_of_{self.rule_names.of(rule.name)}") not in self.regions:
-            self.regions[name] = MeterRegion(rule.name, role, self.region_words, words)
+    def region(self, rule: Rule, role: str, words: int) -> MeterRegion:
+        if (key := (rule.name, role)) not in self.regions:
+            self.regions[key] = MeterRegion(rule.name, role, self.region_words, words)
             self.region_words += words
             self.headers.add("meters")
-        return name
+        return self.regions[key]
+
+    def member_for(self, region: MeterRegion) -> str:
+        """Its name in `struct meter_layout`."""
+        return self.members.setdefault(
+            region, f"{region.role}_of_{self.rule_names.of(region.rule)}"
+        )
+
+    @property
+    def meter_layout(self) -> list[tuple[str, int]]:
+        """Each member and its words. The regions of rules in tables are joined."""
+        layout = []
+        for name, group in groupby(self.regions.values(), key=self.members.get):
+            run = list(group)
+            layout.append((name or f"from_{run[0].first_word}", sum(each.words for each in run)))
+        return layout

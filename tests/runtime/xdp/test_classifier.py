@@ -14,10 +14,11 @@ from tests.support.properties import (
     kernel_equals_reference,
     kernel_equals_reference_over_time,
 )
-from tests.support.rule_lists import rule_lists
+from tests.support.rule_lists import rule_list, rule_lists
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
-from xdpp.compiler.backends.xdp import classifier
+from xdpp.compiler.backends.xdp import classifier, stretches
 from xdpp.compiler.backends.xdp.emit import translate
+from xdpp.compiler.backends.xdp.tables import joint
 from xdpp.compiler.passes.optimize import unoptimized
 from xdpp.compiler.pipeline import build_program
 from xdpp.testing.policy_text import policies
@@ -36,6 +37,11 @@ def _always_tables(monkeypatch):
     monkeypatch.setattr(classifier, "LEAST_RULES_A_FIELD", 1)
 
 
+@pytest.fixture
+def _always_walks(monkeypatch, _always_tables):
+    monkeypatch.setattr(stretches, "CANDIDATE_COST", -1)
+
+
 @pytest.mark.usefixtures("_always_tables")
 @settings(max_examples=20)
 @given(policies(), seeds, st.booleans())
@@ -48,6 +54,60 @@ def test_any_rule_in_a_table_equals_the_reference(text, seed, optimized):
 @given(policies(stateful=True), seeds)
 def test_tables_among_stateful_rules_equal_the_reference(text, seed):
     kernel_equals_reference_over_time(text, seed)
+
+
+@pytest.mark.usefixtures("_always_walks")
+@settings(max_examples=10)
+@given(policies(stateful=True), seeds)
+def test_any_rule_in_a_walk_equals_the_reference(text, seed):
+    kernel_equals_reference_over_time(text, seed)
+
+
+@settings(max_examples=2)
+@given(rule_lists(stateful=True, effects=True), seeds)
+def test_long_lists_with_effects_equal_the_reference(text, seed):
+    policy = unreviewed(text)
+    assert_same_over_time(policy, XdpEngine(policy), seed, bursts=60)
+
+
+def test_rules_with_effects_leave_the_code():
+    policy = unreviewed(large.many_effects(300))
+    engine = XdpEngine(policy)
+    assert summary_of(engine)["in_code"] == {"ipv4": ["default"], "ipv6": ["link", "default"]}
+    assert_same_over_time(policy, engine, seed=1, bursts=200)
+
+
+def test_rules_that_differ_only_in_the_payload_are_told_apart_by_some_of_its_bytes():
+    policy = unreviewed(large.signatures())
+    engine = XdpEngine(policy)
+    assert "payload at 17" in summary_of(engine)["classifiers"][0]["fields"]
+    assert_same_on_frames(policy, engine, seed=1)
+
+
+def test_rules_that_no_table_rules_out_stay_in_the_code():
+    text = "".join(f"rule r{n}: drop if udp over {n}/s\n" for n in range(1, 99))
+    assert summary_of(XdpEngine(unreviewed(text)))["classifiers"] == []
+
+
+@pytest.mark.parametrize("count", [100, 7000])
+def test_a_packet_charges_each_meter_that_it_reaches_once_and_in_order(count):
+    """The second has groups of several words, and more that match than one search tries."""
+    line = "rule r{0}: {1} if dport <= {0} or sport == {0} over {2}/d\n"
+    rules = (line.format(n, "count" if n % 90 else "drop", 1 + n // 40) for n in range(count))
+    policy = unreviewed("".join(rules))
+    engine, reference = XdpEngine(build_program(unoptimized(policy))), ReferenceEngine(policy)
+    for port in (0, 0, 1, 1, 1, 63, 64, 91, count - 1, 0):
+        frame = frame_of(f"udp 198.18.0.1:70 > 203.0.113.1:{port}")
+        assert engine.run(frame) == reference.run(frame)
+    assert engine.counters() == reference.counters()
+
+
+def test_a_joint_summary_rules_out_no_match(monkeypatch):
+    monkeypatch.setattr(joint, "WORTH_IT", 0)
+    policy = unreviewed(rule_list(Random(1), 600))
+    program = unoptimized(policy)
+    assert all(each.classifier.joint for each in translate(program).unit.classifiers)
+    assert_same_on_frames(policy, XdpEngine(build_program(program)), seed=1)
 
 
 @settings(max_examples=3)
