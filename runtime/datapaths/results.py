@@ -1,11 +1,11 @@
 """What the runtime reports."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from xdpp.common.errors import XdppError
-from xdpp.model.prefix import Prefix
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
+from xdpp.runtime.datapaths.sets import SetEntry as SetEntry
 
 if TYPE_CHECKING:  # every command loads this module, and few need a manifest
     from xdpp.artifact.manifest import Addition
@@ -95,12 +95,6 @@ class Status:
     forwarding: ForwardingStatus | None = None
     exchanges: ExchangeStatus | None = None
     synproxy: HandshakeStatus | None = None
-
-
-class SetEntry(NamedTuple):
-    prefix: Prefix
-    remaining: int | None  # nanoseconds
-    by_operator: bool
 
 
 @dataclass(frozen=True)

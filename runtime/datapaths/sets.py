@@ -1,19 +1,30 @@
 """Reads and edits a live dynamic set, in any mode."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Protocol, TypeVar
+from __future__ import annotations
 
-from xdpp.artifact.iptables import IpsetLayout
-from xdpp.artifact.xdp import MapLayout
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Prefix
-from xdpp.runtime.datapaths.results import SetEntry
-from xdpp.runtime.state.expiries import FOREVER, Expiries, latest
+from xdpp.runtime.state.expiries import FOREVER, GONE, Expiries, latest
+
+if TYPE_CHECKING:
+    from xdpp.artifact.iptables import IpsetLayout
+    from xdpp.artifact.xdp import MapLayout
+
+    _Layout = TypeVar("_Layout", MapLayout, IpsetLayout)
 
 Durations = Mapping[Prefix, int | None]
 Owned = tuple[Expiries, Expiries]  # the packet path's entries, and the operator's
+Edit = tuple[Prefix, int | None]  # an addition with its duration, or with DELETE
+DELETE = -1
 
-_Layout = TypeVar("_Layout", MapLayout, IpsetLayout)
+
+class SetEntry(NamedTuple):
+    prefix: Prefix
+    remaining: int | None  # nanoseconds
+    by_operator: bool
 
 
 class NoSuchSet(XdppError):
@@ -25,7 +36,17 @@ class Store(Protocol):
 
     def read(self) -> Owned: ...
 
-    def write_listed(self, before: Expiries, after: Expiries) -> None: ...
+    def find(self, prefixes: Iterable[Prefix]) -> Owned:
+        """The part of `read()` among exactly these. Some may have expired."""
+
+    def count_listed(self, now: int) -> int:
+        """Of the operator's live entries."""
+
+    def write_listed(self, before: Expiries, after: Expiries) -> None:
+        """Sets those in `after`, removes those that only `before` has, and leaves all others.
+
+        `before` has the present value of each one that either names, if it exists.
+        """
 
     def remove_added(self, prefixes: Iterable[Prefix]) -> None: ...
 
@@ -36,9 +57,13 @@ class Store(Protocol):
 class DynamicSet:
     """Durations are in nanoseconds, and None is for good. Hold the mode's lock to edit one."""
 
+    longest = FOREVER  # duration that it can count
+    is_slow = False  # whether an edit takes long however small it is
+
     def __init__(self, name: str, size: int, store: Store, clock: Callable[[], int]) -> None:
         self.name, self.size, self._store, self._clock = name, size, store, clock
-        self.written: Expiries | None = None  # the operator's entries, after an edit
+        self.written: Expiries = {}  # each of the operator's entries that an edit named, or GONE
+        self.was_replaced = False  # if so, `written` is all that the operator has
 
     def entries(self) -> list[SetEntry]:
         now = self._clock()
@@ -60,27 +85,52 @@ class DynamicSet:
         self.add_for(dict.fromkeys(prefixes, duration))
 
     def add_for(self, durations: Durations) -> None:
-        """In a full set, they take the places of the packet path's entries."""
-        entries = self._expiries(durations)
-        added, before = self._store.read()
-        added, kept = self._unexpired(added), self._unexpired(before)
-        taken_over = {prefix: added[prefix] for prefix in entries.keys() & added.keys()}
-        after = latest(kept, entries, taken_over)
-        self._check_room(len(after))
-        self._write_listed(before, after)
-        self._store.remove_added(taken_over)
-        self._store.trim(self._clock())
+        """All or none. In a full set, they take the places of the packet path's entries."""
+        now = self._clock()
+        added, before = self._store.find(durations)
+        added, kept = _unexpired(added, now), _unexpired(before, now)
+        self._check_room(self._store.count_listed(now) + len(durations) - len(kept))
+        after = latest(kept, self._expiries(durations), added)
+        self._write(before, after, added)
+        self.written |= after
 
-    def delete(self, prefixes: Collection[Prefix]) -> tuple[int, set[Prefix]]:
-        """Returns how many of them were there, and what remains."""
-        added, before = self._store.read()
-        unwanted = set(prefixes)
-        kept = {each: t for each, t in self._unexpired(before).items() if each not in unwanted}
-        self._write_listed(before, kept)
-        self._store.remove_added(unwanted & added.keys())
-        self._store.trim(self._clock())
-        held = self._unexpired(added).keys() | self._unexpired(before).keys()
-        return len(held & unwanted), held - unwanted
+    def delete(self, prefixes: Collection[Prefix]) -> int:
+        """Returns how many of them were there."""
+        added, before = self._store.find(prefixes)
+        self._write(before, {}, added)
+        self.written |= dict.fromkeys(prefixes, GONE)
+        return len(self._unexpired(added).keys() | self._unexpired(before).keys())
+
+    def edit(self, edits: Sequence[Edit]) -> tuple[int, list[int]]:
+        """As if one by one. Returns how many entries it deleted, and the places of the additions
+        that it refused, for want of room or for lasting too long."""
+        now = self._clock()
+        added, before = self._store.find({prefix for prefix, _ in edits})
+        bans, listed = _unexpired(added, now), _unexpired(before, now)
+        most = self.size - self._store.count_listed(now) + len(listed)
+        deleted, refused, gone = 0, [], {}
+        for place, (prefix, duration) in enumerate(edits):
+            if duration == DELETE:
+                deleted += max(listed.pop(prefix, 0), bans.pop(prefix, 0)) > 0
+                gone[prefix] = GONE
+            elif (len(listed) >= most and prefix not in listed) or (duration or 0) > self.longest:
+                refused.append(place)
+            else:
+                expiry = FOREVER if duration is None else now + duration
+                listed[prefix] = max(expiry, listed.get(prefix, 0), bans.pop(prefix, 0))
+        self._write(before, listed, added.keys() - bans.keys())
+        self.written |= gone | listed
+        return deleted, refused
+
+    def covers(self, prefixes: Iterable[Prefix]) -> dict[Prefix, Prefix]:
+        """For each that a wider entry covers, the widest."""
+        wider = {
+            e: [Prefix.around(e.family, e.address, n) for n in range(e.length)] for e in prefixes
+        }
+        if not (wanted := {each for around in wider.values() for each in around}):
+            return {}
+        held = self._unexpired(latest(*self._store.find(wanted)))
+        return {e: each for e, around in wider.items() for each in reversed(around) if each in held}
 
     def replace(self, durations: Durations) -> None:
         after = self._expiries(durations)
@@ -90,21 +140,20 @@ class DynamicSet:
         live, kept = self._unexpired(added), self._unexpired(before)
         self._store.remove_added(added.keys() - live.keys())
         self._store.write_listed(before, kept)
-        self._write_listed(kept, after)
-        self._store.remove_added(live)
-        self._store.trim(self._clock())
+        self._write(kept, after, live)
+        self.written, self.was_replaced = after, True
 
-    def _write_listed(self, before: Expiries, after: Expiries) -> None:
+    def _write(self, before: Expiries, after: Expiries, bans_to_end: Iterable[Prefix]) -> None:
         self._store.write_listed(before, after)
-        self.written = after
+        self._store.remove_added(bans_to_end)
+        self._store.trim(self._clock())
 
     def _expiries(self, durations: Durations) -> Expiries:
         now = self._clock()
         return {each: FOREVER if t is None else now + t for each, t in durations.items()}
 
     def _unexpired(self, entries: Expiries) -> Expiries:
-        now = self._clock()
-        return {prefix: expiry for prefix, expiry in entries.items() if now < expiry}
+        return _unexpired(entries, self._clock())
 
     def _check_room(self, needed: int) -> None:
         if needed > self.size:
@@ -113,6 +162,16 @@ class DynamicSet:
                 f"and your own would be {needed:,}; nothing was changed",
                 f"delete some, or apply the policy with `dynamic set {self.name} size {needed}`",
             )
+
+
+def _unexpired(entries: Expiries, now: int) -> Expiries:
+    return {prefix: expiry for prefix, expiry in entries.items() if now < expiry}
+
+
+def among(entries: Owned, prefixes: Iterable[Prefix]) -> Owned:
+    wanted = set(prefixes)
+    added, listed = ({each: part[each] for each in wanted & part.keys()} for part in entries)
+    return added, listed
 
 
 def fitted(name: str, size: int, entries: Owned) -> Owned:

@@ -1,19 +1,20 @@
 """Network namespaces, locks, and the type of a file system."""
 
-import ctypes
+import _socket
 import fcntl
 import os
-import socket
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+from xdpp.common.lazy import ctypes
 
 _NEW_NETWORK = 0x40000000
 _NAMESPACE_COOKIE = 71
 _OWN_NETWORK = "/proc/thread-self/ns/net"
-
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class NetworkNamespace:
@@ -21,7 +22,7 @@ class NetworkNamespace:
 
     def __init__(self) -> None:
         with _returning():
-            _checked(_libc.unshare(_NEW_NETWORK))
+            _checked(_libc().unshare(_NEW_NETWORK))
             self.fd = os.open(_OWN_NETWORK, os.O_RDONLY)
         self.close = weakref.finalize(self, os.close, self.fd)
 
@@ -33,7 +34,7 @@ class NetworkNamespace:
     def entered(self) -> Iterator[None]:
         """For this thread, and the sockets and processes that it makes meanwhile."""
         with _returning():
-            _checked(_libc.setns(self.fd, _NEW_NETWORK))
+            _checked(_libc().setns(self.fd, _NEW_NETWORK))
             yield
 
 
@@ -50,14 +51,14 @@ def locked_folder(folder: Path) -> Iterator[None]:
 
 def namespace_cookie() -> int:
     """Names this network namespace until the machine restarts."""
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
-        cookie = handle.getsockopt(socket.SOL_SOCKET, _NAMESPACE_COOKIE, 8)
+    with closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)) as handle:
+        cookie = handle.getsockopt(_socket.SOL_SOCKET, _NAMESPACE_COOKIE, 8)
     return int.from_bytes(cookie, "little")
 
 
 def file_system_type(path: Path) -> int:
     answer = (ctypes.c_ulong * 32)()
-    _checked(_libc.statfs(os.fsencode(path), answer))
+    _checked(_libc().statfs(os.fsencode(path), answer))
     return int(answer[0]) & 0xFFFFFFFF
 
 
@@ -69,9 +70,14 @@ def _returning() -> Iterator[None]:
     finally:
         try:
             if not os.path.samestat(os.fstat(home), os.stat(_OWN_NETWORK)):
-                _checked(_libc.setns(home, _NEW_NETWORK))
+                _checked(_libc().setns(home, _NEW_NETWORK))
         finally:
             os.close(home)
+
+
+@cache
+def _libc() -> Any:
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def _checked(result: int) -> None:

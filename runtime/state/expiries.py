@@ -4,6 +4,7 @@ from xdpp.model.prefix import Prefix
 from xdpp.model.units import SECOND
 
 FOREVER = 2**63 - 1
+GONE = -FOREVER  # among changes: the entry is deleted
 Expiries = dict[Prefix, int]  # in nanoseconds of the monotonic clock
 
 

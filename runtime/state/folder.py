@@ -1,28 +1,28 @@
-"""Where the state is, who may write there, and its records."""
+"""Where the state is, and who may write there."""
 
 import json
 import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
-from xdpp.artifact.formats import DAMAGE, Format, from_json, to_json
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import Lazy
 from xdpp.common.writing import write_atomically
 from xdpp.runtime.linux.system import locked_folder, namespace_cookie
 
+if TYPE_CHECKING:
+    from xdpp.artifact import formats
+else:
+    formats = Lazy("xdpp.artifact.formats")
+
 HOST = "host"
+HISTORY = "history.json"
 
-_Record = TypeVar("_Record")
+_LAYOUT = b'{"format": 1}'  # of the directory: which files it has, and where
 _ONLY_IN_THE_FIRST_NAMESPACE = "/proc/sys/net/core/netdev_max_backlog"
-
-
-@dataclass(frozen=True)
-class _Layout:
-    FORMAT = Format()  # of the directory: which files it has, and where
 
 
 class Damaged(XdppError):
@@ -42,6 +42,11 @@ def namespace_name() -> str:
     return f"{boot}-{namespace_cookie()}"
 
 
+def namespace_folder() -> Path:
+    """It has a folder for each interface."""
+    return state_root() / "namespaces" / namespace_name()
+
+
 @contextmanager
 def locked(*, create: bool = False) -> Iterator[None]:
     """One change at a time. Take it before the locks of iptables and of the pins."""
@@ -58,9 +63,19 @@ def locked(*, create: bool = False) -> Iterator[None]:
         yield
         return
     with locked_folder(root / "builds"):
-        if read_record(root / "format.json", _Layout) is None and create:
-            write_record(root / "format.json", _Layout())
+        if (root / "format.json").exists():
+            _check_layout(root / "format.json")
+        elif create:
+            write_files({root / "format.json": _LAYOUT})
         yield
+
+
+def _check_layout(path: Path) -> None:
+    if (text := path.read_bytes()) != _LAYOUT:
+        try:
+            formats.Format().read(json.loads(text), str(path))
+        except formats.DAMAGE:
+            raise Damaged(path) from None
 
 
 def check_trusted(folder: Path) -> None:
@@ -82,20 +97,6 @@ def writing() -> Iterator[None]:
         message = f"cannot keep a record in {state_root()}: {failure.strerror}"
         hint = "make room there, or set XDPP_STATE_DIR to a folder that root may write"
         raise XdppError(message, hint) from None
-
-
-def read_record(path: Path, kind: type[_Record]) -> _Record | None:
-    """None if there is no such file."""
-    try:
-        return from_json(kind, json.loads(path.read_bytes()), str(path))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except DAMAGE:
-        raise Damaged(path) from None
-
-
-def write_record(path: Path, record: object) -> None:
-    write_files({path: json.dumps(to_json(record)).encode()})
 
 
 def write_files(files: Mapping[Path, bytes]) -> None:

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from xdpp.artifact.formats import Format
 from xdpp.runtime.state import folder as state
+from xdpp.runtime.state.records import read_record, write_record
 
-_FILE = "history.json"
+_FILE = state.HISTORY
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,12 @@ class History:
 
 
 def folder_of(interface: str) -> Path:
-    return _namespaces() / state.namespace_name() / interface
+    return state.namespace_folder() / interface
 
 
 def interfaces() -> list[str]:
     """Those of this namespace that have a history."""
-    return sorted(
-        path.parent.name for path in (_namespaces() / state.namespace_name()).glob(f"*/{_FILE}")
-    )
+    return sorted(path.parent.name for path in state.namespace_folder().glob(f"*/{_FILE}"))
 
 
 def read(interface: str) -> History:
@@ -85,7 +84,7 @@ def write(interface: str, history: History) -> None:
     if history == History():
         forget(interface)
     else:
-        state.write_record(folder_of(interface) / _FILE, history)
+        write_record(folder_of(interface) / _FILE, history)
 
 
 def set_intent(names: Collection[str], intent: Applied | None) -> None:
@@ -123,7 +122,7 @@ def adopt(interfaces: set[str]) -> None:
 
     That is the one most lately changed that knows any of these interfaces, and never the host's.
     """
-    own = _namespaces() / state.namespace_name()
+    own = state.namespace_folder()
     if own.name == state.HOST or own.exists():
         return
     paths = (path for path in _namespaces().glob(f"*/*/{_FILE}") if path.parent.name in interfaces)
@@ -140,4 +139,4 @@ def _namespaces() -> Path:
 
 
 def _read(path: Path) -> History:
-    return state.read_record(path, History) or History()
+    return read_record(path, History) or History()

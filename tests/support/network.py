@@ -75,8 +75,8 @@ class Machine:
         made.settimeout(10)
         return made
 
-    def xdpp(self, *arguments, check=True):
-        result = self.run(sys.executable, "-m", "xdpp", *arguments, check=check)
+    def xdpp(self, *arguments, check=True, **options):
+        result = self.run(sys.executable, "-m", "xdpp", *arguments, check=check, **options)
         assert "Traceback" not in result.stderr
         return result
 

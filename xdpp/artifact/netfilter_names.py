@@ -6,7 +6,7 @@
 A build's own tag starts with `h`, for use by hand. `apply` puts others in its place.
 """
 
-import hashlib
+from xdpp.common.hashing import digest as digest
 
 FILTER, NOTRACK_IN, NOTRACK_OUT = "filter", "notrack-in", "notrack-out"  # the entry chains
 OUTGOING = "outgoing"  # and the one that notes what the host sends, for `established`
@@ -50,7 +50,3 @@ def label(rule_name: str) -> str:
     if len(rule_name) <= _LONGEST_LABEL:
         return rule_name
     return f"{rule_name[:_LONGEST_LABEL]}.{digest(rule_name, 16)}"
-
-
-def digest(text: str, length: int) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]

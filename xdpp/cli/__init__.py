@@ -3,50 +3,28 @@
 import gc
 import os
 import sys
+from typing import TYPE_CHECKING
 
-import click
-
-from xdpp.cli import (
-    check,
-    completion,
-    diff,
-    doctor,
-    events,
-    fmt,
-    live,
-    review,
-    sets,
-    status,
-    top,
-    verify,
-    watch,
-)
 from xdpp.cli.output import FAILURE, FINDING, print_diagnostics, print_error, print_json, wants_json
-from xdpp.common.diagnostics import PolicyError
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import Lazy
+
+if TYPE_CHECKING:
+    from xdpp.cli import group, plain_edits
+    from xdpp.cli.group import cli as cli
+    from xdpp.common import diagnostics
+else:
+    group, plain_edits = Lazy("xdpp.cli.group"), Lazy("xdpp.cli.plain_edits")
+    diagnostics = Lazy("xdpp.common.diagnostics")
+
+    def __getattr__(name: str) -> object:
+        if name != "cli":
+            raise AttributeError(name)
+        return group.cli
+
 
 _NEW_OBJECTS_A_COLLECTION = 100_000  # imports make many, and no garbage
 _RECURSION_LIMIT = 5000  # for conditions nested as deep as the language allows
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="xdpp")
-def cli() -> None:
-    """Compiles a packet-filtering policy to XDP, and runs it on an interface.
-
-    \b
-    xdpp check edge.xdpp
-    xdpp explain edge.xdpp "tcp 198.51.100.7:4000 > 203.0.113.1:22 syn"
-    sudo xdpp apply edge.xdpp --dev eth0
-    sudo xdpp status --dev eth0
-    """
-
-
-_OF_FILES = (check.check, diff.diff, fmt.fmt, *review.COMMANDS, verify.verify)
-_OF_HOSTS = (*live.COMMANDS, status.status, sets.set_group, events.log, doctor.doctor, top.top)
-for _command in (*_OF_FILES, *_OF_HOSTS, *watch.COMMANDS, completion.completion):
-    cli.add_command(_command)
-completion.add_completions(cli)
 
 
 def main() -> None:
@@ -57,8 +35,11 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        cli(prog_name="xdpp")
-    except PolicyError as failure:
+        if not (sys.argv[1:2] == ["set"] and plain_edits.run(sys.argv[2:])):
+            group.cli(prog_name="xdpp")
+    except KeyboardInterrupt:  # as click ends
+        sys.exit("\nAborted!")
+    except diagnostics.PolicyError as failure:
         print_diagnostics(failure.diagnostics)
         if wants_json():
             print_json({"ok": False, "diagnostics": [d.to_json() for d in failure.diagnostics]})

@@ -8,7 +8,7 @@ import click
 from xdpp.cli.output import warn
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import AddressError, AddressRange, parse_range
-from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
+from xdpp.model.units import DURATION_HINT, parse_duration
 from xdpp.runtime.datapaths.results import MODES
 
 _dev = partial(click.option, "--dev", metavar="IFACE")
@@ -33,9 +33,8 @@ def parse_items(texts: Iterable[str]) -> list[AddressRange]:
 def _duration(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None
-    duration = parse_quantity(text, DURATIONS)
-    if not duration or duration > LONGEST_DURATION:
-        raise click.BadParameter("write a duration from 1ms to 3650d, such as 10s, 5m or 2h")
+    if not (duration := parse_duration(text)):
+        raise click.BadParameter(DURATION_HINT)
     return duration
 
 

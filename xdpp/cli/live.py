@@ -163,6 +163,3 @@ def detach(names: tuple[str, ...], form: str) -> None:
         return
     for name in known:
         say(f"{name}: {'detached' if name in detached else 'had no policy'}")
-
-
-COMMANDS = (apply, confirm, rollback, restore, detach)

@@ -1,14 +1,18 @@
 """Results go to standard output; diagnostics and progress go to standard error."""
 
+from __future__ import annotations
+
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
-import click
-
-from xdpp.common.diagnostics import Diagnostic
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import click
 from xdpp.common.wording import printable
+
+if TYPE_CHECKING:
+    from xdpp.common.diagnostics import Diagnostic
 
 FINDING, FAILURE = 1, 2
 
@@ -31,15 +35,22 @@ def wants_json() -> bool:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2))
+    _write_line(sys.stdout, json.dumps(value, indent=2))
 
 
 def say(text: str) -> None:
-    click.echo(printable(text))
+    _write_line(sys.stdout, printable(text))
 
 
 def note(text: str) -> None:
-    click.echo(printable(text), err=True)
+    _write_line(sys.stderr, printable(text))
+
+
+def _write_line(stream: TextIO | None, text: str) -> None:
+    """Plain text needs nothing of click, which takes longer to import than a set takes to edit."""
+    if stream:
+        stream.write(f"{text}\n")
+        stream.flush()
 
 
 def warn(text: str) -> None:

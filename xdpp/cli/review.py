@@ -162,6 +162,3 @@ def replay(policy: str, capture: str, engine: str, to: tuple[str, ...], form: st
         skipped = f"; {run.skipped:,} more went elsewhere" * bool(run.skipped)
         say("")
         say(f"{plural(verdicts.total(), 'frame')}: {', '.join(parts) or 'none'}{skipped}")
-
-
-COMMANDS = (compile_command, explain, expand, replay)

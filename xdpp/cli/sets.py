@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import stat
 from collections.abc import Callable
-from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
 from xdpp import commands
+from xdpp.cli import set_edits
 from xdpp.cli.arguments import duration_option, interface_option, parse_items
-from xdpp.cli.output import format_option, note, print_diagnostics, print_json, say, warn
+from xdpp.cli.output import format_option, print_diagnostics, print_json, say
 from xdpp.cli.progress import FilesWithProgress
 from xdpp.common.errors import XdppError
-from xdpp.common.wording import plural
+from xdpp.common.files import Files
+from xdpp.common.lazy import Lazy
 from xdpp.model.prefix import Prefix
 from xdpp.model.units import SECOND
-from xdpp.runtime.datapaths.sets import Durations, DynamicSet
+from xdpp.runtime.datapaths.sets import DELETE, Durations
+
+if TYPE_CHECKING:
+    from xdpp.cli import set_stream
+else:
+    set_stream = Lazy("xdpp.cli.set_stream")
 
 _Items = tuple[str, ...]
-_Result = TypeVar("_Result")
 
 _set_argument = click.argument("set_name", metavar="NAME")
 _for_option = duration_option("--for", "duration", help="Expire after this long.")
@@ -38,7 +45,7 @@ def set_group() -> None:
 def _with_items(command: Callable[..., None]) -> Callable[..., None]:
     for decorate in (
         format_option(),
-        click.option("--from", "path", type=click.Path(), help="Read items from a list file."),
+        click.option("--from", "path", type=click.Path(), help="Read a list; - is standard input."),
         interface_option,
         click.argument("items", metavar="[ITEM]...", nargs=-1),
         _set_argument,
@@ -55,12 +62,14 @@ def add(
 ) -> None:
     """Add items. One that is there already keeps the later expiry.
 
+    With `--from -`, each line of a pipe is added as it arrives.
+
     \b
     xdpp set add offenders 198.51.100.7 --for 1h --dev eth0
+    tail -F attackers.txt | xdpp set add offenders --from - --for 1h --dev eth0
     """
-    prefixes = _prefixes(items, path, duration)
-    _edit(name, set_name, lambda members: members.add_for(prefixes))
-    _report(set_name, "added", len(prefixes), form)
+    if prefixes := _unless_streamed(name, set_name, items, path, duration, form):
+        set_edits.report(set_name, form, added=set_edits.add(name, set_name, prefixes))
 
 
 @set_group.command("del")
@@ -68,16 +77,31 @@ def add(
 def delete(set_name: str, items: _Items, name: str, path: str | None, form: str) -> None:
     """Delete exactly these entries. One that is not there is no error.
 
+    With `--from -`, each line of a pipe is deleted as it arrives.
+
     \b
     xdpp set del offenders 198.51.100.7 --dev eth0
     """
-    prefixes = _prefixes(items, path)
-    deleted, remaining = _edit(name, set_name, lambda members: members.delete(prefixes))
-    for prefix in islice(prefixes, 20):
-        wider = (Prefix.around(prefix.family, prefix.address, n) for n in range(prefix.length))
-        if cover := next((each for each in wider if each in remaining), None):
-            note(f"{prefix} is still in the set, as part of {cover}")
-    _report(set_name, "deleted", deleted, form)
+    if prefixes := _unless_streamed(name, set_name, items, path, DELETE, form):
+        set_edits.report(set_name, form, deleted=set_edits.delete(name, set_name, prefixes))
+
+
+@set_group.command()
+@_set_argument
+@interface_option
+@duration_option("--for", "duration", help="For an addition that gives no duration.")
+@format_option()
+def stream(set_name: str, name: str, duration: int | None, form: str) -> None:
+    """Add and delete items as the lines of standard input arrive, in order.
+
+    A line is `add ITEM`, `add ITEM for DURATION` or `del ITEM`; a bare item is added. A bad line is
+    reported, and the rest go on.
+
+    \b
+    detector | xdpp set stream offenders --dev eth0
+    echo "add 198.51.100.7 for 10m" | xdpp set stream offenders --dev eth0
+    """
+    set_stream.follow_commands(name, set_name, duration, form)
 
 
 @set_group.command()
@@ -98,12 +122,12 @@ def replace(
     \b
     xdpp set replace feed --from feed.txt --min 1000 --dev eth0
     """
-    prefixes = _prefixes(items, path, duration)
+    prefixes = _prefixes(_named(items, path), path, duration, FilesWithProgress())
     if len(prefixes) < least:
         message = f"there are only {len(prefixes):,} distinct entries, so nothing was changed"
         raise XdppError(message, "check that the list is whole, or lower `--min`")
-    _edit(name, set_name, lambda members: members.replace(prefixes))
-    _report(set_name, "holds", len(prefixes), form)
+    set_edits.edit(name, set_name, lambda members: members.replace(prefixes))
+    set_edits.report(set_name, form, holds=len(prefixes))
 
 
 @set_group.command()
@@ -116,8 +140,8 @@ def flush(set_name: str, name: str, form: str) -> None:
     \b
     xdpp set flush offenders --dev eth0
     """
-    _edit(name, set_name, lambda members: members.replace({}))
-    _report(set_name, "holds", 0, form)
+    set_edits.edit(name, set_name, lambda members: members.replace({}))
+    set_edits.report(set_name, form, holds=0)
 
 
 @set_group.command("list")
@@ -148,26 +172,29 @@ def list_entries(set_name: str, name: str, form: str) -> None:
         say(f"{prefix!s:24}# {', '.join(notes)}" if notes else str(prefix))
 
 
-def _edit(interface: str, name: str, edit: Callable[[DynamicSet], _Result]) -> _Result:
-    result, warnings = commands.sets.edit(interface, name, edit)
-    for text in warnings:
-        warn(f"the change is made, but {text}")
-    return result
-
-
-def _prefixes(items: _Items, path: str | None, duration: int | None = None) -> Durations:
-    """Without `duration`, an entry of a list that `set list` wrote keeps its own."""
+def _named(items: _Items, path: str | None) -> list[Prefix]:
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
-    named = (prefix for item in parse_items(items) for prefix in item.prefixes())
-    listed, warnings = ({}, ()) if path is None else commands.lists.read(path, FilesWithProgress())
+    return [prefix for item in parse_items(items) for prefix in item.prefixes()]
+
+
+def _prefixes(
+    named: list[Prefix], path: str | None, duration: int | None, files: Files
+) -> Durations:
+    """Without `duration`, an entry of a list that `set list` wrote keeps its own."""
+    listed, warnings = ({}, ()) if path is None else commands.lists.read(path, files)
     print_diagnostics(warnings)
     read = {prefix: duration or stated for prefix, stated in listed.items()}
     return read | dict.fromkeys(named, duration)
 
 
-def _report(set_name: str, verb: str, count: int, form: str) -> None:
-    if form == "json":
-        print_json({"set": set_name, verb: count})
-    else:
-        say(f"{set_name}: {verb} {plural(count, 'entry', 'entries')}")
+def _unless_streamed(
+    name: str, set_name: str, items: _Items, path: str | None, duration: int | None, form: str
+) -> Durations | None:
+    """The items and the list's entries; or None, once it has acted on them as they arrived."""
+    named = _named(items, path)
+    if path != "-" or stat.S_ISREG(os.fstat(0).st_mode):
+        return _prefixes(named, path, duration, FilesWithProgress())
+    if (whole := set_stream.follow_list(name, set_name, named, duration, form)) is None:
+        return None
+    return _prefixes(named, path, duration, commands.lists.Received(whole))

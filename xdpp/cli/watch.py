@@ -111,6 +111,3 @@ def _report(failure: PolicyError | XdppError) -> None:
     else:
         print_error(failure)
     note("the last good policy stays on")
-
-
-COMMANDS = (metrics, run)

@@ -1,12 +1,23 @@
-"""Large libraries, each imported at its first use: most commands never have one."""
+"""Modules that are imported at their first use, because most commands never have one."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["np", "rich_console", "rich_progress"]
+__all__ = [
+    "Lazy",
+    "click",
+    "ctypes",
+    "ctypes_util",
+    "difflib",
+    "np",
+    "rich_console",
+    "rich_progress",
+]
 
 
-class _Lazy:
+class Lazy:
+    """Stands in for a module. Import the real one under TYPE_CHECKING, for mypy and the layers."""
+
     def __init__(self, module: str) -> None:
         self._module = module
 
@@ -15,8 +26,14 @@ class _Lazy:
 
 
 if TYPE_CHECKING:
+    import ctypes
+    import ctypes.util as ctypes_util
+    import difflib
+
+    import click
     import numpy as np
     import rich.console as rich_console
     import rich.progress as rich_progress
 else:
-    np, rich_console, rich_progress = map(_Lazy, ("numpy", "rich.console", "rich.progress"))
+    click, ctypes, ctypes_util, difflib = map(Lazy, ("click", "ctypes", "ctypes.util", "difflib"))
+    np, rich_console, rich_progress = map(Lazy, ("numpy", "rich.console", "rich.progress"))

@@ -1,7 +1,8 @@
 """Pieces of messages."""
 
-import difflib
 from collections.abc import Iterable
+
+from xdpp.common.lazy import difflib
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:

@@ -1,10 +1,10 @@
 """The one way in which xdpp writes files."""
 
 import os
+from _thread import get_native_id
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from threading import get_native_id
 
 
 def write_atomically(
@@ -34,17 +34,17 @@ def write_atomically(
                 draft.unlink()
         raise
     for folder in {path.parent for path in files}:
-        _flush(folder)
+        flush_folder(folder)
 
 
 def _make_folder(folder: Path, mode: int) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent, mode)
         folder.mkdir(mode=mode, exist_ok=True)
-        _flush(folder.parent)
+        flush_folder(folder.parent)
 
 
-def _flush(folder: Path) -> None:
+def flush_folder(folder: Path) -> None:
     with suppress(PermissionError):  # a user may write to a folder that they may not read
         handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:

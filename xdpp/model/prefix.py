@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` adds only enums, which take long to make
 import re
-import socket
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-_OCTETS = re.compile(r"(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})", re.ASCII)
+_OCTETS = r"(?a)(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})"
 
 
 class Family(IntEnum):
@@ -24,8 +24,8 @@ class Family(IntEnum):
         return self.name.lower()
 
     def format(self, address: int) -> str:
-        kind = socket.AF_INET if self is Family.IPV4 else socket.AF_INET6
-        return socket.inet_ntop(kind, address.to_bytes(self.bits // 8))
+        kind, size = (_socket.AF_INET, 4) if self == 4 else (_socket.AF_INET6, 16)
+        return _socket.inet_ntop(kind, address.to_bytes(size))
 
 
 FAMILIES = (Family.IPV4, Family.IPV6)
@@ -78,9 +78,10 @@ def parse_address(text: str) -> tuple[Family, int]:
     if ":" not in text:
         return Family.IPV4, _parse_ipv4(text)
     head, _, tail = text.rpartition(":")
-    plain = f"{head}:{Family.IPV4.format(_parse_ipv4(tail))}" if _OCTETS.fullmatch(tail) else text
+    is_dotted = "." in tail and re.fullmatch(_OCTETS, tail)
+    plain = f"{head}:{Family.IPV4.format(_parse_ipv4(tail))}" if is_dotted else text
     try:
-        return Family.IPV6, int.from_bytes(socket.inet_pton(socket.AF_INET6, plain))
+        return Family.IPV6, int.from_bytes(_socket.inet_pton(_socket.AF_INET6, plain))
     except (OSError, ValueError):
         raise AddressError(
             f"`{text}` is not an IPv6 address",
@@ -116,7 +117,11 @@ def _parse_span(text: str) -> AddressRange:
 
 
 def _parse_ipv4(text: str) -> int:
-    if match := _OCTETS.fullmatch(text):
+    try:
+        return int.from_bytes(_socket.inet_pton(_socket.AF_INET, text))
+    except (OSError, ValueError):  # it refuses zero padding too
+        match = re.fullmatch(_OCTETS, text)
+    if match:
         octets = [int(octet) for octet in match.groups()]
         if max(octets) <= 255:
             return int.from_bytes(bytes(octets))

@@ -15,12 +15,19 @@ SIZES = {  # in bytes
 }
 
 LONGEST_DURATION = 3650 * DURATIONS["d"]
+DURATION_HINT = "write a duration from 1ms to 3650d, such as 10s, 5m or 2h"
 
 
 def parse_quantity(text: str, units: dict[str, int]) -> int | None:
     """Reads a whole number with one of the units, such as `10s`."""
     match = re.fullmatch(r"0*([0-9]{1,20})([a-z]+)", text.lower())
     return int(match[1]) * units[match[2]] if match and match[2] in units else None
+
+
+def parse_duration(text: str) -> int | None:
+    """None unless it is one that a command may take."""
+    duration = parse_quantity(text, DURATIONS)
+    return duration if duration and duration <= LONGEST_DURATION else None
 
 
 def format_quantity(amount: int, units: dict[str, int]) -> str:

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from xdpp.artifact.formats import Format
 from xdpp.artifact.manifest import Manifest
 from xdpp.runtime.linux.system import locked_folder
-from xdpp.runtime.state.folder import Damaged, read_record, state_root, write_record
+from xdpp.runtime.state.folder import Damaged, state_root
+from xdpp.runtime.state.records import read_record, write_record
 
 
 @dataclass

@@ -13,11 +13,15 @@ from xdpp.common.errors import XdppError
 from xdpp.model.prefix import FAMILIES, Prefix, parse_address
 from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.inheritance import Inheritance
-from xdpp.runtime.datapaths.sets import DynamicSet, Owned, fitted, layout_of, surplus
+from xdpp.runtime.datapaths.sets import DynamicSet, Owned, among, fitted, layout_of, surplus
 from xdpp.runtime.linux.xtables import SetIsFull, change_sets, ipset
 from xdpp.runtime.state.expiries import FOREVER, Expiries, latest, newer
 
 _CAPACITY = re.compile(r" maxelem (\d+)")
+
+
+class _InIpsets(DynamicSet):
+    longest, is_slow = LONGEST_TIMEOUT * SECOND, True
 
 
 class SetParts:
@@ -32,12 +36,18 @@ class SetParts:
         }
 
     def as_set(self) -> DynamicSet:
-        return DynamicSet(self._layout.name, self._layout.size, self, time.monotonic_ns)
+        return _InIpsets(self._layout.name, self._layout.size, self, time.monotonic_ns)
 
     def read(self) -> Owned:
-        written = (_read(name, length) for name, length in self._written.items())
-        listed = self._read_all("listed"), self._read_all("whole", 0)
-        return latest(*written, self._read_all("inherited")), latest(*listed)
+        return self._read_among(None)
+
+    def find(self, prefixes: Iterable[Prefix]) -> Owned:
+        """ipset can give an entry's time only by listing them all, but few need be parsed."""
+        wanted = set(prefixes)
+        return among(self._read_among({_address(each) for each in wanted}), wanted)
+
+    def count_listed(self, now: int) -> int:
+        return len(self._lines_of("listed")) + len(self._read_all("whole", 0))
 
     def write_listed(self, before: Expiries, after: Expiries) -> None:
         """It adds before it removes, so nothing falls between."""
@@ -54,12 +64,17 @@ class SetParts:
 
     def trim(self, now: int) -> None:
         """Also leaves the rules only the room that is left, since ipsets cannot share a limit."""
-        size, (added, listed) = self._layout.size, self.read()
-        self.remove_added(surplus(size, (added, listed), now))
+        size, whole = self._layout.size, self._read_all("whole", 0).values()
+        listed, inherited = self._lines_of("listed"), len(self._lines_of("inherited"))
+        own = len(listed) + len(whole)
+        bans = inherited + sum(len(_lines(name)) for name in self._written)
+        if bans and own + bans > size:
+            self.remove_added(surplus(size, self.read(), now))
+            inherited = len(self._lines_of("inherited"))
         if not self._written:
             return
-        room = size - sum(expiry == FOREVER for expiry in listed.values())
-        timed = len(listed) - (size - room) + len(self._read_all("inherited"))
+        lasting = sum(line.split()[4] == "0" for line in listed) + list(whole).count(FOREVER)
+        room, timed = size - lasting, own - lasting + inherited
         room -= min(timed, room // 2)  # no process gives that room back when they expire
         for name, length in self._written.items():
             (kind,) = re.findall(r"^Header:(.*)", ipset("list", "-terse", name), re.M)
@@ -99,9 +114,21 @@ class SetParts:
     def _renamed(self, name: str) -> str:
         return name.replace(f":{self._built}:", f":{self._state}:")
 
-    def _read_all(self, role: str, length: int | None = None) -> Expiries:
-        names = filter(None, (getattr(parts, role) for parts in self._families))
-        return latest(*(_read(self._renamed(name), length) for name in names))
+    def _names(self, role: str) -> list[str]:
+        return [self._renamed(name) for parts in self._families if (name := getattr(parts, role))]
+
+    def _lines_of(self, role: str) -> list[str]:
+        return [line for name in self._names(role) for line in _lines(name)]
+
+    def _read_among(self, addresses: set[str] | None) -> Owned:
+        written = (_read(name, length, addresses) for name, length in self._written.items())
+        listed = self._read_all("listed", None, addresses), self._read_all("whole", 0)
+        return latest(*written, self._read_all("inherited", None, addresses)), latest(*listed)
+
+    def _read_all(
+        self, role: str, length: int | None = None, addresses: set[str] | None = None
+    ) -> Expiries:
+        return latest(*(_read(name, length, addresses) for name in self._names(role)))
 
     def _changes(self, before: Expiries, after: Expiries) -> list[str]:
         now = time.monotonic_ns()
@@ -141,11 +168,18 @@ def outlasts_ipset(inherited: Inheritance) -> bool:
     return any(furthest < expiry < FOREVER for entries in owned for expiry in entries.values())
 
 
-def _read(name: str, length: int | None) -> Expiries:
-    lines, now, found = ipset("save", name), time.monotonic_ns(), {}
-    for line in lines.splitlines()[1:]:
+def _lines(name: str) -> list[str]:
+    """One for each live entry."""
+    return ipset("save", name).splitlines()[1:]
+
+
+def _read(name: str, length: int | None, addresses: set[str] | None = None) -> Expiries:
+    lines, now, found = _lines(name), time.monotonic_ns(), {}
+    for line in lines:
         _, _, item, _, left = line.split()[:5]
         written, _, stated = item.partition("/")
+        if addresses is not None and written not in addresses:
+            continue
         family, address = parse_address(written)
         bits = int(stated or family.bits) if length is None else length
         expiry = now + int(left) * SECOND if int(left) else FOREVER

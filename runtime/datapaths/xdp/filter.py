@@ -15,10 +15,11 @@ from xdpp.runtime.datapaths.xdp.events import RingEvents
 from xdpp.runtime.datapaths.xdp.exchanges import watchers
 from xdpp.runtime.datapaths.xdp.exchanges.table import Table
 from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
-from xdpp.runtime.datapaths.xdp.instance import Instance, coarse_time
+from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.meter_tables import read_tables
 from xdpp.runtime.datapaths.xdp.pins import Pins
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.linux.clock import coarse_time
 from xdpp.runtime.linux.interfaces import Interface
 
 

@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 
 from xdpp.artifact.formats import Format, from_json, to_json
-from xdpp.runtime.datapaths.xdp.instance import coarse_time
 from xdpp.runtime.linux.bpf.handles import FIRST, Map, Program, pin_all
 from xdpp.runtime.linux.bpf.library import ffi, libbpf
+from xdpp.runtime.linux.clock import coarse_time
 
 _PROGRAM_ARRAY = 3
 _COPY, _SET, _SET_WIDE, _SKIP_IF_BELOW, _CALL, _EXIT = 0xBF, 0xB7, 0x18, 0xAD, 0x85, 0x95

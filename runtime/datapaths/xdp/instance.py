@@ -8,26 +8,25 @@ import socket
 import struct
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from xdpp.artifact.build import Build
 from xdpp.artifact.formats import Format, from_json, optional, to_json
 from xdpp.artifact.manifest import Manifest
+from xdpp.runtime.datapaths.xdp import outline
+from xdpp.runtime.datapaths.xdp.folders import TRACE, open_folder
 from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired, Wiring
 from xdpp.runtime.datapaths.xdp.macs import mac_table, own_macs
 from xdpp.runtime.linux.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.linux.bpf.objects import load_programs
+from xdpp.runtime.linux.clock import COARSE_CLOCK, coarse_time as coarse_time
 from xdpp.runtime.linux.interfaces import Interface, find_interface
 
-_COARSE_CLOCK = 6
 _CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
 _MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
 _LARGEST_WINDOW_SCALE = 14
-_TRACE = "trace_"  # starts the name of a pinned tracing link
-HOOK = "hook_"  # and that of a watcher's
-_PROGRAMS = "editor_of_", "xdpp_"  # those of a dynamic set's editor, and of `reply`'s programs
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Instance:
         """
         seed = secrets.randbits(64) if seed is None else seed
         xdp = build.manifest.program
-        tick = round(time.clock_getres(_COARSE_CLOCK) * 10**9)
+        tick = round(time.clock_getres(COARSE_CLOCK) * 10**9)
         has_cookies = any(each.role == "cookie" for each in xdp.meter_regions)
         sends_cookies = not is_replay and bool(has_cookies or build.manifest.iptables.synproxy)
         link = _cookie_link(interfaces if sends_cookies else [])
@@ -99,20 +98,16 @@ class Instance:
             build.id, seed, time.time(), build.manifest, wired, link if sends_cookies else None
         )
         maps["record"] = Map.holding("xdpp_record", json.dumps(to_json(record)).encode())
+        if sets := list(map(asdict, xdp.dynamic_sets)):
+            maps[outline.MAP] = outline.holding(build.id, seed, xdp.layout, sets)
         return Instance(programs.pop("xdpp"), maps, programs, wiring.links if wiring else {})
 
     @staticmethod
     def open(folder: Path) -> Instance:
-        """The tracing links stay unopened, so that only their pins keep them."""
-        others = ("program", _TRACE, HOOK, *_PROGRAMS)
-        maps = {p.name: Map.open(p) for p in folder.iterdir() if not p.name.startswith(others)}
-        programs = {
-            p.name: Program.open(p) for p in folder.iterdir() if p.name.startswith(_PROGRAMS)
-        }
-        return Instance(Program.open(folder / "program"), maps, programs)
+        return Instance(Program.open(folder / "program"), *open_folder(folder))
 
     def pin(self, folder: Path) -> None:
-        traces = {_TRACE + name: link for name, link in self.traces.items()}
+        traces = {TRACE + name: link for name, link in self.traces.items()}
         pin_all(folder, {**self.maps, **self.programs, **traces, "program": self.program})
 
     @cached_property
@@ -136,11 +131,6 @@ def _cookie_link(interfaces: Sequence[Interface]) -> CookieLink:
     indexes = sorted(interface.index for interface in interfaces)
     mtu = min((interface.mtu for interface in interfaces), default=1500)
     return CookieLink(indexes, [mac.hex() for mac in own_macs(indexes)], mtu)
-
-
-def coarse_time() -> int:
-    """The program's CLOCK_COARSE."""
-    return time.clock_gettime_ns(_COARSE_CLOCK)
 
 
 def _window_scaling() -> tuple[int, int]:

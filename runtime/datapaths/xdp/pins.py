@@ -8,7 +8,6 @@ The kernel alone says what is live: an interface names its program, and the prog
 folder. So a swap is one step, and whatever no link leads to is rubbish.
 """
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from typing import NamedTuple
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Unreadable
 from xdpp.runtime.datapaths.xdp.exchanges import watchers
+from xdpp.runtime.datapaths.xdp.folders import pin_root
 from xdpp.runtime.datapaths.xdp.forwarding.links import release_neighbours
 from xdpp.runtime.datapaths.xdp.guard import Guard
 from xdpp.runtime.datapaths.xdp.instance import Instance
@@ -56,7 +56,7 @@ class Slot(NamedTuple):
 
 class Pins:
     def __init__(self) -> None:
-        self.root = Path(os.environ.get("XDPP_PIN_DIR") or "/sys/fs/bpf/xdpp").absolute()
+        self.root = pin_root()
 
     @contextmanager
     def locked(self, *, create: bool = False) -> Iterator[bool]:

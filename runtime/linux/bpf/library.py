@@ -1,11 +1,11 @@
 """Opens libbpf 1.x. Its declarations come ready parsed, which spares each command 50 ms."""
 
-import ctypes.util
 import os
 from functools import cache
 from typing import Any
 
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import ctypes_util
 from xdpp.runtime.linux.bpf.generated import ffi as ffi
 
 _WARNING = 0
@@ -17,7 +17,7 @@ warnings: list[str] = []  # what libbpf would have printed
 def libbpf() -> Any:
     for name in ("libbpf.so.1", None):
         try:
-            library: Any = ffi.dlopen(name or ctypes.util.find_library("bpf") or "libbpf.so")
+            library: Any = ffi.dlopen(name or ctypes_util.find_library("bpf") or "libbpf.so")
             library.bpf_xdp_query  # noqa: B018 - missing from old versions
         except (OSError, AttributeError):
             continue

@@ -182,7 +182,7 @@ class Machine(RuleBasedStateMachine):
         self.confirmed, self.trial = self.trial if keep else self.confirmed, None
 
     def edit(self, change):
-        edit_set(self.interface, "bans", change)
+        edit_set("eth0", "bans", change)
 
     @invariant()
     def sets_agree(self):

@@ -66,4 +66,5 @@ def test_cookies_load_beside_as_many_maps_as_a_policy_can_have(net, listener):
     net.apply(f"{bans}rule listed: drop if src in {{ {table} }}\n{ALWAYS}")
     with live_on(net) as instance:
         assert instance.program.run(syn_with(b"")).action == ANSWERED
-        assert len(instance.maps.keys() - {"record", "carried"}) + 2 == 64  # `config`, tables
+        used = instance.maps.keys() - {"record", "outline", "carried"}
+        assert len(used) + 2 == 64  # `config`, tables

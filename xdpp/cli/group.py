@@ -1,0 +1,65 @@
+"""The `xdpp` group. It imports only the command that is named."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
+
+import click
+
+from xdpp.cli.completion import add_completions
+
+_PLACES = {
+    "apply": "live.apply",
+    "check": "check.check",
+    "compile": "review.compile_command",
+    "completion": "completion.completion",
+    "confirm": "live.confirm",
+    "detach": "live.detach",
+    "diff": "diff.diff",
+    "doctor": "doctor.doctor",
+    "expand": "review.expand",
+    "explain": "review.explain",
+    "fmt": "fmt.fmt",
+    "log": "events.log",
+    "metrics": "watch.metrics",
+    "replay": "review.replay",
+    "restore": "live.restore",
+    "rollback": "live.rollback",
+    "run": "watch.run",
+    "set": "sets.set_group",
+    "status": "status.status",
+    "top": "top.top",
+    "verify": "verify.verify",
+}
+
+
+class _Commands(Mapping[str, click.Command]):
+    def __getitem__(self, name: str) -> click.Command:
+        return _load(_PLACES[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PLACES)
+
+    def __len__(self) -> int:
+        return len(_PLACES)
+
+
+@cache
+def _load(place: str) -> click.Command:
+    module, _, name = place.partition(".")
+    command: click.Command = getattr(import_module(f"xdpp.cli.{module}"), name)
+    add_completions(command)
+    return command
+
+
+@click.group(commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="xdpp")
+def cli() -> None:
+    """Compiles a packet-filtering policy to XDP, and runs it on an interface.
+
+    \b
+    xdpp check edge.xdpp
+    xdpp explain edge.xdpp "tcp 198.51.100.7:4000 > 203.0.113.1:22 syn"
+    sudo xdpp apply edge.xdpp --dev eth0
+    sudo xdpp status --dev eth0
+    """

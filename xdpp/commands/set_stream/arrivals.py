@@ -1,0 +1,111 @@
+"""The lines of an input, in batches of whatever has arrived."""
+
+import os
+import select
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from xdpp.common import limits
+from xdpp.common.text import decode
+from xdpp.lists.lines import LONGEST_LINE
+
+Line = tuple[int, str | None]  # its number, and its text; None if it is too long
+
+_QUICK_BATCH, _SLOW_BATCH = 2**15, 2**22  # bytes
+_REFILL_SECONDS = 0.005  # for a writer that a full pipe has held up
+_PIPE_BYTES = 2**16
+
+
+class Arrivals:
+    def __init__(self, fd: int, stop_fd: int) -> None:
+        """Once `stop_fd` can be read, it takes only what is waiting already."""
+        self._fd, self._stop_fd = fd, stop_fd
+        self._kept: bytearray | None = bytearray()
+        self._has_ended = False
+        self.prefers_large_batches = False
+        self.was_stopped = False
+        self.unfinished: int | None = None  # the number of a line that the stop cut short
+
+    def batches(self) -> Iterator[list[Line]]:
+        number, rest, is_skipping = 1, "", False
+        for text in self._texts():
+            if is_skipping:
+                _, has_ended, text = text.partition("\n")
+                is_skipping = not has_ended
+            lines: list[str | None] = [*(rest + text).split("\n")]
+            if len(rest := lines.pop() or "") > LONGEST_LINE:
+                lines, rest, is_skipping = [*lines, None], "", True
+            if lines:
+                yield list(enumerate(lines, number))
+                number += len(lines)
+        if self.was_stopped and rest.strip():
+            self.unfinished = number  # 192.0.2.1 may be the start of 192.0.2.17
+        elif rest:
+            yield [(number, rest)]
+
+    def forget(self) -> None:
+        """Gives up `whole`, so that memory stays bounded."""
+        self._kept = None
+
+    def whole(self, on_waiting: Callable[[], None]) -> bytes:
+        """All of the input, from its start."""
+        assert self._kept is not None
+        has_waited = False
+        while not self._has_ended and len(self._kept) <= limits.LIST_BYTES:
+            if not has_waited and not select.select([self._fd, self._stop_fd], [], [], 2)[0]:
+                has_waited = True
+                on_waiting()
+            self._read()
+        if self.was_stopped:
+            raise KeyboardInterrupt
+        return bytes(self._kept)
+
+    def _texts(self) -> Iterator[str]:
+        """With line feeds as line ends, and without the marks that joined files keep."""
+        head, follows_return = self._read(), False
+        while 0 < len(head) < 4 and b"\n" not in head and (more := self._read()):
+            head += more  # the first four bytes tell the encoding
+        for text in decode(head, iter(self._read, b""), "replace"):
+            rest = text.removeprefix("\n") if follows_return else text
+            follows_return = text.endswith("\r")
+            rest = rest.replace("\r\n", "\n").replace("\r", "\n")
+            yield rest.replace("\ufeff", "").replace("\x1a", "")
+
+    def _read(self) -> bytes:
+        """Waits for some. Empty at the end."""
+        if self._has_ended:
+            return b""
+        ready = select.select([self._fd, self._stop_fd], [], [])[0]
+        self.was_stopped = self._has_ended = self._stop_fd in ready
+        most, patience = _QUICK_BATCH, 0.0
+        if self.was_stopped:
+            most = 2 * _PIPE_BYTES
+        elif self.prefers_large_batches:
+            most, patience = _SLOW_BATCH, _REFILL_SECONDS
+        data = bytearray()
+        while len(data) < most and select.select([self._fd], [], [], patience)[0]:
+            if not (more := os.read(self._fd, most - len(data))):
+                self._has_ended = True
+                break
+            data += more
+        if self._kept is not None and len(self._kept) <= limits.LIST_BYTES:
+            self._kept += data
+        return bytes(data)
+
+
+@contextmanager
+def standard_input() -> Iterator[Arrivals]:
+    """SIGINT or SIGTERM ends it between two batches. A second one acts as it usually would."""
+    os.fstat(0)  # if it is closed, the pipe would take its number
+    stop_fd, signal_fd = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    with open(stop_fd, "rb"), open(signal_fd, "wb"), ExitStack() as handlers:
+
+        def stop(_number: int, _frame: object) -> None:
+            os.write(signal_fd, b"\0")
+            handlers.close()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                handlers.callback(signal.signal, number, signal.signal(number, stop))
+        yield Arrivals(0, stop_fd)

@@ -1,0 +1,126 @@
+"""What one line of a stream asks for."""
+
+import re
+import socket
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from io import BytesIO
+
+from xdpp.common.diagnostics import PolicyError, Reporter, Span
+from xdpp.common.errors import XdppError
+from xdpp.lists.expiries import read_expiries
+from xdpp.lists.findings import quoted
+from xdpp.lists.items import parse_item, resembles_item, try_item
+from xdpp.lists.reader import read_entries
+from xdpp.lists.request import ListRequest
+from xdpp.model.prefix import AddressError, Family, Prefix
+from xdpp.model.units import DURATION_HINT, parse_duration
+from xdpp.runtime.datapaths.sets import DELETE, Edit
+
+_MOST_TITLES = 3
+_IPV4, _IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
+# A semicolon may also part two entries, or two cells.
+_COMMENT = re.compile(r"#|//|^\s*;|;\s*$|\s;(?=\s*[^\W\d][^:;]*$)")
+_SOME_ADDRESS = re.compile(r"\d\[?\.\]?\d+\[?\.\]?[\d*]|\d\.\*|:[0-9a-fA-F]{0,4}:")
+_ONE_WORD = re.compile(r"[0-9a-fA-F.:/-]+")
+_FORMS = "write `add ITEM`, `add ITEM for DURATION` or `del ITEM`"
+
+
+class Syntax(ABC):
+    def __init__(self, duration: int | None) -> None:
+        self._duration = duration  # of an item that states none; it may be DELETE
+        self.masked: list[str] = []  # a warning for each item that had host bits
+
+    @abstractmethod
+    def read(self, line: str) -> list[Edit]:
+        """Raises XdppError for a bad one."""
+
+    def _edits(self, text: str, duration: int | None) -> list[Edit]:
+        family, kind, bits = _IPV6 if ":" in text else _IPV4
+        if "/" not in text:
+            try:  # nearly every line, and several times quicker
+                return [
+                    (Prefix(family, int.from_bytes(socket.inet_pton(kind, text)), bits), duration)
+                ]
+            except (OSError, ValueError):
+                pass
+        try:
+            item, was_masked = parse_item(text)
+        except AddressError as failure:
+            raise XdppError(str(failure), failure.hint) from None
+        if was_masked:
+            read = next(item.prefixes())
+            self.masked.append(f"{quoted(text)} has host bits set, and is read as {read}")
+        return [(prefix, duration) for prefix in item.prefixes()]
+
+
+class CommandSyntax(Syntax):
+    def read(self, line: str) -> list[Edit]:
+        """`[add] ITEM [for DURATION]` or `del ITEM`."""
+        if not (words := _without_comment(line).split()):
+            return []
+        verb, duration = words[0].lower(), self._duration or _stated(line)
+        if verb in ("add", "del"):
+            del words[0]
+        elif len(words) > 1 and verb.isalpha():
+            raise XdppError(f"{quoted(words[0])} is neither `add` nor `del`", _FORMS)
+        if len(words) > 1 and "for" in (words[-2].lower(), words[-1].lower()):
+            if verb == "del":
+                raise XdppError("`del` takes no duration", _FORMS)
+            if not (duration := parse_duration(words[-1])):
+                raise XdppError("`for` needs a duration after it", DURATION_HINT)
+            del words[-2:]
+        if len(words) > 1 and not try_item(" ".join(words)):
+            raise XdppError(f"{quoted(' '.join(words))} is not one item", _FORMS)
+        return self._edits(" ".join(words), DELETE if verb == "del" else duration)
+
+
+class ListSyntax(Syntax):
+    def read(self, line: str) -> list[Edit]:
+        """Any line that a list may have."""
+        if not (text := _without_comment(line).strip()):
+            return []
+        duration = self._duration or _stated(line)
+        try:
+            return self._edits(text, duration)
+        except XdppError:
+            if _SOME_ADDRESS.search(text) and not _ONE_WORD.fullmatch(text):
+                with suppress(PolicyError):
+                    request = ListRequest("-", Span("-"), minimum=1)
+                    found = read_entries(BytesIO(line.encode()), request, Reporter())
+                    return [(prefix, duration) for prefix in found]
+            raise
+
+
+def titles_of(lines: Iterable[tuple[int, str | None]]) -> list[int] | None:
+    """If a list has an item a line, the numbers of its titles; None if it must be read whole.
+
+    It takes no more lines than it needs to tell.
+    """
+    titles: list[int] = []
+    for number, line in lines:
+        if line is None or "\0" in line or line.startswith("\x1f\ufffd"):  # the last is gzip
+            return None
+        if not (text := _without_comment(line).strip()):
+            continue
+        if try_item(text) or (resembles_item(text) and _ONE_WORD.fullmatch(text)):
+            return titles
+        if text.startswith(("[", "{", "<")) or _SOME_ADDRESS.search(text):
+            return None
+        if len(titles) == _MOST_TITLES:
+            return []
+        titles.append(number)
+    return None
+
+
+def _without_comment(line: str) -> str:
+    has_mark = "#" in line or ";" in line or "//" in line
+    return line[: found.start()] if has_mark and (found := _COMMENT.search(line)) else line
+
+
+def _stated(line: str) -> int | None:
+    """The expiry in a comment of `set list`."""
+    if "# expires in " not in line:
+        return None
+    return next(iter(read_expiries(BytesIO(line.replace("\0", "").encode())).values()), None)
