@@ -1,16 +1,21 @@
 """The three maps of one dynamic set, as templates/include/dynamic.h lays them out."""
 
+from __future__ import annotations
+
 import struct
 from abc import ABC, abstractmethod
 from array import array
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from xdpp.artifact.xdp import MapLayout
 from xdpp.model.prefix import Family, Prefix
-from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.state.expiries import Expiries
+
+if TYPE_CHECKING:
+    from xdpp.artifact.xdp import MapLayout
+    from xdpp.runtime.datapaths.xdp.instance import Instance
 
 MAP_KINDS = ("index", "entries", "prefixes")
 BY_PACKET, _BY_OPERATOR = 0, 1

@@ -1,11 +1,17 @@
 """A dynamic set in a program's maps."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from xdpp.runtime.datapaths.sets import DynamicSet, layout_of
-from xdpp.runtime.datapaths.xdp.instance import Instance, coarse_time
 from xdpp.runtime.datapaths.xdp.set_maps import EditedMaps
 from xdpp.runtime.datapaths.xdp.set_maps_v1 import FirstMaps
+from xdpp.runtime.linux.clock import coarse_time
+
+if TYPE_CHECKING:
+    from xdpp.runtime.datapaths.xdp.instance import Instance
 
 
 class LiveSet(DynamicSet):
