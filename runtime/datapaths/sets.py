@@ -73,6 +73,10 @@ class DynamicSet:
             for prefix, expiry in sorted(latest(added, listed).items())
         ]
 
+    def count(self) -> int:
+        added, listed = self.live()
+        return len(listed) + sum(each not in listed for each in added)
+
     def live(self) -> Owned:
         added, listed = self._store.read()
         return self._unexpired(added), self._unexpired(listed)

@@ -55,7 +55,7 @@ def read_status(interface: Interface) -> Status | None:
             *(name, found.mode, found.manifest.name, found.build, found.applied_at),
             shared_with=tuple(each for each in found.interfaces() if each != name),
             rules=tuple(RuleStatus(rule.name, rule.verdict, *counts) for rule, counts in counted),
-            sets=tuple(SetStatus(s.name, len(s.entries()), s.size, *s.losses()) for s in sets),
+            sets=tuple(SetStatus(s.name, s.count(), s.size, *s.losses()) for s in sets),
             syncookies=found.cookies(),
             confirm_within=left / SECOND or None,
             forwarding=found.forwarding(),

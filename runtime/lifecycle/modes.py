@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import Lazy
 from xdpp.runtime.datapaths.inheritance import Inheritance, merged
-from xdpp.runtime.datapaths.iptables.datapath import IptablesDatapath
 from xdpp.runtime.datapaths.protocols import (
     Datapath,
     Predecessors,
@@ -21,6 +21,11 @@ from xdpp.runtime.datapaths.results import Attachment
 from xdpp.runtime.datapaths.xdp.datapath import XdpDatapath
 from xdpp.runtime.linux.interfaces import Interface
 
+if TYPE_CHECKING:
+    from xdpp.runtime.datapaths.iptables import datapath as iptables
+else:  # a look at XDP never needs it
+    iptables = Lazy("xdpp.runtime.datapaths.iptables.datapath")
+
 _Result = TypeVar("_Result")
 
 
@@ -28,7 +33,8 @@ _Result = TypeVar("_Result")
 def opened(variant: str | None = None, *, only_best: bool = False) -> Iterator[list[Datapath]]:
     """The best first. No other command changes any during the block."""
     with ExitStack() as locks:
-        fallbacks = [] if only_best else [IptablesDatapath(locks, variant)]  # its lock comes first
+        # The fallback's lock comes first.
+        fallbacks = [] if only_best else [iptables.IptablesDatapath(locks, variant)]
         yield [XdpDatapath(locks), *fallbacks]
 
 
