@@ -77,6 +77,7 @@ def test_a_bad_line(line, said):
         ("<html>\n192.0.2.7", None),
         ("start;end\n192.0.2.7;192.0.2.9", None),
         ("192.0.2.7;allow", None),
+        ("network ; length\n192.0.2.0 ; 24", None),
         ("add bans 192.0.2.7 timeout 0", None),
     ],
 )
@@ -97,6 +98,10 @@ def test_lines_are_the_same_however_they_are_cut(encoding, step):
     data = "one\r\n\ufefftwo\r\rf\u00f6ur\nfive".encode(encoding)
     pieces = [data[start : start + step] for start in range(0, len(data), step)]
     assert arriving(pieces) == list(enumerate(["one", "two", "", "f\u00f6ur", "five"], 1))
+
+
+def test_what_is_not_unicode_is_windows_text():
+    assert arriving([b"1 \x96 2\n"]) == [(1, "1 \u2013 2")]
 
 
 def test_an_endless_line_is_skipped():

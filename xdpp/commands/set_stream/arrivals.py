@@ -1,5 +1,6 @@
 """The lines of an input, in batches of whatever has arrived."""
 
+import json
 import os
 import select
 import signal
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from xdpp.common import limits
-from xdpp.common.text import decode
+from xdpp.common.text import WINDOWS, decode
 from xdpp.lists.lines import LONGEST_LINE
 
 Line = tuple[int, str | None]  # its number, and its text; None if it is too long
@@ -66,7 +67,8 @@ class Arrivals:
         head, follows_return = self._read(), False
         while 0 < len(head) < 4 and b"\n" not in head and (more := self._read()):
             head += more  # the first four bytes tell the encoding
-        for text in decode(head, iter(self._read, b""), "replace"):
+        errors = WINDOWS if json.detect_encoding(head).startswith("utf-8") else "replace"
+        for text in decode(head, iter(self._read, b""), errors):
             rest = text.removeprefix("\n") if follows_return else text
             follows_return = text.endswith("\r")
             rest = rest.replace("\r\n", "\n").replace("\r", "\n")

@@ -20,8 +20,8 @@ from xdpp.runtime.datapaths.sets import DELETE, Edit
 
 _MOST_TITLES = 3
 _IPV4, _IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
-# A semicolon may also part two entries, or two cells.
-_COMMENT = re.compile(r"#|//|^\s*;|;\s*$|\s;(?=\s*[^\W\d][^:;]*$)")
+_COMMENT = re.compile(r"#|//|(?:^|\s);|;\s*$")
+_SECOND_CELL = re.compile(r"[^#]*?;\s*(?:\d|[0-9a-fA-F]*:)")  # or else a comment
 _SOME_ADDRESS = re.compile(r"\d\[?\.\]?\d+\[?\.\]?[\d*]|\d\.\*|:[0-9a-fA-F]{0,4}:")
 _ONE_WORD = re.compile(r"[0-9a-fA-F.:/-]+")
 _FORMS = "write `add ITEM`, `add ITEM for DURATION` or `del ITEM`"
@@ -100,12 +100,12 @@ def titles_of(lines: Iterable[tuple[int, str | None]]) -> list[int] | None:
     """
     titles: list[int] = []
     for number, line in lines:
-        if line is None or "\0" in line or line.startswith("\x1f\ufffd"):  # the last is gzip
+        if line is None or "\0" in line or line.startswith("\x1f"):  # as gzip does
             return None
         if not (text := _without_comment(line).strip()):
             continue
         if try_item(text) or (resembles_item(text) and _ONE_WORD.fullmatch(text)):
-            return titles
+            return None if _SECOND_CELL.match(line) else titles
         if text.startswith(("[", "{", "<")) or _SOME_ADDRESS.search(text):
             return None
         if len(titles) == _MOST_TITLES:
