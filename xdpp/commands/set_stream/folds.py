@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from xdpp.commands.sets import fold_now
@@ -17,22 +18,26 @@ class BackgroundFolds:
         """Hold no lock, since the child would keep it. Returns warnings."""
         if not paths or time.monotonic() < self._rests_until:
             return []
-        if self._child:
+        with suppress(OSError):  # no process can be started
+            if not self._child:
+                self._child = _fork_to_fold(paths)
             ended, status = os.waitpid(self._child, os.WNOHANG)
             self._child -= ended
-            if status:
-                self._rests_until = time.monotonic() + _RETRY_SECONDS
-                return fold_now(paths)  # to learn why
-        elif not (child := os.fork()):
-            try:
-                os._exit(len(fold_now(paths)))
-            finally:
-                os._exit(1)
-        else:
-            self._child = child
-        return []
+            if not status:
+                return []
+        self._child, self._rests_until = 0, time.monotonic() + _RETRY_SECONDS
+        return fold_now(paths)  # which says why, if it fails too
 
     def wait(self) -> None:
         if self._child:
-            os.waitpid(self._child, 0)
-            self._child = 0
+            with suppress(ChildProcessError):  # SIGCHLD may be ignored
+                os.waitpid(self._child, 0)
+
+
+def _fork_to_fold(paths: list[Path]) -> int:
+    if child := os.fork():
+        return child
+    try:
+        os._exit(len(fold_now(paths)))
+    finally:
+        os._exit(1)

@@ -9,13 +9,12 @@ from io import BytesIO
 
 from xdpp.common.diagnostics import PolicyError, Reporter, Span
 from xdpp.common.errors import XdppError
-from xdpp.lists.expiries import read_expiries
 from xdpp.lists.findings import quoted
 from xdpp.lists.items import parse_item, resembles_item, try_item
 from xdpp.lists.reader import read_entries
 from xdpp.lists.request import ListRequest
 from xdpp.model.prefix import AddressError, Family, Prefix
-from xdpp.model.units import DURATION_HINT, parse_duration
+from xdpp.model.units import DURATION_HINT, LONGEST_DURATION, SECOND, parse_duration
 from xdpp.runtime.datapaths.sets import DELETE, Edit
 
 _MOST_TITLES = 3
@@ -24,6 +23,7 @@ _COMMENT = re.compile(r"#|//|(?:^|\s);|;\s*$")
 _SECOND_CELL = re.compile(r"[^#]*?;\s*(?:\d|[0-9a-fA-F]*:)")  # or else a comment
 _SOME_ADDRESS = re.compile(r"\d\[?\.\]?\d+\[?\.\]?[\d*]|\d\.\*|:[0-9a-fA-F]{0,4}:")
 _ONE_WORD = re.compile(r"[0-9a-fA-F.:/-]+")
+_EXPIRY = re.compile(r"# expires in ([0-9]{1,20}(?:\.[0-9]+)?)s\b")
 _FORMS = "write `add ITEM`, `add ITEM for DURATION` or `del ITEM`"
 
 
@@ -121,6 +121,5 @@ def _without_comment(line: str) -> str:
 
 def _stated(line: str) -> int | None:
     """The expiry in a comment of `set list`."""
-    if "# expires in " not in line:
-        return None
-    return next(iter(read_expiries(BytesIO(line.replace("\0", "").encode())).values()), None)
+    found = _EXPIRY.search(line) if "#" in line else None
+    return min(round(float(found[1]) * SECOND), LONGEST_DURATION) if found else None
