@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -193,7 +192,7 @@ def _unless_streamed(
 ) -> Durations | None:
     """The items and the list's entries; or None, once it has acted on them as they arrived."""
     named = _named(items, path)
-    if path != "-" or stat.S_ISREG(os.fstat(0).st_mode):
+    if path != "-" or os.path.isfile("/dev/stdin"):
         return _prefixes(named, path, duration, FilesWithProgress())
     if (whole := set_stream.follow_list(name, set_name, named, duration, form)) is None:
         return None

@@ -4,10 +4,12 @@ import json
 import os
 import select
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from xdpp.common import limits
+from xdpp.common.errors import XdppError
 from xdpp.common.text import WINDOWS, decode
 from xdpp.lists.lines import LONGEST_LINE
 
@@ -99,7 +101,8 @@ class Arrivals:
 @contextmanager
 def standard_input() -> Iterator[Arrivals]:
     """SIGINT or SIGTERM ends it between two batches. A second one acts as it usually would."""
-    os.fstat(0)  # if it is closed, the pipe would take its number
+    if sys.stdin is None:  # the pipe would take its number
+        raise XdppError("standard input is closed", "pipe the lines in, or redirect a file")
     stop_fd, signal_fd = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     with open(stop_fd, "rb"), open(signal_fd, "wb"), ExitStack() as handlers:
 
