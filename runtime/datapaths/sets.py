@@ -85,6 +85,9 @@ class DynamicSet:
         """How many live entries were evicted, and how many additions refused, if that is known."""
         return None, None
 
+    def settle(self) -> None:
+        """Makes what was edited as quick to test as it can be. That may take a while."""
+
     def add(self, prefixes: Collection[Prefix], duration: int | None) -> None:
         self.add_for(dict.fromkeys(prefixes, duration))
 
@@ -97,12 +100,14 @@ class DynamicSet:
         after = latest(kept, self._expiries(durations), added)
         self._write(before, after, added)
         self.written |= after
+        self.settle()
 
     def delete(self, prefixes: Collection[Prefix]) -> int:
         """Returns how many of them were there."""
         added, before = self._store.find(prefixes)
         self._write(before, {}, added)
         self.written |= dict.fromkeys(prefixes, GONE)
+        self.settle()
         return len(self._unexpired(added).keys() | self._unexpired(before).keys())
 
     def edit(self, edits: Sequence[Edit]) -> tuple[int, list[int]]:
@@ -146,6 +151,7 @@ class DynamicSet:
         self._store.write_listed(before, kept)
         self._write(kept, after, live)
         self.written, self.was_replaced = after, True
+        self.settle()
 
     def _write(self, before: Expiries, after: Expiries, bans_to_end: Iterable[Prefix]) -> None:
         self._store.write_listed(before, after)

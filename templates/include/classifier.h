@@ -65,18 +65,6 @@ INLINE const u64 *line_of(struct classifier table, int each, u64 group)
 	return item_at(table, field.lines, line, field.line_count, table.words * sizeof(u64));
 }
 
-/* BPF has no instruction for this. Multiplying by a de Bruijn sequence gives each bit its own top. */
-INLINE u64 lowest_bit(u64 bits)
-{
-	static const u8 places[64] = {
-		0,  1,  48, 2,  57, 49, 28, 3,  61, 58, 50, 42, 38, 29, 17, 4,  62, 55, 59, 36, 53, 51,
-		43, 22, 45, 39, 33, 30, 24, 18, 12, 5,  63, 47, 56, 27, 60, 41, 37, 16, 54, 35, 52, 21,
-		44, 32, 23, 11, 46, 26, 40, 15, 34, 20, 31, 10, 25, 14, 19, 9,  13, 8,  7,  6,
-	};
-
-	return places[(bits & -bits) * 0x03f79d71b4cb0a89 >> 58];
-}
-
 INLINE u64 marked_groups(struct classifier table)
 {
 	u64 groups = ~0ULL, cell = 0;

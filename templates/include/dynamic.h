@@ -1,170 +1,111 @@
 /* Dynamic sets. Each is three maps.
  *
- *   entries   A hash table from a whole key to its expiry: the packet path's prefixes, and the
- *             operator's single addresses.
- *   prefixes  A trie of the operator's prefixes. Each carries the latest expiry of all that
- *             contain it, so the longest match is the right one.
- *   index     Hints that spare most packets both lookups, and a heap of the packet path's
- *             entries by expiry, which says what to replace when the set is full.
+ *   index     The packet path's entries, and what spares most packets the other two maps.
+ *   entries   A hash table of the operator's single addresses.
+ *   prefixes  A trie of the operator's prefixes.
  *
- * This file has the lookups, and dynamic_writes.h the changes. */
+ * This file has what they hold. added.h searches the packet path's entries, dynamic_writes.h changes
+ * them, and listed.h searches the operator's. xdpp/artifact/set_layout.py has the same layout. */
 #pragma once
 
 #include "host.h"
 #include "match.h"
+#include "tables.h"
 
 #define MOST_EDITS 256
+#define SET_WAYS 8
+#define WIDE_HINT_BYTES 8192
 
-enum owner { BY_PACKET, BY_OPERATOR };
+#define KIND(family, length) ((family) | (length) << 16)
 
-/* An IPv4 address fills the top of `high`. */
-struct set_key {
+/* One of the packet path's entries. An IPv4 address fills the top of `high`. */
+struct node {
+	u64 expiry; /* zero while it is free, or changes hands */
 	struct address address;
-	u16 family, length;
-	u32 owner;
-};
-
-struct set_entry {
-	u64 expiry;
-	u64 ticket; /* of the packet path's entries: an index into `places` */
-};
-
-struct trie_key {
-	u32 bits;
-	u32 family;
-	u64 address[2]; /* in network order */
-};
-
-struct trie_value {
-	u64 latest, own;
-};
-
-/* `expiry` may be a little earlier than the entry's, since most renewals leave the heap alone. */
-struct queued {
-	u64 expiry;
-	struct address address;
-	u16 family, length;
-	u32 ticket;
+	u32 kind;
+	u32 slot; /* of its tag; or in a free node, the next free one plus one */
 };
 
 /* What the loader and `xdpp set` want done to the packet path's entries. */
 struct edits {
-	u32 count, done;
-	struct edit {
-		u64 expiry; /* zero removes it */
-		struct set_key key;
-	} items[MOST_EDITS];
+	u64 count, done;
+	struct node items[MOST_EDITS]; /* an expiry of zero removes it */
+};
+
+/* Where the operator's entries may be. The higher bits count how often the flat tables changed. */
+enum listed_state {
+	HOST_HINTS = 1,
+	WIDE_HINTS = 2,
+	FLAT_BLOCKS = 4,
+	FLAT_PIECES = 8,
+	FLAT_TREE = 16,
+	ANYWHERE = 32, /* the hints and the flat tables are being rewritten */
+	ANY_LISTED = 63,
 };
 
 struct set_header {
-	/* Written by the loader and `xdpp set`. */
+	/* Written by the loader and `xdpp set`, but for `has_added`. */
 	u64 seed;
-	u32 has_hosts, has_prefixes;
+	u64 state;
+	u64 flat_until;           /* no entry of the flat tables expires before this */
 	u32 inherited_lengths[2]; /* by family: up to four at which only an earlier policy added, plus one */
-	/* Written by the packet path. */
-	u32 has_queued;
-	u32 padding[9];
-	u32 lock, queued; /* on a cache line of their own */
-	u64 evictions;    /* live entries that made room for others */
-	u64 refusals;     /* additions that found no room */
-	u32 tickets;      /* given out so far; those not in use wait past the heap's end */
-	u32 more_padding[9];
+	u32 has_added;
+	u32 size;
+	u32 listed; /* the length of `listed_expiries` */
+	u32 bucket_count, tree_depth;
+	u32 for_commands[3];
+	/* Written by the packet path, on a cache line of their own. */
+	u32 lock, held;
+	u64 evictions;       /* live entries that made room for others */
+	u64 refusals;        /* additions that found no room */
+	u32 used, next_free; /* how many nodes were ever taken; a free one of those, plus one */
+	u32 padding[8];
 };
 
-/* Each key sets one bit of one hint, so a clear bit rules a key out. The packet path also counts
- * its keys, to know when it may clear the bits. */
-struct queued_hint {
-	u8 bits, keys;
-};
+#define INDEX_MEMBERS(bits)                                                      \
+	struct set_header header;                                                \
+	u64 tags[(2 << (bits)) / SET_WAYS]; /* a byte of each key's hash */      \
+	u32 places[2 << (bits)];            /* each tag's node */                \
+	u64 soonest[2 << (bits)];           /* a tournament between the nodes */ \
+	struct node nodes[1 << (bits)];                                          \
+	u64 listed_expiries[1 << (bits)]; /* latest first */                     \
+	u8 host_hints[2 << (bits)];                                              \
+	u8 wide_hints[2][WIDE_HINT_BYTES]
 
-/* A view of one set, with sizes that are constants. */
+/* The tables of tables.h. */
+#define FLAT_MEMBERS(leaf_count, bucket_count, node_count) \
+	u16 blocks[1 << 16];                               \
+	u8 leaves[32 * (leaf_count)];                      \
+	u32 pieces[2 * (bucket_count)];                    \
+	struct tree_node tree[2 * (node_count)]
+
+typedef int set_function(u64 number, u64 high, u64 low, u64 argument);
+
+/* A view of one set. All but the first two are constants, and its arrays are offsets in the index. */
 struct set {
-	void *entries, *prefixes;
+	u64 number; /* among the sets that share its code */
 	struct set_header *header;
-	struct queued_hint *queued_hints;
-	u8 *host_hints;
-	struct queued *heap;
-	u64 *listed_expiries; /* the operator's, latest first; 2^heap_depth of them, padded with zeros */
-	struct edits *edits;
-	u32 *places; /* where in the heap each ticket is */
-	u64 size;
-	int hint_bits, heap_depth;
+	int bits;
+	u64 tags, places, soonest, nodes, listed_expiries, host_hints, wide_hints, edits;
+	/* A small set has none of the rest. */
+	u64 blocks, leaves, pieces, tree;
+	u64 leaf_count, bucket_count, node_count;
 };
 
-INLINE struct address masked(struct address address, int length)
+#define IN(index, member) __builtin_offsetof(typeof(*index), member)
+
+/* Worked out afresh each time. Were the addresses kept, they would overflow the stack. */
+INLINE void *array_in(struct set set, u64 offset)
 {
-	return (struct address){ top_bits(address.high, length), top_bits(address.low, length - 64) };
+	void *index = set.header;
+
+	opaque(index);
+	return index + offset;
 }
 
-/* The number of the hint, times eight, plus the number of the bit. */
-INLINE u64 hint_for(struct set set, struct address address)
+#define ARRAY(type, set, name) ((type *)array_in(set, (set).name))
+
+INLINE u64 hash_in(struct set set, u64 high, u64 low)
 {
-	u64 hash = hash_step(set.header->seed, address.high);
-
-	return hash_finish(hash ^ address.low) >> (64 - 3 - set.hint_bits);
-}
-
-INLINE bool is_live(const u64 *expiry)
-{
-	return expiry && now(CLOCK_COARSE) < *expiry;
-}
-
-INLINE bool may_hold_added(struct set set, struct address address, int length)
-{
-	u64 hint;
-
-	if (!set.header->has_queued)
-		return false;
-	hint = hint_for(set, masked(address, length));
-	return set.queued_hints[hint / 8].bits >> hint % 8 & 1;
-}
-
-INLINE bool may_hold_host(struct set set, struct address address)
-{
-	u64 hint;
-
-	if (!set.header->has_hosts)
-		return false;
-	hint = hint_for(set, address);
-	return set.host_hints[hint / 8] >> hint % 8 & 1;
-}
-
-INLINE bool holds_added(struct set set, int family, struct address address, int length)
-{
-	struct set_key key = { masked(address, length), family, length, BY_PACKET };
-
-	return may_hold_added(set, address, length) && is_live(bpf_map_lookup_elem(set.entries, &key));
-}
-
-INLINE bool holds_inherited(struct set set, int family, struct address address)
-{
-	u32 lengths = set.header->inherited_lengths[family == 6];
-
-	unrolled for (int each = 0; each < 4; each++) {
-		u8 length = lengths >> 8 * each;
-
-		if (!length)
-			break;
-		if (holds_added(set, family, address, length - 1))
-			return true;
-	}
-	return false;
-}
-
-INLINE bool holds_listed(struct set set, int family, struct address address)
-{
-	int length = family == 4 ? 32 : 128;
-
-	if (may_hold_host(set, address)) {
-		struct set_key key = { address, family, length, BY_OPERATOR };
-
-		if (is_live(bpf_map_lookup_elem(set.entries, &key)))
-			return true;
-	}
-	if (set.header->has_prefixes) {
-		struct trie_key key = { 32 + length, family, { swap64(address.high), swap64(address.low) } };
-
-		return is_live(bpf_map_lookup_elem(set.prefixes, &key));
-	}
-	return false;
+	return hash_finish(hash_step(set.header->seed, high) ^ low);
 }

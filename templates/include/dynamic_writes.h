@@ -1,108 +1,108 @@
-/* Changes to the packet path's entries in a dynamic set, and to the heap that orders them. */
+/* Changes the entries that the packet path added to a dynamic set.
+ *
+ * A tournament tree says which expires soonest. Under a flood the nodes are reused in turn, so that
+ * an addition misses the cache only at its tags. */
 #pragma once
 
-#include "dynamic.h"
+#include "added.h"
 
 #define LOCK_TRIES (1 << 16)
 #define EVICTION_STEPS 256
-#define RENEWAL_BITS 29 /* the heap hears of a renewal about twice a second, so few take the lock */
+#define RENEWAL_BITS 29 /* the tree hears of a renewal about twice a second, so few take the lock */
+#define LATEST_RANKED ((1ULL << 62) - (1ULL << 32))
+#define NO_SLOT ~0ULL
 
 HELPER(8, u32, bpf_get_smp_processor_id, void);
 
 enum eviction { EVICT_NONE, EVICT_IF_SOONEST, EVICT_ANYWAY };
 
-/* A set's own copies of `review` and `set_add`. */
-typedef int review_function(u64 place, enum eviction eviction);
-typedef int add_function(int family, u64 high, u64 low, int length, u64 duration);
+typedef int review_function(u64 set, u64 node, enum eviction eviction);
+typedef int add_function(u64 set, u64 high, u64 low, u64 kind, u64 duration);
 
-/* Word by word: clang would copy a struct a byte at a time, through the stack. */
-INLINE void copy_item(struct queued *to, const struct queued *from)
+/* The functions that sets of one size share. */
+struct set_code {
+	set_function *find;
+	review_function *review;
+	void *evict; /* for bpf_loop, with the set's number */
+	add_function *add;
+};
+
+/* Higher for a sooner expiry, whose lowest bits give way to the node's number. A free node has zero. */
+INLINE u64 rank_of(struct set set, u64 number, u64 expiry)
 {
-	barrier();
-	unrolled for (int word = 0; word < sizeof(*to) / sizeof(u64); word++)
-		((u64 *)to)[word] = READ_ONCE(((const u64 *)from)[word]);
-	barrier();
+	return ((1ULL << 62) - at_most(expiry, LATEST_RANKED)) >> set.bits << set.bits | number;
 }
 
-/* The item that is being sifted waits past the heap's end. */
-INLINE struct queued *moving(struct set set)
+INLINE void put_rank(struct set set, u64 number, u64 rank)
 {
-	return &set.heap[set.size];
-}
+	u64 at = sizeof(u64) * (1 << set.bits | (number & ((1 << set.bits) - 1)));
+	void *tree = ARRAY(u64, set, soonest);
 
-INLINE void put_in_heap(struct set set, u64 at, const struct queued *item)
-{
-	u64 ticket = item->ticket;
+	unrolled for (int level = 0; level < set.bits; level++) {
+		u64 lead;
 
-	copy_item(&set.heap[at], item);
-	if (is_below(ticket, set.size))
-		set.places[ticket] = at;
-}
-
-INLINE void sift_down(struct set set, u64 at)
-{
-	u64 count = set.header->queued;
-
-	/* No level past the last: Linux 6.1 would follow that impossible path, and refuse it. */
-	unrolled for (int level = 1; level < set.heap_depth; level++) {
-		u64 child = 2 * at + 1;
-
-		if (child >= count || !is_below(child, set.size))
-			break;
-		child += mask_if_below(child + 1, count) &
-			 mask_if_below(set.heap[child + 1].expiry, set.heap[child].expiry) & 1;
-		if (moving(set)->expiry <= set.heap[child].expiry)
-			break;
-		put_in_heap(set, at, &set.heap[child]);
-		at = child;
+		opaque(at); /* or clang works out every address first, and spills them */
+		opaque(tree);
+		*(u64 *)(tree + at) = rank;
+		lead = rank - *(u64 *)(tree + (at ^ sizeof(u64)));
+		rank -= lead & mask_if_below(lead, 0);
+		at = at / 2 & -sizeof(u64);
 	}
-	put_in_heap(set, at, moving(set));
+	ARRAY(u64, set, soonest)[1] = rank;
 }
 
-INLINE void sift_up(struct set set, u64 at)
+INLINE u64 first_to_expire(struct set set)
 {
-	unrolled for (int level = 0; level < set.heap_depth; level++) {
-		u64 parent = (at - 1) / 2; /* the root's is out of bounds */
-
-		if (!is_below(parent, set.size) || set.heap[parent].expiry <= moving(set)->expiry)
-			break;
-		put_in_heap(set, at, &set.heap[parent]);
-		at = parent;
-	}
-	put_in_heap(set, at, moving(set));
+	return ARRAY(u64, set, soonest)[1] & ((1 << set.bits) - 1);
 }
 
-/* Moves an item down to where its entry's expiry belongs, or evicts the heap's first. Says whether
- * that made room. */
-INLINE bool review(struct set set, u64 at, enum eviction eviction)
+/* The tree's time for a node may be too early, since most renewals leave the tree alone. */
+INLINE bool is_truly_first(struct set set, u64 number, u64 time)
 {
-	u64 last = set.header->queued - 1ULL, time = now(CLOCK_COARSE), expiry;
-	const struct set_entry *entry;
-	struct set_key key;
-	bool is_evicted;
+	u64 expiry = READ_ONCE(node_at(set, number)->expiry);
 
-	if (!is_below(last, set.size) || !is_below(at, set.size))
+	return expiry <= time || rank_of(set, number, expiry) == ARRAY(u64, set, soonest)[1];
+}
+
+INLINE u8 *tag_at(struct set set, u64 slot)
+{
+	opaque(slot);
+	return ARRAY(u8, set, tags) + (slot & ((2 << set.bits) - 1));
+}
+
+/* It is the next to be taken. Its rank is left to the caller. */
+INLINE void free_node(struct set set, u64 number)
+{
+	struct node *node = node_at(set, number);
+
+	WRITE_ONCE(node->expiry, 0);
+	WRITE_ONCE(*tag_at(set, node->slot), 0);
+	node->slot = set.header->next_free;
+	set.header->next_free = number + 1;
+	set.header->held--;
+}
+
+INLINE void evict_node(struct set set, u64 number, u64 time)
+{
+	set.header->evictions -= mask_if_below(time, node_at(set, number)->expiry);
+	free_node(set, number);
+}
+
+/* Brings a node's rank up to date, or evicts it. Says whether that made room. NO_NODE stands for
+ * the first to expire. Hold the lock. */
+INLINE bool review(struct set set, u64 number, enum eviction eviction)
+{
+	u64 time = now(CLOCK_COARSE), expiry;
+
+	if (number == NO_NODE)
+		number = first_to_expire(set);
+	if (!set.header->held || !node_at(set, number)->expiry)
 		return true;
-	key = (struct set_key){ set.heap[at].address, set.heap[at].family, set.heap[at].length, BY_PACKET };
-	entry = bpf_map_lookup_elem(set.entries, &key);
-	expiry = entry ? entry->expiry : 0;
-	is_evicted = eviction == EVICT_ANYWAY || (eviction && (expiry <= set.heap[at].expiry || expiry <= time));
-	if (is_evicted) {
-		struct queued_hint *hint = &set.queued_hints[hint_for(set, key.address) / 8];
-
-		bpf_map_delete_elem(set.entries, &key);
-		if (--hint->keys == 0)
-			hint->bits = 0;
-		set.header->evictions += expiry > time;
-		set.header->queued = last;
-		copy_item(moving(set), &set.heap[last]);
-		set.heap[last].ticket = set.heap[at].ticket;
-	} else {
-		copy_item(moving(set), &set.heap[at]);
-		moving(set)->expiry = expiry;
-	}
-	sift_down(set, at);
-	return is_evicted;
+	if (eviction == EVICT_ANYWAY || (eviction && is_truly_first(set, number, time)))
+		evict_node(set, number, time);
+	expiry = READ_ONCE(node_at(set, number)->expiry);
+	put_rank(set, number, expiry ? rank_of(set, number, expiry) : 0);
+	return !expiry;
 }
 
 /* Where many were renewed just now, the first will do: it is within a second of the soonest. */
@@ -142,125 +142,136 @@ INLINE void unlock_set(struct set set)
 /* The set's size, less the operator's live entries. */
 INLINE u64 room_in(struct set set, u64 time)
 {
-	u64 count = 0;
+	u64 count = set.header->listed, last = count - 1, size = set.header->size;
 
-	unrolled for (int step = set.heap_depth - 1; step >= 0; step--) {
-		u64 passed = mask_if_below(time, set.listed_expiries[count + (1 << step) - 1]) & 1 << step;
+	if (is_below(last, 1 << set.bits) && ARRAY(u64, set, listed_expiries)[last] <= time) {
+		count = 0;
+		unrolled for (int step = set.bits - 1; step >= 0; step--) {
+			u64 passed = mask_if_below(time, ARRAY(u64, set, listed_expiries)[count + (1 << step) - 1]) & 1 << step;
 
-		opaque(passed); /* clang would use an OR, through which Linux 6.1 loses the bounds */
-		count += passed;
+			opaque(passed); /* clang would use an OR, through which Linux 6.1 loses the bounds */
+			count += passed;
+		}
 	}
-	return (set.size - count) & mask_if_below(count, set.size);
+	return (size - count) & mask_if_below(count, size);
 }
 
-/* Where an entry's item is in the heap; out of bounds if there is none. Hold the lock. */
-INLINE u64 place_of(struct set set, const struct set_key *key)
+/* In the emptier of the key's buckets. Both are full less than once in a billion times. */
+INLINE u64 free_slot(struct set set, u64 hash)
 {
-	const struct set_entry *entry = bpf_map_lookup_elem(set.entries, key);
-	u64 ticket = entry ? entry->ticket : set.size;
+	u64 first = bucket_of(set, hash, 0), second = bucket_of(set, hash, 1);
+	u64 one = zero_bytes(ARRAY(u64, set, tags)[first]) >> 7, other = zero_bytes(ARRAY(u64, set, tags)[second]) >> 7;
+	u64 is_second = mask_if_below(one * EACH_BYTE >> 56, other * EACH_BYTE >> 56);
+	u64 free = one ^ ((one ^ other) & is_second), bucket = first + ((second - first) & is_second);
 
-	return is_below(ticket, set.size) ? set.places[ticket] : set.size;
+	return free ? bucket * SET_WAYS + (((free - 1) & ~free & EACH_BYTE) * EACH_BYTE >> 56) : NO_SLOT;
+}
+
+/* Hold the lock. A reader finds the node only once it is whole. */
+INLINE void insert(struct set set, u64 slot, u64 hash, u64 high, u64 low, u32 kind, u64 expiry)
+{
+	u64 number = set.header->next_free;
+	struct node *node;
+
+	if (number) {
+		node = node_at(set, --number);
+		set.header->next_free = node->slot;
+	} else {
+		node = node_at(set, number = set.header->used++);
+		set.header->has_added = true;
+	}
+	WRITE_ONCE(node->address.high, high);
+	WRITE_ONCE(node->address.low, low);
+	WRITE_ONCE(node->kind, kind);
+	WRITE_ONCE(node->slot, slot);
+	WRITE_ONCE(node->expiry, expiry);
+	opaque(slot);
+	WRITE_ONCE(ARRAY(u32, set, places)[slot & ((2 << set.bits) - 1)], number);
+	WRITE_ONCE(*tag_at(set, slot), tag_of(hash));
+	set.header->held++;
+	put_rank(set, number, rank_of(set, number, expiry));
 }
 
 /* Hold the lock. */
-INLINE bool enqueue(struct set set, const struct set_key *key, u64 expiry)
+INLINE void make_room(struct set set, struct set_code code, u64 time)
 {
-	u64 count = READ_ONCE(set.header->queued), hint;
-	struct set_entry entry = { expiry, count };
+	u64 first = first_to_expire(set), number = set.number;
 
-	if (!is_below(count, set.size))
-		return false;
-	if (count < set.header->tickets)
-		entry.ticket = set.heap[count].ticket;
-	if (bpf_map_update_elem(set.entries, key, &entry, UPDATE_IF_NEW))
-		return false;
-	hint = hint_for(set, key->address);
-	set.queued_hints[hint / 8].bits |= 1 << hint % 8;
-	set.queued_hints[hint / 8].keys++;
-	set.header->tickets += count == set.header->tickets;
-	set.header->queued = count + 1;
-	if (!set.header->has_queued)
-		set.header->has_queued = true;
-	*moving(set) = (struct queued){ expiry, key->address, key->family, key->length, entry.ticket };
-	sift_up(set, count);
-	return true;
+	if (is_truly_first(set, first, time))
+		evict_node(set, first, time); /* the new entry takes over its place in the tree */
+	else
+		bpf_loop(EVICTION_STEPS, code.evict, &number, 0);
 }
 
-/* Returns whether the key was not live before, and is now. */
-INLINE bool set_add(struct set set, review_function *review_at, void *evict, struct set_key key, u64 duration)
+/* Returns whether the key was not live before, and is now. Its address is already masked. */
+INLINE bool set_add(struct set set, struct set_code code, u64 high, u64 low, u32 kind, u64 duration)
 {
-	u64 time = now(CLOCK_COARSE), expiry = time + duration, room;
-	struct set_entry *known = bpf_map_lookup_elem(set.entries, &key);
-	bool is_added = false, is_refused = true;
+	u64 time = now(CLOCK_COARSE), expiry = time + duration, hash = hash_in(set, high, low), room, slot = NO_SLOT;
+	u32 number;
 
-	if (known) {
-		u64 before = known->expiry;
+	if (tagged_slots(set, hash) && (number = code.find(set.number, high, low, kind)) != NO_NODE) {
+		struct node *known = node_at(set, number);
+		u64 before = expiry_in(known, high, low, kind);
 
 		if (before >= expiry)
 			return false;
-		known->expiry = expiry;
-		if ((before ^ expiry) >> RENEWAL_BITS && try_lock(&set.header->lock)) {
-			review_at(place_of(set, &key), EVICT_NONE);
-			unlock_set(set);
+		if (before && __sync_bool_compare_and_swap(&known->expiry, before, expiry)) {
+			if ((before ^ expiry) >> RENEWAL_BITS && try_lock(&set.header->lock)) {
+				code.review(set.number, number, EVICT_NONE);
+				unlock_set(set);
+			}
+			return before <= time;
 		}
-		return before <= time;
 	}
 	room = room_in(set, time);
 	if (room && lock_set(set)) {
-		is_refused = false;
-		if (!bpf_map_lookup_elem(set.entries, &key)) { /* or another CPU has just added it */
-			if (READ_ONCE(set.header->queued) >= room)
-				bpf_loop(EVICTION_STEPS, evict, NULL, 0);
-			is_added = enqueue(set, &key, expiry);
-			is_refused = !is_added;
+		/* Another CPU may have just added it. */
+		if (tagged_slots(set, hash) && code.find(set.number, high, low, kind) != NO_NODE) {
+			unlock_set(set);
+			return false;
+		}
+		if ((slot = free_slot(set, hash)) != NO_SLOT) {
+			if (set.header->held >= room)
+				make_room(set, code, time);
+			insert(set, slot, hash, high, low, kind, expiry);
 		}
 		unlock_set(set);
 	}
-	if (is_refused)
+	if (slot == NO_SLOT)
 		__sync_fetch_and_add(&set.header->refusals, 1);
-	return is_added;
-}
-
-/* Makes an entry expire, and brings it to the top of the heap. Hold the lock. */
-INLINE bool raise_for_removal(struct set set, const struct set_key *key)
-{
-	struct set_entry *entry = bpf_map_lookup_elem(set.entries, key);
-	u64 at = place_of(set, key);
-
-	if (!entry || !is_below(at, set.size))
-		return false;
-	copy_item(moving(set), &set.heap[at]);
-	moving(set)->expiry = entry->expiry = 0;
-	sift_up(set, at);
-	return true;
+	return slot != NO_SLOT;
 }
 
 /* Makes the next edit or, after the last, evicts what no longer fits. Says whether all is done. */
-INLINE bool edit_step(struct set set, review_function *review_at, add_function *add)
+INLINE bool edit_step(struct set set, struct set_code code)
 {
-	u64 next = set.edits->done, time = now(CLOCK_COARSE);
-	const struct edit *edit;
+	struct edits *edits = ARRAY(struct edits, set, edits);
+	u64 next = edits->done, time = now(CLOCK_COARSE);
+	const struct node *edit;
 
-	if (next >= set.edits->count || !is_below(next, MOST_EDITS)) {
-		if (READ_ONCE(set.header->queued) <= room_in(set, time))
+	if (next >= edits->count || !is_below(next, MOST_EDITS)) {
+		if (READ_ONCE(set.header->held) <= room_in(set, time))
 			return true;
 		if (lock_set(set)) {
-			review_at(0, EVICT_IF_SOONEST);
+			code.review(set.number, NO_NODE, EVICT_IF_SOONEST);
 			unlock_set(set);
 		}
 		return false;
 	}
-	edit = &set.edits->items[next];
+	edit = &edits->items[next];
 	if (edit->expiry > time) {
-		add(edit->key.family, edit->key.address.high, edit->key.address.low, edit->key.length,
-		    edit->expiry - time);
+		code.add(set.number, edit->address.high, edit->address.low, edit->kind, edit->expiry - time);
 	} else if (!edit->expiry) {
+		u32 number;
+
 		if (!lock_set(set))
 			return false;
-		if (raise_for_removal(set, &edit->key))
-			review_at(0, EVICT_ANYWAY);
+		if ((number = code.find(set.number, edit->address.high, edit->address.low, edit->kind)) != NO_NODE) {
+			free_node(set, number);
+			put_rank(set, number, 0);
+		}
 		unlock_set(set);
 	}
-	set.edits->done++;
+	edits->done++;
 	return false;
 }

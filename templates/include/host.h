@@ -23,8 +23,7 @@ struct replay {
 	u64 target; /* the CPU; or the pool, and the backend's place in it */
 };
 
-/* For a live program, the loader puts a hash table of the host's own MACs in its place. One map
- * serves for both because a program may have only 64, and dynamic sets can take all the rest. */
+/* For a live program, the loader puts a hash table of the host's own MACs in its place. */
 struct {
 	__uint(type, MAP_ARRAY);
 	__uint(map_flags, MAP_MMAPABLE);

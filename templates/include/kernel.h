@@ -44,6 +44,7 @@ enum { false, true };
 
 #define __uint(name, value) int (*name)[value]
 #define __type(name, value) typeof(value) *name
+#define __array(name, value) typeof(value) *name[]
 
 enum { XDP_DROP = 1, XDP_PASS, XDP_TX, XDP_REDIRECT };
 enum {
@@ -52,6 +53,7 @@ enum {
 	MAP_PERCPU_HASH = 5,
 	MAP_PERCPU_ARRAY = 6,
 	MAP_LPM_TRIE = 11,
+	MAP_ARRAY_OF_MAPS = 12,
 	MAP_DEVMAP = 14,
 	MAP_CPUMAP = 16,
 	MAP_RINGBUF = 27,
@@ -91,6 +93,11 @@ INLINE void *only_entry(void *map)
 	return bpf_map_lookup_elem(map, &first);
 }
 
+INLINE void *inner_map(void *maps, u32 number)
+{
+	return bpf_map_lookup_elem(maps, &number);
+}
+
 /* All ones if a < b, else zero, with no branch to mispredict. They must differ by under 2^63. */
 INLINE u64 mask_if_below(u64 a, u64 b)
 {
@@ -100,6 +107,18 @@ INLINE u64 mask_if_below(u64 a, u64 b)
 	difference >>= 63;
 	opaque(difference);
 	return difference;
+}
+
+/* BPF has no instruction for this. Multiplying by a de Bruijn sequence gives each bit its own top. */
+INLINE u64 lowest_bit(u64 bits)
+{
+	static const u8 places[64] = {
+		0,  1,  48, 2,  57, 49, 28, 3,  61, 58, 50, 42, 38, 29, 17, 4,  62, 55, 59, 36, 53, 51,
+		43, 22, 45, 39, 33, 30, 24, 18, 12, 5,  63, 47, 56, 27, 60, 41, 37, 16, 54, 35, 52, 21,
+		44, 32, 23, 11, 46, 26, 40, 15, 34, 20, 31, 10, 25, 14, 19, 9,  13, 8,  7,  6,
+	};
+
+	return places[(bits & -bits) * 0x03f79d71b4cb0a89 >> 58];
 }
 
 INLINE u64 hash_step(u64 hash, u64 word)

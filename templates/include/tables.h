@@ -120,17 +120,19 @@ INLINE u64 key_is_passed(const u64 *key, bool is_wide, u64 high, u64 low)
 /* The address's top two bits pick one of four roots, which leaves two 63-bit halves: small enough
  * to compare by subtraction. */
 INLINE u64 rank_in_tree(struct address address, const struct tree_node *nodes, u64 node_count,
-			int depth, bool is_wide)
+			u64 depth, bool is_wide, int most_depth)
 {
 	u64 high = ((address.high << 1 | address.low >> 63) & LOW_63_BITS) + !is_wide;
 	u64 low = (address.low & LOW_63_BITS) + 1;
 	u64 next = address.high >> 62;
 
 	opaque(high);
-	unrolled for (int level = 0; level < depth; level++) {
+	unrolled for (int level = 0; level < most_depth; level++) {
 		const struct tree_node *node;
 		u64 others = 0;
 
+		if (level == depth)
+			break;
 		if (!is_below(next, node_count))
 			return 0;
 		node = nodes + (next << is_wide);

@@ -1,11 +1,13 @@
 /* Takes a packet through the rules with effects that a classifier finds for it, in order.
  *
- * Finding them and running them are calls side by side, so that the stack holds one at a time. */
+ * Finding them, running them and finishing the one that decides are calls side by side, so that the
+ * stack holds one at a time. */
 #pragma once
 
 #include "classifier.h"
 
 #define GROUPS_A_SEARCH 4
+#define UNFINISHED 7 /* in place of an action; the decision then names a term */
 
 /* What a term's rule does: a shape for each part, and the numbers that those shapes read. */
 struct record {
@@ -55,12 +57,18 @@ INLINE void find_candidates(struct classifier table, struct walk *walk)
 	walk->groups = later ? groups : groups & (groups - 1);
 }
 
+INLINE const struct record *record_of(struct classifier table, u64 term, u64 record_words)
+{
+	return item_at(table, table.results, term, table.term_count, record_words * sizeof(u64));
+}
+
 /* NULL if its rule has just run. */
 INLINE const struct record *take_candidate(struct classifier table, struct walk *walk, u64 record_words)
 {
 	u64 term = (walk->next_word - 1) * 64 + lowest_bit(walk->pending);
-	const struct record *record = item_at(table, table.results, term, table.term_count, record_words * sizeof(u64));
+	const struct record *record = record_of(table, term, record_words);
 
+	walk->decision = DECISION(term, UNFINISHED);
 	walk->pending &= walk->pending - 1;
 	if (record->rule == walk->last_rule)
 		return NULL;

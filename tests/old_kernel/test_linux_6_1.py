@@ -57,6 +57,7 @@ def policies_for(is_old_clang):
     found["deepest"] = unreviewed(large.tables_in_one_chunk())
     found["five fields"] = unreviewed(large.five_tuples())
     found["effects"] = unreviewed(large.many_effects(100))
+    found["a hundred sets"] = unreviewed(large.many_dynamic_sets())
     found["signatures"] = unreviewed(large.signatures())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)

@@ -120,6 +120,16 @@ def small_sets():
     return "".join(map(line.format, (1, 2, 3, 4, 5, 7, 8, 15, 16, 255)))
 
 
+def many_dynamic_sets(count=100):
+    lines = (
+        f"dynamic set d{n} size {(20, 3000)[n % 7 == 0]}\n"
+        f"rule in{n}: drop if dport == {n} and src in d{n}\n"
+        f"rule add{n}: ban d{n} for {n + 1}s if dport == {1000 + n}\n"
+        for n in range(count)
+    )
+    return "".join(lines)
+
+
 STATELESS = {
     each.__name__: each
     for each in (many_rules, many_rules_in_code, one_huge_condition, many_sets, deep_nesting)

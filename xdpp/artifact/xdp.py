@@ -22,8 +22,11 @@ class MapLayout:
     name: str
     size: int
     map: str  # ends the names of its maps
-    hint_bits: int
+    hint_bits: int  # one more than the bits of its IndexShape
     lengths: dict[str, list[int]]  # of the prefixes that the packet path adds, by family
+    # From layout 2: what ends the name of its editor, and its number there.
+    group: str | None = optional()
+    number: int | None = optional()
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def emit(program: Program) -> Output[XdpSection]:
         forwarding=forwarding,
         exchanges=exchanges,
         meter_regions=list(source.unit.regions.values()),
-        dynamic_sets=[each.maps for each in source.sets],
+        dynamic_sets=source.sets.maps,
     )
     fidelity = [Fidelity(each, EXACT, []) for each in program.policy.counter_names]
     return Output(files, section, fidelity, summarize(source))

@@ -1,23 +1,21 @@
 """Refuses a program that the kernel could not load, or that clang would get wrong."""
 
 from collections.abc import Iterable
-from math import ceil
 
 from xdpp.common.diagnostics import Code, Label, PolicyError, Span, error
-from xdpp.compiler.backends.xdp import forwarding
 from xdpp.compiler.backends.xdp.emit import XdpSource
-from xdpp.compiler.backends.xdp.functions import Function, deepest_stack
+from xdpp.compiler.backends.xdp.functions import Function, deepest_calls, deepest_stack
 from xdpp.compiler.backends.xdp.rules import RuleCode
 from xdpp.model.policy import BUILT_IN, Rule
 from xdpp.model.units import format_bytes
 
 LONGEST_FUNCTION = 32_767  # clang 14 silently truncates a longer jump, and the result can load
-_MOST_STACK = 512
+_MOST_STACK, _MOST_FRAMES = 512, 8
 _MOST_FUNCTIONS = 256
 _MOST_INSTRUCTIONS = 440_000  # 6.1 verifies each a little over twice, and a million in all
 _MOST_WEIGHT = 150_000  # so far past that limit that clang need not be kept waiting
 _MOST_NESTED_CALLS = 3  # of the kernel's 8 frames and 512 bytes of stack
-_MOST_DYNAMIC_SETS = 19  # three maps each, and a program may have 64
+_MOST_DYNAMIC_SETS = 128
 _LARGEST_MAP = 2**29 - 2**12  # the verifier's limit on an offset
 
 _SIMPLIFY = "rules that differ only in an address or a port cost far less as one rule with a set"
@@ -26,16 +24,9 @@ _SIMPLIFY = "rules that differ only in an address or a port cost far less as one
 def check_source(source: XdpSource) -> None:
     policy, unit = source.program.policy, source.unit
     codes = _codes(source)
-    others = {
-        "`steer`, `redirect` or `balance`": forwarding.MAPS * bool(unit.targets.rules),
-        "`reply`": "replies" in unit.headers,
-        "`synproxy`": "synproxy" in unit.headers,
-    }
-    most_sets = _MOST_DYNAMIC_SETS - ceil(sum(others.values()) / 3)
-    if len(source.sets) > most_sets:
-        place = source.sets[most_sets].declared.span
-        message = f"the kernel can load at most {most_sets} dynamic sets"
-        message += " beside " * any(others.values()) + " and ".join(filter(others.get, others))
+    if len(source.sets.all) > _MOST_DYNAMIC_SETS:
+        place = source.sets.all[_MOST_DYNAMIC_SETS].declared.span
+        message = f"a policy can have at most {_MOST_DYNAMIC_SETS} dynamic sets"
         raise error(Code.TOO_LARGE_TO_LOAD, message, place, "let several rules fill one set")
     if unit.region_words * 8 > _LARGEST_MAP:
         rules = {rule.name: rule for rule in policy.rules}
@@ -54,14 +45,17 @@ def check_source(source: XdpSource) -> None:
 
 
 def lacks_stack(functions: dict[str, Function]) -> bool:
-    return deepest_stack(functions, "xdpp") > _MOST_STACK
+    is_deep = deepest_calls(functions, "xdpp") > _MOST_FRAMES
+    return is_deep or deepest_stack(functions, "xdpp") > _MOST_STACK
 
 
 def check_object(source: XdpSource, functions: dict[str, Function]) -> None:
     codes, lengths = _codes(source), {name: each.length for name, each in functions.items()}
     if lacks_stack(functions):
-        depth = deepest_stack(functions, "xdpp")
-        raise _refusal(f"it needs {depth} bytes of stack", _heaviest(codes), _SIMPLIFY)
+        size, depth = deepest_stack(functions, "xdpp"), deepest_calls(functions, "xdpp")
+        raise _refusal(
+            f"it needs {size} bytes of stack, in {depth} calls", _heaviest(codes), _SIMPLIFY
+        )
     chunks = {chunk.name: chunk.rules for each in source.filters for chunk in each.chunks}
     for name, length in lengths.items():
         if length > LONGEST_FUNCTION:

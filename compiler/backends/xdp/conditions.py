@@ -66,11 +66,13 @@ class Translator:
                 self._unit.set_lookups.add((set_name, self._family))
                 function = f"in_set_{self._unit.set_names.of(set_name)}_{self._family.keyword}"
                 arguments = self._unit.address_arguments(address, self._family)
-                return Expression(f"{function}({arguments})", 15)
+                return Expression(f"{function}({arguments})", 40)
             case c.Established():
                 self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TRANSPORT"}
                 self._unit.established.add(self._family)
                 return Expression(f"established_{self._family.keyword}(ctx, p)", 2)
+            case c.Reply() if self._number is not literal:  # it would enlarge a whole walk's frame
+                return self._shared(condition)
             case c.Reply():
                 self._unit.fields |= {"SRC", "DST", "SPORT", "DPORT", "TCP_FLAGS", "ICMP", "QUOTE"}
                 self._unit.headers.add("replies")

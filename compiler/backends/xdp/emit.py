@@ -7,15 +7,16 @@ from importlib import resources
 import jinja2
 
 from xdpp.artifact.xdp import ExchangeLayout
+from xdpp.compiler.backends.xdp.dynamic_sets import DynamicSets, lay_out_sets
 from xdpp.compiler.backends.xdp.rules import Filter, translate_filter
-from xdpp.compiler.backends.xdp.state import SetLayout, lay_out_set
 from xdpp.compiler.backends.xdp.unit import Unit
 from xdpp.model.policy import MALFORMED, NON_IP
 from xdpp.model.prefix import FAMILIES
 from xdpp.model.program import Program
 
 _HEADER_ORDER = """
-    tables classifier walk tcp_options meters events dynamic_writes sockets cookies synproxy replies
+    tables classifier walk tcp_options meters events listed dynamic_writes
+    sockets cookies synproxy replies
 """
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
@@ -26,7 +27,7 @@ class XdpSource:
     program: Program
     filters: list[Filter]
     unit: Unit
-    sets: list[SetLayout]
+    sets: DynamicSets
 
     @property
     def tables(self) -> bytes:
@@ -83,12 +84,9 @@ def translate(program: Program, *, may_walk: bool = True) -> XdpSource:
     # Names are handed out in the order written, so that the optimizer cannot change them.
     for name in policy.counter_names:
         unit.rule_names.of(name)
-    sets = [
-        lay_out_set(policy, declared, unit.set_names.of(name))
-        for name, declared in policy.dynamic_sets.items()
-    ]
+    sets = lay_out_sets(policy, unit.set_names)
     filters = [translate_filter(program, family, unit, may_walk=may_walk) for family in FAMILIES]
-    unit.headers |= {"dynamic_writes"} if sets else set()
+    unit.headers |= {"listed", "dynamic_writes"} if sets.all else set()
     unit.headers |= {"sockets"} if unit.established else set()
     return XdpSource(program, filters, unit, sets)
 

@@ -9,7 +9,6 @@ from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.program import Program
 
 TRACER = "tracer"  # with `.c` or `.o`; a policy's own files have `.bpf` before that
-MAPS = 5  # `tallies`, `cpus`, `devices`, `pools` and the lists of CPUs
 DEFAULT_QUEUE = 2048
 
 _FLOW_FIELDS = {"SRC", "DST", "SPORT", "DPORT", "ICMP", "QUOTE"}

@@ -59,6 +59,10 @@ def deepest_stack(functions: dict[str, Function], name: str) -> int:
     return own + max([0, *(deepest_stack(functions, each) for each in functions[name].callees)])
 
 
+def deepest_calls(functions: dict[str, Function], name: str) -> int:
+    return 1 + max([0, *(deepest_calls(functions, each) for each in functions[name].callees)])
+
+
 def _frame(code: list[tuple[int, int, int, int]]) -> int:
     lowest = 0
     for (operation, registers, offset, _), (following, _, _, added) in pairwise(code):

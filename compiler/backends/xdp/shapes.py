@@ -34,6 +34,7 @@ class Part(NamedTuple):
     lines: tuple[str, ...]  # of C, with holes; none if the rule has no such part
     values: list[int]
     weight: int
+    is_ending: bool = False  # an action that needs much of the stack, and so runs after the walk
 
 
 Parts = dict[str, Part]
@@ -62,6 +63,10 @@ def records(rules: list[tuple[int, Parts]], repeats: list[int]) -> tuple[Shapes,
                 place += 1
             columns[0][indexes] |= np.uint64(number << _FIELD_SHIFTS[name])
             shapes[name].append([_filled(line, texts) for line in lines])
+    endings = {parts["action"].lines: parts["action"].is_ending for _, parts in rules}.values()
+    actions = list(zip(shapes["action"], endings, strict=True))
+    shapes["action"] = [["return walk->decision;"] if ends else own for own, ends in actions]
+    shapes["ending"] = [own if ends else [] for own, ends in actions]
     by_term = np.repeat(np.column_stack(columns), repeats, axis=0)
     return shapes, array_of("u64", "results", by_term), len(columns)
 

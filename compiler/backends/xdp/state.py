@@ -1,45 +1,10 @@
-"""Lays out what the program remembers: meters, event limits, cookie modes and dynamic sets."""
-
-from typing import NamedTuple
+"""Lays out the tables of keyed meters."""
 
 from xdpp.artifact.meter_layout import WAYS, bucket_bits, key_pieces
-from xdpp.artifact.xdp import MapLayout
-from xdpp.model.policy import DynamicSet, Key, Meter, Policy, RateMeter, Remember
-from xdpp.model.prefix import FAMILIES, Family
+from xdpp.model.policy import Key, Meter, RateMeter
+from xdpp.model.prefix import Family
 
 LINE_WORDS = 8
-_HASH_ENTRY_BYTES = 104  # the kernel's bookkeeping, the key and the expiry
-
-
-class SetLayout(NamedTuple):
-    declared: DynamicSet
-    name: str
-    lengths: dict[Family, list[int]]  # of the prefixes that the packet path adds
-
-    @property
-    def hint_bits(self) -> int:
-        return max(10, (2 * self.declared.size - 1).bit_length())
-
-    @property
-    def maps(self) -> MapLayout:
-        lengths = {family.keyword: each for family, each in self.lengths.items()}
-        return MapLayout(self.declared.name, self.declared.size, self.name, self.hint_bits, lengths)
-
-    @property
-    def heap_depth(self) -> int:
-        return self.declared.size.bit_length()
-
-    @property
-    def size_in_bytes(self) -> int:
-        hints_and_expiries = (3 << self.hint_bits) + (8 << self.heap_depth)
-        return hints_and_expiries + (36 + 2 * _HASH_ENTRY_BYTES) * self.declared.size
-
-
-def lay_out_set(policy: Policy, declared: DynamicSet, name: str) -> SetLayout:
-    actions = (rule.action for rule in policy.rules)
-    keys = {a.key for a in actions if isinstance(a, Remember) and a.set_name == declared.name}
-    lengths = {family: sorted({key.length(family) for key in keys}) for family in FAMILIES}
-    return SetLayout(declared, name, lengths)
 
 
 def table_words(meter: Meter, key_words: int) -> int:

@@ -20,7 +20,7 @@ def summarize(source: XdpSource) -> dict[str, Any]:
     memory = {
         "tables": unit.table_bytes,
         "meters": unit.region_words * 8,
-        "dynamic_sets": sum(each.size_in_bytes for each in source.sets),
+        "dynamic_sets": sum(each.size_in_bytes for each in source.sets.all),
         **({"backends": _POOL_BYTES * len(pools)} if (pools := unit.targets.pools) else {}),
         **({"exchanges": source.exchanges.size} if source.exchanges else {}),
         "events": _RING_BYTES if "events" in unit.headers else 0,
@@ -111,7 +111,7 @@ def _sets(source: XdpSource) -> list[dict[str, Any]]:
     for pool in source.unit.targets.pools.values():
         holds = f"{len(pool.backends)} IPv{pool.family} backend{'s' * (len(pool.backends) != 1)}"
         rows.append(row(pool.name, holds, "a Maglev table", _POOL_BYTES))
-    for each in source.sets:
+    for each in source.sets.all:
         holds = f"up to {each.declared.size:,} entries"
         rows.append(row(each.declared.name, holds, "a hash table", each.size_in_bytes))
     return rows

@@ -10,6 +10,7 @@ from xdpp.compiler.backends.xdp.effects import Effects, weight_of
 from xdpp.compiler.backends.xdp.shapes import Holes, Part, Parts, records
 from xdpp.compiler.backends.xdp.unit import NamedClassifier, Unit
 from xdpp.model.conditions import all_of
+from xdpp.model.policy import Count, Decide
 from xdpp.model.prefix import Family
 
 _HEAVIEST_SHAPES = 3000  # of one table, whose shapes share a function
@@ -53,7 +54,10 @@ def _parts(each: Covered, family: Family, unit: Unit) -> Parts:
     parts = {"residual": _required(test, holes)}
     parts["meter"] = _required(Effects(unit, family, rule, holes := Holes()).meter(), holes)
     statements = Effects(unit, family, rule, holes := Holes()).statements()
-    return parts | {"action": Part(statements, holes.values, weight_of(rule, statements))}
+    is_ending = not isinstance(rule.action, Decide | Count)
+    return parts | {
+        "action": Part(statements, holes.values, weight_of(rule, statements), is_ending)
+    }
 
 
 def _required(test: Expression, holes: Holes) -> Part:

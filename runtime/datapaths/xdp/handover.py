@@ -15,8 +15,8 @@ from xdpp.runtime.datapaths.inheritance import Inheritance
 from xdpp.runtime.datapaths.sets import Owned, fitted
 from xdpp.runtime.datapaths.xdp.counters import carry_counters
 from xdpp.runtime.datapaths.xdp.instance import Instance
-from xdpp.runtime.datapaths.xdp.set_maps import MAP_KINDS
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.datapaths.xdp.sets.keys import MAP_KINDS
 from xdpp.runtime.linux.bpf.handles import Map
 from xdpp.runtime.state.expiries import Expiries, latest, newer
 
@@ -83,6 +83,7 @@ class Handover:
         added, listed = fitted(target.name, target.size, entries)
         target.maps.start(seed, added)
         target.maps.write_listed({}, listed)
+        target.settle()
 
     def _entries_of(self, name: str) -> Owned:
         owned = [LiveSet(old, name).live() for old in self._olds if name in _sets(old.manifest)]
@@ -97,7 +98,10 @@ def _shareable(old: Instance, manifest: Manifest, joined: Collection[str]) -> di
     is_alike = old.manifest.program.layout == manifest.program.layout
     for name, layout in _sets(manifest).items():
         earlier = _sets(old.manifest).get(name) if is_alike and name not in joined else None
-        if earlier and replace(earlier, map=layout.map) == layout:
+        if (
+            earlier
+            and replace(earlier, map=layout.map, group=layout.group, number=layout.number) == layout
+        ):
             names |= {f"{k}_of_{layout.map}": f"{k}_of_{earlier.map}" for k in MAP_KINDS}
     return {new: old.maps[earlier] for new, earlier in names.items() if earlier in old.maps}
 

@@ -79,6 +79,14 @@ class Map(Handle):
         checked(libbpf().bpf_map_lookup_elem(self.fd, key, ffi.from_buffer(value)))
         return bytes(value)
 
+    def find(self, keys: Iterable[bytes]) -> Iterator[bytes | None]:
+        """The value of each, if it has one."""
+        look_up, value = libbpf().bpf_map_lookup_elem, bytearray(self._shape.value_size)
+        buffer = ffi.from_buffer(value)
+        for key in keys:
+            result = look_up(self.fd, key, buffer)
+            yield None if result == -errno.ENOENT or checked(result) else bytes(value)
+
     def put(self, key: bytes, value: bytes) -> None:
         assert (len(key), len(value)) == (self._shape.key_size, self._shape.value_size)
         checked(libbpf().bpf_map_update_elem(self.fd, key, value, 0))
@@ -105,20 +113,28 @@ class Map(Handle):
                 checked(result)
 
     def items(self) -> Iterator[tuple[bytes, bytes]]:
+        keys, values = self.contents()
+        names = struct.iter_unpack(f"{self._shape.key_size}s", keys)
+        held = struct.iter_unpack(f"{self._shape.value_size}s", values)
+        return ((key, value) for (key,), (value,) in zip(names, held, strict=True))
+
+    def contents(self) -> tuple[bytes, bytes]:
+        """All the keys, and all their values."""
         _, key_size, value_size, capacity = self._shape
         batch = min(capacity, _BATCH)
         keys, values = bytearray(batch * key_size), bytearray(batch * value_size)
         buffers = ffi.from_buffer(keys), ffi.from_buffer(values)
         position, start, is_last = ffi.new("char[]", max(key_size, 8)), ffi.NULL, False
+        found = bytearray(), bytearray()
         while not is_last:
             count = ffi.new("u32 *", batch)
             result = libbpf().bpf_map_lookup_batch(
                 self.fd, start, position, *buffers, count, ffi.NULL
             )
             is_last, start = result == -errno.ENOENT or checked(result) < 0, position
-            names = struct.iter_unpack(f"{key_size}s", keys[: count[0] * key_size])
-            held = struct.iter_unpack(f"{value_size}s", values[: count[0] * value_size])
-            yield from ((key, value) for (key,), (value,) in zip(names, held, strict=True))
+            found[0].extend(keys[: count[0] * key_size])
+            found[1].extend(values[: count[0] * value_size])
+        return bytes(found[0]), bytes(found[1])
 
     @cached_property
     def memory(self) -> mmap.mmap:

@@ -1,6 +1,7 @@
 """Opens libbpf 1.x. Its declarations come ready parsed, which spares each command 50 ms."""
 
 import os
+import resource
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from xdpp.common.lazy import ctypes_util
 from xdpp.runtime.linux.bpf.generated import ffi as ffi
 
 _WARNING = 0
+_DESCRIPTORS = 8192
 
 warnings: list[str] = []  # what libbpf would have printed
 
@@ -22,8 +24,15 @@ def libbpf() -> Any:
         except (OSError, AttributeError):
             continue
         library.libbpf_set_print(_keep_warning)
+        _allow_many_descriptors()
         return library
     raise XdppError("libbpf 1.x is not installed", "install it: `apt install libbpf1`")
+
+
+def _allow_many_descriptors() -> None:
+    """Two policies with many sets hold more maps than the usual limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
 
 
 def checked(result: int) -> int:

@@ -139,7 +139,7 @@ def test_a_function_that_clang_would_miscompile_is_refused(monkeypatch):
 @pytest.mark.parametrize(
     ("text", "words", "line"),
     [
-        ("".join(f"dynamic set d{n}\n" for n in range(20)), "19 dynamic sets", 20),
+        ("".join(f"dynamic set d{n}\n" for n in range(129)), "128 dynamic sets", 129),
         (
             "rule a: drop if tcp over 1/s per src\nrule b: drop over 1/s per src track 16000000",
             "meters take",

@@ -194,7 +194,8 @@ def test_a_few_rules_stay_in_the_code():
     assert summary_of(XdpEngine(unreviewed(port_rules(10, "drop"))))["classifiers"] == []
 
 
-def test_one_lookup_answers_for_several_sets():
+def test_one_lookup_answers_for_several_sets(monkeypatch):
+    monkeypatch.setattr(classifier, "LEAST_RULES", 99)
     text = large.many_sets(40).replace("}\n", "} log\n").replace("if src", "if udp and src", 1)
     policy = unreviewed(text)
     engine = XdpEngine(policy)

@@ -33,7 +33,7 @@ SPLIT = {
 STATEFUL = {
     "burst": ("meters.h", "moved - now > depth", "moved - now >= depth"),
     "scan threshold": ("meters.h", "PORT_COUNT) == threshold", "PORT_COUNT) + 1 == threshold"),
-    "expiry": ("dynamic.h", "expiry && now(CLOCK_COARSE) < *expiry", "expiry"),
+    "expiry": ("added.h", "kind) > now(CLOCK_COARSE)", "kind)"),
 }
 
 

@@ -11,14 +11,14 @@ _LOW_63_BITS = 2**63 - 1
 _ABOVE_EVERY_KEY = 2**63
 
 
-def tree_table(values: Ranges) -> Table:
+def tree_table(values: Ranges, *, is_wide: bool = False) -> Table:
     """Four trees of one depth, one for each value of the top two bits, stored level by level."""
     points = values.bounds.astype(object)
     points = points[points < 2**128]
     keys = np.stack((points >> 63 & _LOW_63_BITS, points & _LOW_63_BITS), axis=1).astype(np.uint64)
     starts = np.searchsorted((points >> 126).astype(np.int64), range(5))
     trees = [(keys[starts[top] : starts[top + 1]], int(starts[top])) for top in range(4)]
-    is_wide = bool(keys[:, 1].any())
+    is_wide |= bool(keys[:, 1].any())
 
     levels: list[NDArray[np.uint64]] = []  # from the leaves up; nodes x 8 words x 2 halves
     while not levels or len(levels[-1]) > 4:
@@ -36,7 +36,7 @@ def tree_table(values: Ranges) -> Table:
     tree, depth = np.concatenate(levels), len(levels)
     lines = tree.transpose(0, 2, 1) if is_wide else tree[:, :, 0]
     array = array_of("struct tree_node", "nodes", lines.astype("<u8"), CACHE_LINE)
-    constants, weight = (len(tree), depth, int(is_wide)), (10 << is_wide) * depth
+    constants, weight = (len(tree), depth, int(is_wide), depth), (10 << is_wide) * depth
     lookup = Lookup("rank_in_tree", (array,), constants, weight, gives_rank=True)
     description = f"a B-tree of depth {depth} on {64 << is_wide}-bit keys"
     return Table(description, "struct address", (lookup,))
