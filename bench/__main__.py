@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bench import analysis, classifier, commands, forwarding, gateway, packets, scaling
+from bench import analysis, changes, classifier, commands, forwarding, gateway, packets, scaling
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.common.diagnostics import Reporter, Span
@@ -19,6 +19,7 @@ from xdpp.model.ranges import Ranges
 _GROUPS = ("lists", "large", "sets", "policies", "state", "replies")
 _COMMAND_GROUPS = {
     "commands": commands.run,
+    "changes": changes.run,
     "scaling": scaling.run,
     "analysis": analysis.run,
     "forwarding": forwarding.run,

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +20,13 @@ from xdpp.runtime.linux.system import NetworkNamespace
 
 def run() -> None:
     heading("Command", "Seconds", "Peak MB", "Target")
+    with private_host() as folder:
+        _time_commands(folder)
+
+
+@contextmanager
+def private_host() -> Iterator[Path]:
+    """A folder to work in, and a namespace with the interface `bench0`."""
     with tempfile.TemporaryDirectory(prefix="xdpp-bench-") as name, NetworkNamespace().entered():
         folder = Path(name)
         pins = folder / "pins"
@@ -26,7 +35,7 @@ def run() -> None:
         subprocess.run(["mount", "-t", "bpf", "bpf", pins], check=True)
         os.environ |= {"XDPP_PIN_DIR": str(pins), "XDPP_STATE_DIR": str(folder / "state")}
         try:
-            _time_commands(folder)
+            yield folder
         finally:
             subprocess.run(["umount", pins], check=True)
 

@@ -54,7 +54,7 @@ def unproved(assertion: Assertion) -> Diagnostic:
 def _counterexamples(
     symbolic: SymbolicPolicy, assertion: Assertion, claimed: Packets
 ) -> Iterator[tuple[Rule, Witness]]:
-    for index in symbolic.deciders(claimed):
+    for index in symbolic.deciders(claimed, assertion.condition):
         rule = symbolic.rules[index]
         if rule.action.verdict is assertion.verdict:
             continue

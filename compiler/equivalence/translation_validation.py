@@ -9,15 +9,14 @@ Most conditions are plainly the same on both sides, and need no diagrams.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from xdpp.compiler.symbolic.reachability import Reachability, reaches
-from xdpp.compiler.symbolic.space import Space
+from xdpp.compiler.symbolic.questions import Questions
+from xdpp.compiler.symbolic.sieve import matched_by
 from xdpp.compiler.symbolic.witness import typical_search, witness_at
-from xdpp.model.conditions import FALSE, TRUE, Condition, In, IsFamily, conjuncts
+from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, In, conjuncts
 from xdpp.model.policy import Policy
 from xdpp.model.prefix import FAMILIES, Family
-from xdpp.model.program import Program, Rules
+from xdpp.model.program import Program, Rules, with_condition
 
 
 def find_fault(policy: Policy, program: Program) -> str | None:
@@ -27,14 +26,15 @@ def find_fault(policy: Policy, program: Program) -> str | None:
             return fault
     changes = [change for family in FAMILIES for change in _changes(policy, program, family)]
     written = policy.rules[: max((index + 1 for _, index, _ in changes), default=0)]
-    space = Space([*(rule.condition for rule in written), *(each for _, _, each in changes)])
-    reach = Reachability.of(space, written)
+    questions = Questions(written, [each for _, _, each in changes])
     for family, index, condition in changes:
-        rule, above = written[index], reach.above(index)
-        differing = reach.matches[index] ^ space.matching(replace(rule, condition=condition))
-        differing &= space.of(IsFamily(family))
-        if reaches(differing, above) and (point := typical_search(differing, above)):
-            return f"rule `{rule.name}` differs for {witness_at(space, point)}"
+        old, new = matched_by(written[index]), matched_by(with_condition(written[index], condition))
+        in_family = WORDS[family.keyword]
+        if any(questions.reaches(index, (in_family, a), b) for a, b in ((old, new), (new, old))):
+            space, above = questions.diagrams.space, questions.diagrams.above(index)
+            point = typical_search((space.of(old) ^ space.of(new)) & space.of(in_family), above)
+            assert point is not None
+            return f"rule `{written[index].name}` differs for {witness_at(space, point)}"
     return None
 
 
@@ -46,7 +46,9 @@ def _changes(
     for index, rule in enumerate(policy.rules):
         terms = conjuncts(rule.condition)
         if rule.name in kept:
-            if set(terms) != set(conjuncts(kept[rule.name])):
+            if kept[rule.name] is not rule.condition and set(terms) != set(
+                conjuncts(kept[rule.name])
+            ):
                 yield family, index, kept[rule.name]
         elif not any(_needs_other_family(term, family) for term in terms):
             yield family, index, FALSE
@@ -60,7 +62,7 @@ def _misshapen(written: Rules, optimized: Rules) -> str | None:
     remaining = iter(written)
     for rule in optimized:
         source = next((each for each in remaining if each.name == rule.name), None)
-        if source is None or replace(rule, condition=source.condition) != source:
+        if source is None or with_condition(rule, source.condition) != source:
             return f"rule `{rule.name}` is out of order, or has changed"
     if not (optimized and optimized[-1].always_decides and optimized[-1].condition == TRUE):
         return "the last rule does not decide every packet"

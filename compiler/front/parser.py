@@ -10,6 +10,7 @@ from antlr4.error.Errors import ParseCancellationException, RecognitionException
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
+from xdpp.compiler.front.patterns import statements_of
 from xdpp.compiler.front.quick_parser import QuickParser
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
@@ -27,7 +28,7 @@ def parse_policy(source: Source, reporter: Reporter) -> list[syntax.Statement]:
     reader = TreeReader(source)
     tokens, _ = tokens_and_comments(source)
     with suppress(ParseCancellationException, PolicyError):
-        return list(map(reader.statement, QuickParser(tokens).statements()))
+        return list(statements_of(tokens, reader))
     statements: list[syntax.Statement] = []
     for piece in _split_statements(tokens):
         parsed: list[syntax.Statement] = _declared_by([reader.word(each) for each in piece[:3]])
@@ -51,7 +52,9 @@ def parse_tree(source: Source) -> tuple[Any, list[Token]]:
 
 
 def tokens_and_comments(source: Source) -> tuple[list[Token], list[Token]]:
-    tokens = list(scan(source.text))
+    tokens = scan(source.text)
+    if "#" not in source.text:
+        return tokens, []
     comments = [token for token in tokens if token.type == XdppLexer.COMMENT]
     return [token for token in tokens if token.type != XdppLexer.COMMENT], comments
 

@@ -1,6 +1,5 @@
 """The generated parser, without the runtime's channels, listeners and error recovery."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from antlr4 import PredictionMode
@@ -22,10 +21,11 @@ class QuickParser(XdppParser):
         self._errHandler = _SilentBail()
         self._interp.predictionMode = PredictionMode.SLL
 
-    def statements(self) -> Iterator[Any]:
-        """One tree at a time, since that of a whole policy is large."""
-        while self._input.LA(1) != self.EOF:
-            yield self.statement()  # type: ignore[no-untyped-call]
+    def statement_at(self, start: int) -> tuple[Any, int, int]:
+        """Its tree, where the next one starts, and the furthest token that the parser looked at."""
+        self._input.index = self._input.furthest = start
+        tree = self.statement()  # type: ignore[no-untyped-call]
+        return tree, self._input.index, max(self._input.index, self._input.furthest)
 
     def consume(self) -> Token:
         token: Token = self._input.LT(1)
@@ -54,7 +54,7 @@ class _TokenStream:
         self.tokens = [*tokens, Token(XdppParser.EOF, "<EOF>", 0, 1, 0)]
         for index, token in enumerate(self.tokens):
             token.tokenIndex = index
-        self.index = 0
+        self.index = self.furthest = 0
 
     def LT(self, ahead: int) -> Token:
         """1 is the next token, and -1 the one before it."""
@@ -70,7 +70,8 @@ class _TokenStream:
         self.index += 1
 
     def seek(self, index: int) -> None:
-        self.index = index
+        """The parser goes back after it has looked ahead, one token at a time."""
+        self.furthest, self.index = max(self.furthest, self.index), index
 
     def mark(self) -> None:
         """Every token is kept anyway."""

@@ -17,11 +17,11 @@ class Source:
         self.text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
     @cached_property
-    def _lines(self) -> list[str]:
+    def lines(self) -> list[str]:
         return self.text.split("\n")
 
     def span(self, line: int, column: int, width: int) -> Span:
-        return Span(self.path, line, column, width, self._lines[line - 1])
+        return Span(self.path, line, column, width, self.lines[line - 1])
 
     def span_at(self, offset: int, width: int = 1) -> Span:
         line_start = self.text.rfind("\n", 0, offset) + 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xdpp.common.diagnostics import Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # not frozen, which would make it slow to make
 class Word:
     """One token, or a few that read as one, such as `192.0.2.0/24`. A string keeps its quotes."""
 

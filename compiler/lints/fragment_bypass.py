@@ -66,7 +66,8 @@ class _Comparison:
             return None
         is_opposite = _drops if admits else _admits
         # `default` first, since its witness is a packet that no rule names.
-        for later in chain([len(self._rules) - 1], missed.until_stopped(packets, index + 1)):
+        below = missed.until_stopped(packets, index + 1, taken.sieve.boxes[index])
+        for later in chain([len(self._rules) - 1], below):
             if is_opposite(self._rules[later]):
                 admitter, dropper = (index, later) if admits else (later, index)
                 if witness := self._example(packets & missed.matches[later], admitter, dropper):
@@ -86,8 +87,8 @@ class _Comparison:
         else:
             return None
         twin = replace(witness, packet=replace(witness.packet, fragment=Fragment.WHOLE))
-        witness.confirm(witness.outcome(self._symbolic.policy).verdict is not Verdict.DROP)
-        twin.confirm(twin.outcome(self._symbolic.policy).verdict is Verdict.DROP)
+        witness.confirm(self._symbolic.outcome(witness).verdict is not Verdict.DROP)
+        twin.confirm(self._symbolic.outcome(twin).verdict is Verdict.DROP)
         return witness
 
 

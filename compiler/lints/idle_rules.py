@@ -1,38 +1,79 @@
 """W0801 and W0802: rules that never fire, and rules that a policy would not miss."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from xdpp.common.diagnostics import Code, Diagnostic, Label
 from xdpp.compiler.lints.common import warning
+from xdpp.compiler.symbolic.box_index import bits_at
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.reachability import reaches, search
 from xdpp.compiler.symbolic.witness import typical_point, typical_search, witness_at
 from xdpp.lists.origins import Origins
-from xdpp.model.policy import BUILT_IN, DEFAULT, LINK, Count, Decide, Rule
+from xdpp.model.policy import BUILT_IN, DEFAULT, LINK, Count, Decide, Rule, Verdict
 
 _MOST_LABELS = 8
 _MOST_PRUNED = 32
+# Diagrams give the plainest examples, but slowly for a rule amid a crowd of others. So once the
+# analysis has taken this many steps, the boxes explain those.
+_CROWD, _LEISURELY_STEPS = 32, 1_000_000
 
 
 def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
-    reach = symbolic.reach
-    written = [n for n, rule in enumerate(symbolic.rules[:-1]) if rule.span != BUILT_IN]
-    idle: set[int] = set()
+    reach, sieve, rules = symbolic.reach, symbolic.sieve, symbolic.rules
+    written = [n for n, rule in enumerate(rules[:-1]) if rule.span != BUILT_IN]
+    idle = _Idle()
     for index in written:
-        matches, above = reach.matches[index], reach.above(index)
-        if not reaches(matches, above):
-            idle.add(index)
-            yield _never_fires(symbolic, index, search(matches, above).stoppers)
+        sifted = sieve.sift(sieve.shapes[index], sieve.above(index))
+        if (
+            sifted.passing is None
+            if sifted
+            else not reaches(reach.matches[index], reach.above(index))
+        ):
+            idle.bits |= 1 << index
+            if sifted and _is_hurried(symbolic, index):
+                yield _never_fires(symbolic, index, sifted.stoppers)
+            else:
+                stoppers = search(reach.matches[index], reach.above(index)).stoppers
+                yield _never_fires(symbolic, index, stoppers)
+    differing = {
+        verdict: bits_at(n for n, rule in enumerate(rules) if _differs(rule, verdict))
+        for verdict in (Verdict.PASS, Verdict.DROP)
+    }
     # Each is judged without those already named, so that all of them can go together.
     for index in reversed(written):
-        rule = symbolic.rules[index]
-        is_plain = isinstance(rule.action, Decide) and not rule.log and rule.name != LINK
-        if is_plain and index not in idle and not _is_needed(symbolic, index, idle):
+        rule = rules[index]
+        if not isinstance(rule.action, Decide) or rule.log or rule.name == LINK or index in idle:
+            continue
+        with_it = _Idle(idle.bits | 1 << index)
+        if not _is_needed(symbolic, index, differing[rule.action.verdict], with_it):
             yield _changes_nothing(symbolic, index, idle)
-            idle.add(index)
+            idle = with_it
 
 
-def _never_fires(symbolic: SymbolicPolicy, index: int, stoppers: list[int]) -> Diagnostic:
+@dataclass
+class _Idle:
+    bits: int = 0
+
+    def __contains__(self, index: object) -> bool:
+        return isinstance(index, int) and bool(self.bits >> index & 1)
+
+
+def _differs(rule: Rule, verdict: Verdict) -> bool:
+    """Whether it does more to a packet than count it, or give it this verdict."""
+    if isinstance(rule.action, Count):
+        return rule.log
+    is_alike = isinstance(rule.action, Decide) and rule.action.verdict is verdict
+    return not is_alike or rule.log or rule.meter is not None
+
+
+def _is_hurried(symbolic: SymbolicPolicy, index: int) -> bool:
+    sieve = symbolic.sieve
+    crowd = sieve.index.overlapping(sieve.boxes[index], sieve.above(index))
+    return symbolic.space.bdd.spent > _LEISURELY_STEPS and crowd.bit_count() > _CROWD
+
+
+def _never_fires(symbolic: SymbolicPolicy, index: int, stoppers: Sequence[int]) -> Diagnostic:
     space, rule = symbolic.space, symbolic.rules[index]
     message = f"rule `{rule.name}` can never fire"
     if not stoppers:
@@ -56,27 +97,27 @@ def _never_fires(symbolic: SymbolicPolicy, index: int, stoppers: list[int]) -> D
     return warning(Code.NEVER_FIRES, message, rule.span, hint, witness, labels[:_MOST_LABELS])
 
 
-def _is_needed(symbolic: SymbolicPolicy, index: int, idle: set[int]) -> bool:
+def _is_needed(symbolic: SymbolicPolicy, index: int, differing: int, idle: _Idle) -> bool:
     """Whether some packet of this rule would fare otherwise further down."""
-    reach, rule = symbolic.reach, symbolic.rules[index]
+    reach, sieve = symbolic.reach, symbolic.sieve
+    goals = (differing & ~idle.bits) >> index << index
+    if sifted := sieve.sift(sieve.shapes[index], sieve.stops & ~idle.bits, goals):
+        return sifted.passing is not None
     packets = reach.matches[index] & symbolic.space.real
-    idle.add(index)
-    try:
-        for later in reach.sharing(index, packets):
-            other = symbolic.rules[later]
-            if later in idle or (isinstance(other.action, Count) and not other.log):
-                continue
-            differs = other.action != rule.action or other.log or other.meter
-            if differs and reaches(packets & reach.matches[later], reach.above(later, idle)):
-                return True
-        return False
-    finally:
-        idle.remove(index)
+    return any(
+        reaches(packets & reach.matches[later], reach.above(later, idle))
+        for later in reach.sharing(index, packets)
+        if goals >> later & 1
+    )
 
 
-def _changes_nothing(symbolic: SymbolicPolicy, index: int, idle: set[int]) -> Diagnostic:
-    reach, rule = symbolic.reach, symbolic.rules[index]
-    point = typical_search(reach.matches[index], reach.above(index))
+def _changes_nothing(symbolic: SymbolicPolicy, index: int, idle: _Idle) -> Diagnostic:
+    reach, sieve, rule = symbolic.reach, symbolic.sieve, symbolic.rules[index]
+    packets = reach.matches[index]
+    sifted = _is_hurried(symbolic, index) and sieve.sift(sieve.shapes[index], sieve.above(index))
+    if sifted and sifted.passing:
+        packets &= symbolic.space.around(sifted.passing)
+    point = typical_search(packets, reach.above(index))
     assert point is not None
     later = (n for n in reach.holding(point.bits, start=index + 1) if n not in idle)
     heir = next(symbolic.rules[n] for n in later if reach.stops[n])

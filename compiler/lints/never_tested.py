@@ -11,6 +11,8 @@ from xdpp.model.policy import Remember
 
 
 def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
+    if not symbolic.policy.dynamic_sets:
+        return
     tests = (test for rule in symbolic.rules for test in walk(rule.condition))
     tested = {test.set_name for test in tests if isinstance(test, InDynamic)}
     for index, rule in enumerate(symbolic.rules):

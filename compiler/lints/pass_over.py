@@ -11,7 +11,7 @@ from xdpp.model.policy import Decide, Verdict
 
 def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
     for index, rule in enumerate(symbolic.rules):
-        passes_excess = rule.action == Decide(Verdict.PASS) and rule.meter and rule.fires_when_over
+        passes_excess = rule.meter and rule.fires_when_over and rule.action == Decide(Verdict.PASS)
         if passes_excess and (witness := symbolic.decided_by(index, symbolic.space.real)):
             message = f"rule `{rule.name}` passes only the packets that are over its limit"
             hint = "to pass traffic up to the limit, write `under`"

@@ -21,7 +21,7 @@ QUESTIONS = tuple(_LOCAL.values())
 
 
 def check(symbolic: SymbolicPolicy, origins: Origins) -> Iterator[Diagnostic]:
-    for index, rule in enumerate(symbolic.rules):
+    for index, rule in enumerate(symbolic.rules if any(origins.by_set.values()) else ()):
         if rule.action.verdict is Verdict.DROP:
             yield from filter(None, [_local_addresses(symbolic, index, origins)])
 

@@ -89,7 +89,7 @@ def check(symbolic: SymbolicPolicy, _: Origins) -> Iterator[Diagnostic]:
         if is_client and _can_pass(symbolic, required.enough_for_a_client):
             continue
         if not required.under_default_only or symbolic.rules[-1].action.verdict is Verdict.DROP:
-            found = (_dropped(symbolic, required, symbolic.space.of(k)) for k in required.kinds)
+            found = (_dropped(symbolic, required, kind) for kind in required.kinds)
             if first := next(filter(None, found), None):
                 yield first
 
@@ -98,14 +98,14 @@ def _can_pass(symbolic: SymbolicPolicy, condition: Condition) -> bool:
     packets = symbolic.space.of(condition)
     return any(
         reaches(packets & symbolic.reach.matches[index], symbolic.reach.above(index))
-        for index in symbolic.deciders(packets)
+        for index in symbolic.deciders(packets, condition)
         if symbolic.rules[index].action.verdict is not Verdict.DROP
     )
 
 
-def _dropped(symbolic: SymbolicPolicy, required: Required, packets: Packets) -> Diagnostic | None:
-    dropping = []
-    for index in symbolic.deciders(packets):
+def _dropped(symbolic: SymbolicPolicy, required: Required, kind: Condition) -> Diagnostic | None:
+    packets, dropping = symbolic.space.of(kind), []
+    for index in symbolic.deciders(packets, kind):
         rule = symbolic.rules[index]
         if rule.action.verdict is not Verdict.DROP:
             served = packets & symbolic.reach.matches[index] & _strangers(symbolic, rule.condition)

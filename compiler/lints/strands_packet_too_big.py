@@ -31,7 +31,7 @@ def _stranded_errors(symbolic: SymbolicPolicy, index: int) -> Diagnostic | None:
         Packet(family, client, service, icmp_protocol(family), 576, icmp_type=kind, icmp_code=code),
         served.memberships,
     )
-    if witness.outcome(symbolic.policy).verdict is Verdict.FORWARD:
+    if symbolic.outcome(witness).verdict is Verdict.FORWARD:
         return None
     return warning(
         Code.STRANDS_PACKET_TOO_BIG,

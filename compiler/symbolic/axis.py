@@ -5,6 +5,7 @@ list of a million prefixes is about one variable. Classes keep the order of the 
 small sets go, which makes a prefix or a port range a run of classes, and a small diagram.
 """
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -12,7 +13,6 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from xdpp.compiler.symbolic.bdd import Bdd, Packets, spelled
-from xdpp.compiler.symbolic.boxes import Box
 from xdpp.model.fields import Field
 from xdpp.model.ranges import Integers, Ranges
 
@@ -28,9 +28,10 @@ class Axis:
         self._classes = self._classify()
         self._count = int(self._classes.max()) + 1
         self.variables = bdd.add_variables((self._count - 1).bit_length())
-        self._encoded: dict[Ranges, tuple[Packets, Box]] = {}
+        self._from: dict[tuple[int, int], Packets] = {}
+        self._encoded: dict[Ranges, Packets] = {}
 
-    def holding(self, values: Ranges) -> tuple[Packets, Box]:
+    def holding(self, values: Ranges) -> Packets:
         """`values` must be one of the tested sets."""
         if (found := self._encoded.get(values)) is None:
             found = self._encoded[values] = self._encode(self._class_bounds(values))
@@ -38,9 +39,20 @@ class Axis:
 
     def spans_at(self, bits: Sequence[bool]) -> Iterator[tuple[int, int]]:
         """The values of the class that a point names, as inclusive pairs."""
-        number = min(spelled(bits, self.variables), self._count - 1)
-        for piece in (self._classes == number).nonzero()[0]:
-            yield int(self._cuts[piece]), int(self._cuts[piece + 1]) - 1
+        number = self._class_at(bits)
+        first, last = self._ends[:, number]
+        for piece in (self._classes[first : last + 1] == number).nonzero()[0]:
+            yield int(self._cuts[first + piece]), int(self._cuts[first + piece + 1]) - 1
+
+    def value_at(self, bits: Sequence[bool]) -> int:
+        """One of those values."""
+        return int(self._cuts[self._ends[0, self._class_at(bits)]])
+
+    def around(self, least: int, greatest: int) -> Packets:
+        """These values, and perhaps others."""
+        start, stop = (bisect_right(self._cuts, each) for each in (least, greatest))
+        classes = self._classes[start - 1 : stop]
+        return self._encode([int(classes.min()), int(classes.max()) + 1])
 
     def lone_values(self) -> dict[int, int]:
         """The class of each value that has one to itself."""
@@ -48,13 +60,27 @@ class Axis:
         return {int(self._cuts[n]): int(self._classes[n]) for n in np.flatnonzero(is_lone)}
 
     def in_class(self, number: int) -> Packets:
-        return self._encode([number, number + 1])[0]
+        return self._encode([number, number + 1])
+
+    def _class_at(self, bits: Sequence[bool]) -> int:
+        return min(spelled(bits, self.variables), self._count - 1)
+
+    @cached_property
+    def _ends(self) -> Integers:
+        """The first and the last piece of each class."""
+        ends = np.zeros((2, self._count), dtype=np.int32)
+        ends[0] = len(self._classes)
+        pieces = np.arange(len(self._classes), dtype=np.int32)
+        np.minimum.at(ends[0], self._classes, pieces)
+        np.maximum.at(ends[1], self._classes, pieces)
+        return ends
 
     def _classify(self) -> Integers:
         starts = np.zeros(len(self._cuts), dtype=np.bool_)
-        for values, places in self._places.items():
-            if values.span_count <= _LARGE_SPANS:
-                starts[places] = True
+        small = [
+            places for values, places in self._places.items() if values.span_count <= _LARGE_SPANS
+        ]
+        starts[np.concatenate([[0], *small])] = True
         starts[0] = False
         classes = np.cumsum(starts[:-1], dtype=np.int32)
         for values in self._places:
@@ -84,24 +110,23 @@ class Axis:
         """For each cut, the least class of the pieces above it."""
         return np.minimum.accumulate(np.append(self._classes, self._count)[::-1])[::-1]
 
-    @cached_property
-    def _at_least(self) -> list[Packets]:
-        """For each number, the set of those from it up."""
-        sets = [self._bdd.everything]
-        for index in reversed(self.variables):
-            top = self._bdd.variables[index]
-            sets = [top | rest for rest in sets] + [top & rest for rest in sets]
-            self._bdd.spend(len(sets))
-        return sets
+    def _at_least(self, number: int, skipped: int = 0) -> Packets:
+        """The numbers from this one up, of those that the variables below `skipped` spell."""
+        if number == 0:
+            return self._bdd.everything
+        if (found := self._from.get((number, skipped))) is None:
+            top = self._bdd.variables[self.variables[skipped]]
+            is_high, low = divmod(number, 1 << len(self.variables) - skipped - 1)
+            rest = self._at_least(low, skipped + 1)
+            found = self._from[number, skipped] = top & rest if is_high else top | rest
+        return found
 
-    def _encode(self, bounds: list[int]) -> tuple[Packets, Box]:
+    def _encode(self, bounds: list[int]) -> Packets:
         if not bounds:
-            return self._bdd.nothing, {}
-        least, greatest = bounds[0], bounds[-1] - 1
+            return self._bdd.nothing
         if bounds[-1] == self._count:  # the spare numbers all mean the last class
-            bounds, greatest = bounds[:-1], len(self._at_least) - 1
-        packets = self._bdd.odd_of([self._at_least[bound] for bound in bounds])
-        return packets, {self.variables: (least, greatest)}
+            bounds = bounds[:-1]
+        return self._bdd.odd_of([self._at_least(bound) for bound in bounds])
 
 
 def _cut(sets: list[Ranges]) -> tuple[Integers, list[Integers]]:

@@ -3,8 +3,10 @@
 import mmap
 import operator
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import DDMemoryError
@@ -21,11 +23,19 @@ _CACHE = 2**18
 _ADDRESS_SPACE = 500 * 2**20  # a full table, with its threads
 
 
-class Point(NamedTuple):
+@dataclass(frozen=True)
+class Point:
     """A value for every variable."""
 
     bits: list[bool]
-    cube: Packets
+    bdd: "Bdd"
+
+    @cached_property
+    def cube(self) -> Packets:
+        cube = self.bdd.everything
+        for variable, bit in reversed(list(zip(self.bdd.variables, self.bits, strict=False))):
+            cube = variable & cube if bit else variable.imp_strict(cube)
+        return cube
 
     def has(self, variable: Packets) -> bool:
         index = variable.node_var()
@@ -40,8 +50,8 @@ class Bdd:
         self._manager = BCDDManager(MOST_NODES, _CACHE, 1)
         self.everything, self.nothing = self._manager.true(), self._manager.false()
         self.variables: list[Packets] = []
-        self._steps_left = MOST_STEPS
-        self._nodes = self._collections = 0
+        self._steps_left = self._steps_for_rules = MOST_STEPS
+        self._nodes = self._collections = self.spent = 0
         self._collect_at = MOST_NODES // 4
 
     def add_variables(self, count: int) -> range:
@@ -57,10 +67,22 @@ class Bdd:
     def renew_budget(self, steps: int | None = None) -> None:
         self._steps_left = steps or MOST_STEPS
 
+    @contextmanager
+    def making_rules(self) -> Iterator[None]:
+        """The rules' own diagrams have a budget apart, whichever question first needs them."""
+        self.spend(0)
+        others, self._steps_left = self._steps_left, self._steps_for_rules
+        try:
+            yield
+            self.spend(0)
+        finally:
+            self._steps_left, self._steps_for_rules = others, self._steps_left
+
     def spend(self, operations: int = 1) -> None:
         """Charges for these operations, and for the nodes made since the last call."""
         nodes = self._manager.num_inner_nodes()
-        self._steps_left -= operations + nodes - self._nodes
+        steps = operations + nodes - self._nodes
+        self._steps_left, self.spent = self._steps_left - steps, self.spent + steps
         # Near its capacity oxidd collects garbage on a thread of its own, whose timing varies.
         was_full = nodes > MOST_NODES * 0.9 or self._manager.gc_count() != self._collections
         if was_full or self._steps_left < 0:
@@ -86,11 +108,8 @@ class Bdd:
             if not branches[not bits[index]].satisfiable():
                 bits[index] = not bits[index]
             node = branches[not bits[index]]
-        cube = self.everything
-        for variable, bit in zip(reversed(self.variables), reversed(bits), strict=True):
-            cube = variable & cube if bit else variable.imp_strict(cube)
         self.spend(len(bits))
-        return Point(bits, cube)
+        return Point(bits, self)
 
     def odd_of(self, sets: Iterable[Packets]) -> Packets:
         """What lies in an odd number of the sets."""

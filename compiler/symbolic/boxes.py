@@ -1,73 +1,164 @@
-"""Finds the few rules that a packet might match, without a look at the others.
+"""Sets of packets as boxes, which most rules are, and which cost far less than diagrams.
 
-A box bounds a set of packets: for some runs of variables, the least and the greatest number that
-they spell. Sets whose boxes lie apart cannot meet.
+A box gives some fields a least and a greatest value. As in a diagram, a field that a packet lacks
+may have any value, and a test of it also bounds the fields that decide whether it is present.
 """
 
-import operator
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple, assert_never
 
-from xdpp.compiler.symbolic.bdd import spelled
+from xdpp.compiler.symbolic import well_formed
+from xdpp.model import conditions as c
+from xdpp.model.fields import FIELDS, LENGTH, Field
+from xdpp.model.packet import Packet
+from xdpp.model.prefix import Family
 
-Box = dict[range, tuple[int, int]]
+Box = dict[Field, tuple[int, int]]
 
-_INDEXED_BITS = 11  # the top ones of each run; the index takes two bits a rule for each value
-
-
-def inside_all(boxes: Sequence[Box]) -> Box:
-    """Where bounds exclude each other the set is empty, and any box will do."""
-    inside: Box = {}
-    for box in boxes:
-        for run, bounds in box.items():
-            if known := inside.get(run):
-                bounds = max(known[0], bounds[0]), min(known[1], bounds[1])
-            inside[run] = bounds
-    return inside
+IS_IPV6 = Field("is IPv6", "", 1)
+_MOST_BOXES, _MOST_PIECES = 32, 256
 
 
-def around_all(boxes: Sequence[Box]) -> Box:
+class Shape(NamedTuple):
+    """Together the boxes hold every packet of a set; and if it is exact, no other."""
+
+    boxes: Sequence[Box]
+    is_exact: bool = True
+
+
+_UNKNOWN = Shape([{}], is_exact=False)
+
+
+def shape_of(condition: c.Condition) -> Shape:
+    match condition:
+        case c.In(field, values):
+            if field is LENGTH:  # which lengths can exist depends on all the rest
+                return _UNKNOWN
+            is_exact = values.span_count <= _MOST_BOXES
+            spans = values.spans() if is_exact else [(values.first, values.last)]
+            boxes = [{field: span, **box} for span in spans for box in _present(field)]
+            return Shape(boxes, is_exact)
+        case c.And(terms):
+            return shape_of_all(map(shape_of, terms))
+        case c.Or(terms):
+            shapes = list(map(shape_of, terms))
+            boxes = [box for shape in shapes for box in shape.boxes]
+            return _few(boxes, all(shape.is_exact for shape in shapes))
+        case c.Not(term):
+            return _complement(shape_of(term))
+        case c.Shared(term):
+            return shape_of(term)
+        case c.IsFamily(family):
+            return Shape([{IS_IPV6: (int(family is Family.IPV6),) * 2}])
+        case c.Payload():
+            return _payload(condition)
+        case c.InDynamic(address):  # where the two addresses are one, the answers must agree
+            return _flag(condition) if address == "src" else _UNKNOWN
+        case c.Established():
+            return shape_of_all([shape_of(c.WITH_PORTS), _flag(condition)])
+        case c.Reply():
+            return shape_of_all([shape_of(c.CAN_REPLY), _flag(condition)])
+    assert_never(condition)
+
+
+def shape_of_all(shapes: Iterable[Shape]) -> Shape:
+    rest = iter(shapes)
+    boxes, is_exact = next(rest, None) or Shape([{}])
+    for others, are_exact in rest:
+        boxes = [
+            both for box in boxes for other in others if (both := common(box, other)) is not None
+        ]
+        is_exact = is_exact and are_exact
+        if len(boxes) > _MOST_BOXES:
+            boxes, is_exact = [around(boxes)], False
+    return Shape(boxes, is_exact)
+
+
+def box_of(packet: Packet) -> Box:
+    values = {field: field.read(packet) for field in FIELDS} | {
+        IS_IPV6: packet.family is Family.IPV6
+    }
+    return {field: (value, value) for field, value in values.items() if value is not None}
+
+
+def common(one: Box, other: Box) -> Box | None:
+    both = one | other
+    for field in one.keys() & other.keys():
+        mine, theirs = one[field], other[field]
+        if mine != theirs:
+            least = mine[0] if mine[0] > theirs[0] else theirs[0]
+            greatest = mine[1] if mine[1] < theirs[1] else theirs[1]
+            if least > greatest:
+                return None
+            both[field] = least, greatest
+    return both
+
+
+def without(boxes: Sequence[Box], holes: Sequence[Box]) -> Sequence[Box] | None:
+    """None if what is left takes too many boxes."""
+    for hole in holes:
+        boxes = [piece for box in boxes for piece in _outside(box, hole)]
+        if len(boxes) > _MOST_PIECES:
+            return None
+    return boxes
+
+
+def around(boxes: Sequence[Box]) -> Box:
+    """Of no boxes, any box will do."""
+    if len(boxes) < 2:
+        return boxes[0] if boxes else {}
     return {
-        run: (min(box[run][0] for box in boxes), max(box[run][1] for box in boxes))
-        for run in (boxes[0] if boxes else ())
-        if all(run in box for box in boxes)
+        field: (min(box[field][0] for box in boxes), max(box[field][1] for box in boxes))
+        for field in boxes[0]
+        if all(field in box for box in boxes)
     }
 
 
-class BoxIndex:
-    """Answers with a bit for each box, set unless that box is surely elsewhere."""
-
-    def __init__(self, boxes: Sequence[Box]) -> None:
-        self._all = (1 << len(boxes)) - 1
-        runs = dict.fromkeys(run for box in boxes for run in box)
-        self._sides = {run: _Side(run, boxes) for run in runs}
-
-    def overlapping(self, box: Box) -> int:
-        found = self._all
-        for run, (least, greatest) in box.items():
-            if side := self._sides.get(run):
-                found &= side.begun[greatest >> side.shift] & side.unended[least >> side.shift]
-        return found
-
-    def holding(self, bits: Sequence[bool]) -> int:
-        found = self._all
-        for side in self._sides.values():
-            place = spelled(bits, side.top)
-            found &= side.begun[place] & side.unended[place]
-        return found
+def _outside(box: Box, hole: Box) -> list[Box]:
+    narrowed = []
+    for field, (first, last) in hole.items():
+        least, greatest = box.get(field) or (0, field.maximum)
+        if last < least or first > greatest:
+            return [box]
+        if least < first or last < greatest:
+            narrowed.append((field, least, first, last, greatest))
+    pieces = []
+    for field, least, first, last, greatest in narrowed:
+        if least < first:
+            pieces.append(box | {field: (least, first - 1)})
+        if last < greatest:
+            pieces.append(box | {field: (last + 1, greatest)})
+        box = box | {field: (max(least, first), min(greatest, last))}
+    return pieces
 
 
-class _Side:
-    """For each place along one run, the boxes that have begun, and those that have not ended."""
+def _complement(shape: Shape) -> Shape:
+    boxes = without([{}], shape.boxes) if shape.is_exact else None
+    return _UNKNOWN if boxes is None else _few(boxes, is_exact=True)
 
-    def __init__(self, run: range, boxes: Sequence[Box]) -> None:
-        self.top = run[:_INDEXED_BITS]
-        self.shift = len(run) - len(self.top)
-        beginning, ending = [0] * 2 ** len(self.top), [0] * 2 ** len(self.top)
-        unbounded = 0, 2 ** len(run) - 1
-        for index, box in enumerate(boxes):
-            least, greatest = box.get(run, unbounded)
-            beginning[least >> self.shift] |= 1 << index
-            ending[greatest >> self.shift] |= 1 << index
-        self.begun = list(accumulate(beginning, operator.or_))
-        self.unended = list(accumulate(reversed(ending), operator.or_))[::-1]
+
+def _few(boxes: Sequence[Box], is_exact: bool) -> Shape:
+    return Shape(boxes, is_exact) if len(boxes) <= _MOST_BOXES else Shape([around(boxes)], False)
+
+
+def _payload(test: c.Payload) -> Shape:
+    parts = enumerate(zip(test.value, test.mask, strict=True), start=test.offset)
+    whole = {_byte(place): (value, value) for place, (value, mask) in parts if mask == 0xFF}
+    reaching = shape_of(well_formed.payload_reaches(test.end))
+    return Shape([box | whole for box in reaching.boxes], set(test.mask) <= {0, 0xFF})
+
+
+@cache
+def _byte(place: int) -> Field:
+    return Field(f"payload at {place}", "", 0xFF)
+
+
+@cache
+def _flag(test: c.Test) -> Shape:
+    return Shape([{Field(repr(test), "", 1): (1, 1)}])
+
+
+@cache
+def _present(field: Field) -> Sequence[Box]:
+    return shape_of(well_formed.presence(field)).boxes

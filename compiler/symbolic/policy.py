@@ -4,22 +4,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from xdpp.compiler.symbolic.bdd import Packets, Point
+from xdpp.compiler.symbolic.box_index import members
+from xdpp.compiler.symbolic.boxes import around, box_of, shape_of
+from xdpp.compiler.symbolic.questions import Questions
 from xdpp.compiler.symbolic.reachability import Reachability
-from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.witness import Witness, typical_search, witness_at
 from xdpp.model.conditions import Condition
 from xdpp.model.policy import Policy
+from xdpp.reference.interpreter import Outcome
 
 
 class SymbolicPolicy:
     def __init__(self, policy: Policy, questions: Iterable[Condition]) -> None:
         self.policy, self.rules = policy, policy.rules
-        self.space = Space([*(rule.condition for rule in policy.rules), *questions])
-        self.reach = Reachability.of(self.space, policy.rules)
+        self.reach = Questions(policy.rules, questions).diagrams
+        self.space, self.sieve = self.reach.space, self.reach.sieve
 
-    def deciders(self, packets: Packets) -> Iterator[int]:
+    def deciders(self, packets: Packets, within: Condition) -> Iterator[int]:
         """Every rule that decides some of the packets, and perhaps some that none reaches."""
-        met = self.reach.until_stopped(packets & self.space.real)
+        packets, box = packets & self.space.real, around(shape_of(within).boxes)
+        met = self.reach.until_stopped(packets, box=box)
         return (index for index in met if self.rules[index].action.verdict)
 
     def decided_by(self, index: int, packets: Packets) -> Witness | None:
@@ -28,8 +32,13 @@ class SymbolicPolicy:
         if point is None:
             return None
         witness = self.witness_for(index, point, self.reach)
-        witness.confirm(witness.outcome(self.policy).rule == self.rules[index].name)
+        witness.confirm(self.outcome(witness).rule == self.rules[index].name)
         return witness
+
+    def outcome(self, witness: Witness) -> Outcome:
+        """By the reference, which is spared the rules whose boxes lie elsewhere."""
+        near = self.sieve.index.overlapping(box_of(witness.packet), self.sieve.index.all)
+        return witness.outcome(Policy("", tuple(self.rules[index] for index in members(near))))
 
     def witness_for(self, index: int, point: Point, reach: Reachability) -> Witness:
         """With the meters set so that the packet reaches this rule, and fires it."""

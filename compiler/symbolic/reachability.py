@@ -6,12 +6,14 @@ set, and the search tries again. It ends with a packet that gets through, or wit
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from random import Random
 from typing import NamedTuple
 
 from xdpp.compiler.symbolic.bdd import Packets, Point, corner, meet
-from xdpp.compiler.symbolic.boxes import Box, BoxIndex
+from xdpp.compiler.symbolic.box_index import lowest
+from xdpp.compiler.symbolic.boxes import Box
+from xdpp.compiler.symbolic.sieve import Sieve
 from xdpp.compiler.symbolic.space import Space
 from xdpp.model.policy import Rule
 
@@ -19,50 +21,65 @@ _BLOCK_RULES, _BLOCK_NODES = 64, 4000
 _TRIED_SINGLY, _CORNERS = 16, 4
 
 
+class Diagrams:
+    """The packets that each rule matches. Each is made at its first use, as most have none."""
+
+    def __init__(self, space: Space, rules: Sequence[Rule]) -> None:
+        self._space, self._rules = space, rules
+        self._made: dict[int, Packets] = {}
+
+    def __getitem__(self, index: int) -> Packets:
+        if index not in self._made:
+            rule = self._rules[index]
+            with self._space.bdd.making_rules():
+                self._made[index] = self._space.matching(rule)
+        return self._made[index]
+
+    def __iter__(self) -> Iterator[Packets]:
+        return map(self.__getitem__, range(len(self._rules)))
+
+
 class Reachability:
-    """Rules in order, each as the packets that it matches."""
+    """Rules in order, each as the packets that it matches. The sieve has boxes around those."""
 
     def __init__(
-        self,
-        space: Space,
-        matches: Sequence[Packets],
-        stops: Sequence[bool],
-        boxes: Sequence[Box] = (),
+        self, space: Space, matches: Diagrams | list[Packets], stops: Sequence[bool], sieve: Sieve
     ) -> None:
-        self.space, self.matches, self.stops = space, matches, stops
-        self._boxes = boxes or [Box()] * len(matches)
-        self._index = BoxIndex(self._boxes)
+        self.space, self.matches, self.stops, self.sieve = space, matches, stops, sieve
+        self._blocks: dict[int, tuple[range, Packets]] = {}
 
     @staticmethod
-    def of(space: Space, rules: Sequence[Rule]) -> "Reachability":
+    def of(space: Space, rules: Sequence[Rule], sieve: Sieve | None = None) -> "Reachability":
         """For any state of the meters: a rule that has one may always let a packet by."""
-        matches = [space.matching(rule) for rule in rules]
-        boxes = [space.box(rule.condition) for rule in rules]
-        return Reachability(space, matches, [rule.always_decides for rule in rules], boxes)
+        stops = [rule.always_decides for rule in rules]
+        return Reachability(space, Diagrams(space, rules), stops, sieve or Sieve(rules))
 
     def stopping_at(self, others: Sequence[bool]) -> "Reachability":
         """The same rules, of which these too stop every packet that they match."""
         stops = [one or other for one, other in zip(self.stops, others, strict=True)]
-        return Reachability(self.space, self.matches, stops, self._boxes)
+        return Reachability(self.space, self.matches, stops, self.sieve)
 
-    def meeting(self, packets: Packets, start: int = 0, stop: int | None = None) -> Iterator[int]:
-        """The rules that match some of the packets."""
-        return self._matching(partial(meet, packets), self._index.overlapping({}), start, stop)
+    def meeting(
+        self, packets: Packets, start: int = 0, stop: int | None = None, box: Box | None = None
+    ) -> Iterator[int]:
+        """The rules that match some of the packets. A box around those spares a look at many."""
+        return self._matching(partial(meet, packets), self._suspects(box or {}, start, stop))
 
     def sharing(self, index: int, packets: Packets) -> Iterator[int]:
         """The rules below a rule that match some of these packets, which must be its own."""
-        suspects = self._index.overlapping(self._boxes[index])
-        return self._matching(partial(meet, packets), suspects, index + 1, None)
+        return self.meeting(packets, index + 1, box=self.sieve.boxes[index])
 
     def holding(self, bits: list[bool], start: int = 0, stop: int | None = None) -> Iterator[int]:
         """The rules that match one packet."""
-        if suspects := self._index.holding(bits):
+        if suspects := self._suspects(self.space.box_at(bits), start, stop):
             values = list(enumerate(bits))
-            yield from self._matching(lambda each: each.eval(values), suspects, start, stop)
+            yield from self._matching(lambda each: each.eval(values), suspects)
 
-    def until_stopped(self, packets: Packets, start: int = 0) -> Iterator[int]:
+    def until_stopped(
+        self, packets: Packets, start: int = 0, box: Box | None = None
+    ) -> Iterator[int]:
         """As `meeting`, but only up to a rule that stops them all."""
-        for index in self.meeting(packets, start):
+        for index in self.meeting(packets, start, box=box):
             yield index
             if self.stops[index] and packets.imp(self.matches[index]).valid():
                 return
@@ -70,19 +87,20 @@ class Reachability:
     def above(self, index: int, without: Container[int] = ()) -> "Above":
         return Above(self, index, without)
 
-    def _matching(
-        self, meets: Callable[[Packets], bool], suspects: int, start: int, stop: int | None
-    ) -> Iterator[int]:
+    def _suspects(self, box: Box, start: int, stop: int | None) -> int:
+        among = (1 << (len(self.stops) if stop is None else stop)) - 1 >> start << start
+        return self.sieve.index.overlapping(box, among)
+
+    def _matching(self, meets: Callable[[Packets], bool], suspects: int) -> Iterator[int]:
         """`suspects` has a bit for each rule that is worth a try."""
-        suspects &= -1 << start & (-1 if stop is None else (1 << stop) - 1)
         for _ in range(min(suspects.bit_count(), _TRIED_SINGLY)):
-            index = _lowest(suspects)
+            index = lowest(suspects)
             suspects &= suspects - 1
             self.space.bdd.spend()
             if meets(self.matches[index]):
                 yield index
         while suspects:
-            block, union = self._block_of[_lowest(suspects)]
+            block, union = self._block_of(lowest(suspects))
             nearby = suspects >> block.start & (1 << len(block)) - 1
             suspects ^= nearby << block.start
             self.space.bdd.spend()
@@ -90,26 +108,23 @@ class Reachability:
                 continue
             self.space.bdd.spend(nearby.bit_count())
             while nearby:
-                index = block.start + _lowest(nearby)
+                index = block.start + lowest(nearby)
                 nearby &= nearby - 1
                 if meets(self.matches[index]):
                     yield index
 
-    @cached_property
-    def _block_of(self) -> list[tuple[range, Packets]]:
-        return [(block, union) for block, union in self._gather() for _ in block]
-
-    def _gather(self) -> Iterator[tuple[range, Packets]]:
-        """Runs of rules with the union of each, so that one operation can skip many rules."""
-        bdd = self.space.bdd
-        start, union = 0, bdd.nothing
-        for stop, matches in enumerate(self.matches, start=1):
-            union |= matches
-            bdd.spend()
-            is_full = stop - start == _BLOCK_RULES or union.node_count() > _BLOCK_NODES
-            if is_full or stop == len(self.matches):
-                yield range(start, stop), union
-                start, union = stop, bdd.nothing
+    def _block_of(self, index: int) -> tuple[range, Packets]:
+        """A run of rules with its union, so that one operation can skip many rules."""
+        if index not in self._blocks:
+            bdd, start = self.space.bdd, index - index % _BLOCK_RULES
+            end, union = min(start + _BLOCK_RULES, len(self.stops)), bdd.nothing
+            for stop in range(start + 1, end + 1):
+                union |= self.matches[stop - 1]
+                bdd.spend()
+                if stop == end or union.node_count() > _BLOCK_NODES:
+                    self._blocks |= dict.fromkeys(range(start, stop), (range(start, stop), union))
+                    start, union = stop, bdd.nothing
+        return self._blocks[index]
 
 
 class Above(NamedTuple):
@@ -176,7 +191,3 @@ def _scattered(space: Space, packets: Packets, seed: int) -> Point:
 @lru_cache(maxsize=256)
 def _random_bits(seed: int, length: int) -> Sequence[bool]:
     return [bit == "1" for bit in f"{Random(seed).getrandbits(length):0{length}b}"]
-
-
-def _lowest(bits: int) -> int:
-    return (bits & -bits).bit_length() - 1

@@ -4,20 +4,19 @@ A packet here includes whether each dynamic set holds its addresses, so a set of
 every state of those.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import assert_never
 
 from xdpp.compiler.symbolic import well_formed
 from xdpp.compiler.symbolic.axis import Axis
 from xdpp.compiler.symbolic.bdd import Bdd, Packets
-from xdpp.compiler.symbolic.boxes import Box, around_all, inside_all
+from xdpp.compiler.symbolic.boxes import IS_IPV6, Box
 from xdpp.compiler.symbolic.preferences import PREFERENCES
 from xdpp.model import conditions as c, fields
 from xdpp.model.policy import Rule
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.ranges import Ranges
 
-_FAMILY = range(1)  # the first variable
 # What decides whether a field is present comes before the field.
 _TUNED_ORDER = (
     *(fields.FRAGMENT, fields.PROTO, fields.SRC4, fields.SRC6, fields.DST4, fields.DST6),
@@ -32,7 +31,7 @@ class Space:
     def __init__(self, conditions: Iterable[c.Condition]) -> None:
         """`of` will take these conditions, and any other that is made of their tests."""
         parts = _parts(conditions)
-        payloads = [part for part in parts if isinstance(part, c.Payload)]
+        payloads = {part for part in parts if isinstance(part, c.Payload)}
         real = well_formed.real_packets(sorted({payload.end for payload in payloads}))
         parts += _parts([real, c.CAN_REPLY, *PREFERENCES, *map(well_formed.presence, _ORDER)])
         tested: dict[fields.Field, dict[Ranges, None]] = {field: {} for field in _ORDER}
@@ -50,15 +49,27 @@ class Space:
         self.memberships = {test: bdd.add_variable() for test in dynamic}
         self.state = list(self.memberships.values())  # the variables that are false at the start
         # By identity, because hashing is deep; the condition is kept so that its id stays its own.
-        self._known: dict[int, tuple[Packets, Box, c.Condition]] = {}
+        self._known: dict[int, tuple[Packets, c.Condition]] = {}
+        self._payloads: dict[c.Payload, Packets] = {}
         self.real = self.of(real) & self._one_answer_for_one_address()
 
     def of(self, condition: c.Condition) -> Packets:
         """May hold impossible packets too; `real` has none."""
-        return (self._known.get(id(condition)) or self._learn(condition))[0]
+        if not (known := self._known.get(id(condition))):
+            known = self._known[id(condition)] = self._translate(condition), condition
+        return known[0]
 
-    def box(self, condition: c.Condition) -> Box:
-        return (self._known.get(id(condition)) or self._learn(condition))[1]
+    def around(self, box: Box) -> Packets:
+        """The packets of the box, and perhaps others."""
+        sides = [axis.around(*box[field]) for field, axis in self.axes.items() if field in box]
+        least, greatest = box.get(IS_IPV6, (0, 1))
+        sides += [self._ipv6] * least + [~self._ipv6] * (1 - greatest)
+        return self.bdd.intersection(sides)
+
+    def box_at(self, bits: Sequence[bool]) -> Box:
+        """Holds a packet that no test tells from that of a point."""
+        values = {field: axis.value_at(bits) for field, axis in self.axes.items()}
+        return {field: (value, value) for field, value in (values | {IS_IPV6: bits[0]}).items()}
 
     def matching(self, rule: Rule) -> Packets:
         """The packets that fire the rule or charge its meter, if they get that far."""
@@ -69,41 +80,36 @@ class Space:
         self.state.append(self.bdd.add_variable())
         return self.state[-1]
 
-    def _learn(self, condition: c.Condition) -> tuple[Packets, Box, c.Condition]:
-        known = self._known[id(condition)] = *self._translate(condition), condition
-        return known
-
-    def _translate(self, condition: c.Condition) -> tuple[Packets, Box]:
+    def _translate(self, condition: c.Condition) -> Packets:
         match condition:
-            case c.In():
-                present = well_formed.presence(condition.field)
-                packets, box = self.axes[condition.field].holding(condition.values)
-                return self.of(present) & packets, self.box(present) | box
+            case c.In(field, values):
+                return self.of(well_formed.presence(field)) & self.axes[field].holding(values)
             case c.And(terms):
-                packets = self.bdd.intersection(map(self.of, terms))
-                return packets, inside_all(list(map(self.box, terms)))
+                return self.bdd.intersection(map(self.of, terms))
             case c.Or(terms):
-                packets = self.bdd.union(map(self.of, terms))
-                return packets, around_all(list(map(self.box, terms)))
+                return self.bdd.union(map(self.of, terms))
             case c.Not(term):
-                return ~self.of(term), {}
+                return ~self.of(term)
             case c.Shared(term):
-                return self.of(term), self.box(term)
+                return self.of(term)
             case c.IsFamily(family):
-                is_ipv6 = family is Family.IPV6
-                return self._ipv6 if is_ipv6 else ~self._ipv6, {_FAMILY: (is_ipv6, is_ipv6)}
+                return self._ipv6 if family is Family.IPV6 else ~self._ipv6
             case c.Payload():
-                wanted = _wanted_bits(condition).items()
-                bits = (self.payload_bits[n] if on else ~self.payload_bits[n] for n, on in wanted)
-                reaching = self.of(well_formed.payload_reaches(condition.end))
-                return reaching & self.bdd.intersection(bits), {}
+                if condition not in self._payloads:
+                    self._payloads[condition] = self._payload(condition)
+                return self._payloads[condition]
             case c.InDynamic():
-                return self.memberships[condition], {}
+                return self.memberships[condition]
             case c.Established():
-                return self.of(c.WITH_PORTS) & self._established, {}
+                return self.of(c.WITH_PORTS) & self._established
             case c.Reply():
-                return self.of(c.CAN_REPLY) & self._reply, {}
+                return self.of(c.CAN_REPLY) & self._reply
         assert_never(condition)
+
+    def _payload(self, test: c.Payload) -> Packets:
+        wanted = _wanted_bits(test).items()
+        bits = (self.payload_bits[n] if on else ~self.payload_bits[n] for n, on in wanted)
+        return self.of(well_formed.payload_reaches(test.end)) & self.bdd.intersection(bits)
 
     def _one_answer_for_one_address(self) -> Packets:
         """Where `src` can only equal `dst`, a dynamic set holds both or neither."""

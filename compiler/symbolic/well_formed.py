@@ -25,6 +25,8 @@ def between(field: Field, first: int, last: int) -> In:
 
 
 WITH_MSS = one_of(HAS_MSS, 1)
+# The parser steps over these headers. Short of its length, any other packet can exist.
+UNSEEN = And((one_of(PROTO, *EXTENSION_HEADERS), WORDS["ipv6"], Not(WORDS["fragment later"])))
 
 
 @cache

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count, islice
 
-from xdpp.compiler.symbolic.bdd import Packets, Point, meet
+from xdpp.compiler.symbolic.bdd import Packets, Point
 from xdpp.compiler.symbolic.preferences import PREFERENCES
 from xdpp.compiler.symbolic.reachability import Above, search
 from xdpp.compiler.symbolic.space import Space
@@ -121,8 +121,10 @@ def _grant(packets: Packets, wishes: list[Packets]) -> Packets:
 
 
 def witness_at(space: Space, point: Point) -> Witness:
+    assignment = list(enumerate(point.bits))
+
     def has(packets: Packets) -> bool:
-        return meet(point.cube, packets)
+        return packets.eval(assignment)
 
     family = Family.IPV6 if has(space.of(IsFamily(Family.IPV6))) else Family.IPV4
     values: dict[str, int] = {}

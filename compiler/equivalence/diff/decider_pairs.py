@@ -29,13 +29,14 @@ def _pairs(
     stopping = [index for index, stops in enumerate(here.stops) if stops]
     first_here = {here.matches[index]: index for index in reversed(stopping)}
     twins = [
-        first_here.get(packets, len(here.matches)) if stops else -1
+        first_here.get(packets, len(here.stops)) if stops else -1
         for packets, stops in zip(there.matches, there.stops, strict=True)
     ]
     latest_twin = list(accumulate(twins, max))
     for index in stopping:
         if index not in kept:
-            met = there.until_stopped(here.matches[index], bisect_left(latest_twin, index))
+            start, box = bisect_left(latest_twin, index), here.sieve.boxes[index]
+            met = there.until_stopped(here.matches[index], start, box)
             yield from ((index, other) for other in met if twins[other] >= index)
 
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from xdpp.compiler.symbolic.bdd import Packets, Point
 from xdpp.compiler.symbolic.reachability import Reachability
+from xdpp.compiler.symbolic.sieve import Sieve
 from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.witness import Witness
 from xdpp.model.policy import Policy, RateMeter, Rule
@@ -36,7 +37,7 @@ class Version:
             is_over = self.is_over[index]
             firing[index] &= is_over if self.rules[index].fires_when_over else ~is_over
         stops = [bool(rule.action.verdict) for rule in self.rules]
-        self.reach = Reachability(self.space, firing, stops)
+        self.reach = Reachability(self.space, firing, stops, Sieve(self.rules))
 
     def staged(self, witness: Witness, point: Point) -> Witness:
         over = (n for n, is_over in self.is_over.items() if point.has(is_over))

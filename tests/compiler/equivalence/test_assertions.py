@@ -93,5 +93,5 @@ def test_a_claim_about_no_packet_is_pointed_out():
 )
 def test_a_claim_past_the_budget_is_an_error(monkeypatch, limit, value, dropped):
     monkeypatch.setattr(bdd, limit, value)
-    (found,) = errors_of(f'rule a: drop if {dropped}\nassert "x": pass if icmp')
+    (found,) = errors_of(f'rule a: drop if {dropped}\nassert "x": pass if udp')
     assert found.code is Code.ASSERTION_UNPROVED

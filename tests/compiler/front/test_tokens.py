@@ -4,7 +4,19 @@ from hypothesis import given, strategies as st
 from xdpp.compiler.front.tokens import scan
 from xdpp.grammar.generated.XdppLexer import XdppLexer
 
-PIECES = ["rule", "IN", "0x", "1", "10.0", "::", "fe", "é", "\u00a0", "\ufeff", "\U0001f600"]
+PIECES = [
+    "rule",
+    "IN",
+    "0x",
+    *"0123456789",
+    "10.0",
+    "::",
+    "fe",
+    "é",
+    "\u00a0",
+    "\ufeff",
+    "\U0001f600",
+]
 pieces = st.sampled_from([*PIECES, *' \n\t"\\#.:/-_=<>&|{s']) | st.characters()
 
 

@@ -7,7 +7,7 @@ from tests.support.analysis import FEED, SAMPLE, TANGLE, read
 from xdpp.compiler.equivalence.translation_validation import find_fault
 from xdpp.compiler.passes import optimize
 from xdpp.compiler.pipeline import optimized_program
-from xdpp.compiler.symbolic import bdd, boxes
+from xdpp.compiler.symbolic import bdd, box_index
 from xdpp.compiler.symbolic.reachability import Reachability
 from xdpp.compiler.symbolic.space import Space
 from xdpp.model.conditions import TRUE, Not, conjuncts
@@ -79,7 +79,7 @@ def test_an_unchanged_rule_is_proved_without_diagrams(monkeypatch):
 
 @pytest.mark.parametrize("indexed_bits", [2, 11])
 def test_the_index_misses_no_rule(indexed_bits, monkeypatch):
-    monkeypatch.setattr(boxes, "_INDEXED_BITS", indexed_bits)
+    monkeypatch.setattr(box_index, "_INDEXED_BITS", indexed_bits)
     random = Random(1)
 
     def condition(depth):
