@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,6 +36,7 @@ from xdpp.model.program import Program
 from xdpp.reference.policy_tests import run_tests
 
 BACKENDS: tuple[Backend[object], ...] = (xdp, iptables)
+_MANY_RULES = 200
 
 
 @dataclass(frozen=True)
@@ -105,18 +107,27 @@ def optimized_program(policy: Policy) -> Program:
 def build_program(program: Program, path: str = "", *, with_xdp: bool = True) -> Build:
     """Without XDP it needs no clang."""
     policy, folder = program.policy, os.path.dirname(path)
-    fast, fallback = xdp.emit(program) if with_xdp else None, iptables.emit(program)
     stored = {"rules": f"{policy.name}.policy.json", "bounds": f"{policy.name}.bounds"}
-    manifest = Manifest(
-        name=policy.name,
-        note=program.note,
-        rules=rule_entries(policy, folder),
-        policy=stored,
-        merging=affected_rules(policy),
-        iptables=fallback.section,
-        targets=targets_of(program),
-        xdp=fast.section if fast else None,
-        summary=fast.summary if fast else None,
-    )
-    source = dict(zip(stored.values(), dump_policy(policy, folder), strict=True))
-    return seal(manifest, (fast.files if fast else {}) | fallback.files | source)
+
+    def without_xdp() -> tuple[Manifest, dict[str, bytes]]:
+        source = dict(zip(stored.values(), dump_policy(policy, folder), strict=True))
+        fallback = iptables.emit(program)
+        manifest = Manifest(
+            name=policy.name,
+            note=program.note,
+            rules=rule_entries(policy, folder),
+            policy=stored,
+            merging=affected_rules(policy),
+            iptables=fallback.section,
+            targets=targets_of(program),
+        )
+        return manifest, fallback.files | source
+
+    if not with_xdp:
+        return seal(*without_xdp())
+    with ThreadPoolExecutor(1) as pool:
+        # Many rules keep clang busy for long. Large lists would only need more memory side by side.
+        meanwhile = pool.submit(without_xdp) if len(policy.rules) > _MANY_RULES else None
+        fast = xdp.emit(program)
+        manifest, files = meanwhile.result() if meanwhile else without_xdp()
+    return seal(replace(manifest, xdp=fast.section, summary=fast.summary), fast.files | files)

@@ -14,8 +14,10 @@ from xdpp.model.conditions import FALSE, TRUE, And, Condition, In, Not, Or, with
 from xdpp.model.program import Rules, map_conditions
 
 
-def normalize(rules: Rules) -> Rules:
-    return map_conditions(rules, _normal)
+def normalize(rules: Rules, normal: Rules = ()) -> Rules:
+    """Skips the conditions that are still those of the `normal` rules."""
+    done = {id(rule.condition) for rule in normal}
+    return map_conditions(rules, lambda each: each if id(each) in done else _normal(each))
 
 
 def _normal(condition: Condition, negate: bool = False) -> Condition:

@@ -20,12 +20,12 @@ _UNFINISHED = "only partly optimized, because the search for dead rules ran out 
 def optimize(policy: Policy) -> Program:
     optimized, note = {}, None
     for family in FAMILIES:
-        rules = _simplify(policy.rules, family)
+        rules = simple = _simplify(policy.rules, family)
         try:
             rules = remove_unreached(rules, family)
         except OutOfBudget:
             note = _UNFINISHED
-        optimized[family] = share_tests(normalize(rules))
+        optimized[family] = share_tests(normalize(rules, simple))
     return Program(policy, optimized, note)
 
 
@@ -37,7 +37,7 @@ def unoptimized(policy: Policy) -> Program:
 def _simplify(rules: Rules, family: Family) -> Rules:
     rules = normalize(for_family(rules, family))
     rules = tuple(rule for rule in rules if rule.condition is not FALSE)  # spares the next passes
-    rules = normalize(merge_ranges(rules))
-    rules = normalize(settle_protocols(rules))
+    rules = normalize(merge_ranges(rules), rules)
+    rules = normalize(settle_protocols(rules), rules)
     rules = prune_dead_rules(rules)
     return cheap_tests_first(rules)

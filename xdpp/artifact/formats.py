@@ -6,7 +6,7 @@ To change a format, add a function that turns its last version into the new one.
 from collections.abc import Callable
 from dataclasses import field, fields, is_dataclass
 from functools import cache
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from xdpp.common.errors import XdppError
@@ -15,6 +15,7 @@ Json = dict[str, Any]
 # What `from_json` raises.
 DAMAGE = ValueError, KeyError, TypeError, AttributeError, RecursionError
 
+_PLAIN = frozenset((str, int, bool, NoneType))
 _Record = TypeVar("_Record")
 _Reader = Callable[[Any, str], Any]
 
@@ -53,15 +54,25 @@ def optional() -> Any:
 
 
 def to_json(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, list | tuple):
         return list(map(to_json, value))
     if isinstance(value, dict):
         return {key: to_json(each) for key, each in value.items()}
     if not is_dataclass(value):
         return value
-    parts = ((each, getattr(value, each.name)) for each in fields(value))
-    record = {f.name: to_json(part) for f, part in parts if part is not None or not f.metadata}
+    record = {
+        name: to_json(part)
+        for name, is_optional in _keys(cast(Any, type(value)))
+        if (part := getattr(value, name)) is not None or not is_optional
+    }
     return value.FORMAT.stamp(record) if hasattr(value, "FORMAT") else record
+
+
+@cache
+def _keys(kind: Any) -> list[tuple[str, bool]]:
+    return [(each.name, bool(each.metadata)) for each in fields(kind)]
 
 
 def from_json(kind: type[_Record], record: Json, what: str) -> _Record:

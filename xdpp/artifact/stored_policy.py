@@ -6,8 +6,11 @@ and fields are part of the build format. The other holds the bounds of the large
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
+from functools import cache
+from types import NoneType
 from typing import Any
 
 from xdpp.common.diagnostics import Span
@@ -31,78 +34,95 @@ _NARROW, _WIDE = 8, 17  # bytes in a bound; the one after the last IPv6 address 
 def dump_policy(checked: Policy, folder: str) -> tuple[bytes, bytes]:
     """Without its tests and assertions, and with paths relative to `folder`."""
     writer = _Writer(os.path.join(folder, ""))
-    tree = writer.encode(replace(checked, tests=(), assertions=()))
-    return json.dumps(tree, separators=(",", ":")).encode(), bytes(writer.bounds)
+    text = writer.encode(replace(checked, tests=(), assertions=()))
+    return text.encode(), b"".join(writer.bounds)
 
 
 def load_policy(text: bytes, bounds: bytes) -> Policy:
-    large: dict[int, Ranges] = {}
+    @cache
+    def placed(start: int, count: int, width: int) -> Ranges:
+        return _unpack(bounds[start : start + count * width], width)
 
     def decode(node: dict[str, Any]) -> Any:
-        match node.pop("is"), node:
-            case "Ranges", {"bounds": listed}:
-                return Ranges(listed)
-            case "Ranges", {"start": start, "count": count, "width": width}:
-                if start not in large:
-                    large[start] = _unpack(bounds[start : start + count * width], width)
-                return large[start]
-            case "Field", {"name": name}:
-                return _FIELDS[name]
-            case "bytes", {"hex": digits}:
-                return bytes.fromhex(digits)
-            case "dict", {"items": items}:
-                return dict(items)
-            case kind, _:
-                frozen = {key: tuple(v) if isinstance(v, list) else v for key, v in node.items()}
-                return _CLASSES[kind](**frozen)
+        kind = node.pop("is")
+        if kind == "Field":
+            return _FIELDS[node["name"]]
+        if kind == "Ranges":
+            return Ranges(node["bounds"]) if "bounds" in node else placed(**node)
+        if kind == "bytes":
+            return bytes.fromhex(node["hex"])
+        if kind == "dict":
+            return dict(node["items"])
+        for key, value in node.items():
+            if type(value) is list:
+                node[key] = tuple(value)
+        return _CLASSES[kind](**node)
 
     loaded: Policy = json.loads(text, object_hook=decode)
     return loaded
 
 
 class _Writer:
-    def __init__(self, folder: str) -> None:
-        self.bounds = bytearray()
-        self._folder = folder
-        self._places: dict[Ranges, dict[str, int]] = {}
+    """Writes JSON as text, since a tree of it first would take three times as long."""
 
-    def encode(self, value: Any) -> Any:
-        match value:
-            case Enum():
-                return {"is": type(value).__name__, "value": value.value}
-            case None | int() | str():
-                return value
-            case tuple():
-                return [self.encode(each) for each in value]
-            case Ranges():
-                return {"is": "Ranges", **self._place(value)}
-            case Field():
-                return {"is": "Field", "name": repr(value)}
-            case Span(path, line):
-                return {"is": "Span", "path": path.removeprefix(self._folder), "line": line}
-            case bytes():
-                return {"is": "bytes", "hex": value.hex()}
-            case dict():
-                return {"is": "dict", "items": self.encode(tuple(value.items()))}
-        given = ((each, getattr(value, each.name)) for each in fields(value))
-        return {"is": type(value).__name__} | {
-            each.name: self.encode(part)
-            for each, part in given
-            if part is not None or each.default is not None
+    def __init__(self, folder: str) -> None:
+        self.bounds: list[memoryview] = []
+        self._folder, self._size = folder, 0
+        self._places: dict[Ranges, str] = {}
+        self._writers: dict[type, Callable[[Any], str]] = {
+            int: str,
+            str: json.dumps,
+            bool: lambda value: "true" if value else "false",
+            NoneType: lambda _: "null",
+            tuple: lambda items: f"[{','.join(map(self.encode, items))}]",
+            dict: lambda items: f'{{"is":"dict","items":{self.encode(tuple(items.items()))}}}',
+            bytes: lambda data: f'{{"is":"bytes","hex":"{data.hex()}"}}',
+            Field: cache(lambda field: f'{{"is":"Field","name":"{field!r}"}}'),
+            Ranges: self._ranges,
+            Span: self._span,
         }
 
-    def _place(self, values: Ranges) -> dict[str, Any]:
-        bounds = values.bounds
-        if len(bounds) <= _MOST_BOUNDS_IN_LINE:
-            return {"bounds": bounds.tolist()}
+    def encode(self, value: Any) -> str:
+        if not (write := self._writers.get(kind := type(value))):
+            write = self._writers[kind] = self._writer_of(kind)
+        return write(value)
+
+    def _writer_of(self, kind: Any) -> Callable[[Any], str]:
+        head = f'{{"is":"{kind.__name__}"'
+        if issubclass(kind, Enum):
+            return cache(lambda member: f'{head},"value":{json.dumps(member.value)}}}')
+        names = [(each.name, each.default is not None) for each in fields(kind)]
+
+        def write(record: Any) -> str:
+            parts = [
+                f',"{name}":{self.encode(part)}'
+                for name, is_required in names
+                if (part := getattr(record, name)) is not None or is_required
+            ]
+            return f"{head}{''.join(parts)}}}"
+
+        return write
+
+    def _span(self, span: Span) -> str:
+        path = json.dumps(span.path.removeprefix(self._folder))
+        return f'{{"is":"Span","path":{path},"line":{span.line}}}'
+
+    def _ranges(self, values: Ranges) -> str:
+        if (count := 2 * values.span_count) <= _MOST_BOUNDS_IN_LINE:
+            return f'{{"is":"Ranges","bounds":[{",".join(map(str, values.listed()))}]}}'
         if values not in self._places:
-            width = _WIDE if bounds.dtype == object else _NARROW
-            self._places[values] = {"start": len(self.bounds), "count": len(bounds), "width": width}
-            if width == _NARROW:
-                self.bounds += bounds.astype("<i8").tobytes()
-            else:
-                self.bounds += b"".join(int(each).to_bytes(_WIDE, "little") for each in bounds)
+            width = _WIDE if values.bounds.dtype == object else _NARROW
+            place = f'"start":{self._size},"count":{count},"width":{width}'
+            self._places[values] = f'{{"is":"Ranges",{place}}}'
+            self.bounds.append(_pack(values, width))
+            self._size += count * width
         return self._places[values]
+
+
+def _pack(values: Ranges, width: int) -> memoryview:
+    if width == _NARROW:
+        return np.ascontiguousarray(values.bounds, "<i8").data
+    return memoryview(b"".join(int(each).to_bytes(_WIDE, "little") for each in values.bounds))
 
 
 def _unpack(data: bytes, width: int) -> Ranges:

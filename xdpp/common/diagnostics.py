@@ -184,10 +184,11 @@ class Reporter:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """By file, in order of first mention, and then by place."""
-        paths = list(dict.fromkeys(found.span.path for found in self._found))
+        mentioned = dict.fromkeys(found.span.path for found in self._found)
+        paths = {path: number for number, path in enumerate(mentioned)}
 
         def place(found: Diagnostic) -> tuple[int, int, int]:
-            return paths.index(found.span.path), found.span.line, found.span.column
+            return paths[found.span.path], found.span.line, found.span.column
 
         return tuple(sorted(self._found, key=place))
 

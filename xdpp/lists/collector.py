@@ -36,7 +36,7 @@ class Collector:
                 self._ipv6[side].extend(bounds.tobytes())
 
     def addresses(self) -> AddressSet:
-        ipv4 = (np.frombuffer(side, np.uint32).astype(np.int64) for side in self._ipv4)
+        ipv4 = (np.frombuffer(side, np.uint32) for side in self._ipv4)
         ipv6 = (np.frombuffer(side, "S16") for side in self._ipv6)
         return AddressSet(Ranges.from_arrays(*ipv4), _merge_wide(*ipv6))
 

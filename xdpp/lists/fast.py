@@ -55,14 +55,16 @@ class _Scan:
 
     def number(self, at: Integers, digits: int) -> tuple[Integers, Integers]:
         """The decimal numbers that start here, or -1, and where they stop."""
-        value, stop = np.zeros(len(at), np.int64), at
-        for _ in range(digits):
-            digit = self.text[stop] - np.uint8(ord("0"))
-            is_digit = digit < 10
-            if not is_digit.any():
+        value: Integers = np.zeros(len(at), np.int16 if digits < 5 else np.int64)
+        count, goes_on = np.zeros(len(at), np.uint8), np.ones(len(at), np.bool_)
+        for place in range(digits):
+            digit = self.text[place:].take(at) - np.uint8(ord("0"))
+            goes_on &= digit < 10
+            if not goes_on.any():
                 break
-            value, stop = np.where(is_digit, value * 10 + digit, value), stop + is_digit
-        return np.where(stop > at, value, -1), stop
+            value += (value * 9 + digit) * goes_on
+            count += goes_on
+        return (value - (count == 0)).astype(np.int64), at + count
 
     def skip(self, at: Integers, kind: Integers) -> Integers:
         for _ in range(8):
@@ -74,6 +76,8 @@ class _Scan:
     def length(self, at: Integers, bits: int) -> tuple[Integers, Integers]:
         """The prefix lengths that start here, or -1 for a wrong one, and where they stop."""
         has_length = self.text[at] == ord("/")
+        if not has_length.any():
+            return np.full(len(at), bits), at
         length, stop = self.number(at + 1, 3)
         length = np.where(has_length, np.where(length > bits, -1, length), bits)
         return length, np.where(has_length, stop, at)
@@ -154,6 +158,8 @@ class FastPath:
             is_kept = is_ordinary = is_valid & has_cell & (value >= 0) & is_whole
             for test in self.filters:
                 is_kept = is_kept & COMPARISONS[test.operator](value, test.value)
+        elif not has_cell.any():
+            is_kept = is_ordinary = is_valid & (scan.text[at] == _LINE_FEED)
         else:
             first, after_hex = scan.text[cell], scan.text[scan.skip(cell, _HEX)]
             is_harmless = _PLAIN_START[first] | (_HEX[first] & ~_ADDRESS_GOES_ON[after_hex])

@@ -90,6 +90,7 @@ Condition = Test | Not | And | Or | Shared
 
 _JUNCTIONS: Final = (And, Or)
 _WRAPPERS: Final = (Not, Shared)
+_COMPOUNDS: Final = (And, Or, Not, Shared)
 
 TRUE = And(())
 FALSE = Or(())
@@ -150,12 +151,13 @@ def walk(condition: Condition) -> Iterator[Condition]:
     while pending:
         current = pending.pop()
         yield current
-        pending += reversed(children(current))
+        if isinstance(current, _COMPOUNDS):
+            pending += reversed(children(current))
 
 
 def truth(condition: Condition, judge: Callable[[Test], int]) -> int:
     """Kleene's logic: 0 is false, 1 is true, and more is unknown, of which the most is kept."""
-    if not isinstance(condition, And | Or | Not | Shared):
+    if not isinstance(condition, _COMPOUNDS):
         return judge(condition)
     decisive, results = isinstance(condition, Or), {truth(c, judge) for c in children(condition)}
     holds = decisive if decisive in results else max(results, default=not decisive)

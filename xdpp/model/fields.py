@@ -42,7 +42,7 @@ class Field:
     def domain(self) -> Ranges:
         return Ranges.span(0, self.maximum)
 
-    @property
+    @cached_property
     def is_address(self) -> bool:
         return self.attribute in ("src", "dst")
 

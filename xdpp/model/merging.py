@@ -6,7 +6,7 @@ a connection are merged: no SYN, reset, urgent data, ICMP or fragment.
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import partial
+from functools import lru_cache, partial
 from typing import assert_never
 
 from xdpp.model import conditions as c, fields
@@ -34,14 +34,15 @@ def affected_rules(policy: Policy) -> list[str]:
 
 
 def _affected(policy: Policy, proto: int) -> Iterator[Rule]:
+    judge = partial(_holds, proto)
     for rule in policy.rules:
-        holds = _Holds(c.truth(rule.condition, partial(_holds, proto)))
-        if holds is _Holds.NEVER or rule.action.verdict is None:
+        holds = c.truth(rule.condition, judge)
+        if holds == _Holds.NEVER or rule.action.verdict is None:
             continue
-        is_too_long_to_send = isinstance(rule.action, Redirect | Balance)
-        if holds is _Holds.FOR_SOME or isinstance(rule.meter, RateMeter) or is_too_long_to_send:
+        is_too_long_to_send = isinstance(rule.action, (Redirect, Balance))
+        if holds == _Holds.FOR_SOME or isinstance(rule.meter, RateMeter) or is_too_long_to_send:
             yield rule
-        elif holds is _Holds.ALWAYS and rule.always_decides:
+        elif holds == _Holds.ALWAYS and rule.always_decides:
             return
 
 
@@ -60,6 +61,13 @@ def _field_holds(test: c.In, proto: int) -> _Holds:
     field = test.field
     if (field.protocols and proto not in field.protocols) or field is fields.TCP_MSS:
         return _Holds.NEVER
+    if field.name in _ALIKE:
+        return _Holds.FOR_ALL_OR_NONE
+    return _varying_holds(field, test.values, proto)
+
+
+@lru_cache(maxsize=256)
+def _varying_holds(field: fields.Field, values: Ranges, proto: int) -> _Holds:
     possible = {
         fields.PROTO: Ranges.of(proto),
         fields.FRAGMENT: Ranges.of(Fragment.WHOLE),
@@ -67,7 +75,7 @@ def _field_holds(test: c.In, proto: int) -> _Holds:
         fields.LENGTH: Ranges.span(_SHORTEST[proto], fields.LENGTH.maximum),
     }.get(field)
     if possible is None:
-        return _Holds.FOR_ALL_OR_NONE if field.name in _ALIKE else _Holds.FOR_SOME
-    if not possible & test.values:
+        return _Holds.FOR_SOME
+    if not possible & values:
         return _Holds.NEVER
-    return _Holds.ALWAYS if possible <= test.values else _Holds.FOR_SOME
+    return _Holds.ALWAYS if possible <= values else _Holds.FOR_SOME

@@ -1,6 +1,7 @@
 """Writes rules, conditions and packets in the policy language."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
 from typing import assert_never
 
@@ -13,6 +14,7 @@ from xdpp.model.units import DURATIONS, PERIODS, SIZES, format_quantity
 
 _SHOWN_ITEMS = 8
 _WORD_OF = {condition: word for word, condition in c.WORDS.items()}
+_WORDY_FIELDS = (fields.PROTO, fields.FRAGMENT, fields.TCP_FLAGS)
 _OR, _AND, _TEST = range(3)  # how tightly a piece of text binds
 
 
@@ -140,8 +142,14 @@ def _format_key(key: model.Key) -> str:
 
 
 def _format(condition: c.Condition, limit: int | None) -> tuple[str, int]:
-    if condition in _WORD_OF:
-        return _WORD_OF[condition], _TEST
+    if isinstance(condition, c.In):
+        if condition.field not in _WORDY_FIELDS and not condition.outside_of:
+            text = _format_values(condition.field, condition.values, condition.set_name, limit)
+            return f"{condition.field.name} {text}", _TEST
+    elif isinstance(condition, c.And) and len(condition.terms) > 2:  # longer than any word
+        return _join([_format(term, limit) for term in condition.terms], _AND)
+    if word := _WORD_OF.get(condition):
+        return word, _TEST
     match condition:
         case c.And() | c.Or() if condition in (c.TRUE, c.FALSE):
             return ("ipv4 or ipv6", _OR) if condition == c.TRUE else ("ipv4 and ipv6", _AND)
@@ -180,7 +188,7 @@ def _join(pieces: Iterable[tuple[str, int]], level: int) -> tuple[str, int]:
     if len(distinct) == 1:
         return distinct[0]
     word = " and " if level == _AND else " or "
-    return word.join(_bind(piece, level) for piece in distinct), level
+    return word.join([_bind(piece, level) for piece in distinct]), level
 
 
 def _bind(piece: tuple[str, int], level: int) -> str:
@@ -201,11 +209,8 @@ def _format_flags(mask: int, wanted: int) -> tuple[str, int]:
 def _format_values(field: Field, values: Ranges, set_name: str | None, limit: int | None) -> str:
     if set_name:
         return f"in {set_name}"
-    if not field.is_address and values.span_count == 1 and 1 < values.size <= field.maximum:
-        if values.first == 0:
-            return f"<= {values.last}"
-        if values.last == field.maximum:
-            return f">= {values.first}"
+    if values.span_count == 1:
+        return _format_one_span(field, values.first, values.last)
     is_negated = not field.is_address and values.span_count > 1
     is_negated = is_negated and (values.first, values.last) == (0, field.maximum)
     shown = field.domain - values if is_negated else values
@@ -216,6 +221,15 @@ def _format_values(field: Field, values: Ranges, set_name: str | None, limit: in
         items.append(f"and {shown.span_count - len(items):,} more")
     operand = items[0] if len(items) == 1 else f"{{ {', '.join(items)} }}"
     return f"{'not in' if is_negated else 'in'} {operand}"
+
+
+@lru_cache(maxsize=2**16)  # a build prints each rule several times
+def _format_one_span(field: Field, first: int, last: int) -> str:
+    if first == last:
+        return f"== {_format_span(field, first, last)}"
+    if not field.is_address and (first == 0) != (last == field.maximum):
+        return f"<= {last}" if first == 0 else f">= {first}"
+    return f"in {_format_span(field, first, last)}"
 
 
 def _format_span(field: Field, first: int, last: int) -> str:

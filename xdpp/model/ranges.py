@@ -30,9 +30,10 @@ class Ranges:
     def __init__(self, bounds: Integers | list[int]) -> None:
         self._points: tuple[int, ...] | Integers
         if len(bounds) <= _FEW_BOUNDS:
-            self._points = tuple(map(int, bounds))
+            self._points = self._key = tuple(map(int, bounds))
         else:
             self._points = _as_array(bounds)
+        self.span_count = len(bounds) // 2
 
     @cached_property
     def bounds(self) -> Integers:
@@ -63,11 +64,12 @@ class Ranges:
         """`from_spans` for millions of pairs."""
         if len(firsts) == 0:
             return EMPTY
-        starts, ends = np.sort(firsts), np.sort(lasts) + 1
-        gaps = starts[1:] > ends[:-1]
-        bounds = np.empty(2 * (np.count_nonzero(gaps) + 1), dtype=ends.dtype)
+        starts, lasts = np.sort(firsts), np.sort(lasts)
+        gaps = (starts[1:] > lasts[:-1]) & (starts[1:] - 1 != lasts[:-1])
+        bounds = np.empty(2 * (np.count_nonzero(gaps) + 1), dtype=np.result_type(lasts, np.int64))
         bounds[0::2] = starts[np.concatenate(([True], gaps))]
-        bounds[1::2] = ends[np.concatenate((gaps, [True]))]
+        bounds[1::2] = lasts[np.concatenate((gaps, [True]))]
+        bounds[1::2] += 1
         return Ranges(bounds)
 
     def __contains__(self, value: int) -> bool:
@@ -101,10 +103,6 @@ class Ranges:
         return f"Ranges({self._points!r})"
 
     @property
-    def span_count(self) -> int:
-        return len(self._points) // 2
-
-    @property
     def first(self) -> int:
         return int(self._points[0])
 
@@ -118,6 +116,11 @@ class Ranges:
             return sum(self._points[1::2]) - sum(self._points[0::2])
         return int((self.bounds[1::2] - self.bounds[0::2]).sum())
 
+    def listed(self) -> list[int]:
+        """The bounds."""
+        points = self._points
+        return list(points) if isinstance(points, tuple) else points.tolist()
+
     def spans(self) -> Iterator[tuple[int, int]]:
         """Inclusive (first, last) pairs, in order."""
         for index in range(0, len(self._points), 2):
@@ -125,23 +128,26 @@ class Ranges:
 
     def digest(self) -> str:
         """The same in every run, unlike `hash`."""
-        is_wide = self.bounds.dtype == object
-        text = repr(tuple(self.bounds)).encode() if is_wide else self.bounds.tobytes()
-        return hashlib.sha256(text).hexdigest()
-
-    @property
-    def _key(self) -> bytes | tuple[int, ...]:
-        return self._points if isinstance(self._points, tuple) else self._large_key
+        return self._digest
 
     @cached_property
-    def _large_key(self) -> bytes | tuple[int, ...]:
-        return tuple(self.bounds) if self.bounds.dtype == object else self.bounds.tobytes()
+    def _digest(self) -> str:
+        if self.bounds.dtype == object:
+            return hashlib.sha256(repr(tuple(self.bounds)).encode()).hexdigest()
+        return hashlib.sha256(np.ascontiguousarray(self.bounds).data).hexdigest()
+
+    @cached_property
+    def _key(self) -> str | tuple[int, ...]:
+        """A small set has its points here from the start. A large one is spared a copy."""
+        return tuple(self.bounds) if self.bounds.dtype == object else self._digest
 
     def _covers(self, first: int, last: int) -> bool:
         index = bisect_right(self._points, first)
         return index % 2 == 1 and last < int(self._points[index])
 
     def _combine(self, other: Ranges, keep: Callable[[Any, Any], Any]) -> Ranges:
+        if not other:
+            return self if keep(True, False) else EMPTY
         if isinstance(self._points, tuple) and isinstance(other._points, tuple):
             bounds: list[int] = []
             for point in sorted({*self._points, *other._points}):
@@ -157,7 +163,8 @@ class Ranges:
     def _holds(self, points: Integers) -> Integers:
         bounds = self.bounds.astype(points.dtype, copy=False)
         ranks: Integers = bounds.searchsorted(points, side="right")
-        return (ranks & 1).astype(np.bool_)
+        ranks &= 1
+        return ranks.astype(np.bool_)
 
 
 def _as_array(bounds: Integers | Sequence[int]) -> Integers:

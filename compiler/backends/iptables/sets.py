@@ -1,18 +1,16 @@
 """The ipsets of a policy, and the text that makes them."""
 
-import socket
-from collections.abc import Iterator
 from io import BytesIO
 
 from xdpp.artifact.iptables import AddedPart, IpsetLayout, Ipsets
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT, Names, digest
+from xdpp.compiler.backends.iptables.additions import additions
 from xdpp.model.policy import Policy, Remember
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.ranges import Ranges
 from xdpp.model.units import SECOND
 
 _INET = {Family.IPV4: "inet", Family.IPV6: "inet6"}
-_BOUNDS_AT_ONCE = 2**15
 _NO_LIMIT = 2**31
 
 
@@ -59,9 +57,7 @@ class Sets:
         for (family, members), name in self._static.items():
             room = f"hashsize {_buckets(members.span_count)} maxelem {_NO_LIMIT}"
             text.write(f"create {name} hash:net family {_INET[family]} {room}\n".encode())
-            for start in range(0, len(members.bounds), _BOUNDS_AT_ONCE):
-                bounds = members.bounds[start : start + _BOUNDS_AT_ONCE].tolist()
-                text.write("".join(_additions(name, family, bounds)).encode())
+            text.writelines(additions(name, family, members))
         return text.getvalue()
 
     def _declare_dynamic(self, name: str) -> IpsetLayout:
@@ -109,16 +105,3 @@ def seconds(duration: int) -> int:
 
 def _buckets(entries: int) -> int:
     return 1 << max((entries - 1).bit_length() - 1, 6)
-
-
-def _additions(name: str, family: Family, bounds: list[int]) -> Iterator[str]:
-    """Does without Prefix objects, which take three times as long."""
-    kind = socket.AF_INET if family is Family.IPV4 else socket.AF_INET6
-    bits, size = family.bits, family.bits // 8
-    for first, end in zip(bounds[::2], bounds[1::2], strict=True):
-        while first < end:
-            aligned = first & -first or 1 << bits - 1  # never /0
-            step = 1 if end - first == 1 else min(aligned, 1 << (end - first).bit_length() - 1)
-            address = socket.inet_ntop(kind, first.to_bytes(size))
-            yield f"add {name} {address}/{bits + 1 - step.bit_length()}\n"
-            first += step

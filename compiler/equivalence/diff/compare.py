@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from xdpp.compiler.equivalence.diff.changes import ChangeWriter, Line
 from xdpp.compiler.equivalence.diff.decider_pairs import decider_pairs
+from xdpp.compiler.equivalence.diff.narrowing import narrowed
 from xdpp.compiler.equivalence.diff.sets import set_changes
 from xdpp.compiler.equivalence.diff.versions import Version, pair_up, parameters, share_meters
 from xdpp.compiler.symbolic.bdd import MOST_STEPS, OutOfBudget, Packets, Point, meet
@@ -27,7 +28,7 @@ _NEWLY = {Verdict.DROP: Kind.DROPPED, Verdict.PASS: Kind.PASSED, Verdict.FORWARD
 def compare(old: Policy, new: Policy, old_label: str = "") -> DiffResult:
     changes: list[Change] = []
     try:
-        comparison = _Comparison(old, new, old_label)
+        comparison = _Comparison(*narrowed(old, new), old_label)
         for change in comparison.changes():
             changes.append(change)
         is_complete = comparison.is_complete

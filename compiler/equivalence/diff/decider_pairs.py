@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Container, Iterator
 from itertools import accumulate
 
+from xdpp.compiler.equivalence.diff.narrowing import longest_run
 from xdpp.compiler.equivalence.diff.versions import Pairs, Version, pair_up
 from xdpp.compiler.symbolic.reachability import Reachability
 
@@ -47,13 +48,4 @@ def _unchanged_rules(old: Version, new: Version) -> Pairs:
         (new, range(len(new.rules))),
         lambda side, n: (side.reach.matches[n], side.rules[n].action, side.rules[n].log),
     )
-    ends: list[int] = []  # the least end of a run of each length
-    lengths = []
-    for _, theirs in pairs:
-        lengths.append(length := bisect_left(ends, theirs))
-        ends[length : length + 1] = [theirs]
-    run: Pairs = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(ends) - len(run) - 1:
-            run.append(pair)
-    return run[::-1]
+    return longest_run(pairs)

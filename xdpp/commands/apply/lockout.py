@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from xdpp.commands.apply.ssh import Connection
 from xdpp.commands.interpreting import Sets, interpreter_with
+from xdpp.model.conditions import In, conjuncts
 from xdpp.model.names import ACK, ICMP6, PSH, SYN, TCP
 from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, header_length
-from xdpp.model.policy import Policy, Verdict
+from xdpp.model.policy import Policy, Rule, Verdict
 from xdpp.model.prefix import Family
 from xdpp.model.printer import format_packet
 
@@ -20,14 +21,27 @@ _LINK_LOCAL = 0xFE80 << 112 | 1
 
 def lockout(policy: Policy, sets: Sets, ssh: Connection) -> str | None:
     """What would be lost, with a packet that shows it. Meters start empty."""
+    bearing: dict[int, Policy] = {}  # by protocol
     for what, packets in (each for ttl in _TTLS for each in _conversations(ssh, ttl)):
-        interpreter = interpreter_with(policy, sets, packets[0])
+        if (first := packets[0]).proto not in bearing:
+            rules = (rule for rule in policy.rules if not _is_for_others(rule, first))
+            bearing[first.proto] = replace(policy, rules=tuple(rules))
+        interpreter = interpreter_with(bearing[first.proto], sets, first)
         for packet in packets:
             outcome = interpreter.run(packet)
             if outcome.verdict is not Verdict.PASS:
                 shown = format_packet(packet)
                 return f"{what}\n  {shown} => {outcome.verdict} by {outcome.rule}"
     return None
+
+
+def _is_for_others(rule: Rule, packet: Packet) -> bool:
+    """Whether the packet fails it on what all those of its protocol below have in common."""
+    return any(
+        (value := test.field.read(packet)) is None or value not in test.values
+        for test in conjuncts(rule.condition)
+        if isinstance(test, In) and test.field.name in ("src", "dst", "proto", "dport")
+    )
 
 
 def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet]]]:
