@@ -6,7 +6,11 @@ from pathlib import Path
 
 import click
 
+<<<<<<< HEAD
 from bench import analysis, classifier, commands, edits, forwarding, gateway, packets, scaling
+=======
+from bench import analysis, changes, classifier, commands, forwarding, gateway, packets, scaling
+>>>>>>> work-a
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.common.diagnostics import Reporter, Span
@@ -19,7 +23,11 @@ from xdpp.model.ranges import Ranges
 _GROUPS = ("lists", "large", "sets", "policies", "state", "replies")
 _COMMAND_GROUPS = {
     "commands": commands.run,
+<<<<<<< HEAD
     "edits": edits.run,
+=======
+    "changes": changes.run,
+>>>>>>> work-a
     "scaling": scaling.run,
     "analysis": analysis.run,
     "forwarding": forwarding.run,

@@ -20,13 +20,13 @@ from xdpp.runtime.linux.system import NetworkNamespace
 
 def run() -> None:
     heading("Command", "Seconds", "Peak MB", "Target")
-    with own_host() as folder:
+    with private_host() as folder:
         _time_commands(folder)
 
 
 @contextmanager
-def own_host() -> Iterator[Path]:
-    """A namespace with the interface bench0, and a folder that has its pins and its state."""
+def private_host() -> Iterator[Path]:
+    """A folder to work in, and a namespace with the interface `bench0`."""
     with tempfile.TemporaryDirectory(prefix="xdpp-bench-") as name, NetworkNamespace().entered():
         folder = Path(name)
         pins = folder / "pins"

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import IO
 
-from bench.commands import own_host
+from bench.commands import private_host
 from bench.packets import TEN_RULES
 from bench.report import heading, row, verdict
 from bench.rule_lists import spread, text_of
@@ -33,7 +33,7 @@ def run() -> None:
     hosts = [Prefix(Family.IPV4, each, 32) for each in numbers]
     held, new = hosts[:_HELD], hosts[_HELD:]
     heading("Edit", "Measured", "Against", "Target")
-    with own_host() as folder:
+    with private_host() as folder:
         (folder / "held.txt").write_bytes(_lines("", held))
         (folder / "small.xdpp").write_text(TEN_RULES + _SET)
         (folder / "large.xdpp").write_text(text_of(spread(Family.IPV4)(10_000)) + _SET)

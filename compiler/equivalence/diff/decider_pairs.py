@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Container, Iterator
 from itertools import accumulate
 
+from xdpp.compiler.equivalence.diff.narrowing import longest_run
 from xdpp.compiler.equivalence.diff.versions import Pairs, Version, pair_up
 from xdpp.compiler.symbolic.reachability import Reachability
 
@@ -29,13 +30,14 @@ def _pairs(
     stopping = [index for index, stops in enumerate(here.stops) if stops]
     first_here = {here.matches[index]: index for index in reversed(stopping)}
     twins = [
-        first_here.get(packets, len(here.matches)) if stops else -1
+        first_here.get(packets, len(here.stops)) if stops else -1
         for packets, stops in zip(there.matches, there.stops, strict=True)
     ]
     latest_twin = list(accumulate(twins, max))
     for index in stopping:
         if index not in kept:
-            met = there.until_stopped(here.matches[index], bisect_left(latest_twin, index))
+            start, box = bisect_left(latest_twin, index), here.sieve.boxes[index]
+            met = there.until_stopped(here.matches[index], start, box)
             yield from ((index, other) for other in met if twins[other] >= index)
 
 
@@ -46,13 +48,4 @@ def _unchanged_rules(old: Version, new: Version) -> Pairs:
         (new, range(len(new.rules))),
         lambda side, n: (side.reach.matches[n], side.rules[n].action, side.rules[n].log),
     )
-    ends: list[int] = []  # the least end of a run of each length
-    lengths = []
-    for _, theirs in pairs:
-        lengths.append(length := bisect_left(ends, theirs))
-        ends[length : length + 1] = [theirs]
-    run: Pairs = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(ends) - len(run) - 1:
-            run.append(pair)
-    return run[::-1]
+    return longest_run(pairs)
