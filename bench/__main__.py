@@ -6,11 +6,18 @@ from pathlib import Path
 
 import click
 
-<<<<<<< HEAD
-from bench import analysis, classifier, commands, edits, forwarding, gateway, packets, scaling
-=======
-from bench import analysis, changes, classifier, commands, forwarding, gateway, packets, scaling
->>>>>>> work-a
+from bench import (
+    analysis,
+    changes,
+    classifier,
+    commands,
+    edits,
+    effects,
+    forwarding,
+    gateway,
+    packets,
+    scaling,
+)
 from bench.report import packet_heading
 from bench.traffic import clustered_list
 from xdpp.common.diagnostics import Reporter, Span
@@ -20,14 +27,12 @@ from xdpp.model.addresses import AddressSet
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 
-_GROUPS = ("lists", "large", "sets", "policies", "state", "replies")
+_GROUPS = ("lists", "large", "sets", "policies", "state", "floods", "replies")
 _COMMAND_GROUPS = {
+    "effects": effects.run,
     "commands": commands.run,
-<<<<<<< HEAD
     "edits": edits.run,
-=======
     "changes": changes.run,
->>>>>>> work-a
     "scaling": scaling.run,
     "analysis": analysis.run,
     "forwarding": forwarding.run,
@@ -76,7 +81,11 @@ def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> N
     if "state" in groups:
         packets.rate_limit()
         packets.dynamic_set()
+        packets.feed()
         packets.ack_flood()
+    if "floods" in groups:
+        packets.ban_flood()
+        packets.scan_flood()
     if "replies" in groups:
         packets.replies()
     if "classifier" in groups:

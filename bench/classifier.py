@@ -27,7 +27,7 @@ def run(plots: Path | None) -> None:
     series = _shape(title, Family.IPV4, rule_lists.in_one_network, beside_netfilter=True)
     _shape("IPv4 prefixes, spread", Family.IPV4, rule_lists.spread(Family.IPV4))
     _shape("IPv6 prefixes", Family.IPV6, rule_lists.spread(Family.IPV6))
-    _shape("Five fields, overlapping", Family.IPV4, rule_lists.overlapping, has_targets=False)
+    _shape("Five fields, overlapping", Family.IPV4, rule_lists.overlapping, targets={10_000: 5})
     if plots:
         from bench.plots import line_plot  # noqa: PLC0415 (only plots need matplotlib)
 
@@ -42,7 +42,7 @@ def _shape(
     rows_of: Callable[[int], list[Row]],
     *,
     beside_netfilter: bool = False,
-    has_targets: bool = True,
+    targets: dict[int, float] = _TARGETS,
 ) -> dict[str, list[tuple[float, float]]]:
     series: dict[str, list[tuple[float, float]]] = {}
     lists = {count: rows_of(count) for count in _COUNTS}
@@ -56,7 +56,7 @@ def _shape(
         for name, cost in found.items():
             series.setdefault(name, []).append((count, cost))
         ratio = times["xdpp"] / series["xdpp"][0][1]
-        most = _TARGETS.get(count) if has_targets else None
+        most = targets.get(count)
         row(
             *(title, f"{count:,}", f"{times['empty']:.0f}", f"{times['xdpp']:.0f}", f"{ratio:.2f}"),
             verdict(f"{most:g}", ratio <= most) if most else "",

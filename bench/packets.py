@@ -117,6 +117,36 @@ def dynamic_set() -> None:
     packet_row("Dynamic set of 50,000, hits", measure(listed, under_test), Target("empty"))
 
 
+def feed() -> None:
+    """The same addresses and prefixes in a dynamic set, for an hour, and in a static one."""
+    prefixes = traffic.clustered_list(Family.IPV4, 148_000)
+    members = AddressSet.of(prefix.range for prefix in prefixes).ipv4
+    instance = subjects.load_policy("dynamic set feed size 200000\nrule feed: drop if src in feed")
+    LiveSet(instance, "feed").add(prefixes, 3600 * 10**9)
+    under_test = {"xdpp": Subject(instance.program), "static": subjects.blocklist(prefixes)}
+    for kind, sources in (("hits", traffic.hits(members)), ("random", _random_sources(SAMPLES))):
+        is_member = members.bounds.searchsorted(sources, side="right") % 2
+        verdicts = np.where(is_member, DROP, PASS).astype(np.uint8).tobytes()
+        times = measure(traffic.from_sources(Family.IPV4, sources, verdicts), under_test)
+        packet_row(f"Dynamic set of 148,000, {kind}", times, Target("static", 1.5))
+
+
+def ban_flood() -> None:
+    """The set is full, so each ban also evicts one. So does each insert of the limiter."""
+    text = "dynamic set bans\nrule banned: drop if src in bans\nrule trap: ban bans for 1h if udp"
+    flood = traffic.from_sources(Family.IPV4, _random_sources(SAMPLES), always(DROP))
+    limiter = Subject(subjects.lru_limiter(100).program, passes_all=True)
+    times = measure(flood, {"xdpp": subjects.xdpp(text), "lru": limiter})
+    packet_row("Every packet bans a new source", times, Target("lru", 2))
+
+
+def scan_flood() -> None:
+    ports = np.random.default_rng(7).integers(1, 65536, SAMPLES)
+    flood = traffic.ipv4_traffic(np.array(_random_sources(SAMPLES)), UDP, 4000, ports, always(PASS))
+    under_test = {"xdpp": subjects.xdpp("rule scans: drop over 20 ports in 10s per src")}
+    packet_row("Scan meter, spoofed flood", measure(flood, under_test), Target("empty", 3))
+
+
 def ack_flood() -> None:
     """Forged ACKs at a listener. While it sends cookies, each is checked for one."""
     ports = np.random.default_rng(7).integers(1024, 65536, SAMPLES)

@@ -9,12 +9,13 @@ _OTHERS = {
     "lookup": "route lookup alone",
     "read": "one read of a table",
     "apart": "a lookup each",
+    "static": "static set",
 }
 
 
 @dataclass(frozen=True)
 class Target:
-    """At least `ratio` times faster than another filter, or at most that times the empty one."""
+    """At least `ratio` times faster than another filter; or at most that times xdpp's floor."""
 
     against: str
     ratio: float | None = None
@@ -36,9 +37,9 @@ def packet_heading() -> None:
 
 def packet_row(case: str, times: dict[str, float], target: Target) -> None:
     others = ", ".join(f"{_OTHERS[name]} {times[name]:.0f}" for name in _OTHERS if name in times)
-    if target.against == "empty":
-        ratio = times["xdpp"] / times["empty"]
-        found, is_met = f"{ratio:.2f} times empty", ratio <= (target.ratio or 0)
+    if target.against in ("empty", "static"):
+        ratio = times["xdpp"] / times[target.against]
+        found, is_met = f"{ratio:.2f} times {target.against}", ratio <= (target.ratio or 0)
     else:
         ratio = times[target.against] / times["xdpp"]
         found, is_met = f"{ratio:.1f} times faster", ratio >= (target.ratio or 0)

@@ -104,8 +104,14 @@ def optimized_program(policy: Policy) -> Program:
 
 
 @collecting_seldom()
-def build_program(program: Program, path: str = "", *, with_xdp: bool = True) -> Build:
-    """Without XDP it needs no clang."""
+def build_program(
+    program: Program,
+    path: str = "",
+    *,
+    with_xdp: bool = True,
+    earlier: xdp.EarlierBuilds | None = None,
+) -> Build:
+    """It needs no clang without XDP, or if an earlier build has the same C."""
     policy, folder = program.policy, os.path.dirname(path)
     stored = {"rules": f"{policy.name}.policy.json", "bounds": f"{policy.name}.bounds"}
 
@@ -128,6 +134,6 @@ def build_program(program: Program, path: str = "", *, with_xdp: bool = True) ->
     with ThreadPoolExecutor(1) as pool:
         # Many rules keep clang busy for long. Large lists would only need more memory side by side.
         meanwhile = pool.submit(without_xdp) if len(policy.rules) > _MANY_RULES else None
-        fast = xdp.emit(program)
+        fast = xdp.emit(program, earlier)
         manifest, files = meanwhile.result() if meanwhile else without_xdp()
     return seal(replace(manifest, xdp=fast.section, summary=fast.summary), fast.files | files)

@@ -143,7 +143,10 @@ class Conditions:
             if isinstance(declaration, syntax.DynamicSet):
                 test = c.InDynamic(subject.keyword, declaration.name.text)
             else:
-                test = c.address_in(subject.keyword, self._sets.addresses(subject, members), name)
+                addresses = self._sets.addresses(subject, members)
+                test = c.address_in(
+                    subject.keyword, addresses, name, is_list=name in self._sets.from_lists
+                )
             return c.Not(test) if written.is_negated else test
         if subject.keyword == TCP_FLAGS.name:
             raise _bad(subject, "`tcp.flags` takes no set", "write `tcp.flags has syn|ack`")

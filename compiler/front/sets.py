@@ -11,6 +11,7 @@ from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Definitions, Scope
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.thousands import Grouped, grouped_numbers, warn_of_grouped
+from xdpp.compiler.front.usage import set_terms
 from xdpp.compiler.front.values import addresses_of, number_of, path_of, span_of, text_of
 from xdpp.lists.reader import read_list
 from xdpp.lists.request import AddressList, Filter, Key, ListRequest
@@ -36,6 +37,7 @@ Members = AddressSet | Numbers | None  # None is `{}`, which could be either
 class Sets:
     def __init__(self, scope: Scope, files: Files, reporter: Reporter) -> None:
         self.lists: list[AddressList] = []
+        self.from_lists: set[str] = set()  # the sets that a list file has a part in
         self._scope, self._files, self._reporter = scope, files, reporter
         self._definitions = Definitions(self._define)
 
@@ -81,7 +83,11 @@ class Sets:
     def _define(self, name: str) -> Members:
         declaration = self._scope.sets[name]
         assert isinstance(declaration, syntax.StaticSet)
-        return self._evaluate(declaration.value)
+        members = self._evaluate(declaration.value)
+        terms = set_terms(declaration.value, with_excepted=True)
+        if any(not isinstance(each, Word) or each.text in self.from_lists for each in terms):
+            self.from_lists.add(name)
+        return members
 
     def _evaluate(self, expression: syntax.SetExpression) -> Members:
         match expression:

@@ -19,7 +19,7 @@ def lists_by_set(
     @cache
     def clauses(name: str) -> tuple[Span, ...]:
         found: list[Span] = []
-        for term in _terms(values[name], with_excepted=False):
+        for term in set_terms(values[name], with_excepted=False):
             found += clauses(term.text) if isinstance(term, Word) else [term.span]
         return tuple(dict.fromkeys(found))
 
@@ -42,7 +42,7 @@ def warn_of_unused_sets(
 
 def _uses(statement: syntax.Statement) -> Iterator[Word]:
     if isinstance(statement, syntax.StaticSet):
-        terms = _terms(statement.value, with_excepted=True)
+        terms = set_terms(statement.value, with_excepted=True)
         yield from (term for term in terms if isinstance(term, Word))
     if isinstance(statement, syntax.Rule) and isinstance(statement.action.target, Word):
         yield statement.action.target
@@ -61,11 +61,11 @@ def _tested(condition: syntax.Condition | None) -> Iterator[Word]:
                 yield from _tested(term)
 
 
-def _terms(value: syntax.SetExpression, with_excepted: bool) -> Iterator[Word | syntax.ListFile]:
+def set_terms(value: syntax.SetExpression, with_excepted: bool) -> Iterator[Word | syntax.ListFile]:
     if isinstance(value, syntax.Combination):
-        yield from _terms(value.first, with_excepted)
+        yield from set_terms(value.first, with_excepted)
         for operator, term in value.rest:
             if with_excepted or operator.text == "+":
-                yield from _terms(term, with_excepted)
+                yield from set_terms(term, with_excepted)
     elif not isinstance(value, syntax.Literal):
         yield value

@@ -6,11 +6,11 @@ becomes
 
     dport in 80-81 and src in 10.0.0.0/9
 
-A large set that is used twice stays as it is, since each merged copy would be a table of its own.
+A list or large set that is used twice stays, since each merged copy would be a table of its own.
 """
 
 from collections import Counter
-from functools import reduce
+from functools import partial, reduce
 from operator import and_
 
 from xdpp.model.conditions import And, Condition, In, Not, Or, map_children, walk, with_terms
@@ -23,7 +23,9 @@ _LARGE_SPANS = 256
 
 def merge_ranges(rules: Rules) -> Rules:
     tests = (each for rule in rules for each in walk(rule.condition) if isinstance(each, In))
-    uses = Counter(test.values for test in tests if test.values.span_count > _LARGE_SPANS)
+    uses = Counter(
+        test.values for test in tests if test.is_list or test.values.span_count > _LARGE_SPANS
+    )
 
     def merge(condition: Condition) -> Condition:
         condition = map_children(condition, merge)
@@ -48,14 +50,15 @@ def _test_of(term: Condition) -> In | None:
 
 def _merge(terms: list[Condition], is_and: bool) -> Condition:
     plain = [term for term in terms if isinstance(term, In)]
-    negated = [test for term in terms if isinstance(term, Not) and (test := _test_of(term))]
+    negated = [own for term in terms if isinstance(term, Not) and (own := _test_of(term))]
     field = (plain or negated)[0].field
     # `or` is `and` with the signs swapped.
     required, excluded = (plain, negated) if is_and else (negated, plain)
-    ruled_out = _union([test.values for test in excluded])
+    ruled_out = _union([each.values for each in excluded])
+    test = partial(In, field, is_list=any(each.is_list for each in plain + negated) or None)
     if not required:
-        return Not(In(field, ruled_out)) if is_and else In(field, ruled_out)
-    allowed = In(field, reduce(and_, (test.values for test in required)) - ruled_out)
+        return Not(test(ruled_out)) if is_and else test(ruled_out)
+    allowed = test(reduce(and_, (each.values for each in required)) - ruled_out)
     return allowed if is_and else Not(allowed)
 
 

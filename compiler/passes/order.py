@@ -24,7 +24,7 @@ def cost(condition: c.Condition) -> int:
     """Roughly, in compares, when every test has to run."""
     match condition:
         case c.In(field, values) if field.is_address:
-            return min(values.span_count, LOOKUP_COST)
+            return LOOKUP_COST if condition.is_list else min(values.span_count, LOOKUP_COST)
         case c.In(field, values):
             return min(values.span_count, 3) + 8 * (field is TCP_MSS)
         case c.Payload(_, value):

@@ -4,7 +4,7 @@ builds/BUILD_ID/
 """
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from xdpp.artifact.build import Build
@@ -35,6 +35,15 @@ def read(build_id: str) -> Build:
     if build.id != build_id:
         raise XdppError(f"{folder} holds another build than it should", "apply the policy again")
     return build
+
+
+def holding(name: str, content: bytes) -> Iterator[Build]:
+    """Those with just that in the file of that name."""
+    with suppress(OSError):
+        for folder in sorted((state_root() / "builds").iterdir()):
+            with suppress(OSError, XdppError):
+                if (folder / name).read_bytes() == content:
+                    yield read(folder.name)
 
 
 def set_names(applied: Applied | None) -> list[str] | None:

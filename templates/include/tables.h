@@ -5,6 +5,8 @@
 #include "packet.h"
 
 #define ZONE_BITS 20
+#define MOST_STEPS 27
+#define MOST_USUAL_STEPS 4
 #define NODE_KEYS 7
 #define LOW_63_BITS (~0ULL >> 1)
 
@@ -59,18 +61,19 @@ INLINE u64 at_most(u64 value, u64 most)
  * number of them at or below it, and it is a member if that is odd. */
 
 /* Halves the search once for each power of two from `widest` down to `narrowest`. */
-INLINE const u32 *narrow(const u32 *edges, u32 address, int widest, int narrowest)
+INLINE const u32 *narrow(const u32 *edges, u32 address, u64 widest, u64 narrowest, int most)
 {
-	unrolled for (int step = widest; step >= narrowest; step--)
-		edges = (const void *)edges +
-			(mask_if_below(edges[(1 << step) - 1], address) & sizeof(u32) << step);
+	unrolled for (int step = most; step >= 1; step--)
+		if (step <= widest && step >= narrowest)
+			edges = (const void *)edges +
+				(mask_if_below(edges[(1 << step) - 1], address) & sizeof(u32) << step);
 	return edges;
 }
 
 /* The index says where in `edges` to start. Each edge is a point minus one. A search may run past
  * its own stretch: later edges are larger, and the array is padded. */
-INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge_count, int steps,
-		     int usual_steps)
+INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge_count, u64 steps,
+		     u64 usual_steps)
 {
 	const u32 *first = edges;
 	u64 start = stretch[0];
@@ -78,21 +81,21 @@ INLINE u64 rank_from(u32 address, const u32 *stretch, const u32 *edges, u64 edge
 	if (!is_below(start, edge_count + 1))
 		return 0;
 	edges += start;
-	if (steps > usual_steps && stretch[1] - start >= 1 << usual_steps)
-		edges = narrow(edges, address, steps - 1, usual_steps);
-	edges = narrow(edges, address, usual_steps - 1, 1);
+	if (steps > usual_steps && stretch[1] - start >= 1ULL << usual_steps)
+		edges = narrow(edges, address, steps - 1, usual_steps, MOST_STEPS - 1);
+	edges = narrow(edges, address, usual_steps - 1, 1, MOST_USUAL_STEPS - 1);
 	return ((u64)edges - (u64)first) / sizeof(u32) - mask_if_below(edges[0], address);
 }
 
-INLINE u64 rank_in_sorted_edges(u32 address, const u32 *index, const u32 *edges, int index_bits,
-				u64 edge_count, int steps, int usual_steps)
+INLINE u64 rank_in_sorted_edges(u32 address, const u32 *index, const u32 *edges, u64 index_bits,
+				u64 edge_count, u64 steps, u64 usual_steps)
 {
 	return rank_from(address, index + (address >> (32 - index_bits)), edges, edge_count, steps, usual_steps);
 }
 
 /* A zone gives its first place in the index, and how many low bits of the address that ignores. */
 INLINE u64 rank_in_zones(u32 address, const u32 *zones, const u32 *index, const u32 *edges,
-			 u64 index_count, u64 edge_count, int steps, int usual_steps)
+			 u64 index_count, u64 edge_count, u64 steps, u64 usual_steps)
 {
 	u32 zone = zones[address >> ZONE_BITS];
 	u64 place = (zone >> 5) + (address % (1 << ZONE_BITS) >> (zone & 31));

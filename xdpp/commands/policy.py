@@ -43,8 +43,10 @@ def program(source: Checked) -> Program:
     return pipeline.optimized_program(source.policy)
 
 
-def build(source: Checked, *, with_xdp: bool = True) -> Build:
-    return pipeline.build_program(program(source), source.path, with_xdp=with_xdp)
+def build(
+    source: Checked, *, with_xdp: bool = True, earlier: xdp.EarlierBuilds | None = None
+) -> Build:
+    return pipeline.build_program(program(source), source.path, with_xdp=with_xdp, earlier=earlier)
 
 
 def listing(compiled: Program, form: str) -> str:

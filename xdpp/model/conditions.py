@@ -27,6 +27,8 @@ class In:
     # For printing: the named set that holds just these values, or just the others.
     set_name: str | None = dataclasses.field(default=None, compare=False)
     outside_of: str | None = dataclasses.field(default=None, compare=False)
+    # Set if they come from a list file. The code for it should then not depend on them.
+    is_list: bool | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -171,9 +173,15 @@ def is_about_flow(test: Condition) -> bool:
     return isinstance(test, IsFamily)
 
 
-def address_in(address: str, members: AddressSet, set_name: str | None = None) -> Condition:
+def address_in(
+    address: str, members: AddressSet, set_name: str | None = None, *, is_list: bool = False
+) -> Condition:
     by_family = fields.ADDRESS_FIELDS[address]
-    return any_of(In(by_family[f], members[f], set_name) for f in FAMILIES if members[f])
+    return any_of(
+        In(by_family[f], members[f], set_name, is_list=is_list or None)
+        for f in FAMILIES
+        if members[f]
+    )
 
 
 @cache

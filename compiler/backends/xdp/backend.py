@@ -1,7 +1,9 @@
 """The XDP back end, from the program to the object file."""
 
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+from xdpp.artifact.build import Build
 from xdpp.artifact.fidelity import EXACT, Fidelity
 from xdpp.artifact.xdp import XdpSection
 from xdpp.compiler.backends.protocol import Output
@@ -9,32 +11,36 @@ from xdpp.compiler.backends.xdp import capacity, clang
 from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate, watchers_source
 from xdpp.compiler.backends.xdp.forwarding import TRACER
 from xdpp.compiler.backends.xdp.functions import functions_of
+from xdpp.compiler.backends.xdp.lists import link
 from xdpp.compiler.backends.xdp.summary import summarize
 from xdpp.model.program import Program
 
 MAP_LAYOUT = 2  # of the object's `config`, maps and tables
 
+EarlierBuilds = Callable[
+    [str, bytes], Iterable[Build]
+]  # those with a file of this name and content
 
-def emit(program: Program) -> Output[XdpSection]:
+
+def emit(program: Program, earlier: EarlierBuilds | None = None) -> Output[XdpSection]:
     name = program.policy.name
     for may_walk in (True, False):  # a walk takes more of the stack than the same rules as code
         source = translate(program, may_walk=may_walk)
         capacity.check_source(source)
         files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
-        object_file = clang.compile_c(f"{name}.bpf.c", files)
+        known = _with_same_code(files, earlier)
+        object_file = known.get(f"{name}.bpf.o") or clang.compile_c(f"{name}.bpf.c", files)
         functions = functions_of(object_file)
         if "walk" not in source.unit.headers or not capacity.lacks_stack(functions):
             break
     capacity.check_object(source, functions)
+    if source.unit.lists.arrays:
+        object_file = link(object_file, source.unit.lists.parameters, source.unit.table_bytes)
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
     if forwarding := source.unit.targets.layout():
-        files[f"{TRACER}.c"] = tracer_source()
-        files[forwarding.tracer] = _compile_alone(
-            f"{TRACER}.c", tracer_source(), clang.find_clang()
-        )
+        files |= _beside(f"{TRACER}.c", tracer_source(), forwarding.tracer, known)
     if exchanges := source.exchanges:
-        files["watchers.c"] = text = watchers_source(exchanges)
-        files[exchanges.watchers] = _compile_alone("watchers.c", text, clang.find_clang())
+        files |= _beside("watchers.c", watchers_source(exchanges), exchanges.watchers, known)
     section = XdpSection(
         object=f"{name}.bpf.o",
         tables=f"{name}.tables",
@@ -46,6 +52,18 @@ def emit(program: Program) -> Output[XdpSection]:
     )
     fidelity = [Fidelity(each, EXACT, []) for each in program.policy.counter_names]
     return Output(files, section, fidelity, summarize(source))
+
+
+def _with_same_code(files: dict[str, bytes], earlier: EarlierBuilds | None) -> dict[str, bytes]:
+    """The files of a build that has all of these; or none."""
+    builds = earlier(*next(iter(files.items()))) if earlier else ()
+    return next((each.files for each in builds if files.items() <= each.files.items()), {})
+
+
+def _beside(name: str, text: bytes, object_name: str, known: dict[str, bytes]) -> dict[str, bytes]:
+    if known.get(name) == text:
+        return {name: text, object_name: known[object_name]}
+    return {name: text, object_name: _compile_alone(name, text, clang.find_clang())}
 
 
 @lru_cache(maxsize=8)

@@ -13,6 +13,7 @@ from xdpp.compiler.backends.xdp.code import (
     join,
     literal,
 )
+from xdpp.compiler.backends.xdp.lists import WEIGHTS
 from xdpp.compiler.backends.xdp.set_groups import MOST_COMPARES
 from xdpp.compiler.backends.xdp.unit import Predicate, Unit
 from xdpp.model import conditions as c, fields, names
@@ -119,7 +120,9 @@ class Translator:
     def _membership(self, test: c.In) -> Expression:
         field, values = test.field, test.values
         value = self._unit.read(field)
-        if field.is_address:
+        if test in self._unit.list_tests:
+            compares = None
+        elif field.is_address:
             compares = _address_compares(self._family, value, values, self._number)
         elif field is fields.TCP_FLAGS:
             compares = _flag_compares(values, self._number)
@@ -132,9 +135,10 @@ class Translator:
             is_first = field not in self._unit.groups_in_use
             self._unit.groups_in_use.add(field)
             text = f"in_{grouped.name}(p, {grouped.group.bit_of(values)}, {str(is_first).lower()})"
-            return Expression(text, grouped.group.table.rank.weight if is_first else 3)
+            return Expression(text, grouped.weight if is_first else 3)
         named = self._unit.table(test, self._rule)
-        return Expression(f"in_table_{named.name}({value})", named.table.weight)
+        weight = WEIGHTS[self._family] if named.is_list else named.table.weight
+        return Expression(f"in_table_{named.name}({value})", weight)
 
 
 def _address_compares(

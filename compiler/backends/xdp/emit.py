@@ -15,7 +15,7 @@ from xdpp.model.prefix import FAMILIES
 from xdpp.model.program import Program
 
 _HEADER_ORDER = """
-    tables classifier walk tcp_options meters events listed dynamic_writes
+    tables lists classifier walk tcp_options meters events listed dynamic_writes
     sockets cookies synproxy replies
 """
 _LONGEST_COMMENT = 600
@@ -31,8 +31,7 @@ class XdpSource:
 
     @property
     def tables(self) -> bytes:
-        """The contents of the C `tables` struct."""
-        return b"".join(array.data for _, array in self.unit.arrays)
+        return b"".join(self.unit.table_parts)
 
     @property
     def exchanges(self) -> ExchangeLayout | None:

@@ -10,12 +10,13 @@ from xdpp.compiler.backends.xdp.classifier import plain_classifiers
 from xdpp.compiler.backends.xdp.code import TRUE, Expression, both
 from xdpp.compiler.backends.xdp.conditions import Translator
 from xdpp.compiler.backends.xdp.effects import Effects, weight_of
+from xdpp.compiler.backends.xdp.lists import list_tests
 from xdpp.compiler.backends.xdp.set_groups import set_groups
 from xdpp.compiler.backends.xdp.stretches import stretches
 from xdpp.compiler.backends.xdp.unit import NamedClassifier, Unit
 from xdpp.compiler.backends.xdp.walks import walks
 from xdpp.model import policy as model
-from xdpp.model.conditions import walk
+from xdpp.model.conditions import In, walk
 from xdpp.model.prefix import Family
 from xdpp.model.printer import format_rule
 from xdpp.model.program import Program
@@ -71,17 +72,23 @@ class Filter(NamedTuple):
 def translate_filter(program: Program, family: Family, unit: Unit, *, may_walk: bool) -> Filter:
     numbers = {name: number for number, name in enumerate(program.policy.counter_names)}
     *rules, last = program.rules[family]
-    chosen = stretches(tuple(rules)) if may_walk else []
+    lists = list_tests(rules)
+    unit.list_tests |= lists
+    chosen = stretches(tuple(rules), lists) if may_walk else []
     residuals = {each.rule.name: each.cover.residual for stretch in chosen for each in stretch}
     others = [rule for rule in rules if rule.name not in residuals]
-    tables = [unit.add_classifier(each, family) for each in plain_classifiers(others, numbers)]
+    tables = [
+        unit.add_classifier(each, family) for each in plain_classifiers(others, numbers, lists)
+    ]
     rules = [*_outside(tables, rules), last]
-    for group in set_groups(c for r in rules for c in residuals.get(r.name, [r.condition])):
+    for group in set_groups(
+        (c for r in rules for c in residuals.get(r.name, [r.condition])), lists
+    ):
         unit.add_set_group(group)
     walked = list(walks(chosen, numbers, family, unit))
     in_code = _outside(walked, rules)
 
-    nodes = sum(1 + 4 * bool(rule.meter) + len(list(walk(rule.condition))) for rule in in_code)
+    nodes = sum(1 + 4 * bool(rule.meter) + _nodes(rule, lists) for rule in in_code)
     is_inlined = nodes <= _MOST_INLINED_NODES
     written = {rule.name: rule for rule in program.policy.rules}
     codes = [_translate(rule, written[rule.name], family, unit, is_inlined) for rule in in_code]
@@ -92,6 +99,10 @@ def translate_filter(program: Program, family: Family, unit: Unit, *, may_walk: 
     if not is_inlined:
         steps = [*_chunked(steps[:-1], family, unit), steps[-1]]
     return Filter(family, steps, tables + walked)
+
+
+def _nodes(rule: model.Rule, lists: frozenset[In]) -> int:
+    return sum(1 + 4 * (isinstance(each, In) and each in lists) for each in walk(rule.condition))
 
 
 def _outside(tables: list[NamedClassifier], rules: list[model.Rule]) -> list[model.Rule]:

@@ -1,6 +1,6 @@
 """Joins the sets that one address is tested against, so that one lookup answers for all."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +26,10 @@ class SetGroup(NamedTuple):
         return 1 + list(self.members).index(values)
 
 
-def set_groups(conditions: Iterable[Condition]) -> list[SetGroup]:
+def set_groups(conditions: Iterable[Condition], lists: Container[In]) -> list[SetGroup]:
     tested: dict[Field, dict[Ranges, In]] = {}
     for test in (each for whole in conditions for each in walk(whole) if isinstance(each, In)):
-        if test.field.is_address and test.values.span_count > MOST_COMPARES:
+        if test.field.is_address and (test.values.span_count > MOST_COMPARES or test in lists):
             tested.setdefault(test.field, {}).setdefault(test.values, test)
     groups = []
     for field, tests in tested.items():

@@ -12,7 +12,7 @@ from math import inf
 from xdpp.compiler.backends.xdp import classifier
 from xdpp.compiler.backends.xdp.classifier import Covered, is_plain, rare_fields
 from xdpp.compiler.backends.xdp.terms import Cover, cover
-from xdpp.model.conditions import Payload, conjuncts, walk
+from xdpp.model.conditions import In, Payload, conjuncts, walk
 from xdpp.model.program import Rules
 
 CANDIDATE_COST = 8  # in rules of the code
@@ -25,8 +25,8 @@ _LARGEST_RESIDUAL = 200
 _PLAIN_GAIN = 0.01  # such a rule could have a table of its own kind, but one lookup beats two
 
 
-def stretches(rules: Rules) -> list[list[Covered]]:
-    covers = [cover(rule.condition) for rule in rules]
+def stretches(rules: Rules, lists: frozenset[In]) -> list[list[Covered]]:
+    covers = [cover(rule.condition, lists) for rule in rules]
     needy = [
         not is_plain(rule) or bool(own.residual) for rule, own in zip(rules, covers, strict=True)
     ]
@@ -34,7 +34,8 @@ def stretches(rules: Rules) -> list[list[Covered]]:
         return []
     rare, probed = rare_fields(covers), _probes(list(compress(covers, needy)))
     if rare or probed:
-        covers = [cover(rule.condition, rare, probed) for rule in rules]
+        skipped = rare | lists
+        covers = [cover(rule.condition, skipped, probed) for rule in rules]
     alike = Counter(map(_likeness, compress(covers, needy)))
 
     def gain(own: Cover, is_needy: bool) -> float:

@@ -91,7 +91,7 @@ def _sets(source: XdpSource) -> list[dict[str, Any]]:
         return f"{count:,}{f' IPv{family}' if family else ''} range{'s' * (count != 1)}"
 
     rows = []
-    for (family, values), (_, title, table) in source.unit.tables.items():
+    for (family, values), (_, title, table, *_) in source.unit.tables.items():
         rows.append(row(title, ranges(values.span_count, family), table.description, table.size))
     tabled = {values for _, values in source.unit.tables}
     for named in source.unit.set_groups.values():

@@ -6,7 +6,7 @@ is covered by two terms, {proto: 17, dport: 53} and {proto: 17, sport: 53}. What
 untested, here `not established`, is the residual.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import product
 from typing import NamedTuple, assert_never
@@ -29,9 +29,11 @@ class Cover(NamedTuple):
 
 
 def cover(
-    condition: c.Condition, skipped: Container[Field] = (), probed: Iterable[int] = ()
+    condition: c.Condition, skipped: Collection[Field | c.In] = (), probed: Iterable[int] = ()
 ) -> Cover:
-    """The terms test no `skipped` field. They also test the payload at the `probed` offsets."""
+    """The terms leave out the `skipped` fields and tests.
+
+    They also test the payload at the `probed` offsets."""
 
     def inexact() -> Cover:
         return Cover([{}], (condition,))
@@ -42,6 +44,8 @@ def cover(
             return Cover(inner.terms, (condition,) * bool(inner.residual))
         case c.In(field, values) | c.Not(c.In(field, values)):
             if field.optional or field in skipped or values.span_count > _MOST_SPANS_A_TEST:
+                return inexact()
+            if field.is_address and skipped and c.In(field, values) in skipped:
                 return inexact()
             if isinstance(condition, c.Not):
                 values = Ranges.span(0, field.maximum + bool(field.protocols)) - values

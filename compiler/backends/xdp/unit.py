@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from xdpp.artifact.tables.table import Array, Table
+from xdpp.artifact.tables.table import Array, Lookup, Table
 from xdpp.artifact.xdp import MeterRegion
 from xdpp.compiler.backends.xdp.classifier import Classifier
 from xdpp.compiler.backends.xdp.code import Expression, Identifiers
 from xdpp.compiler.backends.xdp.forwarding import Sending
+from xdpp.compiler.backends.xdp.lists import WEIGHTS, Lists
 from xdpp.compiler.backends.xdp.set_groups import SetGroup
 from xdpp.compiler.backends.xdp.shapes import Shapes
 from xdpp.compiler.backends.xdp.tables.choose import build_table
@@ -25,6 +26,17 @@ class NamedTable(NamedTuple):
     name: str
     title: str
     table: Table
+    calls: list[str]  # a value is a member if any of them says so
+    is_list: bool
+
+
+class ClassCode(NamedTuple):
+    """The C for each part of a class table."""
+
+    table: ClassTable
+    ranks: list[str]  # all but one are zero
+    classes: str
+    count: str
 
 
 class NamedGroup(NamedTuple):
@@ -32,6 +44,7 @@ class NamedGroup(NamedTuple):
     value: str  # the C for its address
     titles: list[str]
     group: SetGroup
+    weight: int
 
 
 class NamedField(NamedTuple):
@@ -66,6 +79,10 @@ class Unit:
     fields: set[str] = field(default_factory=set)
     headers: set[str] = field(default_factory=set)
     tables: dict[tuple[Family | None, Ranges], NamedTable] = field(default_factory=dict)
+    class_tables: dict[str, ClassCode] = field(default_factory=dict)
+    arrays: list[tuple[str, Array]] = field(default_factory=list)  # of `tables`, with their owners
+    lists: Lists = field(default_factory=Lists)
+    list_tests: set[In] = field(default_factory=set)
     set_groups: dict[Field, NamedGroup] = field(default_factory=dict)
     groups_in_use: set[Field] = field(default_factory=set)
     classifiers: list[NamedClassifier] = field(default_factory=list)
@@ -86,24 +103,13 @@ class Unit:
     other_names: Identifiers = field(default_factory=Identifiers)
 
     @property
-    def class_tables(self) -> dict[str, ClassTable]:
-        grouped = {named.name: named.group.table for named in self.set_groups.values()}
-        fields = (each for named in self.classifiers for each in named.fields)
-        return grouped | {each.name: each.vectors.classes for each in fields}
-
-    @property
-    def arrays(self) -> list[tuple[str, Array]]:
-        """The members of the C `tables` struct, each with the name of its table."""
-        owned = [(named.name, named.table.arrays) for named in self.tables.values()]
-        owned += [(named.name, named.group.table.arrays) for named in self.set_groups.values()]
-        for named in self.classifiers:
-            owned += [(each.name, each.vectors.arrays) for each in named.fields]
-            owned.append((named.name, named.classifier.own_arrays))
-        return [(name, array) for name, arrays in owned for array in arrays]
+    def table_parts(self) -> list[bytes]:
+        """The contents of the C `tables` struct."""
+        return [each.data for each in (*(array for _, array in self.arrays), *self.lists.arrays)]
 
     @property
     def table_bytes(self) -> int:
-        return sum(len(array.data) for _, array in self.arrays)
+        return sum(map(len, self.table_parts))
 
     def read(self, tested: Field) -> str:
         """The C for a field's value."""
@@ -134,6 +140,10 @@ class Unit:
             NamedField(self.other_names.of(f"{name}_{each.name}", name), self.read(each), vectors)
             for each, vectors in classifier.fields.items()
         ]
+        for each in fields:
+            self._add_class_table(each.name, each.vectors.classes)
+            self.arrays += [(each.name, each.vectors.rows), (each.name, each.vectors.lines)]
+        self.arrays += ((name, array) for array in classifier.own_arrays)
         self.classifiers.append(NamedClassifier(name, fields, classifier, shapes, words))
         self.headers.add("walk" if shapes else "classifier")
         return self.classifiers[-1]
@@ -141,7 +151,13 @@ class Unit:
     def add_set_group(self, group: SetGroup) -> None:
         name = self.other_names.of(f"sets_of_{group.field!r}", group.field)
         titles = [test.set_name or "an unnamed set" for test in group.members.values()]
-        self.set_groups[group.field] = NamedGroup(name, self.read(group.field), titles, group)
+        has_list = not self.list_tests.isdisjoint(group.members.values())
+        family = group.field.family if has_list else None
+        self._add_class_table(name, group.table, family)
+        weight = WEIGHTS[family] if family else group.table.rank.weight
+        self.set_groups[group.field] = NamedGroup(
+            name, self.read(group.field), titles, group, weight
+        )
         self.headers.add("tables")
 
     def table(self, test: In, rule: Rule) -> NamedTable:
@@ -152,7 +168,14 @@ class Unit:
             stem = test.set_name or f"{rule.name}_{test.field.name}"
             name = self.other_names.of(f"{stem}_{family.keyword}" if family else stem, key)
             table = build_table(test.field, test.values)
-            self.tables[key] = NamedTable(name, title, table)
+            if family and test in self.list_tests:
+                self.headers.add("lists")
+                calls = self.lists.lookups(family, table.lookups)
+            else:
+                calls = [
+                    self._call(name, each) + " & 1" * each.gives_rank for each in table.lookups
+                ]
+            self.tables[key] = NamedTable(name, title, table, calls, test in self.list_tests)
             self.headers.add("tables")
         return self.tables[key]
 
@@ -177,3 +200,20 @@ class Unit:
             run = list(group)
             layout.append((name or f"from_{run[0].first_word}", sum(each.words for each in run)))
         return layout
+
+    def _add_class_table(self, name: str, table: ClassTable, list_of: Family | None = None) -> None:
+        if list_of:
+            self.headers.add("lists")
+            ranks = self.lists.lookups(list_of, [table.rank], only_rank=True)
+            classes = f"((const {table.classes.element} *){self.lists.place(table.classes)})"
+            count = self.lists.number(table.classes.count)
+        else:
+            ranks, classes = [self._call(name, table.rank)], f"tables.classes_of_{name}"
+            count = str(table.classes.count)
+            self.arrays.append((name, table.classes))
+        self.class_tables[name] = ClassCode(table, ranks, classes, count)
+
+    def _call(self, name: str, lookup: Lookup) -> str:
+        self.arrays += ((name, array) for array in lookup.arrays)
+        arrays = (f"tables.{array.role}_of_{name}" for array in lookup.arrays)
+        return f"{lookup.function}({', '.join(['value', *arrays, *map(str, lookup.constants)])})"

@@ -16,13 +16,13 @@ _MOST_ROUNDS = 2000
 _KEYS_AT_ONCE = 2**16  # which keeps the working memory small
 
 
-def block_table(values: Ranges) -> Table | None:
+def block_table(values: Ranges, most_pieces: int = 0) -> Table | None:
     """None if the set's ranges have too many ragged ends."""
     whole = _whole_blocks(values)
     rest = values - Ranges(whole.bounds << 8)
     lookups = {"a bitmap of /24s": _bitmap(whole)} if whole else {}
     if rest:
-        hashed = _hash_table(rest, _MOST_PIECES_A_RANGE * values.span_count)
+        hashed = _hash_table(rest, most_pieces or _MOST_PIECES_A_RANGE * values.span_count)
         if hashed is None:
             return None
         lookups["a hash table of /28s"] = hashed

@@ -20,6 +20,7 @@ from xdpp.runtime.datapaths.protocols import Request, Trial
 from xdpp.runtime.datapaths.results import MODES, Status
 from xdpp.runtime.lifecycle import changes, journal, modes
 from xdpp.runtime.linux.interfaces import find_interfaces
+from xdpp.runtime.state import builds
 
 Reader = Callable[[str], "commands.policy.Checked"]
 
@@ -44,7 +45,7 @@ def build_at(path: StrPath, mode: str, read: Reader | None = None) -> Build:
     if Path(path).is_dir():
         return Build.read(Path(path))
     source = (read or commands.policy.checked)(os.fspath(path))
-    return commands.policy.build(source, with_xdp=mode != "iptables")
+    return commands.policy.build(source, with_xdp=mode != "iptables", earlier=builds.holding)
 
 
 def install(

@@ -72,7 +72,9 @@ def _horizon(expiries: NDArray[np.uint64]) -> int:
 
 def _ipv4(keys: NDArray[np.void], lengths: NDArray[np.int64], room: FlatRoom) -> list[Lookup]:
     firsts = (keys["high"] >> np.uint64(32)).astype(np.int64)
-    table = block_table(Ranges.from_arrays(firsts, firsts + (1 << 32 - lengths) - 1))
+    table = block_table(
+        Ranges.from_arrays(firsts, firsts + (1 << 32 - lengths) - 1), 2 * room.buckets
+    )
     most = {"in_blocks": room.leaves, "in_pieces": room.buckets}
     lookups = list(table.lookups) if table else []
     return lookups if all(each.constants[0] <= most[each.function] for each in lookups) else []
