@@ -78,12 +78,12 @@ INLINE bool in_flat_tree(struct set set, u64 high, u64 low)
 
 INLINE u64 in_flat_ipv4(struct set set, u64 state, u32 address)
 {
-	u64 is_member = 0, buckets = set.header->bucket_count;
+	u64 is_member = 0;
 
 	if (state & FLAT_BLOCKS)
 		is_member = in_blocks(address, ARRAY(u16, set, blocks), ARRAY(u8, set, leaves), set.leaf_count);
-	if (state & FLAT_PIECES && is_below(buckets, set.bucket_count + 1))
-		is_member |= in_pieces(address, ARRAY(u32, set, pieces), buckets);
+	if (state & FLAT_PIECES)
+		is_member |= in_some_pieces(address, ARRAY(u32, set, pieces), set.header->bucket_count, set.bucket_count);
 	return is_member;
 }
 

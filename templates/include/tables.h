@@ -28,12 +28,12 @@ INLINE u64 in_blocks(u32 address, const u16 *index, const u8 *leaves, u64 leaf_c
 /* The members that one of a /28's two buckets holds for it. A slot is a tag above 16 member bits.
  * The hash is one to one, and the bucket and the tag together give all of it, so no other /28 can
  * match. */
-INLINE u64 members_in_bucket(u32 piece, const u32 *slots, u64 bucket_count, u32 multiplier, int choice)
+INLINE u64 members_in_bucket(u32 piece, const u32 *slots, u64 bucket_count, u64 most, u32 multiplier, int choice)
 {
 	u64 hash = piece * multiplier & 0xfffffff, bucket = hash * bucket_count >> 28;
 	u64 tag = (choice << 15 | (hash & 0x7fff)) << 16, members = 0;
 
-	if (!is_below(bucket, bucket_count))
+	if (!is_below(bucket, most))
 		return 0;
 	unrolled for (int way = 0; way < 2; way++) {
 		u64 untagged = slots[2 * bucket + way] ^ tag;
@@ -43,13 +43,18 @@ INLINE u64 members_in_bucket(u32 piece, const u32 *slots, u64 bucket_count, u32 
 	return members;
 }
 
-/* Parts of /24s, in a cuckoo hash table of /28s. */
-INLINE u64 in_pieces(u32 address, const u32 *slots, u64 bucket_count)
+/* Parts of /24s, in a cuckoo hash table of /28s. The verifier must know `most`. */
+INLINE u64 in_some_pieces(u32 address, const u32 *slots, u64 bucket_count, u64 most)
 {
-	u64 members = members_in_bucket(address >> 4, slots, bucket_count, 0x9e3779b1, 0) |
-		      members_in_bucket(address >> 4, slots, bucket_count, 0x85ebca6b, 1);
+	u64 members = members_in_bucket(address >> 4, slots, bucket_count, most, 0x9e3779b1, 0) |
+		      members_in_bucket(address >> 4, slots, bucket_count, most, 0x85ebca6b, 1);
 
 	return members >> (address & 15) & 1;
+}
+
+INLINE u64 in_pieces(u32 address, const u32 *slots, u64 bucket_count)
+{
+	return in_some_pieces(address, slots, bucket_count, bucket_count);
 }
 
 INLINE u64 at_most(u64 value, u64 most)

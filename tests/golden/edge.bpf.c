@@ -21,17 +21,35 @@ enum rule {
 #include "include/match.h"
 #include "include/parse.h"
 #include "include/tables.h"
+#include "include/lists.h"
 #include "include/tcp_options.h"
 
 // The loader fills these from the build's .tables file.
 struct {
 	u8 bits_of_reflectors[1408];
+	u8 lists[64];
 } tables;
+
+// blocked: a list
+INLINE bool in_table_blocked_ipv4(u32 value)
+{
+	return (PARAMETER(0) ? in_blocks(value, IN_LISTS(PARAMETER(1)), IN_LISTS(PARAMETER(2)), PARAMETER(3)) : 0) |
+	       (PARAMETER(4) ? in_pieces(value, IN_LISTS(PARAMETER(5)), PARAMETER(6)) : 0) |
+	       (PARAMETER(7) ? rank_in_sorted_edges(value, IN_LISTS(PARAMETER(8)), IN_LISTS(PARAMETER(9)), PARAMETER(10), PARAMETER(11), PARAMETER(12), PARAMETER(13)) & 1 : 0) |
+	       (PARAMETER(14) ? rank_in_zones(value, IN_LISTS(PARAMETER(15)), IN_LISTS(PARAMETER(16)), IN_LISTS(PARAMETER(17)), PARAMETER(18), PARAMETER(19), PARAMETER(20), PARAMETER(21)) & 1 : 0);
+}
 
 // reflectors: a bitmap
 INLINE bool in_table_reflectors(u32 value)
 {
 	return in_bitmap(value, tables.bits_of_reflectors, 1408);
+}
+
+// blocked: a list
+INLINE bool in_table_blocked_ipv6(struct address value)
+{
+	return (PARAMETER(22) ? rank_in_tree(value, IN_LISTS(PARAMETER(23)), PARAMETER(24), PARAMETER(25), 0, 9) & 1 : 0) |
+	       (PARAMETER(26) ? rank_in_tree(value, IN_LISTS(PARAMETER(27)), PARAMETER(28), PARAMETER(29), 1, 9) & 1 : 0);
 }
 
 INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
@@ -41,10 +59,7 @@ INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
 		return PASS(RULE_admins);
 
 	// rule blocklist: drop if src in blocked
-	if (in_prefix4(p->src4, IPV4(198, 18, 4, 0), 22) ||
-	    between(p->src4, IPV4(198, 19, 7, 10), IPV4(198, 19, 7, 99)) ||
-	    in_prefix4(p->src4, IPV4(198, 51, 100, 64), 26) ||
-	    in_prefix4(p->src4, IPV4(198, 51, 100, 200), 31))
+	if (in_table_blocked_ipv4(p->src4))
 		return DROP(RULE_blocklist);
 
 	// rule xmas: drop if tcp.flags has fin|psh|urg
@@ -84,8 +99,7 @@ INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
 		return PASS(RULE_admins);
 
 	// rule blocklist: drop if src in blocked
-	if (in_prefix6(p->src6, 0x20010db800070007, 0x0000000000000007, 128) ||
-	    in_prefix6(p->src6, 0x20010db80bad0000, 0, 48))
+	if (in_table_blocked_ipv6(p->src6))
 		return DROP(RULE_blocklist);
 
 	// rule xmas: drop if tcp.flags has fin|psh|urg

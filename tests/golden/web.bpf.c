@@ -36,140 +36,184 @@ struct meter_layout {
 #define WORD(member) (__builtin_offsetof(struct meter_layout, member) / sizeof(u64))
 #define METER_WORDS (sizeof(struct meter_layout) / sizeof(u64))
 
+#include "include/tables.h"
+#include "include/lists.h"
 #include "include/meters.h"
 #include "include/events.h"
+#include "include/listed.h"
 #include "include/dynamic_writes.h"
 #include "include/sockets.h"
 #include "include/cookies.h"
 
-// dynamic set offenders size 65536
-struct index_of_offenders {
-	struct set_header header;
-	struct queued_hint queued_hints[1 << 17];
-	u8 host_hints[1 << 17];
-	struct queued heap[65536 + 1];
-	u64 listed_expiries[1 << 17];
-	struct edits edits;
-	u32 places[65536];
-};
-
+// The loader fills these from the build's .tables file.
 struct {
+	u8 lists[64];
+} tables;
+
+// blocked: a list
+INLINE bool in_table_blocked_ipv4(u32 value)
+{
+	return (PARAMETER(0) ? in_blocks(value, IN_LISTS(PARAMETER(1)), IN_LISTS(PARAMETER(2)), PARAMETER(3)) : 0) |
+	       (PARAMETER(4) ? in_pieces(value, IN_LISTS(PARAMETER(5)), PARAMETER(6)) : 0) |
+	       (PARAMETER(7) ? rank_in_sorted_edges(value, IN_LISTS(PARAMETER(8)), IN_LISTS(PARAMETER(9)), PARAMETER(10), PARAMETER(11), PARAMETER(12), PARAMETER(13)) & 1 : 0) |
+	       (PARAMETER(14) ? rank_in_zones(value, IN_LISTS(PARAMETER(15)), IN_LISTS(PARAMETER(16)), IN_LISTS(PARAMETER(17)), PARAMETER(18), PARAMETER(19), PARAMETER(20), PARAMETER(21)) & 1 : 0);
+}
+
+// blocked: a list
+INLINE bool in_table_blocked_ipv6(struct address value)
+{
+	return (PARAMETER(22) ? rank_in_tree(value, IN_LISTS(PARAMETER(23)), PARAMETER(24), PARAMETER(25), 0, 9) & 1 : 0) |
+	       (PARAMETER(26) ? rank_in_tree(value, IN_LISTS(PARAMETER(27)), PARAMETER(28), PARAMETER(29), 1, 9) & 1 : 0);
+}
+
+struct index_of_offenders {
+	INDEX_MEMBERS(16);
+	FLAT_MEMBERS(65536, 65536, 18788);
+	struct edits edits;
+};
+_Static_assert(sizeof(struct index_of_offenders) == 9638544, "as the loader has it");
+
+struct index_map_of_offenders {
 	__uint(type, MAP_ARRAY);
 	__uint(map_flags, MAP_MMAPABLE);
 	__uint(max_entries, 1);
-	__type(key, u32);
-	__type(value, struct index_of_offenders);
-} index_of_offenders SEC(".maps");
+	__uint(key_size, sizeof(u32));
+	__uint(value_size, sizeof(struct index_of_offenders));
+};
+LISTED_MAP(entries_map_of_offenders, MAP_HASH, 131072);
+LISTED_MAP(prefixes_map_of_offenders, MAP_LPM_TRIE, 131072);
 
-struct {
-	__uint(type, MAP_HASH);
-	__uint(max_entries, 2 * 65536); // expired entries of either owner may linger
-	__type(key, struct set_key);
-	__type(value, struct set_entry);
-} entries_of_offenders SEC(".maps");
+// dynamic set offenders size 65536
+struct index_map_of_offenders index_of_offenders SEC(".maps");
+struct entries_map_of_offenders entries_of_offenders SEC(".maps");
+struct prefixes_map_of_offenders prefixes_of_offenders SEC(".maps");
 
-struct {
-	__uint(type, MAP_LPM_TRIE);
-	__uint(map_flags, MAP_NO_PREALLOC);
-	__uint(max_entries, 2 * 65536);
-	__type(key, struct trie_key);
-	__type(value, struct trie_value);
-} prefixes_of_offenders SEC(".maps");
-
-INLINE struct set view_of_offenders(struct index_of_offenders *index)
+INLINE struct index_of_offenders *open_offenders(u64 number)
 {
-	return (struct set){ &entries_of_offenders, &prefixes_of_offenders, &index->header,
-			     index->queued_hints, index->host_hints, index->heap, index->listed_expiries,
-			     &index->edits, index->places, 65536, 17, 17 };
+	void *map = &index_of_offenders;
+
+	return map ? only_entry(map) : NULL;
 }
 
-VERIFIED_ONCE int search_offenders_ipv4(u64 high, u64 low)
+INLINE struct set view_of_offenders(struct index_of_offenders *index, u64 number)
 {
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
-	struct address address = { high, low };
+	return (struct set){ number, &index->header, 16, IN(index, tags), IN(index, places), IN(index, soonest),
+			     IN(index, nodes), IN(index, listed_expiries), IN(index, host_hints), IN(index, wide_hints), IN(index, edits),
+			     IN(index, blocks), IN(index, leaves), IN(index, pieces), IN(index, tree), 65536, 65536, 18788,
+	};
+}
 
-	if (!index)
-		return false;
-	if (holds_added(view_of_offenders(index), 4, address, 32))
-		return true;
-	return holds_inherited(view_of_offenders(index), 4, address) ||
-	       holds_listed(view_of_offenders(index), 4, address);
+VERIFIED_ONCE int find_in_offenders(u64 number, u64 high, u64 low, u64 kind)
+{
+	struct index_of_offenders *index = open_offenders(number);
+
+	return index ? find_node(view_of_offenders(index, number), high, low, kind) : NO_NODE;
+}
+
+VERIFIED_ONCE int added_in_offenders(u64 number, u64 high, u64 low, u64 kind)
+{
+	struct index_of_offenders *index = open_offenders(number);
+
+	return index && holds_added(view_of_offenders(index, number), find_in_offenders, (u16)kind, high, low, (u8)(kind >> 16));
+}
+
+VERIFIED_ONCE int inherited_in_offenders(u64 number, u64 high, u64 low, u64 family)
+{
+	struct index_of_offenders *index = open_offenders(number);
+
+	return index && holds_inherited(view_of_offenders(index, number), added_in_offenders, family, high, low);
+}
+
+VERIFIED_ONCE int search_in_offenders(u64 number, u64 high, u64 low, u64 where)
+{
+	return search_listed(&entries_of_offenders, &prefixes_of_offenders, high, low, where);
+}
+
+VERIFIED_ONCE int tree_in_offenders(u64 number, u64 high, u64 low, u64 unused)
+{
+	struct index_of_offenders *index = open_offenders(number);
+
+	return index && in_flat_tree(view_of_offenders(index, number), high, low);
 }
 
 INLINE bool in_set_offenders_ipv4(u64 high, u64 low)
 {
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
-	struct address address = { high, low };
-
-	return index &&
-	       (index->header.has_prefixes | index->header.inherited_lengths[0] ||
-		may_hold_added(view_of_offenders(index), address, 32) ||
-		may_hold_host(view_of_offenders(index), address)) &&
-	       search_offenders_ipv4(high, low);
-}
-
-VERIFIED_ONCE int search_offenders_ipv6(u64 high, u64 low)
-{
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
-	struct address address = { high, low };
+	const u64 number = 0;
+	struct index_of_offenders *index = open_offenders(number);
 
 	if (!index)
 		return false;
-	if (holds_added(view_of_offenders(index), 6, address, 64))
-		return true;
-	return holds_inherited(view_of_offenders(index), 6, address) ||
-	       holds_listed(view_of_offenders(index), 6, address);
+	if (index->header.has_added) {
+		if (holds_added(view_of_offenders(index, number), find_in_offenders, 4, high, low, 32))
+			return true;
+		if (unlikely(index->header.inherited_lengths[0]) && inherited_in_offenders(number, high, low, 4))
+			return true;
+	}
+	return holds_listed(view_of_offenders(index, number), search_in_offenders, tree_in_offenders, 4, high, low);
 }
 
 INLINE bool in_set_offenders_ipv6(u64 high, u64 low)
 {
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
-	struct address address = { high, low };
+	const u64 number = 0;
+	struct index_of_offenders *index = open_offenders(number);
 
-	return index &&
-	       (index->header.has_prefixes | index->header.inherited_lengths[1] ||
-		may_hold_added(view_of_offenders(index), address, 64) ||
-		may_hold_host(view_of_offenders(index), address)) &&
-	       search_offenders_ipv6(high, low);
+	if (!index)
+		return false;
+	if (index->header.has_added) {
+		if (holds_added(view_of_offenders(index, number), find_in_offenders, 6, high, low, 64))
+			return true;
+		if (unlikely(index->header.inherited_lengths[1]) && inherited_in_offenders(number, high, low, 6))
+			return true;
+	}
+	return holds_listed(view_of_offenders(index, number), search_in_offenders, tree_in_offenders, 6, high, low);
 }
 
-VERIFIED_ONCE int review_in_offenders(u64 place, enum eviction eviction)
+VERIFIED_ONCE int review_in_offenders(u64 number, u64 node, enum eviction eviction)
 {
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
+	struct index_of_offenders *index = open_offenders(number);
 
-	return !index || review(view_of_offenders(index), place, eviction);
+	return !index || review(view_of_offenders(index, number), node, eviction);
 }
 
-static long evict_from_offenders(u32 step, void *unused)
+static long evict_from_offenders(u32 step, u64 *number)
 {
-	return review_in_offenders(0, eviction_at(step)) ? LOOP_STOP : LOOP_AGAIN;
+	return review_in_offenders(*number, NO_NODE, eviction_at(step)) ? LOOP_STOP : LOOP_AGAIN;
 }
 
-VERIFIED_ONCE int add_to_offenders(int family, u64 high, u64 low, int length, u64 duration)
+VERIFIED_ONCE int add_in_offenders(u64 number, u64 high, u64 low, u64 kind, u64 duration)
 {
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
-	struct set_key key = { masked((struct address){ high, low }, length), family, length, BY_PACKET };
+	struct index_of_offenders *index = open_offenders(number);
+	struct set_code code = { find_in_offenders, review_in_offenders, evict_from_offenders };
 
-	return index && set_add(view_of_offenders(index), review_in_offenders, evict_from_offenders, key, duration);
+	return index && set_add(view_of_offenders(index, number), code, high, low, kind, duration);
 }
 
-VERIFIED_ONCE int edit_once_in_offenders(void)
+INLINE bool add_to_offenders(int family, u64 high, u64 low, int length, u64 duration)
 {
-	struct index_of_offenders *index = only_entry(&index_of_offenders);
-
-	return !index || edit_step(view_of_offenders(index), review_in_offenders, add_to_offenders);
+	return add_in_offenders(0, top_bits(high, length), top_bits(low, length - 64), KIND(family, length), duration);
 }
 
-static long edit_loop_of_offenders(u32 step, void *unused)
+VERIFIED_ONCE int edit_once_in_offenders(u64 number)
 {
-	return edit_once_in_offenders() ? LOOP_STOP : LOOP_AGAIN;
+	struct index_of_offenders *index = open_offenders(number);
+	struct set_code code = { find_in_offenders, review_in_offenders, NULL, add_in_offenders };
+
+	return !index || edit_step(view_of_offenders(index, number), code);
 }
 
-// Never attached: xdpp runs it until it passes.
+static long edit_loop_of_offenders(u32 step, u64 *number)
+{
+	return edit_once_in_offenders(*number) ? LOOP_STOP : LOOP_AGAIN;
+}
+
+// Never attached: xdpp runs it until it passes, on a frame that starts with the set's number.
 SEC("xdp")
 int editor_of_offenders(struct xdp_md *ctx)
 {
-	return bpf_loop(2 * MOST_EDITS, edit_loop_of_offenders, NULL, 0) < 2 * MOST_EDITS ? XDP_PASS : XDP_DROP;
+	u64 number = 0;
+
+	bpf_xdp_load_bytes(ctx, 0, &number, sizeof(number));
+	return bpf_loop(2 * MOST_EDITS, edit_loop_of_offenders, &number, 0) < 2 * MOST_EDITS ? XDP_PASS : XDP_DROP;
 }
 
 struct key1 {
@@ -231,10 +275,7 @@ INLINE int filter_ipv4(struct xdp_md *ctx, struct packet *p)
 		return PASS(RULE_admins);
 
 	// rule blocklist: drop if src in blocked
-	if (in_prefix4(p->src4, IPV4(198, 18, 4, 0), 22) ||
-	    between(p->src4, IPV4(198, 19, 7, 10), IPV4(198, 19, 7, 99)) ||
-	    in_prefix4(p->src4, IPV4(198, 51, 100, 64), 26) ||
-	    in_prefix4(p->src4, IPV4(198, 51, 100, 200), 31))
+	if (in_table_blocked_ipv4(p->src4))
 		return DROP(RULE_blocklist);
 
 	// rule banned: drop if src in offenders and not established
@@ -289,8 +330,7 @@ INLINE int filter_ipv6(struct xdp_md *ctx, struct packet *p)
 		return PASS(RULE_admins);
 
 	// rule blocklist: drop if src in blocked
-	if (in_prefix6(p->src6, 0x20010db800070007, 0x0000000000000007, 128) ||
-	    in_prefix6(p->src6, 0x20010db80bad0000, 0, 48))
+	if (in_table_blocked_ipv6(p->src6))
 		return DROP(RULE_blocklist);
 
 	// rule banned: drop if src in offenders and not established

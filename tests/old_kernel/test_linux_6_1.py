@@ -12,6 +12,7 @@ import pytest
 
 from tests.old_kernel import forwarding
 from tests.old_kernel.machine import run_cases
+from tests.runtime.xdp import test_list_changes as lists
 from tests.support import large
 from tests.support.files import EXAMPLES, policy_of, unreviewed
 from tests.support.network import frame_of
@@ -58,6 +59,10 @@ def policies_for(is_old_clang):
     found["five fields"] = unreviewed(large.five_tuples())
     found["effects"] = unreviewed(large.many_effects(100))
     found["a hundred sets"] = unreviewed(large.many_dynamic_sets())
+    for number, shape in enumerate(lists.SHAPES):
+        listed = "\n".join(map(str, lists.prefixes_of(shape)))
+        text = lists.POLICIES["beside another" if number == 2 else "alone"]
+        found[f"list {number}"] = policy_of(text, a=listed, b="10.0.0.1\n::5")
     found["signatures"] = unreviewed(large.signatures())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)

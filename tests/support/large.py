@@ -19,7 +19,8 @@ def many_rules(count=3000):
 
 def many_rules_in_code(count=1000):
     """No table could rule out any of them."""
-    return many_rules(count).replace("\n", " or tcp.mss == 9 and length == 999\n")
+    rules = enumerate(many_rules(count).splitlines())
+    return "".join(f"{rule} or tcp.mss == {number}\n" for number, rule in rules)
 
 
 def many_effects(count=1000):

@@ -36,7 +36,7 @@ class ClassCode(NamedTuple):
     table: ClassTable
     ranks: list[str]  # all but one are zero
     classes: str
-    count: str
+    length: str
 
 
 class NamedGroup(NamedTuple):
