@@ -108,6 +108,16 @@ def test_an_endless_line_is_skipped():
     assert arriving([b"a\nb", *[b"b" * 2**19] * 8, b"b\nc"]) == [(1, "a"), (2, None), (3, "c")]
 
 
+def test_a_long_pause_is_told_once(monkeypatch):
+    monkeypatch.setattr("xdpp.commands.set_stream.arrivals._QUIET_SECONDS", 0)
+    source, writer, stop = *os.pipe(), os.eventfd(0)
+    arrivals = Arrivals(source, stop)
+    arrivals.when_quiet = lambda: os.write(writer, b"after\n")
+    assert next(arrivals.batches()) == [(1, "after")]
+    for each in (source, writer, stop):
+        os.close(each)
+
+
 _PREFIXES = st.builds(Prefix, st.just(Family.IPV4), st.integers(1, 5), st.just(32))
 
 
@@ -228,4 +238,6 @@ def test_a_long_stream_folds_its_journal(host):
     host.net.host.xdpp("set", "stream", "bans", "--dev", "eth0", input=text)
     with host.net.host.namespace.entered():
         in_file = json.loads(set_files.path_of("eth0", "bans").read_text())["entries"]
+        with live.dynamic_set(find_interface("eth0"), "bans") as members:
+            assert members.maps._index.hinted == 0  # it has settled
     assert (len(held(host)), saved(host), len(in_file) > 1000) == (8000, held(host), True)

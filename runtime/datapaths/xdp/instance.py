@@ -16,17 +16,19 @@ from xdpp.artifact.build import Build
 from xdpp.artifact.formats import Format, from_json, optional, to_json
 from xdpp.artifact.manifest import Manifest
 from xdpp.runtime.datapaths.xdp import outline
-from xdpp.runtime.datapaths.xdp.folders import TRACE, open_folder
 from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired, Wiring
 from xdpp.runtime.datapaths.xdp.macs import mac_table, own_macs
 from xdpp.runtime.linux.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.linux.bpf.objects import load_programs
-from xdpp.runtime.linux.clock import COARSE_CLOCK, coarse_time as coarse_time
+from xdpp.runtime.linux.clock import COARSE_CLOCK
 from xdpp.runtime.linux.interfaces import Interface, find_interface
 
 _CONFIG = struct.Struct("<QQIIII")  # `config` in host.h
 _MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
 _LARGEST_WINDOW_SCALE = 14
+_TRACE = "trace_"  # starts the name of a pinned tracing link
+HOOK = "hook_"  # and that of a watcher's
+_PROGRAMS = "editor_of_", "xdpp_"  # those of a dynamic set's editor, and of `reply`'s programs
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,16 @@ class Instance:
 
     @staticmethod
     def open(folder: Path) -> Instance:
-        return Instance(Program.open(folder / "program"), *open_folder(folder))
+        """The tracing links stay unopened, so that only their pins keep them."""
+        others = ("program", _TRACE, HOOK, *_PROGRAMS)
+        maps = {p.name: Map.open(p) for p in folder.iterdir() if not p.name.startswith(others)}
+        programs = {
+            p.name: Program.open(p) for p in folder.iterdir() if p.name.startswith(_PROGRAMS)
+        }
+        return Instance(Program.open(folder / "program"), maps, programs)
 
     def pin(self, folder: Path) -> None:
-        traces = {TRACE + name: link for name, link in self.traces.items()}
+        traces = {_TRACE + name: link for name, link in self.traces.items()}
         pin_all(folder, {**self.maps, **self.programs, **traces, "program": self.program})
 
     @cached_property

@@ -11,8 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
-from xdpp.runtime.datapaths.xdp.folders import open_folder
-from xdpp.runtime.linux.bpf.handles import FIRST, Map, attached_programs
+from xdpp.runtime.linux.bpf.handles import FIRST, Handle, Map, Program, attached_programs
 from xdpp.runtime.linux.clock import coarse_time
 
 if TYPE_CHECKING:
@@ -21,6 +20,16 @@ if TYPE_CHECKING:
 MAP = "outline"
 _VERSION = 1  # raise it when MapLayout changes: the whole record serves for any other
 _GUARD_VERSION = 1
+
+
+class _Pinned:
+    """Opens only those that are asked for, since a policy may have thousands."""
+
+    def __init__(self, kind: type[Handle], folder: Path) -> None:
+        self._kind, self._folder = kind, folder
+
+    def __getitem__(self, name: str) -> Handle:
+        return self._kind.open(self._folder / name)
 
 
 def holding(build: str, seed: int, layout: int, sets: Sequence[Mapping[str, object]]) -> Map:
@@ -55,7 +64,7 @@ def _open(folder: Path, set_name: str) -> Instance | None:
         return None
     if not (sets := [SimpleNamespace(**e) for e in outline["sets"] if e["name"] == set_name]):
         return None
-    maps, programs = open_folder(folder)
+    maps, programs = _Pinned(Map, folder), _Pinned(Program, folder)
     manifest = SimpleNamespace(program=SimpleNamespace(layout=outline["layout"], dynamic_sets=sets))
     record = SimpleNamespace(build=outline["build"], seed=outline["seed"])
     parts = SimpleNamespace(maps=maps, programs=programs, manifest=manifest, record=record)

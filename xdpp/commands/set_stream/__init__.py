@@ -2,6 +2,7 @@
 on, and each batch meets the policy that runs then."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Protocol
@@ -82,6 +83,7 @@ class SetStream:
     def run(self, syntax: Syntax) -> Tally:
         """To the end of the input."""
         self._arrivals.forget()
+        self._arrivals.when_quiet = self._settle
         try:
             for lines in self._batches:
                 batch = _parsed(lines, syntax.read)
@@ -94,6 +96,7 @@ class SetStream:
                     self._listener.warning(f"{syntax.masked[0]}; so are any others like it")
                     self._has_masked = True
                 syntax.masked.clear()
+            self._settle()
         finally:
             self._folds.wait()
         if cut := self._arrivals.unfinished:
@@ -133,6 +136,11 @@ class SetStream:
             if text not in self._warnings:
                 self._listener.warning(f"the change is made, but {text}")
         self._warnings = warnings
+
+    def _settle(self) -> None:
+        """It may take longer than a line should wait. The set is right without it."""
+        with suppress(XdppError):
+            sets.edit(self._interface, self._name, lambda members: members.settle())
 
     def _refuse(self, numbers: Iterable[int], failure: XdppError) -> None:
         if lines := sorted(set(numbers)):

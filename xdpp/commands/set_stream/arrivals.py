@@ -18,6 +18,7 @@ Line = tuple[int, str | None]  # its number, and its text; None if it is too lon
 _QUICK_BATCH, _SLOW_BATCH = 2**15, 2**22  # bytes
 _REFILL_SECONDS = 0.005  # for a writer that a full pipe has held up
 _PIPE_BYTES = 2**16
+_QUIET_SECONDS = 10
 
 
 class Arrivals:
@@ -27,6 +28,7 @@ class Arrivals:
         self._kept: bytearray | None = bytearray()
         self._has_ended = False
         self.prefers_large_batches = False
+        self.when_quiet: Callable[[], None] = lambda: None  # once in each long pause
         self.was_stopped = False
         self.unfinished: int | None = None  # the number of a line that the stop cut short
 
@@ -80,7 +82,9 @@ class Arrivals:
         """Waits for some. Empty at the end."""
         if self._has_ended:
             return b""
-        ready = select.select([self._fd, self._stop_fd], [], [])[0]
+        if not (ready := select.select([self._fd, self._stop_fd], [], [], _QUIET_SECONDS)[0]):
+            self.when_quiet()
+            ready = select.select([self._fd, self._stop_fd], [], [])[0]
         self.was_stopped = self._has_ended = self._stop_fd in ready
         most, patience = _QUICK_BATCH, 0.0
         if self.was_stopped:

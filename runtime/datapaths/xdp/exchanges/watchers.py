@@ -11,8 +11,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from xdpp.runtime.datapaths.xdp.folders import HOOK
-from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.instance import HOOK, Instance
 from xdpp.runtime.linux import clsact
 from xdpp.runtime.linux.bpf.handles import Link, Program, has_tcx
 
