@@ -119,8 +119,8 @@ def _changes_nothing(symbolic: SymbolicPolicy, index: int, idle: _Idle) -> Diagn
         packets &= symbolic.space.around(sifted.passing)
     point = typical_search(packets, reach.above(index))
     assert point is not None
-    later = (n for n in reach.holding(point.bits, start=index + 1) if n not in idle)
-    heir = next(symbolic.rules[n] for n in later if reach.stops[n])
+    heirs = reach.holding(point.bits, start=index + 1, among=reach.stopping & ~idle.bits)
+    heir = symbolic.rules[next(heirs)]
     witness = witness_at(symbolic.space, point)
     witness.confirm(witness.matches(rule) and witness.matches(heir))
     return warning(

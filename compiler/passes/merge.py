@@ -27,12 +27,12 @@ def merge_ranges(rules: Rules) -> Rules:
 
     def merge(condition: Condition) -> Condition:
         condition = map_children(condition, merge)
-        if not isinstance(condition, And | Or):
+        if not isinstance(condition, (And, Or)):
             return condition
         groups: dict[Field | int, list[Condition]] = {}
         for index, term in enumerate(condition.terms):
             test = _test_of(term)
-            key = test.field if test and uses[test.values] < 2 else index
+            key = test.field if test and (not uses or uses[test.values] < 2) else index
             groups.setdefault(key, []).append(term)
         is_and = isinstance(condition, And)
         merged = [_merge(group, is_and) if group[1:] else group[0] for group in groups.values()]

@@ -12,7 +12,8 @@ becomes
 
 from xdpp.compiler.symbolic.bdd import OPTIONAL_STEPS
 from xdpp.compiler.symbolic.questions import Questions
-from xdpp.model.conditions import TRUE, WITH_PORTS, WORDS, And, Condition, Not, Or, with_terms
+from xdpp.compiler.symbolic.sieve import matched_by
+from xdpp.model.conditions import TRUE, WORDS, And, Condition, Not, Or, with_terms
 from xdpp.model.prefix import Family
 from xdpp.model.program import Rules, with_condition
 
@@ -25,7 +26,7 @@ def remove_unreached(rules: Rules, family: Family) -> Rules:
     live = []
     for index, rule in enumerate(rules):
         whole = rule.condition if isinstance(rule.condition, And) else And((rule.condition,))
-        if questions.reaches(index, [in_family, *whole.terms, *[WITH_PORTS] * rule.needs_ports]):
+        if questions.reaches(index, [in_family, matched_by(rule)]):
             live.append(with_condition(rule, _trim(whole, [in_family], questions, index)))
     # Nothing gets past the last live rule, so it needs no test.
     return (*live[:-1], with_condition(live[-1], TRUE))

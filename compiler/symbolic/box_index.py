@@ -3,11 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
 
 from xdpp.compiler.symbolic.boxes import Box
 from xdpp.model.fields import Field
 
-_INDEXED_BITS = 11  # the index tells so many places apart, and takes two bits a box for each
+_MOST_BITS = 2**27  # in each half of a side; past that, it lumps neighbouring places together
 
 
 class BoxIndex:
@@ -19,13 +21,15 @@ class BoxIndex:
         for index, box in enumerate(boxes):
             for field, span in box.items():
                 bounded[field].setdefault(span, []).append(index)
-        self._sides = {field: _Side(spans, self.all) for field, spans in bounded.items()}
+        varied_first = sorted(bounded.items(), key=lambda each: -len(each[1]))
+        self._sides = {field: _Side(spans, len(boxes)) for field, spans in varied_first}
         self._origin = dict.fromkeys(self._sides, (0, 0))
 
     def overlapping(self, box: Box, among: int) -> int:
         """Leaves out only those that are surely elsewhere."""
-        for field, (least, greatest) in box.items():
-            if side := self._sides.get(field):
+        for field, side in self._sides.items():
+            if span := box.get(field):
+                least, greatest = span
                 among &= side.begun[bisect_right(side.starts, greatest)]
                 among &= side.unended[bisect_left(side.ends, least)]
                 if not among:
@@ -51,22 +55,24 @@ class BoxIndex:
 class _Side:
     """For some places along one field, the boxes that have begun, and those that have not ended."""
 
-    def __init__(self, spans: dict[tuple[int, int], list[int]], everything: int) -> None:
-        unbounded = everything ^ bits_at(index for each in spans.values() for index in each)
-        self.starts, self.begun = _steps([(s[0], each) for s, each in spans.items()], unbounded)
-        ends, unended = _steps([(-s[1], each) for s, each in spans.items()], unbounded)
+    def __init__(self, spans: dict[tuple[int, int], list[int]], count: int) -> None:
+        unbounded = (1 << count) - 1 ^ bits_at(chain.from_iterable(spans.values()))
+        stretch = 1 + len(spans) * count // _MOST_BITS
+        self.starts, self.begun = _steps([(s[0], e) for s, e in spans.items()], unbounded, stretch)
+        ends, unended = _steps([(-s[1], e) for s, e in spans.items()], unbounded, stretch)
         self.ends, self.unended = [-end for end in reversed(ends)], unended[::-1]
 
 
-def _steps(places: list[tuple[int, list[int]]], known: int) -> tuple[list[int], list[int]]:
+def _steps(
+    places: list[tuple[int, list[int]]], known: int, stretch: int
+) -> tuple[list[int], list[int]]:
     """The places that start a stretch; and the bits before the first, and to the end of each."""
-    places.sort()
-    stretch = 1 + (len(places) >> _INDEXED_BITS)
+    places.sort(key=itemgetter(0))
     sets = [known]
-    for start in range(0, len(places), stretch):
-        for _, indices in places[start : start + stretch]:
-            known |= bits_at(indices) if indices[1:] else 1 << indices[0]
-        sets.append(known)
+    for number, (_, indices) in enumerate(places, start=1):
+        known |= bits_at(indices) if len(indices) > 1 else 1 << indices[0]
+        if number % stretch == 0 or number == len(places):
+            sets.append(known)
     return [place for place, _ in places[::stretch]], sets
 
 

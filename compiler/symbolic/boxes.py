@@ -5,7 +5,7 @@ may have any value, and a test of it also bounds the fields that decide whether 
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, assert_never
 
 from xdpp.compiler.symbolic import well_formed
@@ -13,6 +13,7 @@ from xdpp.model import conditions as c
 from xdpp.model.fields import FIELDS, LENGTH, Field
 from xdpp.model.packet import Packet
 from xdpp.model.prefix import Family
+from xdpp.model.ranges import Ranges
 
 Box = dict[Field, tuple[int, int]]
 
@@ -32,13 +33,8 @@ _UNKNOWN = Shape([{}], is_exact=False)
 
 def shape_of(condition: c.Condition) -> Shape:
     match condition:
-        case c.In(field, values):
-            if field is LENGTH:  # which lengths can exist depends on all the rest
-                return _UNKNOWN
-            is_exact = values.span_count <= _MOST_BOXES
-            spans = values.spans() if is_exact else [(values.first, values.last)]
-            boxes = [{field: span, **box} for span in spans for box in _present(field)]
-            return Shape(boxes, is_exact)
+        case c.In():
+            return _field_test(condition.field, condition.values)
         case c.And(terms):
             return shape_of_all(map(shape_of, terms))
         case c.Or(terms):
@@ -66,9 +62,7 @@ def shape_of_all(shapes: Iterable[Shape]) -> Shape:
     rest = iter(shapes)
     boxes, is_exact = next(rest, None) or Shape([{}])
     for others, are_exact in rest:
-        boxes = [
-            both for box in boxes for other in others if (both := common(box, other)) is not None
-        ]
+        boxes = [b for one in boxes for other in others if (b := common(one, other)) is not None]
         is_exact = is_exact and are_exact
         if len(boxes) > _MOST_BOXES:
             boxes, is_exact = [around(boxes)], False
@@ -84,9 +78,8 @@ def box_of(packet: Packet) -> Box:
 
 def common(one: Box, other: Box) -> Box | None:
     both = one | other
-    for field in one.keys() & other.keys():
-        mine, theirs = one[field], other[field]
-        if mine != theirs:
+    for field, theirs in other.items() if len(both) < len(one) + len(other) else ():
+        if (mine := one.get(field, theirs)) != theirs:
             least = mine[0] if mine[0] > theirs[0] else theirs[0]
             greatest = mine[1] if mine[1] < theirs[1] else theirs[1]
             if least > greatest:
@@ -113,6 +106,14 @@ def around(boxes: Sequence[Box]) -> Box:
         for field in boxes[0]
         if all(field in box for box in boxes)
     }
+
+
+def _field_test(field: Field, values: Ranges) -> Shape:
+    if field is LENGTH:  # which lengths can exist depends on all the rest
+        return _UNKNOWN
+    is_exact = values.span_count <= _MOST_BOXES
+    spans = values.spans() if is_exact and values.span_count != 1 else [(values.first, values.last)]
+    return Shape([{field: span, **box} for span in spans for box in _present(field)], is_exact)
 
 
 def _outside(box: Box, hole: Box) -> list[Box]:
@@ -142,6 +143,7 @@ def _few(boxes: Sequence[Box], is_exact: bool) -> Shape:
     return Shape(boxes, is_exact) if len(boxes) <= _MOST_BOXES else Shape([around(boxes)], False)
 
 
+@lru_cache(maxsize=256)
 def _payload(test: c.Payload) -> Shape:
     parts = enumerate(zip(test.value, test.mask, strict=True), start=test.offset)
     whole = {_byte(place): (value, value) for place, (value, mask) in parts if mask == 0xFF}

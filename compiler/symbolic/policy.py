@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from xdpp.compiler.symbolic.bdd import Packets, Point
-from xdpp.compiler.symbolic.box_index import members
+from xdpp.compiler.symbolic.box_index import bits_at, members
 from xdpp.compiler.symbolic.boxes import around, box_of, shape_of
 from xdpp.compiler.symbolic.questions import Questions
 from xdpp.compiler.symbolic.reachability import Reachability
@@ -36,14 +37,27 @@ class SymbolicPolicy:
         return witness
 
     def outcome(self, witness: Witness) -> Outcome:
-        """By the reference, which is spared the rules whose boxes lie elsewhere."""
-        near = self.sieve.index.overlapping(box_of(witness.packet), self.sieve.index.all)
-        return witness.outcome(Policy("", tuple(self.rules[index] for index in members(near))))
+        """By the reference, which is spared the rules that cannot decide the packet."""
+        over = sum(1 << self._places[name] for name in witness.over)
+        near = self.sieve.index.overlapping(
+            box_of(witness.packet), self.sieve.stops | self._under | over
+        )
+        return witness.outcome_of(map(self.rules.__getitem__, members(near)))
 
     def witness_for(self, index: int, point: Point, reach: Reachability) -> Witness:
         """With the meters set so that the packet reaches this rule, and fires it."""
         rule = self.rules[index]
-        passed = (self.rules[n] for n in reach.holding(point.bits, stop=index))
-        over = [each.name for each in passed if each.action.verdict and not each.fires_when_over]
+        passed = reach.holding(point.bits, stop=index, among=self._under)
+        over = [self.rules[each].name for each in passed]
         over += [rule.name] if rule.meter and rule.fires_when_over else []
         return replace(witness_at(self.space, point), over=tuple(over))
+
+    @cached_property
+    def _under(self) -> int:
+        """The rules that decide a packet unless their meter is over."""
+        rules = enumerate(self.rules)
+        return bits_at(n for n, rule in rules if rule.action.verdict and not rule.fires_when_over)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {rule.name: index for index, rule in enumerate(self.rules)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from xdpp.compiler.symbolic.boxes import Shape, shape_of, shape_of_all, without
+from xdpp.compiler.symbolic.boxes import Shape, shape_of_all, without
 from xdpp.compiler.symbolic.reachability import Reachability, reaches
 from xdpp.compiler.symbolic.sieve import Sieve
 from xdpp.compiler.symbolic.space import Space
@@ -18,8 +18,6 @@ class Questions:
         """They may be about the tests of the rules, and of `others`. `steps` is their budget."""
         self._rules, self._others, self._steps = rules, others, steps
         self.sieve = Sieve(rules)
-        # By identity, because hashing is deep; the condition is kept so that its id stays its own.
-        self._shapes: dict[int, tuple[Shape, Condition]] = {}
 
     @cached_property
     def diagrams(self) -> Reachability:
@@ -29,7 +27,10 @@ class Questions:
 
     def reaches(self, index: int, inside: Sequence[Condition], outside: Condition = FALSE) -> bool:
         """Whether a packet that meets all of `inside`, and not `outside`, gets to the rule."""
-        (boxes, is_exact), hole = shape_of_all(map(self._shape, inside)), self._shape(outside)
+        (boxes, is_exact), hole = (
+            shape_of_all(map(self.sieve.shape, inside)),
+            self.sieve.shape(outside),
+        )
         packets = without(boxes, hole.boxes) if hole.is_exact else None
         above = self.sieve.above(index)
         if packets is not None and (sifted := self.sieve.sift(Shape(packets, is_exact), above)):
@@ -37,8 +38,3 @@ class Questions:
         space = self.diagrams.space
         left = space.bdd.intersection(map(space.of, inside)) & ~space.of(outside)
         return reaches(left, self.diagrams.above(index))
-
-    def _shape(self, condition: Condition) -> Shape:
-        if not (known := self._shapes.get(id(condition))):
-            known = self._shapes[id(condition)] = shape_of(condition), condition
-        return known[0]

@@ -7,11 +7,12 @@ set, and the search tries again. It ends with a packet that gets through, or wit
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import compress, count
 from random import Random
 from typing import NamedTuple
 
 from xdpp.compiler.symbolic.bdd import Packets, Point, corner, meet
-from xdpp.compiler.symbolic.box_index import lowest
+from xdpp.compiler.symbolic.box_index import bits_at, lowest
 from xdpp.compiler.symbolic.boxes import Box
 from xdpp.compiler.symbolic.sieve import Sieve
 from xdpp.compiler.symbolic.space import Space
@@ -46,6 +47,7 @@ class Reachability:
         self, space: Space, matches: Diagrams | list[Packets], stops: Sequence[bool], sieve: Sieve
     ) -> None:
         self.space, self.matches, self.stops, self.sieve = space, matches, stops, sieve
+        self.stopping = bits_at(compress(count(), stops))
         self._blocks: dict[int, tuple[range, Packets]] = {}
 
     @staticmethod
@@ -69,9 +71,11 @@ class Reachability:
         """The rules below a rule that match some of these packets, which must be its own."""
         return self.meeting(packets, index + 1, box=self.sieve.boxes[index])
 
-    def holding(self, bits: list[bool], start: int = 0, stop: int | None = None) -> Iterator[int]:
-        """The rules that match one packet."""
-        if suspects := self._suspects(self.space.box_at(bits), start, stop):
+    def holding(
+        self, bits: list[bool], start: int = 0, stop: int | None = None, among: int = -1
+    ) -> Iterator[int]:
+        """The rules that match one packet, of those that have a bit in `among`."""
+        if among and (suspects := among & self._suspects(self.space.box_at(bits), start, stop)):
             values = list(enumerate(bits))
             yield from self._matching(lambda each: each.eval(values), suspects)
 
@@ -138,7 +142,8 @@ class Above(NamedTuple):
         return self._stoppers(self.reach.meeting(packets, stop=self.position))
 
     def stopper(self, bits: list[bool]) -> int | None:
-        return next(self._stoppers(self.reach.holding(bits, stop=self.position)), None)
+        held = self.reach.holding(bits, stop=self.position, among=self.reach.stopping)
+        return next(self._stoppers(held), None)
 
     def _stoppers(self, met: Iterator[int]) -> Iterator[int]:
         return (index for index in met if self.reach.stops[index] and index not in self.without)

@@ -9,9 +9,10 @@ from functools import cache
 from typing import NamedTuple
 
 from xdpp.compiler.symbolic.box_index import BoxIndex, bits_at, lowest
-from xdpp.compiler.symbolic.boxes import Box, Shape, around, common, shape_of, without
+from xdpp.compiler.symbolic.boxes import Box, Shape, around, common, shape_of, shape_of_all, without
 from xdpp.compiler.symbolic.well_formed import UNSEEN
 from xdpp.model.conditions import WITH_PORTS, And, Condition
+from xdpp.model.fields import PROTO
 from xdpp.model.policy import Rule
 
 _STEPS_A_SEARCH, _STEPS_A_RULE = 2000, 100
@@ -26,11 +27,22 @@ class Sieve:
     """A set of rules is a number with a bit for each."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self.shapes = [shape_of(matched_by(rule)) for rule in rules]
+        # By identity, because hashing is deep; the condition is kept so that its id stays its own.
+        self._known: dict[int, tuple[Shape, Condition]] = {}
+        self.shapes = [self.shape(matched_by(rule)) for rule in rules]
         self.boxes = [around(shape.boxes) for shape in self.shapes]
         self.index = BoxIndex(self.boxes)
         self.stops = bits_at(n for n, rule in enumerate(rules) if rule.always_decides)
         self._steps_left = _STEPS_A_SEARCH + _STEPS_A_RULE * len(rules)
+
+    def shape(self, condition: Condition) -> Shape:
+        if not (known := self._known.get(id(condition))):
+            if isinstance(condition, And):
+                known = shape_of_all(map(self.shape, condition.terms)), condition
+            else:
+                known = shape_of(condition), condition
+            self._known[id(condition)] = known
+        return known[0]
 
     def above(self, index: int) -> int:
         return self.stops & (1 << index) - 1
@@ -38,15 +50,16 @@ class Sieve:
     def sift(self, packets: Shape, stops: int, goals: int | None = None) -> Sifted | None:
         """None if boxes cannot tell. With `goals`, a packet must also match one of those rules,
         and get past only the `stops` that come before it."""
-        pending = [(box, stops | (goals or 0), False) for box in packets.boxes]
+        suspects = stops if goals is None else stops | goals
+        pending = [(box, suspects) for box in packets.boxes]
         stoppers, is_sure = dict[int, None](), True
         for _ in range(min(_STEPS_A_SEARCH, self._steps_left)):
             if not pending:
                 return Sifted(None, list(stoppers)) if is_sure else None
-            box, suspects, is_real = pending.pop()
-            if not is_real and (real := without([box], _unseen())) != [box]:
+            box, suspects = pending.pop()
+            if (holes := _unseen(box.get(PROTO))) and (real := without([box], holes)) != [box]:
                 assert real is not None
-                pending += ((each, suspects, True) for each in real)
+                pending += ((each, suspects) for each in real)
                 continue
             self._steps_left -= 1
             sought = box
@@ -57,7 +70,7 @@ class Sieve:
                 goal = lowest(suspects & goals)
                 met = (common(box, each) for each in self.shapes[goal].boxes)
                 if (part := next((each for each in met if each is not None), None)) is None:
-                    pending.append((box, suspects ^ 1 << goal, True))
+                    pending.append((box, suspects ^ 1 << goal))
                     continue
                 if not self.shapes[goal].is_exact:
                     return None
@@ -76,7 +89,7 @@ class Sieve:
             if left != [box]:
                 stoppers[stopper], is_sure = None, is_sure and is_exact
             suspects ^= 1 << stopper
-            pending += ((each, suspects, True) for each in left)
+            pending += ((each, suspects) for each in left)
         return None
 
 
@@ -86,5 +99,7 @@ def matched_by(rule: Rule) -> Condition:
 
 
 @cache
-def _unseen() -> Sequence[Box]:
-    return shape_of(UNSEEN).boxes
+def _unseen(protocols: tuple[int, int] | None) -> Sequence[Box]:
+    """The packets of these protocols that cannot exist."""
+    box = {PROTO: protocols} if protocols else {}
+    return [each for each in shape_of(UNSEEN).boxes if common(each, box)]

@@ -1,7 +1,7 @@
 """Picks a packet out of a set, and has the reference interpreter confirm what is said of it."""
 
 import operator
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count, islice
@@ -44,10 +44,16 @@ class Witness:
         return format_packet(self.packet) + when
 
     def outcome(self, policy: Policy) -> Outcome:
-        return _Staged(policy, self).run(self.packet)
+        return self.outcome_of(policy.rules)
+
+    def outcome_of(self, rules: Iterable[Rule]) -> Outcome:
+        """Takes only as many of them as it must."""
+        staged = _Staged(self)
+        decider = next(e for e in rules if e.action.verdict and staged.try_rule(e) is Step.FIRED)
+        return _Staged(self, decider).run(self.packet)
 
     def matches(self, rule: Rule) -> bool:
-        staged = _Staged(Policy("", ()), self)
+        staged = _Staged(self)
         return staged.try_rule(rule) not in (Step.NO_MATCH, Step.NO_KEY)
 
     def confirm(self, is_true: bool) -> None:
@@ -58,8 +64,8 @@ class Witness:
 class _Staged(Interpreter):
     """The reference, in the state that an example names."""
 
-    def __init__(self, policy: Policy, witness: Witness) -> None:
-        super().__init__(policy)
+    def __init__(self, witness: Witness, *rules: Rule) -> None:
+        super().__init__(Policy("", rules))
         self._witness, packet = witness, witness.packet
         self.sets = _RoomySets()
         for each in witness.memberships:

@@ -62,9 +62,9 @@ def test_boxes_and_diagrams_agree(text):
     answers_checked(policy_of(text))
 
 
-@pytest.mark.parametrize("indexed_bits", [1, 11])
-def test_they_agree_on_the_packets_that_can_exist(indexed_bits, monkeypatch):
-    monkeypatch.setattr(box_index, "_INDEXED_BITS", indexed_bits)
+@pytest.mark.parametrize("most_bits", [16, 2**27])
+def test_they_agree_on_the_packets_that_can_exist(most_bits, monkeypatch):
+    monkeypatch.setattr(box_index, "_MOST_BITS", most_bits)
     assert sum(answers_checked(read(tangled_policy(seed))) for seed in range(100)) > 500
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import assert_never
 
 from xdpp.compiler.backends.iptables import headers
@@ -44,6 +44,8 @@ class Matcher:
 
     def formula(self, condition: c.Condition) -> Formula:
         match condition:
+            case c.In():
+                return self._in(condition.field, condition.values, condition.set_name)
             case c.And(terms) if self.is_bare and any(map(_needs_header, terms)):
                 return NEVER
             case c.And(terms):
@@ -56,8 +58,6 @@ class Matcher:
                 return self.formula(term)
             case c.IsFamily(family):
                 return ALWAYS if family is self.family else NEVER
-            case c.In(field, values, set_name):
-                return self._in(field, values, set_name)
             case c.InDynamic(address, set_name):
                 union = self.sets.dynamic[set_name].of(self.family).union
                 return line("set", f"--match-set {union} {address}")
@@ -137,7 +137,7 @@ class Matcher:
             return _is_protocol(values.first) if is_one else Place(self.family).has_type(values)
         if self.is_bare:
             return headers.has_ipv6_protocol(values)
-        return _one_by_one(values & _NAMED_BY_P, _NAMED_BY_P, _is_protocol)
+        return _is_named_protocol(values)
 
     def _fragment(self, values: Ranges) -> Formula:
         """A later fragment is always bare, so the other packets need no test for one."""
@@ -178,8 +178,15 @@ def _needs_header(term: c.Condition) -> bool:
     return isinstance(term, c.In) and bool(term.field.protocols)
 
 
+@cache
 def _is_protocol(proto: int) -> Formula:
     return line("", f"-p {_PROTOCOL_NAMES.get(proto, proto)}")
+
+
+def _is_named_protocol(values: Ranges) -> Formula:
+    if values.size == 1 and values.first in _WITH_HEADERS:
+        return _is_protocol(values.first)
+    return _one_by_one(values & _NAMED_BY_P, _NAMED_BY_P, _is_protocol)
 
 
 def _is_icmp6_type(value: int) -> Formula:
@@ -207,7 +214,10 @@ def _has_flags(mask: int, wanted: int) -> Formula:
 def _ports(side: str, values: Ranges, proto: int) -> Iterator[Formula]:
     groups: list[list[str]] = [[]]
     for span in (_span(*each) for each in values.spans()):
-        if sum(1 + each.count(":") for each in (*groups[-1], span)) > _MULTIPORT_SLOTS:
+        if (
+            groups[-1]
+            and sum(1 + each.count(":") for each in (*groups[-1], span)) > _MULTIPORT_SLOTS
+        ):
             groups.append([])
         groups[-1].append(span)
     for group in groups:

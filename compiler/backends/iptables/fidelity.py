@@ -22,7 +22,7 @@ def obstacles(rule: model.Rule, family: Family) -> Iterator[str]:
     meter, action = rule.meter, rule.action
     if isinstance(action, model.Redirect | model.Balance):
         yield "the raw table can pass or drop a packet, but cannot send it elsewhere"
-    if c.Reply() in c.walk(rule.condition):
+    if c.Reply in map(type, c.walk(rule.condition)):
         yield "the raw table comes before conntrack, and no chain sees what leaves after NAT"
     keys = [action.key] if isinstance(action, model.Remember) else []
     keys += meter.keys if isinstance(meter, model.ScanMeter) else ()

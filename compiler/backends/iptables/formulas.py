@@ -21,23 +21,27 @@ class Match(NamedTuple):
 
     @property
     def slot(self) -> str:
-        return "" if self.module else self.option.removeprefix("! ")[:2]
+        return self.option.removeprefix("! ")[:2]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """All of these match."""
 
     matches: tuple[Match, ...]
-    height = 0
+
+    @property
+    def height(self) -> int:
+        return 0
 
     def __str__(self) -> str:
         return " ".join(map(str, sorted(self.matches, key=lambda match: bool(match.module))))
 
     def joined(self, other: Line) -> Line | None:
         """None if the two do not fit on one line."""
+        if not self.matches:
+            return other
         matches = tuple(dict.fromkeys(self.matches + other.matches))
-        slots = [match.slot for match in matches if match.slot]
+        slots = [match.slot for match in matches if not match.module]
         fits = len(matches) <= _MOST_MATCHES and len(slots) == len(set(slots))
         return Line(matches) if fits else None
 
@@ -82,7 +86,10 @@ def alternatives(formula: Formula) -> tuple[Formula, ...]:
 
 
 def either(terms: Iterable[Formula]) -> Formula:
-    flat = tuple(dict.fromkeys(each for term in terms for each in alternatives(term)))
+    listed = list(terms)
+    if len(listed) == 1 and isinstance(listed[0], Line):
+        return listed[0]
+    flat = tuple(dict.fromkeys(each for term in listed for each in alternatives(term)))
     if ALWAYS in flat:
         return ALWAYS
     return NEVER if not flat else flat[0] if len(flat) == 1 else AnyOf(flat)

@@ -41,8 +41,8 @@ def keys_of(meter: RateMeter, family: Family) -> list[Key]:
 def _take_token(
     rule: Rule, meter: RateMeter, family: Family, sets: Sets
 ) -> tuple[list[str], Formula]:
-    keys, idle = keys_of(meter, family), seconds(refill_time(meter))
-    options = [_rate(meter), f"name {sets.names.state(rule.name, fingerprint(rule))}"]
+    keys, idle, identity = keys_of(meter, family), seconds(refill_time(meter)), fingerprint(rule)
+    options = [_rate(meter), f"name {sets.names.state(rule.name, identity)}"]
     options.append(f"htable-expire {idle * 1000}")  # the default would refill a bucket early
     if keys:
         options.append("mode " + ",".join(_MODES[key.field] for key in keys))
@@ -55,7 +55,7 @@ def _take_token(
     # Only addresses that find room in this set are metered, so the table never fills.
     room = sized(min(meter.track, MOST_KEYS // 4))
     kind = f"{hosts(family, keys[0].length(family))} {room} timeout {idle + _SWEEP_SECONDS}"
-    tracked = f"{sets.with_state(rule.name, kind, fingerprint(rule))} {keys[0].field}"
+    tracked = f"{sets.with_state(rule.name, kind, identity)} {keys[0].field}"
     is_tracked = line("set", f"--match-set {tracked}")
     return [f"-j SET --add-set {tracked} --exist"], both(is_tracked, is_over)
 

@@ -4,7 +4,8 @@ A plain rule is one line. Any other has a chain, which returns at the first thin
 hold. Passing is a return to PREROUTING, where ACCEPT would skip other people's rules.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import assert_never
 
@@ -41,7 +42,7 @@ from xdpp.model.program import Rules
 _TARGETS = {Verdict.DROP: "-j DROP", Verdict.PASS: "-j RETURN", None: ""}
 _DEEPEST = 10  # of the 15 jumps in a row, the rest lead to the rule's own chain
 _SAMPLES, _ADDITIONS, _SAMPLE_BYTES = 100, 1000, 434  # as in XDP mode
-_LONGEST_REMARK = 400
+_LONGEST_REMARK, _UNSAFE = 400, re.compile("[^ -~]")
 _ENDS = {fields.SRC4: fields.DST4, fields.SRC6: fields.DST6, fields.SPORT: fields.DPORT}
 _OTHER_END = _ENDS | {other: one for one, other in _ENDS.items()}
 
@@ -56,8 +57,11 @@ class RuleWriter:
     def write_filter(self, rules: Rules, after: Sequence[str]) -> str:
         """The packets that pass go through the lines `after`."""
         remarks = [f"# {remark(format_rule(rule))}" for rule in rules]
+        obstacles = [list(fidelity.obstacles(rule, self._family)) for rule in rules]
         lists = (
-            self.chains.define(word, self._list(rules, remarks, matcher))
+            self.chains.define(
+                word, self._list(zip(rules, remarks, obstacles, strict=True), matcher)
+            )
             for word, matcher in zip(("rules", "bare-rules"), self._matchers, strict=True)
         )
         start = self.chains.define("headers", headers.prologue(self._family, *lists))
@@ -77,20 +81,19 @@ class RuleWriter:
         start = self.chains.holding("sort", [*sorting, f"{IS_SET} -g {bare}", f"-g {lists[0]}"])
         return self.chains.define_entry(entry, start)
 
-    def _list(self, rules: Rules, remarks: list[str], matcher: Matcher) -> list[str]:
+    def _list(self, rules: Iterable[tuple[Rule, str, list[str]]], matcher: Matcher) -> list[str]:
         lines = []
-        for rule, text in zip(rules, remarks, strict=True):
-            is_unable = any(fidelity.obstacles(rule, self._family))
-            formula = ALWAYS if is_unable else matcher.formula(_with_keys(rule))
-            if formula is not NEVER:
+        for rule, text, reasons in rules:
+            if reasons:
+                lines += [text, *self._refused(rule.name, reasons)]
+                continue
+            if (formula := matcher.formula(_with_keys(rule))) is not NEVER:
                 lines += [text, *self._rule(rule, formula)]
             if formula == ALWAYS and rule.always_decides and rule.name not in self.obstacles:
                 break
         return lines
 
     def _rule(self, rule: Rule, formula: Formula) -> list[str]:
-        if reasons := list(fidelity.obstacles(rule, self._family)):
-            return self._refused(rule.name, reasons)
         verdict, counted = rule.action.verdict, comment(names.label(rule.name))
         steps = [*self._meter(rule), *self._effects(rule)]
         options = alternatives(formula) if verdict else (formula,)  # `count` must count once
@@ -121,7 +124,7 @@ class RuleWriter:
         return lines + self.chains.require(is_over if rule.fires_when_over else negate(is_over))
 
     def _effects(self, rule: Rule) -> list[str]:
-        sample = [_event(rule, _SAMPLES, "packet")] * rule.log
+        sample = [_event(rule, _SAMPLES, "packet")] if rule.log else []
         match rule.action:
             case Remember():
                 return self._addition(rule, rule.action)
@@ -144,7 +147,7 @@ class RuleWriter:
 
 def remark(text: str) -> str:
     """Text that cannot escape from a `#` line."""
-    safe = "".join(char if " " <= char <= "~" else "?" for char in text[:_LONGEST_REMARK])
+    safe = _UNSAFE.sub("?", text[:_LONGEST_REMARK])
     return safe + " ..." * (len(text) > _LONGEST_REMARK)
 
 

@@ -77,9 +77,9 @@ def test_an_unchanged_rule_is_proved_without_diagrams(monkeypatch):
     assert program.rules != optimize.unoptimized(program.policy).rules
 
 
-@pytest.mark.parametrize("indexed_bits", [2, 11])
-def test_the_index_misses_no_rule(indexed_bits, monkeypatch):
-    monkeypatch.setattr(box_index, "_INDEXED_BITS", indexed_bits)
+@pytest.mark.parametrize("most_bits", [2**9, 2**27])
+def test_the_index_misses_no_rule(most_bits, monkeypatch):
+    monkeypatch.setattr(box_index, "_MOST_BITS", most_bits)
     random = Random(1)
 
     def condition(depth):
