@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 _OCTETS = r"(?a)(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})"
+_IN_SOCKETS = {4: (_socket.AF_INET, 4), 6: (_socket.AF_INET6, 16)}  # by family: its kind and bytes
 
 
 class Family(IntEnum):
@@ -24,7 +25,7 @@ class Family(IntEnum):
         return self.name.lower()
 
     def format(self, address: int) -> str:
-        kind, size = (_socket.AF_INET, 4) if self == 4 else (_socket.AF_INET6, 16)
+        kind, size = _IN_SOCKETS[self]
         return _socket.inet_ntop(kind, address.to_bytes(size))
 
 
@@ -70,7 +71,9 @@ class Prefix(NamedTuple):
         return AddressRange(self.family, self.address, last)
 
     def __str__(self) -> str:
-        return f"{self.family.format(self.address)}/{self.length}"
+        family, address, length = self
+        kind, size = _IN_SOCKETS[family]
+        return f"{_socket.inet_ntop(kind, address.to_bytes(size))}/{length}"
 
 
 def parse_address(text: str) -> tuple[Family, int]:

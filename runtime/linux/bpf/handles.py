@@ -99,10 +99,14 @@ class Map(Handle):
         checked(libbpf().bpf_map_update_batch(self.fd, keys, values, count, ffi.NULL))
 
     def delete(self, keys: Iterable[bytes]) -> None:
-        """A key that is not there is no error."""
-        for key in keys:
-            if (result := libbpf().bpf_map_delete_elem(self.fd, key)) != -errno.ENOENT:
+        """Of a hash table or a trie. A key that is not there is no error."""
+        rest, size = memoryview(b"".join(keys)), self._shape.key_size
+        while rest:
+            count = ffi.new("u32 *", len(rest) // size)
+            result = libbpf().bpf_map_delete_batch(self.fd, ffi.from_buffer(rest), count, ffi.NULL)
+            if result != -errno.ENOENT:  # at which it stops
                 checked(result)
+            rest = rest[(count[0] + 1) * size :]
 
     def overwrite(self, keys: Iterable[bytes], value: bytes) -> None:
         """Only those keys that are there."""

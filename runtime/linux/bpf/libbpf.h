@@ -45,8 +45,8 @@ int bpf_prog_test_run_opts(int, struct run_options *);
 int bpf_map_create(int, const char *, u32, u32, u32, void *);
 int bpf_map_lookup_elem(int, const void *, void *);
 int bpf_map_update_elem(int, const void *, const void *, u64);
-int bpf_map_delete_elem(int, const void *);
 int bpf_map_lookup_batch(int, void *, void *, void *, void *, u32 *, void *);
+int bpf_map_delete_batch(int, const void *, u32 *, void *);
 int bpf_map_update_batch(int, const void *, const void *, u32 *, void *);
 
 int bpf_link_create(int, int, int, struct link_options *);

@@ -5,6 +5,7 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from io import BytesIO
 
 from xdpp.common.diagnostics import PolicyError, Reporter, Span
@@ -19,12 +20,15 @@ from xdpp.runtime.datapaths.sets import DELETE, Edit
 
 _MOST_TITLES = 3
 _IPV4, _IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
+_LENGTHS = {str(length): length for length in range(129)}
 _COMMENT = re.compile(r"#|//|(?:^|\s);|;\s*$")
 _SECOND_CELL = re.compile(r"[^#]*?;\s*(?:\d|[0-9a-fA-F]*:)")  # or else a comment
 _SOME_ADDRESS = re.compile(r"\d\[?\.\]?\d+\[?\.\]?[\d*]|\d\.\*|:[0-9a-fA-F]{0,4}:")
 _ONE_WORD = re.compile(r"[0-9a-fA-F.:/-]+")
 _EXPIRY = re.compile(r"# expires in ([0-9]{1,20}(?:\.[0-9]+)?)s\b")
 _FORMS = "write `add ITEM`, `add ITEM for DURATION` or `del ITEM`"
+
+_duration = lru_cache(1024)(parse_duration)
 
 
 class Syntax(ABC):
@@ -37,14 +41,6 @@ class Syntax(ABC):
         """Raises XdppError for a bad one."""
 
     def _edits(self, text: str, duration: int | None) -> list[Edit]:
-        family, kind, bits = _IPV6 if ":" in text else _IPV4
-        if "/" not in text:
-            try:  # nearly every line, and several times quicker
-                return [
-                    (Prefix(family, int.from_bytes(socket.inet_pton(kind, text)), bits), duration)
-                ]
-            except (OSError, ValueError):
-                pass
         try:
             item, was_masked = parse_item(text)
         except AddressError as failure:
@@ -58,6 +54,16 @@ class Syntax(ABC):
 class CommandSyntax(Syntax):
     def read(self, line: str) -> list[Edit]:
         """`[add] ITEM [for DURATION]` or `del ITEM`."""
+        match line.split(" "):
+            case ["add", item] | [item] if prefix := _plain(item):
+                return [(prefix, self._duration)]
+            case ["del", item] if prefix := _plain(item):
+                return [(prefix, DELETE)]
+            case ["add", item, "for", time] if (prefix := _plain(item)) and _duration(time):
+                return [(prefix, _duration(time))]
+        return self._read_any(line)
+
+    def _read_any(self, line: str) -> list[Edit]:
         if not (words := _without_comment(line).split()):
             return []
         verb, duration = words[0].lower(), self._duration or _stated(line)
@@ -79,6 +85,8 @@ class CommandSyntax(Syntax):
 class ListSyntax(Syntax):
     def read(self, line: str) -> list[Edit]:
         """Any line that a list may have."""
+        if prefix := _plain(line):
+            return [(prefix, self._duration)]
         if not (text := _without_comment(line).strip()):
             return []
         duration = self._duration or _stated(line)
@@ -112,6 +120,20 @@ def titles_of(lines: Iterable[tuple[int, str | None]]) -> list[int] | None:
             return []
         titles.append(number)
     return None
+
+
+def _plain(text: str) -> Prefix | None:
+    """A quick way for a sound address or prefix, which nearly every item is."""
+    address, slash, written = text.partition("/")
+    family, kind, bits = _IPV6 if ":" in address else _IPV4
+    try:
+        number = int.from_bytes(socket.inet_pton(kind, address))
+        length = _LENGTHS[written] if slash else bits
+    except (OSError, ValueError, KeyError):
+        return None
+    if length != bits and (length > bits or number % (1 << bits - length)):
+        return None
+    return tuple.__new__(Prefix, (family, number, length))
 
 
 def _without_comment(line: str) -> str:
