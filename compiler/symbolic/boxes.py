@@ -6,6 +6,7 @@ may have any value, and a test of it also bounds the fields that decide whether 
 
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple, assert_never
 
 from xdpp.compiler.symbolic import well_formed
@@ -31,20 +32,21 @@ class Shape(NamedTuple):
 _UNKNOWN = Shape([{}], is_exact=False)
 
 
-def shape_of(condition: c.Condition) -> Shape:
+def shape_of(condition: c.Condition, within: Box | None = None) -> Shape:
+    """Given `within`, it is true only in that box, where a large set may be but a few ranges."""
     match condition:
         case c.In():
-            return _field_test(condition.field, condition.values)
+            return _field_test(condition.field, condition.values, within)
         case c.And(terms):
-            return shape_of_all(map(shape_of, terms))
+            return shape_of_all(shape_of(term, within) for term in terms)
         case c.Or(terms):
-            shapes = list(map(shape_of, terms))
+            shapes = [shape_of(term, within) for term in terms]
             boxes = [box for shape in shapes for box in shape.boxes]
             return _few(boxes, all(shape.is_exact for shape in shapes))
         case c.Not(term):
-            return _complement(shape_of(term))
+            return _complement(shape_of(term, within))
         case c.Shared(term):
-            return shape_of(term)
+            return shape_of(term, within)
         case c.IsFamily(family):
             return Shape([{IS_IPV6: (int(family is Family.IPV6),) * 2}])
         case c.Payload():
@@ -108,11 +110,16 @@ def around(boxes: Sequence[Box]) -> Box:
     }
 
 
-def _field_test(field: Field, values: Ranges) -> Shape:
+def _field_test(field: Field, values: Ranges, within: Box | None) -> Shape:
     if field is LENGTH:  # which lengths can exist depends on all the rest
         return _UNKNOWN
-    is_exact = values.span_count <= _MOST_BOXES
-    spans = values.spans() if is_exact and values.span_count != 1 else [(values.first, values.last)]
+    if is_exact := values.span_count <= _MOST_BOXES:
+        spans = list(values.spans())
+    else:
+        least, greatest = (within or {}).get(field) or (0, field.maximum)
+        spans = [each for each in islice(values.spans(least), 3) if each[0] <= greatest]
+        if not (is_exact := len(spans) < 3):  # the first gaps are enough to let a packet by
+            spans[-1] = spans[-1][0], values.last
     return Shape([{field: span, **box} for span in spans for box in _present(field)], is_exact)
 
 

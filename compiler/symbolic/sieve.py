@@ -30,6 +30,7 @@ class Sieve:
         # By identity, because hashing is deep; the condition is kept so that its id stays its own.
         self._known: dict[int, tuple[Shape, Condition]] = {}
         self.shapes = [self.shape(matched_by(rule)) for rule in rules]
+        self._rules = rules
         self.boxes = [around(shape.boxes) for shape in self.shapes]
         self.index = BoxIndex(self.boxes)
         self.stops = bits_at(n for n, rule in enumerate(rules) if rule.always_decides)
@@ -84,6 +85,8 @@ class Sieve:
             # Lists tend to go from narrow rules to wide ones.
             stopper = self.index.most_covering(sought, in_the_way).bit_length() - 1
             holes, is_exact = self.shapes[stopper]
+            if not is_exact:
+                holes, is_exact = shape_of(matched_by(self._rules[stopper]), within=box)
             if (left := without([box], holes)) is None:
                 return None
             if left != [box]:

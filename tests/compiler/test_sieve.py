@@ -21,6 +21,8 @@ TESTS = [
     *("src in d", "dst in d", "src == 10.0.0.1", "dst == 10.0.0.1", "src in ::/1", "tcp.mss < 9"),
     *('payload at 0 == "ab"', 'payload at 1 != "b"', 'payload at 0 == "a" mask hex "0f"'),
     "ttl in { " + " ".join(map(str, range(0, 99, 2))) + " }",
+    "dport in { " + " ".join(map(str, range(1, 99, 3))) + " }",
+    "sport in { 2-3 " + " ".join(map(str, range(255, 355, 2))) + " }",
 ]
 
 

@@ -53,3 +53,9 @@ def test_flag_patterns_match_just_their_set(members):
     assert {
         n for n in range(256) if any(n & mask == wanted for mask, wanted in patterns)
     } == members
+
+
+@given(st.sampled_from([0, 2**32 - 49]), spans)
+def test_narrow_arrays_do_not_wrap(base, pairs):
+    firsts, extras = (np.array([pair[side] for pair in pairs], dtype=np.uint32) for side in (0, 1))
+    assert Ranges.from_arrays(base + firsts, base + firsts + extras) == both_ways(base, pairs)[0]

@@ -121,9 +121,10 @@ class Ranges:
         points = self._points
         return list(points) if isinstance(points, tuple) else points.tolist()
 
-    def spans(self) -> Iterator[tuple[int, int]]:
-        """Inclusive (first, last) pairs, in order."""
-        for index in range(0, len(self._points), 2):
+    def spans(self, start: int = 0) -> Iterator[tuple[int, int]]:
+        """Inclusive (first, last) pairs, in order; but for those that end before `start`."""
+        skipped = bisect_right(self._points, start) & -2 if start else 0
+        for index in range(skipped, len(self._points), 2):
             yield int(self._points[index]), int(self._points[index + 1]) - 1
 
     def digest(self) -> str:
