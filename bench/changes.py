@@ -1,14 +1,17 @@
 """What a change to a long policy takes, against one to a short policy in the same run."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 from bench.commands import private_host
 from bench.packets import TEN_RULES
 from bench.report import heading, row, verdict
 from bench.rule_lists import in_one_network, overlapping, spread, text_of
 from bench.timing import run_xdpp
+from bench.traffic import clustered_list
 from xdpp.model.prefix import Family
 
 _RULES, _WARNINGS, _RUNS = 10_000, 1100, 3
@@ -33,6 +36,7 @@ WARNED = {
 def run() -> None:
     with private_host() as folder:
         _time_applies(folder)
+        _time_list_change(folder)
         _time_warnings(folder)
 
 
@@ -70,6 +74,21 @@ def _apply(folder: Path, text: str) -> list[float]:
         times.append(run_xdpp(folder, "apply policy.xdpp --dev bench0 --format json")[0])
     run_xdpp(folder, "detach --dev bench0")
     return times
+
+
+def _time_list_change(folder: Path) -> None:
+    """The second `apply` has no clang to run."""
+    heading("`apply` after a list changed", "Seconds", "First apply", "Target")
+    policy = f'set feed = file "feed.txt"\nrule feed: drop if src in feed\n{TEN_RULES}'
+    (folder / "policy.xdpp").write_text(policy)
+    times = []
+    for count, clang in ((100_000, {}), (125_000, {"XDPP_CLANG": "false"})):
+        prefixes = clustered_list(Family.IPV4, count)
+        (folder / "feed.txt").write_text("".join(f"{each}\n" for each in prefixes))
+        with patch.dict(os.environ, clang):
+            times.append(run_xdpp(folder, "apply policy.xdpp --dev bench0 --format json")[0])
+    run_xdpp(folder, "detach --dev bench0")
+    row("100,000 prefixes to 125,000", f"{times[1]:.2f}", f"{times[0]:.2f}", "No clang run: met")
 
 
 def _time_warnings(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Edits of a running dynamic set: one a process, and streamed to one process."""
 
+import os
 import random
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from xdpp.runtime.linux.interfaces import find_interface
 _SET = "\ndynamic set feed size 400000\nrule feed: drop if src in feed\n"
 _HELD, _STREAMED, _RATE, _TICKS_A_SECOND = 148_000, 200_000, 50_000, 200
 _RUNS = 21
+_BARE = os.path.realpath(sys.executable)  # outside the virtual environment, which slows its start
 _MODULE = [sys.executable, "-m", "xdpp"]
 _SCRIPT = [str(Path(sys.executable).with_name("xdpp"))]
 
@@ -50,7 +52,7 @@ def run() -> None:
 def _single_edits(case: str, xdpp: list[str]) -> None:
     """In turn with the bare interpreter, so that both meet the same load."""
     commands = {
-        "bare": [sys.executable, "-c", "pass"],
+        "bare": [_BARE, "-c", "pass"],
         "add": [*xdpp, "set", "add", "feed", "240.0.0.1", "--dev", "bench0", "--for=600s"],
         "del": [*xdpp, "set", "del", "feed", "240.0.0.1", "--dev", "bench0"],
     }

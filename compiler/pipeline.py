@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from xdpp.artifact.build import Build, seal
@@ -115,6 +115,7 @@ def build_program(
     policy, folder = program.policy, os.path.dirname(path)
     stored = {"rules": f"{policy.name}.policy.json", "bounds": f"{policy.name}.bounds"}
 
+    @cache
     def without_xdp() -> tuple[Manifest, dict[str, bytes]]:
         source = dict(zip(stored.values(), dump_policy(policy, folder), strict=True))
         fallback = iptables.emit(program)
@@ -131,9 +132,8 @@ def build_program(
 
     if not with_xdp:
         return seal(*without_xdp())
-    with ThreadPoolExecutor(1) as pool:
-        # Many rules keep clang busy for long. Large lists would only need more memory side by side.
-        meanwhile = pool.submit(without_xdp) if len(policy.rules) > _MANY_RULES else None
-        fast = xdp.emit(program, earlier)
-        manifest, files = meanwhile.result() if meanwhile else without_xdp()
+    # Large lists would need more memory beside clang, and save no time.
+    meanwhile = without_xdp if len(policy.rules) > _MANY_RULES else lambda: None
+    fast = xdp.emit(program, earlier, meanwhile)
+    manifest, files = without_xdp()
     return seal(replace(manifest, xdp=fast.section, summary=fast.summary), fast.files | files)

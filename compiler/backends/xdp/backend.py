@@ -1,6 +1,7 @@
 """The XDP back end, from the program to the object file."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache
 
 from xdpp.artifact.build import Build
@@ -16,20 +17,32 @@ from xdpp.compiler.backends.xdp.summary import summarize
 from xdpp.model.program import Program
 
 MAP_LAYOUT = 2  # of the object's `config`, maps and tables
+_CLANG_STARTED = (
+    0.03  # seconds; until then, each of its thread's system calls would wait for the GIL
+)
 
-EarlierBuilds = Callable[
-    [str, bytes], Iterable[Build]
-]  # those with a file of this name and content
+# Those with a file of this name and content.
+EarlierBuilds = Callable[[str, bytes], Iterable[Build]]
 
 
-def emit(program: Program, earlier: EarlierBuilds | None = None) -> Output[XdpSection]:
+def emit(
+    program: Program,
+    earlier: EarlierBuilds | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Output[XdpSection]:
+    """`meanwhile` is other work to do while clang runs."""
     name = program.policy.name
     for may_walk in (True, False):  # a walk takes more of the stack than the same rules as code
         source = translate(program, may_walk=may_walk)
         capacity.check_source(source)
         files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
         known = _with_same_code(files, earlier)
-        object_file = known.get(f"{name}.bpf.o") or clang.compile_c(f"{name}.bpf.c", files)
+        if not (object_file := known.get(f"{name}.bpf.o")):
+            with ThreadPoolExecutor(1) as pool:
+                compiled = pool.submit(clang.compile_c, f"{name}.bpf.c", files)
+                wait([compiled], _CLANG_STARTED)
+                meanwhile()
+            object_file = compiled.result()
         functions = functions_of(object_file)
         if "walk" not in source.unit.headers or not capacity.lacks_stack(functions):
             break
