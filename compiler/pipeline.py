@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,7 @@ from xdpp.compiler.manifest import rule_entries
 from xdpp.compiler.passes import optimize
 from xdpp.compiler.symbolic.bdd import OPTIONAL_STEPS, OutOfBudget
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
+from xdpp.compiler.symbolic.witness import NoExample
 from xdpp.lists.origins import Origins
 from xdpp.lists.request import AddressList
 from xdpp.model.merging import affected_rules
@@ -81,7 +83,8 @@ def _analyze(path: str, policy: Policy, origins: Origins) -> Iterator[Diagnostic
             symbolic.space.bdd.renew_budget()
         symbolic.space.bdd.renew_budget(OPTIONAL_STEPS)
         for lint in LINTS:
-            yield from lint(symbolic, origins)
+            with suppress(NoExample):  # a warning must have one
+                yield from lint(symbolic, origins)
     except OutOfBudget:
         yield from map(unproved, pending)
         message = "the analysis ran out of budget, so some warnings may be missing"

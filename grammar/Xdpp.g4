@@ -39,6 +39,7 @@ conjunction : negation (AND negation)* ;
 negation    : NOT* (comparison | '(' condition ')') ;
 comparison
     : PAYLOAD AT NUMBER comparator data (MASK data)?                  # payloadTest
+    | PAYLOAD CONTAINS data (NOCASE (WITHIN NUMBER)? | WITHIN NUMBER NOCASE?)?  # searchTest
     | FRAGMENT (FIRST | LATER)                                        # fragmentTest
     | subject=operand comparator item ('|' operand)*                  # valueTest
     | subject=operand NOT? IN (literal | item)                        # memberTest
@@ -87,6 +88,7 @@ word
     | HEX | HOLD | IF | IN | INCLUDE | LATER | LENIENT | LET | LOG | MASK | MIN | MSS | NOTRACK | OR
     | OVER | PASS | PAYLOAD | PER | PORTS | QUEUE | REDIRECT | REPLIES | RULE | SAMPLE | SET | SIZE
     | STEER | SYNCOOKIE | SYNPROXY | TEST | TIMES | TRACK | UNDER | WAIT | WHERE | WSCALE
+    | CONTAINS | NOCASE | WITHIN
     ;
 
 ADD : 'add' ;            ADMIT : 'admit' ;        ALWAYS : 'always' ;      AND : 'and' ;
@@ -104,6 +106,7 @@ REDIRECT : 'redirect' ;  REPLIES : 'replies' ;    RULE : 'rule' ;          SAMPL
 SET : 'set' ;            SIZE : 'size' ;          STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;
 SYNPROXY : 'synproxy' ;  TEST : 'test' ;          TIMES : 'times' ;        TRACK : 'track' ;
 UNDER : 'under' ;        WAIT : 'wait' ;          WHERE : 'where' ;        WSCALE : 'wscale' ;
+CONTAINS : 'contains' ;  NOCASE : 'nocase' ;      WITHIN : 'within' ;
 
 NUMBER      : DIGIT+ | '0x' HEX_DIGIT+ ;
 IPV4        : DIGIT+ ('.' DIGIT+)+ ;

@@ -6,7 +6,7 @@ from itertools import islice
 from xdpp.common.diagnostics import Code, Diagnostic, Label
 from xdpp.compiler.symbolic.bdd import Packets, meet
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
-from xdpp.compiler.symbolic.witness import Witness
+from xdpp.compiler.symbolic.witness import NoExample, Witness
 from xdpp.lists.origins import Origins
 from xdpp.model.policy import BUILT_IN, LINK, Assertion, Rule
 from xdpp.model.printer import format_packet
@@ -24,9 +24,9 @@ def prove(symbolic: SymbolicPolicy, assertion: Assertion, origins: Origins) -> D
         message = f'assertion "{assertion.text}" is about no packet'
         hint = "no packet that is left to the policy meets its condition, so it proves nothing"
         return Diagnostic(Code.EMPTY_ASSERTION, message, assertion.span, hint)
-    found = list(islice(_counterexamples(symbolic, assertion, claimed), _COUNTEREXAMPLES_COMPARED))
-    if not found:
-        return None
+    tried = list(islice(_counterexamples(symbolic, assertion, claimed), _COUNTEREXAMPLES_COMPARED))
+    if not (found := [(rule, witness) for rule, witness in tried if witness]):
+        return _hangs_on_search(assertion, tried[0][0]) if tried else None
     rule, witness = min(found, key=lambda each: len(each[1].state))
     witness.confirm(witness.matches(Rule("", rule.action, assertion.condition)))
     labels = [Label(rule.span, "this decides it")] * (rule.span != BUILT_IN)
@@ -51,12 +51,26 @@ def unproved(assertion: Assertion) -> Diagnostic:
     )
 
 
+def _hangs_on_search(assertion: Assertion, rule: Rule) -> Diagnostic:
+    return Diagnostic(
+        Code.ASSERTION_UNPROVED,
+        f'assertion "{assertion.text}" could not be proved: '
+        f"it is false if some payload gets to `{rule.name}`, though none was found",
+        assertion.span,
+        "the analysis knows little of `payload contains`; name the rules' own searches here",
+    )
+
+
 def _counterexamples(
     symbolic: SymbolicPolicy, assertion: Assertion, claimed: Packets
-) -> Iterator[tuple[Rule, Witness]]:
+) -> Iterator[tuple[Rule, Witness | None]]:
+    """None where there may be one."""
     for index in symbolic.deciders(claimed, assertion.condition):
         rule = symbolic.rules[index]
         if rule.action.verdict is assertion.verdict:
             continue
-        if witness := symbolic.decided_by(index, claimed):
-            yield rule, witness
+        try:
+            if witness := symbolic.decided_by(index, claimed):
+                yield rule, witness
+        except NoExample:
+            yield rule, None

@@ -16,7 +16,7 @@ from xdpp.model import conditions as c
 from xdpp.model.addresses import AddressSet
 from xdpp.model.fields import ADDRESS_FIELDS, NUMBER_FIELDS, TCP_FLAGS, Field
 from xdpp.model.names import CLASSIC_FLAGS
-from xdpp.model.packet import PAYLOAD_REACH
+from xdpp.model.packet import PAYLOAD_REACH, USUAL_REACH
 from xdpp.model.ranges import Ranges
 
 _FIELD_NAMES = [*ADDRESS_FIELDS, *NUMBER_FIELDS, TCP_FLAGS.name]
@@ -27,7 +27,15 @@ _FIELDS_ELSEWHERE = {
     **dict.fromkeys(("tcp.dport", "udp.dport", "tcp.port", "udp.port"), "`dport`"),
     **dict.fromkeys(("hoplimit", "hop-limit"), "`ttl`"),
     "flags": "`tcp.flags`",
+    **dict.fromkeys(("window", "tcp.win", "tcp.window_size"), "`tcp.window`"),
+    **dict.fromkeys(("udp.length", "tcp.len", "payload.len"), "`payload.length`"),
+    "vlan.id": "`vlan`",
     "fragment": "`fragment`, `fragment first` or `fragment later`",
+}
+# The fields that can be compared with each other: the tests for `==` and for `!=`.
+_PAIRS: dict[frozenset[str], tuple[c.Condition, c.Condition]] = {
+    frozenset(("src", "dst")): (c.SameAddress(), c.Not(c.SameAddress())),
+    frozenset(("sport", "dport")): (c.SamePort(), c.OTHER_PORT),
 }
 
 
@@ -90,6 +98,8 @@ class Conditions:
                     return _Checked(self._membership(written))
                 case syntax.PayloadComparison():
                     return _Checked(_payload(written))
+                case syntax.PayloadSearch():
+                    return _Checked(_search(written))
         return _Checked(c.FALSE)
 
     def _word(self, word: Word) -> _Checked:
@@ -120,6 +130,8 @@ class Conditions:
         if operator == "has" or extra:
             hint = f"for one of several values, write `{subject.keyword} in {{ A, B }}`"
             raise _bad(written.operator, "`has` and `|` go with `tcp.flags` only", hint)
+        if value.keyword in _FIELD_NAMES and value.text not in self._scope.sets:
+            return _two_fields(subject, written.operator, value)
         if value.text in self._scope.sets and not (field and value.keyword in field.value_names):
             hint = f"write `{subject.keyword} in {value.text}`"
             raise _bad(written.operator, f"`{value.text}` is a set, not one value", hint)
@@ -173,6 +185,15 @@ def _compared(field: Field, operator: str, value: int) -> Ranges:
     return Ranges.span(first, last)
 
 
+def _two_fields(one: Word, operator: Word, other: Word) -> c.Condition:
+    tests = _PAIRS.get(frozenset((one.keyword, other.keyword)))
+    if not tests or operator.text not in ("==", "!="):
+        message = f"`{one.keyword} {operator.text} {other.keyword}` cannot be tested"
+        hint = "only `src` and `dst`, or `sport` and `dport`, can be compared, by `==` or `!=`"
+        raise _bad(operator, message, hint)
+    return tests[operator.text == "!="]
+
+
 def _flags(written: syntax.Comparison, reporter: Reporter) -> c.Condition:
     operator, flags = written.operator.keyword, flags_of(written.values)
     if operator == "has":
@@ -191,21 +212,35 @@ def _flags(written: syntax.Comparison, reporter: Reporter) -> c.Condition:
 def _payload(written: syntax.PayloadComparison) -> c.Condition:
     if written.operator.text not in ("==", "!="):
         raise _bad(written.operator, "payload bytes have no order", "write `==` or `!=`")
-    offset = number_of(written.offset, "a payload offset", 0, PAYLOAD_REACH - 1)
+    offset = number_of(written.offset, "a payload offset", 0, USUAL_REACH - 1)
     value, place = data_of(written.value), written.value.string.span
     mask = data_of(written.mask) if written.mask else b"\xff" * len(value)
     bad = partial(error, Code.BAD_PAYLOAD)
     if not value:
         raise bad("there is nothing to compare", place, "write one byte or more")
-    if offset + len(value) > PAYLOAD_REACH:
+    if offset + len(value) > USUAL_REACH:
         message = f"this ends {offset + len(value)} bytes into the payload"
-        raise bad(message, place, f"only the first {PAYLOAD_REACH} can be tested")
+        raise bad(message, place, f"only the first {USUAL_REACH} can be tested")
     if written.mask and len(mask) != len(value):
         message = f"the mask has {len(mask)} bytes, and the value has {len(value)}"
         raise bad(message, written.mask.string.span, "make them the same length")
     equal = c.Payload(offset, bytes(map(and_, value, mask)), mask)
     present = c.Payload(equal.end - 1, b"\0", b"\0")
     return equal if written.operator.text == "==" else c.And((present, c.Not(equal)))
+
+
+def _search(written: syntax.PayloadSearch) -> c.Condition:
+    text, place = data_of(written.value), written.value.string.span
+    within = number_of(written.within, "`within`", 1, PAYLOAD_REACH) if written.within else None
+    within = within or USUAL_REACH
+    if not text:
+        raise error(Code.BAD_PAYLOAD, "there is nothing to look for", place, "write a byte or more")
+    if len(text) > within:
+        message = f"these {len(text)} bytes cannot lie within the first {within}"
+        hint = f"shorten them, or write `within N`, up to {PAYLOAD_REACH}"
+        raise error(Code.BAD_PAYLOAD, message, place, hint)
+    folds = written.nocase and text.lower() != text.upper()
+    return c.Contains(text.lower() if folds else text, folds, within)
 
 
 def _bad(word: Word, message: str, hint: str) -> PolicyError:

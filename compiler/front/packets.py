@@ -9,12 +9,22 @@ from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import addresses_of, data_of, flags_of, number_of, value_of
 from xdpp.model import fields, names
 from xdpp.model.names import TCP, UDP
-from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet, icmp_protocol, max_length
+from xdpp.model.packet import (
+    PAYLOAD_REACH,
+    Fragment,
+    Packet,
+    icmp_protocol,
+    max_length,
+    option_lengths,
+)
 from xdpp.model.prefix import Family
 from xdpp.reference.frames import EXTENSION_HEADERS
 from xdpp.reference.interpreter import can_reply
 
-_WITH_VALUE = ("mss", "type", "code", *fields.DETAIL_FIELDS, "length", "cut", "fragment")
+_WITH_VALUE = (
+    *("mss", "type", "code", *fields.DETAIL_FIELDS),
+    *("vlan", "options", "length", "cut", "fragment"),
+)
 _FACTS = ("established", "reply")  # that no frame shows
 _ICMP_TYPE = {Family.IPV4: fields.ICMP_TYPE, Family.IPV6: fields.ICMP6_TYPE}
 
@@ -37,6 +47,8 @@ def check_packet(written: syntax.Packet) -> Packet:
     for name, field in fields.DETAIL_FIELDS.items():
         if name in details and field.is_in(packet):
             packet = packet.having(field.attribute, value_of(details.pop(name), field))
+    if word := details.pop("vlan", None):
+        packet = replace(packet, vlan=value_of(word, fields.VLAN))
     packet = _with_body(_with_transport(packet, written, details), payload, written, details)
     if details.pop("reply", None):  # as with `established`, not every packet of a flow can show it
         packet = replace(packet, reply=can_reply(packet))
@@ -118,6 +130,12 @@ def _with_transport(packet: Packet, written: syntax.Packet, details: _Details) -
 
 
 def _with_body(packet: Packet, payload: bytes, written: syntax.Packet, details: _Details) -> Packet:
+    if packet.dport is not None and (word := details.pop("options", None)):
+        sizes = option_lengths(*packet.kind)
+        packet = replace(packet, options=number_of(word, "`options` here", 0, sizes[-1]))
+        if packet.options not in sizes:
+            hint = f"write a multiple of {sizes.step}"
+            raise _bad(word.span, f"no such packet has {packet.options} bytes of options", hint)
     length, most = packet.headers + len(payload), max_length(packet.family)
     if length > most:
         raise _bad(written.span, "the payload is too long", f"a packet has at most {most} bytes")

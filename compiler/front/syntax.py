@@ -84,6 +84,12 @@ class PayloadComparison(NamedTuple):
     mask: Data | None
 
 
+class PayloadSearch(NamedTuple):
+    value: Data
+    nocase: bool
+    within: Word | None
+
+
 class Negation(NamedTuple):
     term: Condition
 
@@ -99,7 +105,8 @@ class Junction(NamedTuple):
     terms: tuple[Condition, ...]
 
 
-Condition = Word | Comparison | Membership | PayloadComparison | Negation | Group | Junction
+_Test = Word | Comparison | Membership | PayloadComparison | PayloadSearch
+Condition = _Test | Negation | Group | Junction
 
 
 class Action(NamedTuple):

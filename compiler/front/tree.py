@@ -132,6 +132,9 @@ class TreeReader:
         return syntax.Negation(term) if nots % 2 else term
 
     def _test(self, node: Any) -> syntax.Condition:
+        if hasattr(node, "CONTAINS"):
+            text, within = self._data(node.data()), self._maybe(node.NUMBER())
+            return syntax.PayloadSearch(text, bool(node.NOCASE()), within)
         if hasattr(node, "PAYLOAD"):
             value, *mask = map(self._data, node.data())
             offset, operator = self.word(node.NUMBER()), self.word(node.comparator())

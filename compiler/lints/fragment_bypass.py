@@ -86,7 +86,9 @@ class _Comparison:
             witness = self._symbolic.witness_for(dropper, point, self._whole)  # a limit
         else:
             return None
-        twin = replace(witness, packet=replace(witness.packet, fragment=Fragment.WHOLE))
+        uncut = witness.packet.having("fragment", Fragment.WHOLE)
+        options = uncut.options + witness.packet.headers - uncut.headers
+        twin = replace(witness, packet=uncut.having("options", options))
         witness.confirm(self._symbolic.outcome(witness).verdict is not Verdict.DROP)
         twin.confirm(self._symbolic.outcome(twin).verdict is Verdict.DROP)
         return witness

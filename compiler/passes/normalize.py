@@ -25,7 +25,7 @@ def _normal(condition: Condition, negate: bool = False) -> Condition:
         field, values = condition.field, condition.values
         if not values:
             return TRUE if negate else FALSE
-        if not field.protocols:
+        if not field.can_be_absent:
             if values == field.domain:
                 return FALSE if negate else TRUE
             if negate and not field.is_address:  # a complement would be a second table

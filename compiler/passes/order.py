@@ -29,6 +29,10 @@ def cost(condition: c.Condition) -> int:
             return min(values.span_count, 3) + 8 * (field is TCP_MSS)
         case c.Payload(_, value):
             return 4 + len(value) // 8
+        case c.SameAddress() | c.SamePort():
+            return 2
+        case c.Contains():
+            return 5 * LOOKUP_COST
         case c.InDynamic():
             return LOOKUP_COST
         case c.Reply():

@@ -36,6 +36,6 @@ def _settle(condition: c.Condition) -> c.Condition:
 
 
 def _protocols_needed(term: c.Condition) -> tuple[int, ...]:
-    if isinstance(term, c.Payload | c.Established):
+    if isinstance(term, c.Payload | c.Contains | c.SamePort | c.Established):
         return DPORT.protocols
     return term.field.protocols if isinstance(term, c.In) else ()

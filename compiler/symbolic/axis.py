@@ -62,6 +62,29 @@ class Axis:
     def in_class(self, number: int) -> Packets:
         return self._encode([number, number + 1])
 
+    def among(self, is_member: Sequence[bool]) -> Packets:
+        """It says so for each class."""
+        flips = pairwise([False, *is_member, False])
+        return self._encode([number for number, (one, other) in enumerate(flips) if one != other])
+
+    def same_class(self, twin: "Axis") -> Packets:
+        """The twin must have been made from the same sets."""
+        bdd, last = self._bdd, self._count - 1
+        pairs = zip(self.variables, twin.variables, strict=True)
+        alike = bdd.intersection(bdd.variables[a].equiv(bdd.variables[b]) for a, b in pairs)
+        return alike | self.in_class(last) & twin.in_class(last)
+
+    @cached_property
+    def bitmaps(self) -> list[int]:
+        """For each class of a small field, a number with a bit for each value."""
+        found = [0] * self._count
+        for number, (start, stop) in zip(self._classes, pairwise(self._cuts.tolist()), strict=True):
+            found[number] |= (1 << stop) - (1 << start)
+        return found
+
+    def bitmap_at(self, bits: Sequence[bool]) -> int:
+        return sum((2 << last) - (1 << first) for first, last in self.spans_at(bits))
+
     def _class_at(self, bits: Sequence[bool]) -> int:
         return min(spelled(bits, self.variables), self._count - 1)
 

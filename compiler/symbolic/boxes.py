@@ -11,7 +11,7 @@ from typing import NamedTuple, assert_never
 
 from xdpp.compiler.symbolic import well_formed
 from xdpp.model import conditions as c
-from xdpp.model.fields import FIELDS, LENGTH, Field
+from xdpp.model.fields import FIELDS, LENGTH, PAYLOAD_LENGTH, Field
 from xdpp.model.packet import Packet
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
@@ -51,6 +51,10 @@ def shape_of(condition: c.Condition, within: Box | None = None) -> Shape:
             return Shape([{IS_IPV6: (int(family is Family.IPV6),) * 2}])
         case c.Payload():
             return _payload(condition)
+        case c.Contains() | c.SamePort():
+            return Shape(shape_of(c.WITH_PORTS).boxes, is_exact=False)
+        case c.SameAddress():
+            return _UNKNOWN
         case c.InDynamic(address):  # where the two addresses are one, the answers must agree
             return _flag(condition) if address == "src" else _UNKNOWN
         case c.Established():
@@ -111,7 +115,7 @@ def around(boxes: Sequence[Box]) -> Box:
 
 
 def _field_test(field: Field, values: Ranges, within: Box | None) -> Shape:
-    if field is LENGTH:  # which lengths can exist depends on all the rest
+    if field in (LENGTH, PAYLOAD_LENGTH):  # which lengths can exist depends on all the rest
         return _UNKNOWN
     if is_exact := values.span_count <= _MOST_BOXES:
         spans = list(values.spans())

@@ -1,6 +1,6 @@
 """What makes a witness look like an everyday packet, most wanted first."""
 
-from xdpp.compiler.symbolic.well_formed import WITH_MSS, between, one_of
+from xdpp.compiler.symbolic.well_formed import TAGGED, WITH_MSS, between, one_of
 from xdpp.model import fields
 from xdpp.model.addresses import AddressSet
 from xdpp.model.conditions import WORDS, And, Condition, Not, address_in
@@ -19,6 +19,7 @@ PREFERENCES: tuple[Condition, ...] = (
     Not(WORDS["reply"]),
     Not(WORDS["established"]),
     Not(WORDS["fragment"]),
+    Not(TAGGED),
     *(WORDS[word] for word in ("ipv4", "tcp", "udp", "icmp", "icmp6")),
     one_of(fields.PROTO, 47),
     *(one_of(each, each.usual or 0) for each in fields.DETAIL_FIELDS.values()),
@@ -36,3 +37,5 @@ PREFERENCES: tuple[Condition, ...] = (
     one_of(fields.ICMP_TYPE, 8),
     one_of(fields.ICMP6_TYPE, 128),
 )
+# Lengths to try in turn, where the shortest has no room for the texts that a payload must hold.
+ROOMY = tuple(between(fields.LENGTH, least, 65535) for least in (70, 100, 400, 1600))

@@ -4,17 +4,18 @@ A packet here includes whether each dynamic set holds its addresses, so a set of
 every state of those.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import assert_never
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar, assert_never
 
-from xdpp.compiler.symbolic import well_formed
+from xdpp.compiler.symbolic import lengths, searches, well_formed
 from xdpp.compiler.symbolic.axis import Axis
 from xdpp.compiler.symbolic.bdd import Bdd, Packets
 from xdpp.compiler.symbolic.boxes import IS_IPV6, Box
-from xdpp.compiler.symbolic.preferences import PREFERENCES
+from xdpp.compiler.symbolic.preferences import PREFERENCES, ROOMY
 from xdpp.model import conditions as c, fields
 from xdpp.model.policy import Rule
-from xdpp.model.prefix import FAMILIES, Family
+from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 
 # What decides whether a field is present comes before the field.
@@ -22,8 +23,14 @@ _TUNED_ORDER = (
     *(fields.FRAGMENT, fields.PROTO, fields.SRC4, fields.SRC6, fields.DST4, fields.DST6),
     *(fields.DPORT, fields.SPORT, fields.TCP_FLAGS, well_formed.HAS_MSS, fields.TCP_MSS),
     *(fields.ICMP_TYPE, fields.ICMP_CODE, fields.ICMP6_TYPE, fields.ICMP6_CODE),
-    *(fields.TTL, fields.DSCP, fields.LENGTH),
+    *(fields.TTL, fields.DSCP, well_formed.HAS_TAG, fields.VLAN, fields.TCP_WINDOW),
+    *(fields.LENGTH, fields.PAYLOAD_LENGTH),
 )
+_ENDS: dict[c.Condition, list[tuple[fields.Field, fields.Field]]] = {
+    c.SameAddress(): [(fields.SRC4, fields.DST4), (fields.SRC6, fields.DST6)],
+    c.SamePort(): [(fields.SPORT, fields.DPORT)],
+}
+_Test = TypeVar("_Test")
 _ORDER = tuple(dict.fromkeys((*_TUNED_ORDER, *fields.FIELDS, well_formed.PAYLOAD_SIZE)))
 
 
@@ -31,13 +38,23 @@ class Space:
     def __init__(self, conditions: Iterable[c.Condition]) -> None:
         """`of` will take these conditions, and any other that is made of their tests."""
         parts = _parts(conditions)
-        payloads = {part for part in parts if isinstance(part, c.Payload)}
-        real = well_formed.real_packets(sorted({payload.end for payload in payloads}))
+        self.payload_tests = payloads = list(dict.fromkeys(_only(c.Payload, parts)))
+        texts = dict.fromkeys(_only(c.Contains, parts))
+        ends = sorted({each.end for each in payloads} | {len(each.text) for each in texts})
+        real = well_formed.real_packets(ends)
+        self._tests_length = any(e.field is fields.PAYLOAD_LENGTH for e in _only(c.In, parts))
+        if self._tests_length:
+            real = c.And((real, well_formed.claimed_payload(ends)))
+            parts += _parts(shape for shape, _ in well_formed.kinds_with_ports())
         parts += _parts([real, c.CAN_REPLY, *PREFERENCES, *map(well_formed.presence, _ORDER)])
+        parts += ROOMY if texts else ()
         tested: dict[fields.Field, dict[Ranges, None]] = {field: {} for field in _ORDER}
         for part in parts:
             if isinstance(part, c.In):
                 tested[part.field][part.values] = None
+        compared = dict.fromkeys(e for e in parts if isinstance(e, c.SameAddress | c.SamePort))
+        for one, other in (pair for test in compared for pair in _ENDS[test]):
+            tested[one] = tested[other] = tested[one] | tested[other]
 
         self.bdd = bdd = Bdd()
         self._ipv6 = bdd.add_variable()
@@ -47,11 +64,23 @@ class Space:
         self._established, self._reply = bdd.add_variable(), bdd.add_variable()
         dynamic = dict.fromkeys(part for part in parts if isinstance(part, c.InDynamic))
         self.memberships = {test: bdd.add_variable() for test in dynamic}
-        self.state = list(self.memberships.values())  # the variables that are false at the start
+        self.equalities = {test: bdd.add_variable() for test in compared}
+        self.searches = {test: bdd.add_variable() for test in texts}
+        # The variables that are false at the start, or for most packets.
+        self.state = [
+            *self.searches.values(),
+            *self.equalities.values(),
+            *self.memberships.values(),
+        ]
         # By identity, because hashing is deep; the condition is kept so that its id stays its own.
         self._known: dict[int, tuple[Packets, c.Condition]] = {}
         self._payloads: dict[c.Payload, Packets] = {}
-        self.real = self.of(real) & self._one_answer_for_one_address()
+        facts = [self.of(real), *self._of_equal_ends(), *self._of_searches()]
+        self.real = bdd.intersection([*facts, self._agreeing_lengths(has_options=True)])
+
+    @cached_property
+    def without_options(self) -> Packets:
+        return self._agreeing_lengths(has_options=False)
 
     def of(self, condition: c.Condition) -> Packets:
         """May hold impossible packets too; `real` has none."""
@@ -98,6 +127,12 @@ class Space:
                 if condition not in self._payloads:
                     self._payloads[condition] = self._payload(condition)
                 return self._payloads[condition]
+            case c.Contains(text):
+                return self.of(well_formed.payload_reaches(len(text))) & self.searches[condition]
+            case c.SameAddress():
+                return self.equalities[condition]
+            case c.SamePort():
+                return self.of(c.WITH_PORTS) & self.equalities[condition]
             case c.InDynamic():
                 return self.memberships[condition]
             case c.Established():
@@ -111,27 +146,57 @@ class Space:
         bits = (self.payload_bits[n] if on else ~self.payload_bits[n] for n, on in wanted)
         return self.of(well_formed.payload_reaches(test.end)) & self.bdd.intersection(bits)
 
-    def _one_answer_for_one_address(self) -> Packets:
-        """Where `src` can only equal `dst`, a dynamic set holds both or neither."""
-        bdd = self.bdd
-        disagreeing = bdd.union(
+    def _of_equal_ends(self) -> Iterator[Packets]:
+        """Equal values have one class. And a dynamic set holds both addresses or neither."""
+        for test in self.equalities:
+            same_class = (
+                self.of(well_formed.presence(one)) & self.axes[one].same_class(self.axes[other])
+                for one, other in _ENDS[test]
+            )
+            yield self.of(test).imp(self.bdd.union(same_class))
+            yield self._surely_equal(test).imp(self.of(test))
+        disagreeing = self.bdd.union(
             variable ^ self.memberships[twin]
             for test, variable in self.memberships.items()
             if test.address == "src"
             and (twin := c.InDynamic("dst", test.set_name)) in self.memberships
         )
+        if disagreeing.satisfiable():
+            equal = self.equalities.get(same := c.SameAddress())
+            yield ~((self._surely_equal(same) if equal is None else equal) & disagreeing)
+
+    def _surely_equal(self, test: c.Condition) -> Packets:
+        """Where each end can have only one value, and it is the same."""
         equal = []
-        for family in FAMILIES if disagreeing.satisfiable() else ():
-            src, dst = (self.axes[fields.ADDRESS_FIELDS[end][family]] for end in ("src", "dst"))
-            sources, destinations = src.lone_values(), dst.lone_values()
+        for one, other in _ENDS[test]:
+            src, dst, present = self.axes[one], self.axes[other], well_formed.presence(one)
+            destinations = dst.lone_values()
             equal += [
-                self.of(c.IsFamily(family))
-                & src.in_class(number)
-                & dst.in_class(destinations[value])
-                for value, number in sources.items()
+                self.of(present) & src.in_class(number) & dst.in_class(destinations[value])
+                for value, number in src.lone_values().items()
                 if value in destinations
             ]
-        return ~(bdd.union(equal) & disagreeing)
+        return self.bdd.union(equal)
+
+    def _of_searches(self) -> Iterator[Packets]:
+        tests: list[c.Payload | c.Contains] = [*self.payload_tests, *self.searches]
+        for search in self.searches:
+            self.bdd.spend(len(tests))
+            causes = (
+                each for each in tests if each is not search and searches.implies(each, search)
+            )
+            yield self.bdd.union(map(self.of, causes)).imp(self.of(search))
+
+    def _agreeing_lengths(self, *, has_options: bool) -> Packets:
+        axes = self.axes[fields.PAYLOAD_LENGTH], self.axes[fields.LENGTH]
+        return self.bdd.intersection(
+            self.of(shape).imp(lengths.agreeing(self.bdd, *axes, kind, has_options=has_options))
+            for shape, kind in (well_formed.kinds_with_ports() if self._tests_length else ())
+        )
+
+
+def _only(kind: type[_Test], parts: list[c.Condition]) -> Iterator[_Test]:
+    return (part for part in parts if isinstance(part, kind))
 
 
 def _parts(conditions: Iterable[c.Condition]) -> list[c.Condition]:

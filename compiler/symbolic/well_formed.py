@@ -2,17 +2,26 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
+from itertools import product
 
 from xdpp.model.conditions import TRUE, WORDS, And, Condition, In, IsFamily, Not, Or
-from xdpp.model.fields import FRAGMENT, LENGTH, PROTO, Field
+from xdpp.model.fields import FRAGMENT, LENGTH, PAYLOAD_LENGTH, PROTO, TCP_MSS, VLAN, Field
 from xdpp.model.names import TCP, UDP
-from xdpp.model.packet import PAYLOAD_REACH, Fragment, header_length, icmp_protocol, max_length
+from xdpp.model.packet import (
+    PAYLOAD_REACH,
+    Fragment,
+    Kind,
+    header_length,
+    icmp_protocol,
+    max_length,
+)
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.ranges import Ranges
 from xdpp.reference.frames import EXTENSION_HEADERS
 
 # Facts about a packet that no policy can name.
 HAS_MSS = Field("has mss", "", 1, protocols=(TCP,))
+HAS_TAG = Field("has tag", "", 1)
 PAYLOAD_SIZE = Field("payload size", "", PAYLOAD_REACH, protocols=(TCP, UDP))
 
 
@@ -24,7 +33,8 @@ def between(field: Field, first: int, last: int) -> In:
     return In(field, Ranges.span(first, last))
 
 
-WITH_MSS = one_of(HAS_MSS, 1)
+WITH_MSS, TAGGED = one_of(HAS_MSS, 1), one_of(HAS_TAG, 1)
+_OPTIONAL = {TCP_MSS: WITH_MSS, VLAN: TAGGED}
 # The parser steps over these headers. Short of its length, any other packet can exist.
 UNSEEN = And((one_of(PROTO, *EXTENSION_HEADERS), WORDS["ipv6"], Not(WORDS["fragment later"])))
 
@@ -35,7 +45,7 @@ def presence(field: Field) -> Condition:
     terms: list[Condition] = [IsFamily(field.family)] if field.family else []
     if field.protocols:
         terms += [one_of(PROTO, *field.protocols), Not(WORDS["fragment later"])]
-    return And((*terms, WITH_MSS) if field.optional else tuple(terms))
+    return And((*terms, _OPTIONAL[field]) if field.optional else tuple(terms))
 
 
 @cache
@@ -47,6 +57,20 @@ def real_packets(payload_ends: Collection[int]) -> Condition:
     """A payload may be any amount shorter than `length` leaves room for, but never longer."""
     fitting = (Or((Not(payload_reaches(end)), _room_for(end))) for end in payload_ends)
     return And((_room_for(0), *fitting))
+
+
+def claimed_payload(payload_ends: Collection[int]) -> Condition:
+    """Nor is it longer than `payload.length`."""
+    claims = ((end, between(PAYLOAD_LENGTH, end, PAYLOAD_LENGTH.maximum)) for end in payload_ends)
+    return And(tuple(Or((Not(payload_reaches(end)), claim)) for end, claim in claims))
+
+
+def kinds_with_ports() -> Iterator[tuple[Condition, Kind]]:
+    for family, fragment in product(FAMILIES, (Fragment.WHOLE, Fragment.FIRST)):
+        for shape, proto, has_mss in _transports(family, fragment):
+            if proto:
+                terms = IsFamily(family), one_of(FRAGMENT, fragment), shape, one_of(PROTO, proto)
+                yield And(terms), (family, proto, fragment, has_mss)
 
 
 @cache

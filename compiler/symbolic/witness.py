@@ -4,24 +4,28 @@ import operator
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import count, islice
+from itertools import count
 
-from xdpp.compiler.symbolic.bdd import Packets, Point
-from xdpp.compiler.symbolic.preferences import PREFERENCES
+from xdpp.compiler.symbolic.bdd import OutOfBudget, Packets, Point
+from xdpp.compiler.symbolic.examples import packet_at
+from xdpp.compiler.symbolic.preferences import PREFERENCES, ROOMY
 from xdpp.compiler.symbolic.reachability import Above, search
 from xdpp.compiler.symbolic.space import Space
-from xdpp.compiler.symbolic.well_formed import PAYLOAD_SIZE, presence
-from xdpp.model import fields
-from xdpp.model.conditions import Established, InDynamic, IsFamily, Reply
-from xdpp.model.packet import PAYLOAD_REACH, Fragment, Packet
+from xdpp.compiler.symbolic.well_formed import PAYLOAD_SIZE
+from xdpp.model.conditions import Established, InDynamic, Reply
+from xdpp.model.packet import Packet
 from xdpp.model.policy import Policy, Rule
-from xdpp.model.prefix import Family, Prefix
+from xdpp.model.prefix import Prefix
 from xdpp.model.printer import format_packet
 from xdpp.reference.frames import decode, encode
 from xdpp.reference.interpreter import Interpreter, Outcome, Step
 from xdpp.reference.state import TimedSet, meter_key
 
-_TYPICAL_TRIES = 24
+_TYPICAL_TRIES, _PAYLOAD_TRIES = 24, 16
+
+
+class NoExample(OutOfBudget):
+    """No payload was found for some searches. There may be none, but that is not proved."""
 
 
 class Unconfirmed(AssertionError):
@@ -98,20 +102,41 @@ def typical_search(packets: Packets, *obstacles: Above) -> Point | None:
     any_point = search(packets, *obstacles).found
     if any_point is None:
         return None
+    will_do = not space.searches or packet_at(space, any_point)
 
     def choose(left: Packets) -> Point:
-        return typical_point(space, left) if next(tries) < _TYPICAL_TRIES else any_point
+        is_late = next(tries) >= _TYPICAL_TRIES
+        return any_point if is_late and will_do else typical_point(space, left)
 
     return search(packets, *obstacles, choose=choose).found
 
 
 def typical_point(space: Space, packets: Packets) -> Point:
+    """It stands for a real packet. Raises NoExample."""
+    if not space.searches:
+        return _plainest(space, packets)
+    tests = [*map(space.of, space.payload_tests), *map(space.of, space.searches)]
+    for _ in range(_PAYLOAD_TRIES):
+        if packet_at(space, point := _plainest(space, packets)):
+            return point
+        assignment = list(enumerate(point.bits))
+        alike = space.bdd.intersection(e if e.eval(assignment) else ~e for e in tests)
+        for longer in (packets & alike & space.of(each) for each in ROOMY):
+            if longer.satisfiable() and packet_at(space, point := _plainest(space, longer)):
+                return point
+        if not (packets := packets & ~alike).satisfiable():
+            break
+    raise NoExample
+
+
+def _plainest(space: Space, packets: Packets) -> Point:
     """Needs as little state as it can, and then grants each wish that it can."""
     bdd = space.bdd
     stateless = [~variable for variable in reversed(space.state)]  # cheapest from the bottom up
     packets = _grant(packets, stateless or [bdd.everything])
     for wish in PREFERENCES:
         packets = _grant(packets, [space.of(wish)])
+    packets = _grant(packets, [space.without_options])
     # Low values everywhere else; but all the payload that the length has room for.
     long_payload: Container[int] = space.axes[PAYLOAD_SIZE].variables
     return bdd.point(packets, [n in long_payload for n in range(len(bdd.variables))])
@@ -127,43 +152,13 @@ def _grant(packets: Packets, wishes: list[Packets]) -> Packets:
 
 
 def witness_at(space: Space, point: Point) -> Witness:
-    assignment = list(enumerate(point.bits))
-
-    def has(packets: Packets) -> bool:
-        return packets.eval(assignment)
-
-    family = Family.IPV6 if has(space.of(IsFamily(Family.IPV6))) else Family.IPV4
-    values: dict[str, int] = {}
-    for field, axis in space.axes.items():
-        if field.attribute and has(space.of(presence(field))):
-            spans = list(islice(axis.spans_at(point.bits), 2))
-            taken = values.get("src") if field.attribute == "dst" else None
-            values[field.attribute] = _host(spans, taken) if field.is_address else spans[0][0]
-    if values["src"] == values["dst"]:
-        sources = space.axes[fields.ADDRESS_FIELDS["src"][family]].spans_at(point.bits)
-        values["src"] = _host(list(islice(sources, 2)), values["dst"])
-    fragment = Fragment(values.pop("fragment"))
-    packet = Packet(family, fragment=fragment, **values)  # type: ignore[arg-type]
-    if packet.dport is not None:
-        packet = replace(packet, payload=_payload(space, point, packet))
+    """The point must come from `typical_point` or `typical_search`."""
+    packet, assignment = packet_at(space, point), list(enumerate(point.bits))
+    assert packet
+    established, reply = (space.of(each).eval(assignment) for each in (Established(), Reply()))
     witness = Witness(
-        replace(packet, established=has(space.of(Established())), reply=has(space.of(Reply()))),
+        replace(packet, established=established, reply=reply),
         tuple(test for test, variable in space.memberships.items() if point.has(variable)),
     )
     witness.confirm(decode(encode(packet)) == packet)
     return witness
-
-
-def _host(spans: list[tuple[int, int]], taken: int | None) -> int:
-    """Not a network's own address, nor the packet's other one, where there is a choice."""
-    first, last = spans[0]
-    choices = (min(first + (first % 2 == 0), last), first, last, spans[-1][0])
-    return next((each for each in choices if each != taken), first)
-
-
-def _payload(space: Space, point: Point, packet: Packet) -> bytes:
-    _, longest = next(space.axes[PAYLOAD_SIZE].spans_at(point.bits))
-    data = bytearray(PAYLOAD_REACH)
-    for number, variable in space.payload_bits.items():
-        data[number // 8] |= point.has(variable) << 7 - number % 8
-    return bytes(data[: min(longest, packet.length - packet.headers)])

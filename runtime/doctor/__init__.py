@@ -20,6 +20,7 @@ from xdpp.runtime.doctor import (
     pppoe,
     replies,
     synproxy,
+    vlan,
 )
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.linux.interfaces import Interface
@@ -45,6 +46,7 @@ _CHECKS: dict[str, _Check] = {
     "merging": merging.merging,
     "link-reset": native.link_reset,
     "vlan-offload": native.tag_stripping,
+    "vlan": vlan.tested_tags,
     "forwarding": forwarding.forwarding,
 }
 # By the word of the language that each is about.

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from xdpp.runtime.doctor.findings import Case, Finding
 from xdpp.runtime.doctor.links import likely_mode
-from xdpp.runtime.linux import ethtool
+from xdpp.runtime.doctor.vlan import end_of_stripping
 from xdpp.runtime.linux.drivers import resetting
 from xdpp.runtime.linux.topology import above, lowest
-
-_STRIPPING = {"rx-vlan-hw-parse": "rxvlan", "rx-vlan-stag-hw-parse": "rx-vlan-stag-hw-parse"}
 
 
 def link_reset(case: Case) -> Iterator[Finding]:
@@ -40,13 +38,10 @@ def tag_stripping(case: Case) -> Iterator[Finding]:
 
 def _stripping(case: Case, index: int, user: str, name: str) -> Finding:
     nic = case.devices[index]
-    active = ethtool.offloads(nic.name)
-    if not (settings := [f"{short} off" for each, short in _STRIPPING.items() if each in active]):
+    if not (fix := end_of_stripping(nic)):
         return Finding("vlan-offload", "ok", f"{nic.name} leaves VLAN tags in its frames", "", name)
     message = (
         f"{nic.name} strips the VLAN tags of {user}'s traffic before XDP, so cookies and "
         "the frames that the policy steers or forwards go on untagged"
     )
-    fix = f"`ethtool -K {nic.name} {' '.join(settings)}`, also at boot"
-    fix += ", and `txvlan off` at its peer" * (nic.kind == "veth")
     return Finding("vlan-offload", "warning", message, fix, name)

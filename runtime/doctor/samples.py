@@ -37,6 +37,7 @@ def packet_of(probe: Probe, *, established: bool = False, reply: bool = False) -
         dport=probe.port,
         tcp_flags=probe.flags if is_tcp else None,
         tcp_mss=1460 if is_syn else None,
+        options=16 * is_syn,
         established=established,
         reply=reply,
     )

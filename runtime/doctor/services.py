@@ -36,6 +36,8 @@ def _holds(port: int, address: Address | None, test: c.Test) -> int:
             known = {"proto": TCP, "dport": port, "tcp_flags": SYN, "fragment": Fragment.WHOLE}
             value = (known | {"dst": int(address)} if address else known).get(field.attribute)
             return _UNKNOWN if value is None else value in values
-        case c.IsFamily() | c.InDynamic() | c.Payload():
+        case c.SameAddress():
+            return False
+        case c.IsFamily() | c.InDynamic() | c.Payload() | c.Contains() | c.SamePort():
             return _UNKNOWN
     assert_never(test)

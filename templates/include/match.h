@@ -37,6 +37,21 @@ INLINE bool flags_are(const struct packet *p, u32 mask, u32 wanted)
 	return (p->tcp_flags & (mask | ABSENT)) == wanted;
 }
 
+INLINE bool has_same_address(const struct packet *p, int family)
+{
+	return family == 4 ? p->src4 == p->dst4 : p->src6.high == p->dst6.high && p->src6.low == p->dst6.low;
+}
+
+INLINE bool has_same_port(const struct packet *p)
+{
+	return p->sport == p->dport && p->sport != ABSENT;
+}
+
+INLINE u32 payload_length(const struct packet *p)
+{
+	return p->payload ? p->length - (p->payload - p->network) : ABSENT;
+}
+
 /* Where there can be no payload, both offsets are zero. */
 INLINE bool payload_reaches(const struct packet *p, u32 size)
 {

@@ -57,6 +57,15 @@ struct packet {
 	u8 proto, ttl, dscp, fragment;
 	u16 quote; /* what follows an ICMP header */
 	u8 quote_size; /* as far as 255 */
+#ifdef SEARCH_PASSES
+	u16 searched;
+#endif
+#ifdef HAS_TCP_WINDOW
+	u32 tcp_window;
+#endif
+#ifdef HAS_VLAN
+	u32 vlan;
+#endif
 #ifdef HAS_CLASSIFIER
 	u32 first_match;
 #endif

@@ -20,7 +20,21 @@ enum {
 	FIELD_OFFSETS = 1 << 8,
 	FIELD_QUOTE = 1 << 9, /* what an ICMP error carries of another packet */
 	FIELD_TRANSPORT = 1 << 10, /* only that one of the offsets */
+	FIELD_TCP_WINDOW = 1 << 11,
+	FIELD_VLAN = 1 << 12,
 };
+
+/* Only the policies that test these give them room on the stack. */
+#ifdef HAS_TCP_WINDOW
+#define set_tcp_window(p, value) ((p)->tcp_window = (value))
+#else
+#define set_tcp_window(p, value) ((void)(value))
+#endif
+#ifdef HAS_VLAN
+#define set_vlan(p, value) ((p)->vlan = (value))
+#else
+#define set_vlan(p, value) ((void)0)
+#endif
 
 /* For a copy of one header that lies past the first buffer. An IPv6 header would take too much of
  * the stack, so it is copied in parts. */
@@ -103,6 +117,7 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 	u32 size = 8;
 
 	p->sport = p->dport = p->tcp_flags = p->icmp_type = p->icmp_code = ABSENT;
+	set_tcp_window(p, ABSENT);
 	if (unlikely(p->fragment == LATER_FRAGMENT))
 		return true;
 	if (p->proto == TCP) {
@@ -114,6 +129,7 @@ INLINE bool parse_transport(struct xdp_md *ctx, struct packet *p, u32 start, u32
 			return false;
 		if (USES(TCP_FLAGS))
 			p->tcp_flags = header->flags;
+		set_tcp_window(p, swap16(header->window));
 	} else if (p->proto != UDP && p->proto != icmp) {
 		return true;
 	} else if (unlikely(start + size > end)) {
@@ -259,6 +275,7 @@ INLINE enum frame_kind parse_any(struct xdp_md *ctx, struct packet *p)
 	}
 	if (USES(OFFSETS))
 		p->network = start;
+	set_vlan(p, start > 14 ? swap16(*(const u16 *)frame_bytes(ctx, 14, 2, &spare)) & 0xfff : ABSENT);
 	if (likely(ethertype == swap16(ETHER_IPV4)))
 		return parse_ipv4(ctx, p, start, &spare) ? FRAME_IPV4 : FRAME_MALFORMED;
 	if (ethertype == swap16(ETHER_IPV6))
@@ -270,7 +287,7 @@ INLINE enum frame_kind parse_any(struct xdp_md *ctx, struct packet *p)
 INLINE bool take_plain(struct packet *p, const void *frame, const void *frame_end, u32 start, u8 proto, u32 length)
 {
 	const struct tcp_header *header = frame + start;
-	u32 end = 14 + length, size = 8, flags = ABSENT;
+	u32 end = 14 + length, size = 8, flags = ABSENT, window = ABSENT;
 
 	if (unlikely(end > (u32)(frame_end - frame)))
 		return false;
@@ -279,6 +296,7 @@ INLINE bool take_plain(struct packet *p, const void *frame, const void *frame_en
 			return false;
 		size = (header->words >> 4) * 4;
 		flags = USES(TCP_FLAGS) ? header->flags : ABSENT;
+		window = swap16(header->window);
 	} else if (proto != UDP) {
 		return false;
 	}
@@ -287,6 +305,8 @@ INLINE bool take_plain(struct packet *p, const void *frame, const void *frame_en
 	p->proto = proto;
 	p->length = length;
 	p->tcp_flags = flags;
+	set_tcp_window(p, window);
+	set_vlan(p, ABSENT);
 	p->icmp_type = p->icmp_code = ABSENT;
 	if (USES(OFFSETS))
 		p->network = 14;

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from xdpp.captures.frame import CapturedFrame
 from xdpp.captures.writer import PcapWriter
 from xdpp.common.errors import kernel_errors
+from xdpp.model.packet import PAYLOAD_REACH, USUAL_REACH, Packet
 from xdpp.model.prefix import Family, Prefix
 from xdpp.model.printer import format_packet
 from xdpp.model.units import SECOND
@@ -56,7 +57,7 @@ def describe(event: Event) -> dict[str, Any]:
     with suppress(MalformedFrame):
         if packet := decode(event.frame):
             family = packet.family
-            facts |= {"packet": format_packet(packet), "proto": packet.proto}
+            facts |= {"packet": format_packet(_abridged(packet)), "proto": packet.proto}
             facts |= {"length": packet.length}
             facts |= {"src": family.format(packet.src), "dst": family.format(packet.dst)}
             facts |= {"sport": packet.sport, "dport": packet.dport}
@@ -65,3 +66,11 @@ def describe(event: Event) -> dict[str, Any]:
                 prefix = str(Prefix.around(family, packet.src, length))
                 facts |= {"set": added.set, "prefix": prefix, "seconds": added.duration / SECOND}
     return facts
+
+
+def _abridged(packet: Packet) -> Packet:
+    """An event holds only the front of a long payload, which is not for that reason cut."""
+    if len(packet.payload) < USUAL_REACH:
+        return packet
+    size = min(packet.payload_length, PAYLOAD_REACH)
+    return packet.having("payload", packet.payload[:USUAL_REACH].ljust(size, b"\0"))

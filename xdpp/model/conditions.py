@@ -48,6 +48,32 @@ class Payload:
     def end(self) -> int:
         return self.offset + len(self.value)
 
+    def is_in(self, payload: bytes) -> bool:
+        return bytes(map(operator.and_, payload[self.offset : self.end], self.mask)) == self.value
+
+
+@dataclass(frozen=True)
+class Contains:
+    """These bytes lie somewhere in the first `within` of the payload."""
+
+    text: bytes  # in lower case, if `nocase`
+    nocase: bool
+    within: int
+
+    def is_in(self, payload: bytes) -> bool:
+        seen = payload[: self.within]
+        return self.text in (seen.lower() if self.nocase else seen)
+
+
+@dataclass(frozen=True)
+class SameAddress:
+    """`src == dst`"""
+
+
+@dataclass(frozen=True)
+class SamePort:
+    """`sport == dport`"""
+
 
 @dataclass(frozen=True)
 class InDynamic:
@@ -87,7 +113,7 @@ class Shared:
     term: Condition
 
 
-Test = In | IsFamily | Payload | InDynamic | Established | Reply
+Test = In | IsFamily | Payload | Contains | SameAddress | SamePort | InDynamic | Established | Reply
 Condition = Test | Not | And | Or | Shared
 
 _JUNCTIONS: Final = (And, Or)
@@ -97,6 +123,7 @@ _COMPOUNDS: Final = (And, Or, Not, Shared)
 TRUE = And(())
 FALSE = Or(())
 WITH_PORTS = In(fields.DPORT, fields.DPORT.domain)
+OTHER_PORT = And((WITH_PORTS, Not(SamePort())))
 REPLYING = (  # the kinds of packet that can be a reply: TCP and UDP, an echo's, and the errors
     WITH_PORTS,
     In(fields.ICMP_TYPE, Ranges.of(0, *ICMP_ERRORS)),
@@ -170,7 +197,7 @@ def is_about_flow(test: Condition) -> bool:
     """Whether it tests what all the packets of a connection share."""
     if isinstance(test, In):
         return test.field.attribute in ("src", "dst", "proto", "sport", "dport")
-    return isinstance(test, IsFamily)
+    return isinstance(test, IsFamily | SameAddress | SamePort)
 
 
 def address_in(

@@ -49,8 +49,13 @@ class Field:
     @property
     def usual(self) -> int | None:
         """What a packet has unless it says otherwise."""
-        default = Packet.__dataclass_fields__[self.attribute].default
-        return default if type(default) is int else None
+        stored = Packet.__dataclass_fields__.get(self.attribute)
+        return stored.default if stored and type(stored.default) is int else None
+
+    @cached_property
+    def can_be_absent(self) -> bool:
+        """From a packet of its family."""
+        return bool(self.protocols) or self.optional
 
     def is_in(self, packet: Packet) -> bool:
         """Whether packets of its kind can have the field."""
@@ -82,6 +87,11 @@ SPORT = Field("sport", "sport", 65535, protocols=(TCP, UDP), flag="SPORT")
 DPORT = Field("dport", "dport", 65535, protocols=(TCP, UDP), flag="DPORT")
 TCP_FLAGS = Field("tcp.flags", "tcp_flags", 255, protocols=(TCP,), flag="TCP_FLAGS")
 TCP_MSS = Field("tcp.mss", "tcp_mss", 65535, protocols=(TCP,), optional=True, flag="OFFSETS")
+TCP_WINDOW = Field("tcp.window", "tcp_window", 65535, protocols=(TCP,), flag="TCP_WINDOW",
+                   at=(Bits(14, 2),))
+PAYLOAD_LENGTH = Field("payload.length", "payload_length", 65535, protocols=(TCP, UDP),
+                       flag="OFFSETS")
+VLAN = Field("vlan", "vlan", 4095, optional=True, flag="VLAN")
 ICMP_TYPE = Field("icmp.type", "icmp_type", 255, _V4, (ICMP,), names.ICMP_TYPES, flag="ICMP",
                   at=(Bits(0),))
 ICMP_CODE = Field("icmp.code", "icmp_code", 255, _V4, (ICMP,), flag="ICMP", at=(Bits(1),))

@@ -16,7 +16,7 @@ from xdpp.model.policy import Balance, Policy, RateMeter, Redirect, Rule
 from xdpp.model.ranges import Ranges
 
 _FLAGS = Ranges.of(*(ACK | n for n in range(256) if not n & ~(FIN | PSH | CWR | ECE)))
-_ALIKE = ("src", "dst", "sport", "dport", "ttl", "dscp")  # in all segments
+_ALIKE = ("src", "dst", "sport", "dport", "ttl", "dscp", "tcp.window", "vlan")  # in all segments
 _SHORTEST = {TCP: 41, UDP: 29}  # with a byte of data
 
 
@@ -52,7 +52,9 @@ def _holds(proto: int, test: c.Test) -> _Holds:
             return _field_holds(test, proto)
         case c.IsFamily() | c.InDynamic() | c.Established() | c.Reply():
             return _Holds.FOR_ALL_OR_NONE
-        case c.Payload():
+        case c.SameAddress() | c.SamePort():
+            return _Holds.FOR_ALL_OR_NONE
+        case c.Payload() | c.Contains():
             return _Holds.FOR_SOME
     assert_never(test)
 
@@ -73,6 +75,7 @@ def _varying_holds(field: fields.Field, values: Ranges, proto: int) -> _Holds:
         fields.FRAGMENT: Ranges.of(Fragment.WHOLE),
         fields.TCP_FLAGS: _FLAGS,
         fields.LENGTH: Ranges.span(_SHORTEST[proto], fields.LENGTH.maximum),
+        fields.PAYLOAD_LENGTH: Ranges.span(1, fields.PAYLOAD_LENGTH.maximum),
     }.get(field)
     if possible is None:
         return _Holds.FOR_SOME

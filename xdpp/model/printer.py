@@ -7,13 +7,14 @@ from typing import assert_never
 
 from xdpp.model import conditions as c, fields, names, policy as model
 from xdpp.model.fields import Field
-from xdpp.model.packet import PAYLOAD_REACH, Packet
+from xdpp.model.packet import PAYLOAD_REACH, USUAL_REACH, Packet
 from xdpp.model.prefix import AddressRange, Family
 from xdpp.model.ranges import Ranges
 from xdpp.model.units import DURATIONS, PERIODS, SIZES, format_quantity
 
 _SHOWN_ITEMS = 8
 _WORD_OF = {condition: word for word, condition in c.WORDS.items()}
+_WORD_OF[c.OTHER_PORT] = "sport != dport"
 _WORDY_FIELDS = (fields.PROTO, fields.FRAGMENT, fields.TCP_FLAGS)
 _OR, _AND, _TEST = range(3)  # how tightly a piece of text binds
 
@@ -107,6 +108,8 @@ def format_packet(packet: Packet) -> str:
     parts += [f"code {packet.icmp_code}"] * bool(packet.icmp_code)
     for word, field in fields.DETAIL_FIELDS.items():
         parts += [f"{word} {field.read(packet)}"] * (field.read(packet) not in (None, field.usual))
+    parts += [f"vlan {packet.vlan}"] * (packet.vlan is not None)
+    parts += [f"options {packet.options}"] * bool(packet.options)
     parts += _format_body(packet)
     parts += [f"fragment {packet.fragment.name.lower()}"] * bool(packet.fragment)
     return " ".join(parts + ["established"] * packet.established + ["reply"] * packet.reply)
@@ -119,7 +122,7 @@ def format_data(data: bytes) -> str:
 
 
 def _format_body(packet: Packet) -> list[str]:
-    room = packet.length - packet.headers
+    room = packet.payload_length
     written = packet.payload.rstrip(b"\0")
     parts = [f"payload {format_data(written)}"] * bool(written)
     parts += [f"length {packet.length}"] * (room > len(written))
@@ -157,6 +160,8 @@ def _format(condition: c.Condition, limit: int | None) -> tuple[str, int]:
             return _join((_format(term, limit) for term in terms), _AND)
         case c.Or(terms):
             return _join((_format(term, limit) for term in terms), _OR)
+        case c.Not(c.SameAddress()):
+            return "src != dst", _TEST
         case c.Not(term):
             return f"not {_bind(_format(term, limit), _TEST)}", _TEST
         case c.Shared(term):
@@ -175,6 +180,13 @@ def _format(condition: c.Condition, limit: int | None) -> tuple[str, int]:
             masked = f' mask hex "{mask.hex(" ")}"' * any(byte != 0xFF for byte in mask)
             data = f'hex "{value.hex(" ")}"' if masked else format_data(value)
             return f"payload at {offset} == {data}{masked}", _TEST
+        case c.Contains(data, nocase, within):
+            extras = " nocase" * nocase + f" within {within}" * (within != USUAL_REACH)
+            return f"payload contains {format_data(data)}{extras}", _TEST
+        case c.SameAddress():
+            return "src == dst", _TEST
+        case c.SamePort():
+            return "sport == dport", _TEST
         case c.InDynamic(address, set_name):
             return f"{address} in {set_name}", _TEST
         case c.IsFamily() | c.Established() | c.Reply():

@@ -89,9 +89,12 @@ class Interpreter:
                 return self.holds(term, packet)
             case c.IsFamily(family):
                 return packet.family is family
-            case c.Payload(offset, wanted, mask):
-                found = packet.payload[offset : condition.end]
-                return bytes(byte & bits for byte, bits in zip(found, mask, strict=False)) == wanted
+            case c.Payload() | c.Contains():
+                return condition.is_in(packet.payload)
+            case c.SameAddress():
+                return packet.src == packet.dst
+            case c.SamePort():
+                return packet.dport is not None and packet.sport == packet.dport
             case c.InDynamic(address, set_name):
                 return self.sets[set_name].holds(packet.family, getattr(packet, address), self.now)
             case c.Established():

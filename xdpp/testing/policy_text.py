@@ -29,6 +29,8 @@ _NUMBERS = {
     "ttl": [0, 1, 2, 63, 64, 65, 254, 255],
     "dscp": [0, 1, 46, 63],
     "length": [0, 20, 28, 40, 41, 48, 60, 100, 576, 1500, 9000, 65535, 65575],
+    "payload.length": [0, 1, 2, 3, 8, 12, 40, 256, 1472, 65507, 65535],
+    "vlan": [0, 1, 7, 8, 4095],
     "tcp.mss": [0, 1, 535, 536, 1460, 65535],
     **dict.fromkeys(("sport", "dport"), (0, 1, 22, 53, 80, 81, 443, 1023, 1024, 4000, 65535)),
     **dict.fromkeys(("icmp.type", "icmp.code"), (0, 1, 3, 4, 8, 11, 255)),
@@ -37,6 +39,7 @@ _NUMBERS = {
 _WORDS = [
     *("tcp", "udp", "tcp", "udp", "icmp", "icmp6", "ipv4", "ipv6", "syn"),
     *("fragment", "fragment first", "fragment later"),
+    *("src == dst", "src != dst", "sport == dport", "sport != dport"),
 ]
 _RATES = ["1/d", "2/h", "30/m", "1/s", "3/s", "100/s", "7000/s", "14880000/s"]
 _BYTE_RATES = ["1kbyte/d", "8kbit/s", "3kbyte/s", "100mbit/s", "10gbit/s"]
@@ -141,7 +144,7 @@ class PolicyWriter:
             return "tcp.flags " + random.choice(
                 [f"has {flags}", f"== {flags}", f"!= {flags}", "== none"]
             )
-        return self._payload_test()
+        return self._search() if self._chance(0.4) else self._payload_test()
 
     def _steer(self) -> str:
         spread = self._random.choice(["", " by flow", " by src", " by turn"])
@@ -160,6 +163,13 @@ class PolicyWriter:
         )
         masked = f' mask hex "{mask}"' * self._chance(0.3)
         return f'payload at {offset} {random.choice(["==", "!="])} hex "{value}"{masked}'
+
+    def _search(self) -> str:
+        random = self._random
+        size = random.choice([1, 2, 3, 4, 5, 8, 9, 17])
+        text = bytes(random.choice(b"aaAb@`\x00\xc1") for _ in range(size)).hex()
+        within = random.choice(["", "", f" within {size + 20}", " within 257", " within 1500"])
+        return f'payload contains hex "{text}"' + " nocase" * self._chance(0.4) + within
 
     def _meter(self, needs_source: bool) -> str:
         random = self._random

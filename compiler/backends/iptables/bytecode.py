@@ -19,10 +19,11 @@ from xdpp.reference.frames import EXTENSION_HEADERS, FRAGMENT_HEADER
 
 _LOAD = {4: 0x40, 2: 0x48, 1: 0x50}  # A = so many bytes at X + k
 _BYTE, _IPV4_HEADER_TO_X = 0x30, 0xB1
-_LOAD_FIXED = {1: _BYTE, 2: 0x28}  # A = so many bytes at k
+_LOAD_FIXED = {1: _BYTE, 2: 0x28, 4: 0x20}  # A = so many bytes at k
 _STORE_A, _STORE_X, _RECALL_X, _A_TO_X = 0x02, 0x03, 0x61, 0x07
 _ADD_X, _AND, _LEFT, _RIGHT = 0x0C, 0x54, 0x64, 0x74
 _EQUAL, _ABOVE, _AT_LEAST, _ANY_BIT, _RETURN = 0x15, 0x25, 0x35, 0x45, 0x06
+_NUMBER, _X_TO_A, _LESS_X, _EQUALS_X = 0x00, 0x87, 0x1C, 0x1D
 _YES, _NO = -2, -1  # as jump targets: the last two instructions
 _LONGEST = 64
 
@@ -81,6 +82,24 @@ class Place:
             programs[-1] += compare
         return both(*map(_program, programs))
 
+    def has_payload_length(self, lengths: Ranges, is_tcp: bool) -> Formula:
+        is_ipv4 = self.family is Family.IPV4
+        read = [_Op(_LOAD_FIXED[2], 2 if is_ipv4 else 4)]
+        if is_tcp and self.depth == 0:  # zero marks an offloaded segment
+            read += [_Op(_EQUAL, 0, 0, 1), _Op(_NUMBER, 65535)]
+        fixed = (0 if is_ipv4 else self._start - 40) + (0 if is_tcp else 8)
+        sums = Ranges.from_spans((first + fixed, last + fixed) for first, last in lengths.spans())
+        return _is_among([*self._walk(), *self._skip_tcp() * is_tcp, *read, _Op(_LESS_X)], sums)
+
+    def has_payload_at(self, offset: int, is_tcp: bool) -> Formula:
+        """It counts from the IP header."""
+        skipped = Ranges.of(offset - self._start - (0 if is_tcp else 8))
+        return _is_among([*self._walk(), *self._skip_tcp() * is_tcp, _Op(_X_TO_A)], skipped)
+
+    def has_same_port(self) -> Line:
+        compare = [self._load(2, 2), _Op(_RECALL_X), _Op(_EQUALS_X, 0, 0, _NO)]
+        return _program([*self._walk(), self._load(0, 2), _Op(_STORE_A), *compare])
+
     def _compares(self, test: Payload, skipped: int) -> Iterator[list[_Op]]:
         done = 0
         while done < len(test.value):
@@ -127,6 +146,15 @@ def in_ip_header(bits: Bits, values: Ranges) -> Formula:
     return _is_among([_Op(_LOAD_FIXED[bits.size], bits.offset), *_masking(bits.mask)], values)
 
 
+def has_same_address(family: Family) -> Line:
+    first, size = (12, 4) if family is Family.IPV4 else (8, 16)
+    body = []
+    for at in range(first, first + size, 4):
+        source, destination = _Op(_LOAD_FIXED[4], at), _Op(_LOAD_FIXED[4], at + size)
+        body += [source, _Op(_A_TO_X), destination, _Op(_EQUALS_X, 0, 0, _NO)]
+    return _program(body)
+
+
 def _masking(mask: int | None) -> list[_Op]:
     shift = (mask & -mask).bit_length() - 1 if mask else 0
     return [_Op(_AND, mask), *[_Op(_RIGHT, shift)] * bool(shift)] if mask else []
@@ -140,6 +168,9 @@ def _is_among(read: list[_Op], values: Ranges) -> Formula:
         for first, last in values.spans()
     ]
     most = (_LONGEST - len(read) - 2) // 2
+    if not most:  # there is room for only one end of a range
+        ends = ((_Op(_AT_LEAST, a, 0, _NO), _Op(_ABOVE, b, _NO)) for a, b in values.spans())
+        return either(both(*(_program([*read, end]) for end in pair)) for pair in ends)
     return either(
         _program([*read, *(op for test in tests[n : n + most] for op in test)], False)
         for n in range(0, len(tests), most)

@@ -6,10 +6,16 @@ from functools import cache, lru_cache, partial
 from typing import assert_never
 
 from xdpp.compiler.backends.iptables import headers
-from xdpp.compiler.backends.iptables.bytecode import OFFSET_BITS, Place, in_ip_header
+from xdpp.compiler.backends.iptables.bytecode import (
+    OFFSET_BITS,
+    Place,
+    has_same_address,
+    in_ip_header,
+)
 from xdpp.compiler.backends.iptables.formulas import (
     ALWAYS,
     NEVER,
+    Apart,
     Formula,
     alternatives,
     both,
@@ -17,6 +23,7 @@ from xdpp.compiler.backends.iptables.formulas import (
     line,
     negate,
 )
+from xdpp.compiler.backends.iptables.searches import search
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.compiler.backends.iptables.sockets import Sockets
 from xdpp.model import conditions as c, fields, names
@@ -63,6 +70,12 @@ class Matcher:
                 return line("set", f"--match-set {union} {address}")
             case c.Payload():
                 return self._for_each((TCP, UDP), partial(_has_payload, self.family, condition))
+            case c.Contains():
+                return self._for_each((TCP, UDP), partial(self._search, condition))
+            case c.SameAddress():
+                return has_same_address(self.family)
+            case c.SamePort():
+                return self._for_each((TCP, UDP), partial(_has_same_port, self.family))
             case c.Established():
                 return self._for_each((TCP, UDP), Sockets(self.family, self.sets).is_established)
             case c.Reply():
@@ -83,6 +96,9 @@ class Matcher:
             return NEVER
         return either(test(proto) for proto in protocols if proto in self.protocols)
 
+    def _search(self, test: c.Contains, proto: int) -> Formula:
+        return both(_is_protocol(proto), Apart((search(self.family, test, proto),)))
+
     def _in(self, field: Field, values: Ranges, set_name: str | None) -> Formula:
         if not values or field.family not in (None, self.family):
             return NEVER
@@ -101,6 +117,9 @@ class Matcher:
     def _in_header(self, field: Field, values: Ranges, proto: int) -> Formula:
         if values == field.domain and not field.optional:
             return _is_protocol(proto)
+        if field is fields.PAYLOAD_LENGTH:
+            has_length = partial(Place.has_payload_length, lengths=values, is_tcp=proto == TCP)
+            return headers.at_transport(self.family, proto, has_length)
         if field.at and self.family is Family.IPV6:
             bits = field.at[-1]
             return headers.at_transport(self.family, proto, lambda at: at.has_bits(bits, values))
@@ -196,6 +215,11 @@ def _is_icmp6_type(value: int) -> Formula:
 @lru_cache(maxsize=1024)
 def _has_payload(family: Family, test: c.Payload, proto: int) -> Formula:
     return headers.at_transport(family, proto, lambda at: at.has_payload(test, proto == TCP))
+
+
+@cache
+def _has_same_port(family: Family, proto: int) -> Formula:
+    return headers.at_transport(family, proto, Place.has_same_port)
 
 
 def _has_flags(mask: int, wanted: int) -> Formula:

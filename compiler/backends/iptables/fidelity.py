@@ -6,6 +6,7 @@ from typing import assert_never
 from xdpp.artifact.meter_layout import byte_rate
 from xdpp.artifact.netfilter_names import LONGEST_TIMEOUT
 from xdpp.compiler.backends.iptables import meters
+from xdpp.compiler.backends.iptables.searches import LONGEST_TEXT
 from xdpp.compiler.backends.iptables.sets import Sets
 from xdpp.model import conditions as c, fields, policy as model
 from xdpp.model.prefix import Family
@@ -22,8 +23,13 @@ def obstacles(rule: model.Rule, family: Family) -> Iterator[str]:
     meter, action = rule.meter, rule.action
     if isinstance(action, model.Redirect | model.Balance):
         yield "the raw table can pass or drop a packet, but cannot send it elsewhere"
-    if c.Reply in map(type, c.walk(rule.condition)):
-        yield "the raw table comes before conntrack, and no chain sees what leaves after NAT"
+    for test in c.walk(rule.condition):
+        if isinstance(test, c.Reply):
+            yield "the raw table comes before conntrack, and no chain sees what leaves after NAT"
+        elif isinstance(test, c.In) and test.field is fields.VLAN:
+            yield "the kernel takes a frame's tags off before the raw table"
+        elif isinstance(test, c.Contains) and len(test.text) > LONGEST_TEXT:
+            yield f"the `string` match looks for at most {LONGEST_TEXT} bytes"
     keys = [action.key] if isinstance(action, model.Remember) else []
     keys += meter.keys if isinstance(meter, model.ScanMeter) else ()
     if any(key.length(family) == 0 for key in keys):
@@ -60,6 +66,12 @@ def differences(
                 yield f"{reassembler} turns on reassembly, so no packet is seen as a fragment"
             case c.In(fields.LENGTH) if reassembler:
                 yield f"{reassembler} turns on reassembly, so `length` is the whole datagram's"
+            case c.In(fields.PAYLOAD_LENGTH) if reassembler:
+                yield f"{reassembler} turns on reassembly, so the payload is the whole datagram's"
+            case c.Contains():
+                yield from _of_search(test, family)
+            case c.SameAddress() | c.SamePort():
+                pass  # exact
             case c.InDynamic(_, set_name) if sets.is_written(set_name):
                 yield f"it reads `{set_name}`, which is filled approximately"
             case c.In() | c.InDynamic() | c.IsFamily() | c.Payload() | c.Reply():
@@ -76,6 +88,14 @@ def differences(
             "and sources that find no room, or whose prefix is all zeros, are not counted"
         )
     yield from _of_action(rule.action)
+
+
+def _of_search(test: c.Contains, family: Family) -> Iterator[str]:
+    yield f"before Linux 6.7, the text may also be found past the first {test.within} bytes"
+    if family is Family.IPV6:
+        yield "after IPv6 extension headers, the search covers the whole packet"
+    if test.nocase and not test.text.isascii():
+        yield "`nocase` also folds the letters of Latin-1"
 
 
 def _of_action(action: model.Action) -> list[str]:

@@ -37,7 +37,7 @@ def emit(
         capacity.check_source(source)
         files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
         known = _with_same_code(files, earlier)
-        if not (object_file := known.get(f"{name}.bpf.o")):
+        if not (object_file := known.get(f"{name}.bpf.o", b"")):
             with ThreadPoolExecutor(1) as pool:
                 compiled = pool.submit(clang.compile_c, f"{name}.bpf.c", files)
                 wait([compiled], _CLANG_STARTED)

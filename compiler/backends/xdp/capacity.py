@@ -16,6 +16,7 @@ _MOST_INSTRUCTIONS = 440_000  # 6.1 verifies each a little over twice, and a mil
 _MOST_WEIGHT = 150_000  # so far past that limit that clang need not be kept waiting
 _MOST_NESTED_CALLS = 3  # of the kernel's 8 frames and 512 bytes of stack
 _MOST_DYNAMIC_SETS = 128
+_MOST_STEPS = 2**23  # of a bpf_loop
 _LARGEST_MAP = 2**29 - 2**12  # the verifier's limit on an offset
 
 _SIMPLIFY = "rules that differ only in an address or a port cost far less as one rule with a set"
@@ -37,6 +38,11 @@ def check_source(source: XdpSource) -> None:
     if unit.table_bytes > _LARGEST_MAP:
         reason = f"its tables take {format_bytes(unit.table_bytes)}"
         raise _refusal(reason, _heaviest(codes), "use fewer or shorter lists")
+    if any(each.most_steps > _MOST_STEPS for each in source.searchers):
+        reason = "too many of its `payload contains` texts are nearly alike"
+        raise _refusal(
+            reason, _heaviest(codes), "look for the part that they share, or that differs"
+        )
     if deep := [code for code in codes if code.test and code.test.calls > _MOST_NESTED_CALLS]:
         raise _refusal("a very large condition nests too deeply", _heaviest(deep), _SIMPLIFY)
     outlined = sum(each.body.weight for each in unit.predicates if not each.is_shared)

@@ -63,6 +63,17 @@ class Translator:
             case c.Payload():
                 self._unit.fields.add("OFFSETS")
                 return _payload(condition, self._number)
+            case c.Contains():
+                self._unit.fields.add("OFFSETS")
+                self._unit.headers.add("search")
+                name, index = self._unit.searches.place(condition)
+                return Expression(f"contains_{name}(ctx, p, {self._number(index)})", 8)
+            case c.SameAddress():
+                self._unit.fields |= {"SRC", "DST"}
+                return Expression(f"has_same_address(p, {self._family})", 2)
+            case c.SamePort():
+                self._unit.fields |= {"SPORT", "DPORT"}
+                return Expression("has_same_port(p)", 2)
             case c.InDynamic(address, set_name):
                 self._unit.set_lookups.add((set_name, self._family))
                 function = f"in_set_{self._unit.set_names.of(set_name)}_{self._family.keyword}"
@@ -192,7 +203,7 @@ def _number_compares(
         return None
     if values.span_count < 2 or (values.first, values.last) != (0, field.maximum):
         return either(compares(values))
-    is_present = Expression(f"{value} != ABSENT") if field.protocols else TRUE
+    is_present = Expression(f"{value} != ABSENT") if field.can_be_absent else TRUE
     return both([is_present, *(each.negated() for each in compares(field.domain - values))])
 
 

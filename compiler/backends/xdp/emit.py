@@ -9,15 +9,17 @@ import jinja2
 from xdpp.artifact.xdp import ExchangeLayout
 from xdpp.compiler.backends.xdp.dynamic_sets import DynamicSets, lay_out_sets
 from xdpp.compiler.backends.xdp.rules import Filter, translate_filter
+from xdpp.compiler.backends.xdp.searches import Searcher
 from xdpp.compiler.backends.xdp.unit import Unit
 from xdpp.model.policy import MALFORMED, NON_IP
 from xdpp.model.prefix import FAMILIES
 from xdpp.model.program import Program
 
 _HEADER_ORDER = """
-    tables lists classifier walk tcp_options meters events listed dynamic_writes
+    tables lists classifier walk tcp_options search meters events listed dynamic_writes
     sockets cookies synproxy replies
 """
+_DEEP_HEADERS = {"replies", "search", "synproxy"}
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
 
@@ -28,6 +30,7 @@ class XdpSource:
     filters: list[Filter]
     unit: Unit
     sets: DynamicSets
+    searchers: list[Searcher]
 
     @property
     def tables(self) -> bytes:
@@ -48,6 +51,7 @@ class XdpSource:
             targets=unit.targets,
             filters=self.filters,
             sets=self.sets,
+            searchers=self.searchers,
             malformed=unit.rule_constant(MALFORMED),
             non_ip=unit.rule_constant(NON_IP),
             rule_constants=self._rule_constants(),
@@ -74,7 +78,7 @@ class XdpSource:
         unit = self.unit
         loops = any(named.classifier.kind != "classify" for named in unit.classifiers)
         has_chunks = any(each.chunks for each in self.filters)
-        needs_much = unit.regions or unit.targets.rules or {"replies", "synproxy"} & unit.headers
+        needs_much = unit.regions or unit.targets.rules or _DEEP_HEADERS & unit.headers
         return not (loops or has_chunks or needs_much)
 
 
@@ -87,7 +91,9 @@ def translate(program: Program, *, may_walk: bool = True) -> XdpSource:
     filters = [translate_filter(program, family, unit, may_walk=may_walk) for family in FAMILIES]
     unit.headers |= {"listed", "dynamic_writes"} if sets.all else set()
     unit.headers |= {"sockets"} if unit.established else set()
-    return XdpSource(program, filters, unit, sets)
+    searchers = unit.searches.build()
+    unit.arrays += ((each.name, array) for each in searchers for array in each.arrays)
+    return XdpSource(program, filters, unit, sets, searchers)
 
 
 def fixed_headers() -> dict[str, bytes]:

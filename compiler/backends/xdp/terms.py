@@ -12,7 +12,7 @@ from itertools import product
 from typing import NamedTuple, assert_never
 
 from xdpp.model import conditions as c
-from xdpp.model.fields import DPORT, Field
+from xdpp.model.fields import DPORT, TCP_MSS, Field
 from xdpp.model.ranges import Ranges
 
 _MOST_TERMS = 16
@@ -43,12 +43,12 @@ def cover(
             inner = cover(c.Not(term) if isinstance(condition, c.Not) else term, skipped, probed)
             return Cover(inner.terms, (condition,) * bool(inner.residual))
         case c.In(field, values) | c.Not(c.In(field, values)):
-            if field.optional or field in skipped or values.span_count > _MOST_SPANS_A_TEST:
+            if field is TCP_MSS or field in skipped or values.span_count > _MOST_SPANS_A_TEST:
                 return inexact()
             if field.is_address and skipped and c.In(field, values) in skipped:
                 return inexact()
             if isinstance(condition, c.Not):
-                values = Ranges.span(0, field.maximum + bool(field.protocols)) - values
+                values = Ranges.span(0, field.maximum + field.can_be_absent) - values
             return Cover([{field: values}], ())
         case c.Payload(offset, value, mask):
             own = (at - offset for at in probed if offset <= at < condition.end)
@@ -73,6 +73,8 @@ def cover(
                 return inexact()
             return Cover(terms, (condition,) * any(each.residual for each in covers))
         case c.Not() | c.IsFamily() | c.InDynamic() | c.Established() | c.Reply():
+            return inexact()
+        case c.Contains() | c.SameAddress() | c.SamePort():
             return inexact()
     assert_never(condition)
 

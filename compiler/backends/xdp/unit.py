@@ -10,13 +10,14 @@ from xdpp.compiler.backends.xdp.classifier import Classifier
 from xdpp.compiler.backends.xdp.code import Expression, Identifiers
 from xdpp.compiler.backends.xdp.forwarding import Sending
 from xdpp.compiler.backends.xdp.lists import WEIGHTS, Lists
+from xdpp.compiler.backends.xdp.searches import Searches
 from xdpp.compiler.backends.xdp.set_groups import SetGroup
 from xdpp.compiler.backends.xdp.shapes import Shapes
 from xdpp.compiler.backends.xdp.tables.choose import build_table
 from xdpp.compiler.backends.xdp.tables.classes import ClassTable
 from xdpp.compiler.backends.xdp.tables.vectors import Vectors
 from xdpp.model.conditions import Condition, In
-from xdpp.model.fields import FIELDS, TCP_MSS, Field
+from xdpp.model.fields import FIELDS, PAYLOAD_LENGTH, TCP_MSS, Field
 from xdpp.model.policy import Rule
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
@@ -97,6 +98,7 @@ class Unit:
     region_words: int = 0
     set_lookups: set[tuple[str, Family]] = field(default_factory=set)
     established: set[Family] = field(default_factory=set)
+    searches: Searches = field(default_factory=Searches)
     targets: Sending = field(default_factory=Sending)
     rule_names: Identifiers = field(default_factory=Identifiers)
     set_names: Identifiers = field(default_factory=Identifiers)
@@ -117,6 +119,8 @@ class Unit:
         if tested is TCP_MSS:
             self.headers.add("tcp_options")
             return "tcp_mss(ctx, p)"
+        if tested is PAYLOAD_LENGTH:
+            return "payload_length(p)"
         if tested not in FIELDS:  # a byte of the payload
             return tested.attribute
         return f"p->{tested.attribute}{tested.family if tested.is_address else ''}"

@@ -14,8 +14,9 @@ from xdpp.compiler.equivalence.diff.narrowing import narrowed
 from xdpp.compiler.equivalence.diff.sets import set_changes
 from xdpp.compiler.equivalence.diff.versions import Version, pair_up, parameters, share_meters
 from xdpp.compiler.symbolic.bdd import MOST_STEPS, OutOfBudget, Packets, Point, meet
+from xdpp.compiler.symbolic.reachability import Above
 from xdpp.compiler.symbolic.space import Space
-from xdpp.compiler.symbolic.witness import typical_point, typical_search
+from xdpp.compiler.symbolic.witness import NoExample, typical_point, typical_search
 from xdpp.model.conditions import Condition, InDynamic, Not, Reply, any_of, walk
 from xdpp.model.difference import Change, DiffResult, Kind
 from xdpp.model.policy import Forwarding, NoTrack, Policy, Rule, Verdict
@@ -69,10 +70,18 @@ class _Comparison:
                 self._cut_short()
                 continue
             both = old.reach.matches[mine] & new.reach.matches[theirs]
-            if point := typical_search(both, old.reach.above(mine), new.reach.above(theirs)):
+            if point := self._search(both, old.reach.above(mine), new.reach.above(theirs)):
                 self._counts[kind] += 1
                 self._reported |= {(old, mine), (new, theirs)}
                 yield self._writer.decision(kind, point, mine, theirs)
+
+    def _search(self, packets: Packets, *obstacles: Above) -> Point | None:
+        """A change that has no example stays undecided, and the others are still found."""
+        try:
+            return typical_search(packets, *obstacles)
+        except NoExample:
+            self.is_complete = False
+            return None
 
     def _cut_short(self) -> None:
         """The answer is known, so look only a little longer for changes of other kinds."""
@@ -84,7 +93,7 @@ class _Comparison:
         old, new = self._old, self._new
         if parameters(old.rules[mine]) != parameters(new.rules[theirs]):
             for side, index in ((new, theirs), (old, mine)):
-                if point := typical_search(side.reach.matches[index], side.reach.above(index)):
+                if point := self._search(side.reach.matches[index], side.reach.above(index)):
                     traffic = [(side, side.rules[index].condition)]
                     yield self._writer.rules(Kind.METER, point, traffic, mine, theirs)
                     return
@@ -122,7 +131,7 @@ class _Comparison:
     ) -> tuple[Point, list[tuple[Version, Condition]]] | None:
         """A packet that gets to a rule and not to its twin, and the traffic that it stands for."""
         above, traffic = side.reach.above(index), [(side, side.rules[index].condition)]
-        if point := typical_search(packets & ~twin_packets, above):
+        if point := self._search(packets & ~twin_packets, above):
             if twin is not None and not meet(point.cube, other.matching[twin]):
                 traffic.append((other, Not(other.rules[twin].condition)))
             return point, traffic
@@ -131,7 +140,7 @@ class _Comparison:
             stopped = other.reach.matches[stopper]
             if stopped in stopped_here or (other, stopper) in self._reported:
                 continue
-            if point := typical_search(packets & stopped, above, other.reach.above(stopper)):
+            if point := self._search(packets & stopped, above, other.reach.above(stopper)):
                 return point, [*traffic, (other, other.rules[stopper].condition)]
         return None
 

@@ -13,7 +13,8 @@ from xdpp.model.prefix import Family
 from xdpp.model.printer import format_packet
 
 _TTLS = (54, 64, 117)  # Unix some hops away, or on the link; and Windows
-_FULL_SIZE = 1500
+_FULL_SIZE, _TIMESTAMPS = 1500, 12
+_FIRST_WINDOW, _WINDOW = 64240, 502  # as Linux sends them
 _EPHEMERAL_PORTS = (32768, 49152, 60999)
 _NEIGHBOUR_TYPES = (135, 136)
 _LINK_LOCAL = 0xFE80 << 112 | 1
@@ -45,13 +46,15 @@ def _is_for_others(rule: Rule, packet: Packet) -> bool:
 
 
 def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet]]]:
-    headers = header_length(ssh.family, TCP, Fragment.WHOLE, has_mss=False) + 12  # timestamps
+    headers = header_length(ssh.family, TCP, Fragment.WHOLE, has_mss=False) + _TIMESTAMPS
     ack = Packet(
         *(ssh.family, ssh.client, ssh.server, TCP, headers, ttl),
         sport=ssh.client_port,
         dport=ssh.server_port,
         tcp_flags=ACK,
         established=True,
+        tcp_window=_WINDOW,
+        options=_TIMESTAMPS,
     )
 
     def data(payload: bytes) -> Packet:
@@ -62,6 +65,7 @@ def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet
     bulk = (bytes(range(250)) * 6)[: _FULL_SIZE - headers]
     for port in _EPHEMERAL_PORTS:
         syn = replace(ack, tcp_flags=SYN, tcp_mss=1460, length=headers + 8, established=False)
+        syn = replace(syn, tcp_window=_FIRST_WINDOW, options=_TIMESTAMPS + 4)
         opening = [syn, ack, data(b"SSH-2.0-OpenSSH\r\n"), data(bulk)]
         yield "a new SSH connection like this one", [replace(p, sport=port) for p in opening]
     for kind in _NEIGHBOUR_TYPES if ssh.family is Family.IPV6 else ():

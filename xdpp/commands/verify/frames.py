@@ -31,7 +31,7 @@ def random_frame(policy: Policy, random: Random) -> bytes:
 
 def varied_frame(packet: Packet, random: Random) -> bytes:
     """Options and extension headers add to `length`, and TCP options may bring an MSS."""
-    frame = bytearray(encode(packet))
+    frame = bytearray(encode(packet.having("vlan", None)))
     if packet.length < 20_000 and random.randint(0, 2) == 2:
         if packet.tcp_flags is not None and random.randint(0, 1):
             _add_tcp_options(frame, packet, random)
@@ -42,13 +42,16 @@ def varied_frame(packet: Packet, random: Random) -> bytes:
         else:
             for _ in range(random.choice([1, 1, 2, 3, 7, 8, 9])):
                 _add_extension_header(frame, random)
-    for _ in range(random.choice([0, 0, 0, 0, 1, 2])):
+    tags = random.choice([0, 0, 0, 0, 1, 2])
+    for _ in range(tags if packet.vlan is None else tags % 2):
         _add_tag(frame, random)
+    if packet.vlan is not None:  # with some priority
+        _add_tag(frame, random, random.choice([0, 0xF000]) | packet.vlan)
     return bytes(frame) + b"a" * random.choice([0, 0, 0, 1, 300])  # padding, which is never read
 
 
-def _add_tag(frame: bytearray, random: Random) -> None:
-    frame[12:12] = random.choice(VLAN_TYPES).to_bytes(2) + (7).to_bytes(2)
+def _add_tag(frame: bytearray, random: Random, tag: int = 7) -> None:
+    frame[12:12] = random.choice(VLAN_TYPES).to_bytes(2) + tag.to_bytes(2)
 
 
 def _add_tcp_options(frame: bytearray, packet: Packet, random: Random) -> None:

@@ -49,7 +49,7 @@ class _Draft:
         self._addresses: dict[tuple[str, Family], int] = {}
         self._values: dict[str, int] = {}
         self._payload = bytearray()
-        self._established = self._reply = False
+        self._established = self._reply = self._same_address = self._same_port = False
 
     def satisfy(self, condition: c.Condition, should_hold: bool) -> None:
         random = self._random
@@ -68,6 +68,13 @@ class _Draft:
                 self._choose_value(field, values, should_hold != (random.randint(0, 5) == 5))
             case c.Payload():
                 self._choose_payload(condition, should_hold != (random.randint(0, 5) == 5))
+            case c.Contains():
+                self._choose_text(condition, should_hold != (random.randint(0, 5) == 5))
+            case c.SameAddress():
+                self._same_address = should_hold
+            case c.SamePort():
+                self._same_port = should_hold
+                self._need_protocol(DPORT.protocols)
             case c.Established():
                 self._established = should_hold
             case c.Reply():
@@ -94,9 +101,11 @@ class _Draft:
         is_icmp = has_header and proto == icmp_protocol(family)
         mss = self._values.get("tcp_mss") if is_tcp else None
         headers = header_length(family, proto, fragment, mss is not None)
-        wanted = value("length", headers + len(self._payload))
+        wanted = value("length", headers + value("payload_length", len(self._payload)))
         length = min(max(wanted, headers), max_length(family))
-        payload = bytes(self._payload).ljust(PAYLOAD_REACH, b"\0")[: length - headers]
+        payload = bytes(self._payload).ljust(PAYLOAD_REACH, b"\0")[
+            : min(length - headers, PAYLOAD_REACH)
+        ]
         src, dst = (
             self._addresses.get((name, family), random.choice(_HOSTS[family]))
             for name in ("src", "dst")
@@ -113,7 +122,12 @@ class _Draft:
             icmp_code=value("icmp_code", 0) if is_icmp else None,
             payload=payload if has_ports else b"",
             established=has_ports and self._established,
+            vlan=self._values.get("vlan"),
         )
+        if self._same_address:
+            packet = packet.having("dst", src)
+        if self._same_port:
+            packet = packet.having("sport", packet.dport)
         for field in (each for each in details if each.is_in(packet)):
             packet = packet.having(field.attribute, details[field])
         return packet.having("reply", self._reply and can_reply(packet))
@@ -143,6 +157,22 @@ class _Draft:
             del self._payload[test.end - 1 :]
         elif not should_match:
             self._payload[self._random.randrange(test.offset, test.end)] ^= 1
+
+    def _choose_text(self, test: c.Contains, should_match: bool) -> None:
+        random = self._random
+        self._need_protocol(DPORT.protocols)
+        last = test.within - len(test.text)
+        start = random.choice([0, last, random.randint(0, last)])
+        text = bytearray(test.text.upper() if test.nocase and random.randint(0, 1) else test.text)
+        match None if should_match else random.choice(["late", "short", "case", "bit"]):
+            case "late":
+                start = last + 1
+            case "short":
+                del text[-1]
+            case "case" | "bit" as change:
+                text[random.randrange(len(text))] ^= 0x20 if change == "case" else 1
+        self._payload = self._payload.ljust(start, b"\0")
+        self._payload[start : start + len(text)] = text
 
     def _need_protocol(self, protocols: tuple[int, ...]) -> None:
         if protocols and self._values.get("proto") not in protocols:

@@ -4,8 +4,8 @@ from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
 from xdpp.commands.verify.compare import UnderTest
 from xdpp.common.errors import XdppError
 from xdpp.compiler.pipeline import build_program
-from xdpp.model.conditions import Established, In, InDynamic, walk
-from xdpp.model.fields import FRAGMENT, LENGTH, TCP_MSS
+from xdpp.model.conditions import Contains, Established, In, InDynamic, walk
+from xdpp.model.fields import FRAGMENT, LENGTH, PAYLOAD_LENGTH, TCP_MSS
 from xdpp.model.policy import MALFORMED, Rule
 from xdpp.model.program import Program
 from xdpp.runtime.datapaths.xdp.sandbox import some_split
@@ -56,7 +56,7 @@ def _has_state(program: Program) -> bool:
 def _may_fire_wrongly(rule: Rule) -> bool:
     """A rule that is approximate only in its effects must still fire on the right packets."""
     return rule.meter is not None or any(
-        isinstance(test, Established | InDynamic)
-        or (isinstance(test, In) and test.field in (TCP_MSS, FRAGMENT, LENGTH))
+        isinstance(test, Established | InDynamic | Contains)
+        or (isinstance(test, In) and test.field in (TCP_MSS, FRAGMENT, LENGTH, PAYLOAD_LENGTH))
         for test in walk(rule.condition)
     )
