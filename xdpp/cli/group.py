@@ -28,6 +28,7 @@ _PLACES = {
     "run": "watch.run",
     "set": "sets.set_group",
     "status": "status.status",
+    "suggest": "suggest.suggest",
     "top": "top.top",
     "verify": "verify.verify",
 }

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         set_stream as set_stream,
         sets as sets,
         status as status,
+        suggest as suggest,
         top as top,
         verify as verify,
     )

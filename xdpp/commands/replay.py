@@ -31,11 +31,7 @@ class Replay:
         self, policy: Policy, engine: str, received_by: Sequence[AddressRange] = ()
     ) -> None:
         self.engine = make_engine(engine, policy)
-        self.assumptions = [
-            f"`{word}` is taken as false, since a capture does not show {what}"
-            for word, what in _UNKNOWABLE.items()
-            if policy.uses(WORDS[word])
-        ]
+        self.assumptions = assumptions(policy)
         self.warnings = list(self.assumptions)
         self.truncated = 0
         self.skipped = 0
@@ -48,7 +44,7 @@ class Replay:
         try:
             for number, frame in enumerate(read_capture(stream, self.warnings.append), start=1):
                 self._move_clock(frame.time)
-                if _lacks_headers(frame):
+                if lacks_headers(frame):
                     self.truncated += 1
                     yield FrameResult(number, "unknown", "truncated")
                 elif self._is_received(frame.data):
@@ -95,6 +91,14 @@ class Replay:
         return packet is not None and packet.dst in self._received_by[packet.family]
 
 
+def assumptions(policy: Policy) -> list[str]:
+    return [
+        f"`{word}` is taken as false, since a capture does not show {what}"
+        for word, what in _UNKNOWABLE.items()
+        if policy.uses(WORDS[word])
+    ]
+
+
 @contextmanager
 def open_capture(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """`-` is standard input."""
@@ -121,7 +125,7 @@ def _limits_of(engine: IptablesEngine) -> Iterator[str]:
         )
 
 
-def _lacks_headers(frame: CapturedFrame) -> bool:
+def lacks_headers(frame: CapturedFrame) -> bool:
     """Whether the snap length, and not the sender, cut a header short."""
     if len(frame.data) >= frame.wire_length or not _is_cut_short(frame.data):
         return False

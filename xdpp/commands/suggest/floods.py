@@ -1,0 +1,153 @@
+"""Decides which packets are an attack."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from xdpp.commands.suggest.botnets import heavy_senders
+from xdpp.commands.suggest.kinds import Kinds, Role, groups
+from xdpp.commands.suggest.signatures import TOLERANCE, grow
+from xdpp.commands.suggest.signs import FEWEST, SIGNS, Group
+from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, share
+from xdpp.commands.suggest.traits import shared
+from xdpp.model import conditions as c, fields
+
+_MOST_FLOODS = 8
+_LEAST_SHARE = 0.1  # of the packets that are left, for the first flood of its kind
+_SHORTEST_CALM = 300  # packets
+
+
+@dataclass(frozen=True)
+class Flood:
+    packets: Mask
+    reason: str
+
+
+class Detector:
+    """Takes floods out of `capture` until the rest looks calm. `calm` may be empty."""
+
+    def __init__(self, table: Table, kinds: Kinds, capture: Mask, calm: Mask, studied: Mask) -> None:
+        self._table, self._kinds, self._capture, self._calm = table, kinds, capture, calm
+        self._studied = studied
+        self._rest = capture
+
+    def floods(self) -> list[Flood]:
+        found: list[Flood] = []
+        while len(found) < _MOST_FLOODS and count(self._rest) >= FEWEST:
+            finders = (self._botnets, self._novelties, self._misfits)
+            if (flood := next((each for find in finders for each in find()), None)) is None:
+                break
+            found.append(flood)
+            self._rest = self._rest & ~flood.packets
+        return found
+
+    def _groups(self, column: np.ndarray, least: float) -> Iterator[Mask]:
+        return groups(column, self._rest, max(FEWEST, least * count(self._rest)))
+
+    def _botnets(self) -> Iterator[Flood]:
+        table = self._table
+        for service in self._groups(self._kinds.service, 0.2):
+            if (heavy := heavy_senders(table, service & self._rest)) is not None:
+                # A source that was as busy in calm times is a large client.
+                before = repeats(table.source, self._calm) / max(count(self._calm), 1)
+                heavy &= repeats(table.source, heavy) / count(self._rest) > 10 * before
+                if share(heavy, self._rest) >= 0.2 and self._has_grown(service, 1.2):
+                    yield Flood(heavy, "a few sources send far more than the others")
+
+    def _novelties(self) -> Iterator[Flood]:
+        if not count(self._calm):
+            return
+        table, calm = self._table, self._calm & self._studied
+        for kind in self._groups(self._kinds.kind, 0.02):
+            packets = kind & self._rest
+            allowed = min(TOLERANCE * count(calm), 0.02 * count(calm & kind) + 2)
+            tests = grow(table, packets & self._studied, calm & kind, allowed, loose=False)
+            if tests is None:
+                continue
+            found = packets & table.where(c.And(tests))
+            # What is left of a flood, such as its fragments, need not be large itself.
+            claimed = self._capture & ~self._rest
+            is_kin = share(repeats(table.source, claimed) > 0, found) > 0.5 or any(kind & claimed)
+            is_large = share(found, self._rest) >= (0.02 if is_kin else _LEAST_SHARE)
+            if is_large and count(found) >= FEWEST and not self._is_talk(found):
+                yield Flood(found, "calm traffic has next to nothing like them")
+
+    def _misfits(self) -> Iterator[Flood]:
+        for kind in self._groups(self._kinds.kind, 0.04):
+            if not self._has_grown(kind, 1.3):
+                continue
+            now = Group(self._table, self._kinds, kind & self._rest, self._rest)
+            before = Group(self._table, self._kinds, kind & self._calm, self._calm)
+            for reason, sign in SIGNS.items():
+                found = sign(now)
+                if found is not None and not (count(before.packets) and sign(before) is not None):
+                    yield Flood(self._purified(found, now), reason)
+
+    def _has_grown(self, packets: Mask, factor: float) -> bool:
+        """By its odds, since a share cannot grow much once it is large."""
+        now, before = share(packets, self._rest), share(packets, self._calm)
+        return now * (1 - before) >= factor * before * (1 - now)
+
+    def _is_talk(self, packets: Mask) -> bool:
+        """Whether they are parts of real connections: a crowd after a new page, or an upload."""
+        table = self._table
+        is_tcp = Role.ACK <= self._kinds.role_of(packets) <= Role.FIN
+        others = self._rest & (self._kinds.role != self._kinds.role_of(packets))
+        if is_tcp and share(repeats(table.flow, others) > 0, packets) > 0.5:
+            return True
+        windows = distinct(table[fields.TCP_WINDOW], packets)
+        is_upload = distinct(table.flow, packets) < 5 and distinct(table.content, packets) > FEWEST
+        return is_tcp and is_upload and windows < FEWEST
+
+    def _purified(self, found: Mask, group: Group) -> Mask:
+        """Without the real clients that show the sign by chance.
+
+        A tool picks each field apart from the others. So a minority that differs in two ways
+        at once has other senders.
+        """
+        table = self._table
+        if group.role is Role.FRAGMENT or share(self._kinds.has_sport, found) > 0.5:
+            is_regular = repeats(table.source, self._rest & ~found) > 0
+            return found & ~is_regular if share(is_regular, found) < 0.1 else found
+        for _ in range(4):
+            tests = [e for e in shared(table, found) if 0.5 <= share(table.where(e), found) < 1]
+            masks = {each: table.where(each) for each in tests}
+            splits = [
+                mask
+                for test, mask in masks.items()
+                if share(mask, found) > 0.9
+                or any(
+                    share(other, found & mask) - share(other, found & ~mask) > 0.5
+                    for other in [group.strangers]
+                    + [masks[each] for each in tests if _topic(each) != _topic(test)]
+                )
+            ]
+            if not splits:
+                break
+            found = found & min(splits, key=lambda mask: share(mask, found))
+        return found
+
+
+def calm_part(table: Table, capture: Mask) -> Mask:
+    """What came before the rate stepped up, or after it stepped down; or nothing."""
+    rows = np.flatnonzero(capture)
+    if len(rows) < 3 * _SHORTEST_CALM:
+        return table.nothing
+    times = np.array([table.arrivals[row].time for row in rows], float)
+    elapsed = (times - times[0]) / max(times[-1] - times[0], 1)
+    lag = elapsed - np.linspace(0, 1, len(rows))  # it grows while packets are sparse
+    part = table.nothing.copy()
+    # A margin, since a flood takes a while to build up and to die down.
+    if lag.max() >= max(-lag.min(), 0.05):
+        part[rows[: np.argmax(lag) * 4 // 5]] = True
+    elif lag.min() <= -0.05:
+        part[rows[(len(rows) + 4 * np.argmin(lag)) // 5 :]] = True
+    return part if count(part) >= _SHORTEST_CALM else table.nothing
+
+
+def _topic(test: c.Condition) -> object:
+    """Tests of one topic go together whoever sends the packets."""
+    if isinstance(test, c.In):
+        return "size" if test.field in (fields.LENGTH, fields.PAYLOAD_LENGTH) else test.field
+    return "size" if isinstance(test, c.Payload | c.Contains) else test

@@ -1,0 +1,175 @@
+"""Finds a short conjunction of tests that an attack meets, and ordinary packets do not."""
+
+import math
+from functools import reduce
+from itertools import combinations
+from operator import and_
+
+import numpy as np
+
+from xdpp.commands.suggest.kinds import Kinds, Role
+from xdpp.commands.suggest.table import Mask, Table, count, share
+from xdpp.commands.suggest.traits import NO_MSS, frailty, telling
+from xdpp.model import conditions as c, fields
+
+Tests = tuple[c.Condition, ...]
+
+TOLERANCE = 0.001  # the share of ordinary packets that one rule may hit
+_MOST_STEPS, _MOST_TESTS, _MOST_CANDIDATES = 6, 4, 26
+_AMPLE = 2000  # ordinary packets; among fewer, a kind that matters may be missing
+_SCOPE = (fields.PROTO, fields.FRAGMENT, fields.TCP_FLAGS, fields.ICMP_TYPE, fields.ICMP6_TYPE)
+_ORDER = (*_SCOPE, fields.ICMP_CODE, fields.SPORT, fields.DPORT)
+
+
+def grow(table: Table, attack: Mask, ordinary: Mask, allowed: float, *, loose: bool) -> Tests | None:
+    """Adds the test with the best FOIL gain, until only `allowed` ordinary packets are left."""
+    tests: list[c.Condition] = []
+    odds = count(attack) / max(count(ordinary), 1)  # so that both sides weigh the same
+
+    def purity(mask: Mask) -> float:
+        kept = count(attack & mask)
+        return math.log((kept + 1) / (kept + 1 + 20 * odds * count(ordinary & mask)))
+
+    def gain(test: c.Condition) -> float:
+        mask = table.where(test)
+        gained = share(mask, attack) ** 2 * (purity(mask) - purity(attack | ordinary))
+        return gained * (1 - frailty(test) / 50)
+
+    while count(ordinary) > allowed:
+        best = max(telling(table, attack, ordinary, loose=loose), key=gain, default=None)
+        if best is None or gain(best) <= 0 or len(tests) == _MOST_STEPS:
+            return None
+        tests.append(best)
+        attack, ordinary = attack & table.where(best), ordinary & table.where(best)
+    return tuple(tests)
+
+
+def signature(
+    table: Table, kinds: Kinds, flood: Mask, attack: Mask, ordinary: Mask, *, is_guessed: bool
+) -> Tests | None:
+    """The least frail tests that stop the flood, and as much else of the attack as they can.
+
+    Where `ordinary` is guessed, some real users may have been taken for the flood.
+    """
+    allowed = TOLERANCE * count(ordinary)
+    if (grown := grow(table, flood, ordinary, allowed, loose=True)) is None:
+        return None
+    core = flood & table.where(c.And(grown))
+    candidates = _candidates(table, core, ordinary, grown)
+    base = [each for each in candidates if _is_protocol(each)][:1]
+    role = kinds.role_of(core)
+    is_unsure = is_guessed or count(ordinary) < _AMPLE
+    stopped = {each: _bits(table.where(each)[attack]) for each in candidates}
+    hit = {each: _bits(table.where(each)[ordinary]) for each in candidates}
+    frailties = {each: frailty(each) for each in candidates}
+    marks = {each for each in candidates if _is_mark(each)}
+    alike = ordinary & np.isin(kinds.kind, kinds.kind[core])
+    marks |= {e for e in candidates if count(alike) >= 5 and share(table.where(e), alike) < 0.5}
+    in_core, total, others = _bits(core[attack]), count(attack), max(count(ordinary), 1)
+    # Whatever the baseline lacks, real users send these.
+    needs_mark = Role.ACK <= role <= Role.FIN
+    wants_mark = is_unsure and role in (Role.UDP, Role.ICMP)
+
+    def worth(tests: Tests) -> float:
+        hits = reduce(and_, (hit[each] for each in tests)).bit_count()
+        has_mark = not marks.isdisjoint(tests)
+        if hits > allowed or (needs_mark and not has_mark):
+            return -math.inf
+        stops = reduce(and_, (stopped[each] for each in tests))
+        covered = stops.bit_count() / total + (stops & in_core).bit_count() / count(core)
+        harm = 0.02 * bool(hits) + 50 * hits / others + 0.05 * (wants_mark and not has_mark)
+        return covered - harm - 0.004 * sum(frailties[each] for each in tests)
+
+    rest = [each for each in candidates if each not in base]
+    choices = [(*base, *more) for n in range(_MOST_TESTS + 1) for more in combinations(rest, n)]
+    best = max(filter(None, [*choices, (*base, *grown)]), key=worth, default=None)
+    if best is None or worth(best) == -math.inf:
+        return None
+    return in_order((*best, *_narrowing(table, attack, best, candidates)))
+
+
+def scope(table: Table, flood: Mask, *more: fields.Field) -> Tests:
+    """The tests that say no more than which protocol and service a flood is aimed at."""
+    return in_order(
+        tuple(
+            _least_frail(table, flood, field)[0]
+            for field in (*more, fields.PROTO, fields.DPORT)
+            if _least_frail(table, flood, field)
+        )
+    )
+
+
+def in_order(tests: Tests) -> Tests:
+    """From the outer header inwards, as people write them."""
+
+    def place(test: c.Condition) -> int:
+        return _ORDER.index(test.field) if _tests_one_of(test, _ORDER) and isinstance(test, c.In) else len(_ORDER)
+
+    return tuple(sorted(dict.fromkeys(tests), key=place))
+
+
+def _least_frail(table: Table, flood: Mask, field: fields.Field) -> list[c.Condition]:
+    tests = telling(table, flood, table.nothing, loose=False)
+    fitting = (e for e in tests if _tests_one_of(e, (field,)) and share(table.where(e), flood) > 0.95)
+    return sorted(fitting, key=frailty)
+
+
+def _candidates(table: Table, core: Mask, ordinary: Mask, grown: Tests) -> list[c.Condition]:
+    """The grown tests, and others that nearly all of their packets meet."""
+    found = telling(table, core, ordinary, loose=True)
+    near = ordinary
+    for each in sorted(found, key=frailty):
+        if _tests_one_of(each, _ORDER) and share(table.where(each), core) > 0.99:
+            narrower = near & table.where(each)
+            near = narrower if count(narrower) else near
+    found += telling(table, core, near, loose=True)
+    fitting = (each for each in found if share(table.where(each), core) >= 0.97)
+    useful = (e for e in fitting if _is_protocol(e) or share(table.where(e), ordinary) < 0.9)
+    by_effect: dict[bytes, c.Condition] = {}
+    for each in sorted(useful, key=frailty):
+        is_alike = isinstance(each, c.Payload | c.Contains)  # payloads yield many, to one effect
+        effect = table.where(each).tobytes() if is_alike else repr(each).encode()
+        by_effect.setdefault(effect, each)
+
+    def promise(test: c.Condition) -> float:
+        is_basic = _tests_one_of(test, _ORDER) and frailty(test) <= 2
+        return frailty(test) / 8 + share(table.where(test), near) - is_basic
+
+    chosen = sorted(by_effect.values(), key=promise)[:_MOST_CANDIDATES]
+    return sorted(dict.fromkeys([*grown, *chosen]), key=frailty)
+
+
+def _narrowing(table: Table, attack: Mask, tests: Tests, candidates: list[c.Condition]) -> Tests:
+    """Tests that cost no coverage, and keep a rule off the services that were not sampled."""
+    stopped = attack & table.where(c.And(tests))
+    wanted = {fields.TCP_FLAGS, fields.ICMP_TYPE, fields.ICMP6_TYPE, fields.SPORT, fields.DPORT}
+    wanted -= {each.field for each in tests if isinstance(each, c.In)}
+    if c.SameAddress() in tests:
+        return ()
+    added: list[c.Condition] = []
+    for each in candidates:
+        is_wanted = isinstance(each, c.In) and each.field in wanted and frailty(each) <= 2
+        if is_wanted and isinstance(each, c.In) and share(table.where(each), stopped) > 0.998:
+            added.append(each)
+            wanted.remove(each.field)
+    has_sport = any(_tests_one_of(e, (fields.SPORT,)) and _is_mark(e) for e in (*tests, *added))
+    return tuple(each for each in added if not (has_sport and _tests_one_of(each, (fields.DPORT,))))
+
+
+def _is_protocol(test: c.Condition) -> bool:
+    return isinstance(test, c.In) and test.field is fields.PROTO and test.values.size == 1
+
+
+def _is_mark(test: c.Condition) -> bool:
+    """Whether it says more than that a packet uses some service."""
+    if isinstance(test, c.In):
+        return test.values.size == 1 and test.field not in (*_SCOPE, fields.DPORT, fields.DSCP)
+    return test == NO_MSS or not isinstance(test, c.Not)
+
+
+def _tests_one_of(test: c.Condition, some: tuple[fields.Field, ...]) -> bool:
+    return isinstance(test, c.In) and test.field in some
+
+
+def _bits(mask: Mask) -> int:
+    return int.from_bytes(np.packbits(mask).tobytes())

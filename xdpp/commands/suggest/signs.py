@@ -1,0 +1,185 @@
+"""What gives a flood away with no baseline: ways in which real clients do not behave.
+
+A sign takes the packets of one kind, and returns those that show it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xdpp.commands.suggest.kinds import Kinds, Role
+from xdpp.commands.suggest.table import (
+    Column,
+    Mask,
+    Table,
+    commonest,
+    count,
+    distinct,
+    repeats,
+    share,
+)
+from xdpp.model import conditions as c, fields
+from xdpp.model.packet import Fragment
+
+FEWEST = 50  # packets; fewer show nothing
+MANY = 20  # sources
+_RARE = 3  # packets; forged sources meet this often by chance
+_QUIC, _LONGEST_FIXED_REQUEST = 443, 48
+
+
+@dataclass(frozen=True)
+class Group:
+    """The packets of one kind, among all those that no flood has claimed."""
+
+    table: Table
+    kinds: Kinds
+    packets: Mask
+    among: Mask
+
+    @cached_property
+    def role(self) -> Role:
+        return self.kinds.role_of(self.packets)
+
+    @cached_property
+    def strangers(self) -> Mask:
+        """From sources that are hardly heard from again."""
+        return self.packets & (repeats(self.table.source, self.among) <= _RARE)
+
+    @cached_property
+    def flow_sizes(self) -> Column:
+        return repeats(self.table.flow, self.among)
+
+    @cached_property
+    def strays(self) -> Mask:
+        """Outside any conversation. A tool that counts through the ports meets each again."""
+        alike = repeats(self.table.flow, self.packets)
+        return self.packets & (self.flow_sizes <= _RARE) & (alike == self.flow_sizes)
+
+    @cached_property
+    def sources(self) -> int:
+        return distinct(self.table.source, self.packets)
+
+    def if_large(self, packets: Mask, least: float = 0.15) -> Mask | None:
+        return packets if count(packets) >= max(FEWEST, least * count(self.among)) else None
+
+    def alike(self, column: Column, packets: Mask, least: float = 0.6) -> Mask:
+        """Those with the commonest value, if it is that common."""
+        most = packets & (column == commonest(column[packets])[0][0]) if count(packets) else packets
+        return most if share(most, packets) >= least else self.table.nothing
+
+
+def _impossible(group: Group) -> Mask | None:
+    if group.role is Role.ODD_FLAGS:
+        return group.if_large(group.packets, 0.04)
+    return group.if_large(group.packets & group.table.where(c.SameAddress()), 0.04)
+
+
+def _one_stack(group: Group) -> Mask | None:
+    """Real clients are at many distances, and run many systems."""
+    table = group.table
+    is_tcp = Role.ACK <= group.role <= Role.FIN and group.role is not Role.RST
+    for field, packets in ((fields.TCP_WINDOW, group.strays & is_tcp), (fields.TTL, group.strangers)):
+        column = table[field]
+        if (found := group.if_large(group.alike(column, packets), 0.08)) is not None:
+            others = group.among & ~found & (column >= 0)
+            # One system can have most of the clients, but then they are the ones that go on.
+            peers = others & group.packets if count(others & group.packets) >= MANY else others
+            is_usual = share(column == column[found][0], peers) > 0.3
+            if not is_usual and (field is fields.TTL or share(found, group.among) >= 0.15):
+                return found
+    return None
+
+
+def _random_ttl(group: Group) -> Mask | None:
+    """Systems start from 64, 128 or 255, and few paths have over 32 hops."""
+    ttl = group.table[fields.TTL]
+    is_odd = ((ttl > 64) & (ttl < 96)) | ((ttl > 128) & (ttl < 223))
+    return group.if_large(group.strays, 0.08) if share(is_odd, group.strays) > 0.2 else None
+
+
+def _no_conversation(group: Group) -> Mask | None:
+    """What opens, closes or serves conversations is a small part of real traffic."""
+    table, role = group.table, group.role
+    if Role.SYN <= role <= Role.FIN:
+        carried = count(group.among & (group.kinds.role == Role.ACK))
+        if count(group.packets) <= 0.4 * carried:
+            return None
+        talkers = group.among & (group.kinds.role == Role.ACK)
+        silent = group.packets & (repeats(table.source, talkers) == 0)
+        unfinished = group.packets & (repeats(table.flow, talkers) == 0)
+        return group.if_large(silent if share(silent, group.packets) > 0.5 else unfinished)
+    if role is Role.FRAGMENT:  # a few peers may well exchange large datagrams, but whole ones
+        pieces = group.among & (group.kinds.role == Role.FRAGMENT)
+        firsts = share(table[fields.FRAGMENT] == Fragment.FIRST, pieces)
+        is_odd = distinct(table.source, pieces) >= MANY or not 0.02 < firsts < 0.6
+        return group.if_large(pieces) if is_odd else None
+    is_odd = role is Role.ICMP or (role is Role.OTHER and group.sources >= MANY)
+    return group.if_large(group.packets) if is_odd else None
+
+
+def _unasked(group: Group) -> Mask | None:
+    table, kinds = group.table, group.kinds
+    if group.role is not Role.UDP or share(kinds.has_sport, group.packets) < 0.5:
+        return None
+    ports = table[fields.SPORT]
+    answers = group.packets & (ports != table[fields.DPORT]) & ((ports != _QUIC) | group.strays)
+    is_large = share(table[fields.LENGTH] > 250, answers) > 0.7
+    return group.if_large(answers, 0.08) if is_large and group.sources >= MANY else None
+
+
+def _aimless(group: Group) -> Mask | None:
+    has_port = share(group.kinds.has_dport | group.kinds.has_sport, group.packets) > 0.5
+    return None if has_port or group.role > Role.ACK else group.if_large(group.strays, 0.2)
+
+
+def _one_payload(group: Group) -> Mask | None:
+    table = group.table
+    has_data = (table[fields.PAYLOAD_LENGTH] > 0) & (table.visible > 4)
+    is_empty = (table[fields.PAYLOAD_LENGTH] <= 4) & (group.role is Role.UDP)
+    # Real clients ask for the same page too, but in a conversation.
+    alone = repeats(table.flow, group.among & ~has_data) == 0
+    packets = group.packets & ((has_data & alone) | is_empty)
+    return group.if_large(group.alike(table.content, packets, 0.5), 0.2)
+
+
+def _one_size(group: Group) -> Mask | None:
+    sizes = group.table[fields.PAYLOAD_LENGTH]
+    found = group.alike(sizes, group.strays, 0.7)
+    return group.if_large(found & (sizes > _LONGEST_FIXED_REQUEST), 0.2)
+
+
+def _never_again(group: Group) -> Mask | None:
+    """Thinned traffic has flows of every size. Here there are long ones, and single packets."""
+    sizes = group.flow_sizes[group.packets]
+    middling, long = count((sizes > _RARE) & (sizes <= 2 * _RARE)), group.flow_sizes > 2 * _RARE
+    has_regulars = distinct(group.table.flow, group.packets & long) >= 10
+    has_gap = count(sizes == 1) > 6 * max(middling, count(sizes == 3))
+    return group.if_large(group.strays, 0.25) if has_regulars and has_gap else None
+
+
+def _random_names(group: Group) -> Mask | None:
+    """Real clients mostly ask for what others have asked for."""
+    table = group.table
+    askings = repeats(table.content, group.packets)
+    novel, usual = group.strays & (askings == 1), group.packets & (askings > 2)
+    if group.role is not Role.UDP or count(usual) < 10 or share(novel, group.packets) < 0.5:
+        return None
+    octets = table.octets[novel, 4:36]
+    is_text = count(np.isin(octets | 32, list(b"abcdefghijklmnopqrstuvwxyz"))) > 0.35 * count(octets >= 0)
+    return group.if_large(novel, 0.2) if is_text else None
+
+
+SIGNS: dict[str, Callable[[Group], Mask | None]] = {
+    "no real stack sends such packets": _impossible,
+    "many servers send large answers": _unasked,
+    "they belong to no conversation": _no_conversation,
+    "they have one TTL or TCP window, as from one tool": _one_stack,
+    "they repeat one payload": _one_payload,
+    "they are of one size, and belong to no conversation": _one_size,
+    "each asks for something new": _random_names,
+    "their TTLs are random": _random_ttl,
+    "they go to random ports": _aimless,
+    "each comes alone, where real clients send many": _never_again,
+}
