@@ -14,7 +14,7 @@ from xdpp.model.policy import Rule
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
 from xdpp.runtime.datapaths.inheritance import Counts, Inheritance, merged
 from xdpp.runtime.datapaths.meters import MeterTable
-from xdpp.runtime.datapaths.results import Attachment, CookieStatus, ExchangeStatus, HandshakeStatus
+from xdpp.runtime.datapaths.results import Attachment, CookieStatus, ExchangeStatus, HandshakeStatus, Sample
 from xdpp.runtime.datapaths.sets import DynamicSet
 from xdpp.runtime.linux.interfaces import Interface
 
@@ -78,6 +78,22 @@ class EventSource(Protocol):
     def read(self, wait_seconds: float) -> list[RawEvent]: ...
 
 
+LEASE_SECONDS = 3  # a datapath samples for this long after its reader was last heard of
+
+
+class SampleSource(Protocol):
+    """One filter's samples of one interface."""
+
+    rest_seconds: float  # between two looks for a successor
+    whole_since: int  # nanoseconds since 1970; samples from before that may be missing
+
+    def read(self) -> list[Sample]:
+        """What is waiting. It also renews the lease."""
+
+    def close(self) -> None:
+        """Call it with no datapath open."""
+
+
 class Filter(Protocol):
     """A build at work on an interface. It can still be read just after it is retired."""
 
@@ -108,6 +124,9 @@ class Filter(Protocol):
 
     def events(self, previous: EventSource | None) -> EventSource:
         """`previous` itself, if that still serves."""
+
+    def samples(self, interface: Interface, previous: SampleSource | None) -> SampleSource:
+        """Starts sampling; or gives `previous` itself, if that still serves."""
 
 
 class Datapath(Protocol):

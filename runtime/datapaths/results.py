@@ -106,3 +106,16 @@ class Event:
     frame: bytes  # its start
     frame_length: int
     added: "Addition | None"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A packet that was picked at random from all that arrived."""
+
+    time: int  # nanoseconds since 1970
+    interface: str
+    frame: bytes  # as it arrived, and at least as far as any rule can see
+    frame_length: int
+    weight: float  # how many packets it stands for
+    verdict: str
+    rule: str  # that decided

@@ -73,6 +73,7 @@ HELPER(1, void *, bpf_map_lookup_elem, void *map, const void *key);
 HELPER(2, long, bpf_map_update_elem, void *map, const void *key, const void *value, u64 flags);
 HELPER(3, long, bpf_map_delete_elem, void *map, const void *key);
 HELPER(5, u64, bpf_ktime_get_ns, void);
+HELPER(7, u32, bpf_get_prandom_u32, void);
 HELPER(44, long, bpf_xdp_adjust_head, struct xdp_md *ctx, int delta);
 HELPER(51, long, bpf_redirect_map, void *map, u64 key, u64 action_if_missing);
 HELPER(65, long, bpf_xdp_adjust_tail, struct xdp_md *ctx, int delta);

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         policy as policy,
         replay as replay,
         run as run,
+        sample as sample,
         set_stream as set_stream,
         sets as sets,
         status as status,

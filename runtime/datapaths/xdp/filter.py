@@ -8,7 +8,7 @@ from xdpp.model.policy import Rule
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
 from xdpp.runtime.datapaths.inheritance import Counts
 from xdpp.runtime.datapaths.meters import MeterTable
-from xdpp.runtime.datapaths.protocols import EventSource
+from xdpp.runtime.datapaths.protocols import EventSource, SampleSource
 from xdpp.runtime.datapaths.results import CookieStatus, ExchangeStatus, HandshakeStatus
 from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.events import RingEvents
@@ -18,6 +18,7 @@ from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.meter_tables import read_tables
 from xdpp.runtime.datapaths.xdp.pins import Pins
+from xdpp.runtime.datapaths.xdp.samples import RingSamples
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.linux.clock import coarse_time
 from xdpp.runtime.linux.interfaces import Interface
@@ -81,6 +82,11 @@ class XdpFilter:
         if isinstance(previous, RingEvents) and previous.program_id == self.instance.program.id:
             return previous
         return RingEvents(self.instance)
+
+    def samples(self, interface: Interface, previous: SampleSource | None) -> SampleSource:
+        if isinstance(previous, RingSamples) and previous.program_id == self.instance.program.id:
+            return previous
+        return RingSamples(self.instance, interface)
 
 
 def find(pins: Pins, interface: Interface, *, confirmed: bool = False) -> XdpFilter | None:

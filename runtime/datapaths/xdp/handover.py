@@ -15,6 +15,7 @@ from xdpp.runtime.datapaths.inheritance import Inheritance
 from xdpp.runtime.datapaths.sets import Owned, fitted
 from xdpp.runtime.datapaths.xdp.counters import carry_counters
 from xdpp.runtime.datapaths.xdp.instance import Instance
+from xdpp.runtime.datapaths.xdp.samples import carry_leases
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
 from xdpp.runtime.datapaths.xdp.sets.keys import MAP_KINDS
 from xdpp.runtime.linux.bpf.handles import Map
@@ -55,6 +56,7 @@ class Handover:
             if f"index_of_{layout.map}" not in self.shared:
                 self._copy_set(LiveSet(new, layout.name), new.record.seed)
         carry_counters(self._counted, new, self._inherited.counts)
+        carry_leases(self._olds, new)
 
     def after_swap(self, new: Instance, final: Inheritance) -> None:
         """`final` is the last reading of whatever filtered in iptables mode."""
