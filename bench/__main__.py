@@ -17,6 +17,7 @@ from bench import (
     gateway,
     packets,
     scaling,
+    suggest,
 )
 from bench.report import packet_heading
 from bench.traffic import clustered_list
@@ -37,6 +38,7 @@ _COMMAND_GROUPS = {
     "analysis": analysis.run,
     "forwarding": forwarding.run,
     "gateway": gateway.run,
+    "suggest": suggest.run,
 }
 _ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
 

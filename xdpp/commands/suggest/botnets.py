@@ -6,28 +6,42 @@ from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, s
 from xdpp.model import fields
 
 _FEWEST_BOTS, _MOST_NAMED = 5, 256
-_GAP = 3
 
 
-def heavy_senders(table: Table, service: Mask) -> Mask | None:
-    """Real clients differ widely too, but leave no gap between the busy and the rest."""
-    sent = repeats(table.source, service)
-    counts = np.sort(np.unique(table.source[service], return_counts=True)[1])[::-1]
-    cuts = np.arange(_FEWEST_BOTS, len(counts) * 9 // 10 - 5)
-    cuts = cuts[np.cumsum(counts)[cuts - 1] > 0.3 * count(service)]
-    if not len(cuts):
+def heavy_senders(table: Table, service: Mask, gap: float) -> Mask | None:
+    """Real clients differ widely too, but leave no gap between the busy and the rest.
+
+    `gap` is how many times the busy must outnumber those that send half as much or more.
+    """
+    sent, flow_sizes = repeats(table.source, service), repeats(table.flow, service)
+    # Counting flows is surer, since one upload makes any client busy.
+    starts = table.nothing.copy()
+    starts[np.flatnonzero(service)[np.unique(table.flow[service], return_index=True)[1]]] = True
+    if (heavy := _above_gap(table, starts, gap)) is not None:
+        return service & heavy
+    if (heavy := _above_gap(table, service, gap)) is None:
         return None
-    slack = 1 + cuts // 10  # a few of either side may stray into the gap
-    wide = counts[cuts - slack] / (counts[cuts + slack] + 2)
-    if wide.max() < _GAP:
-        return None
-    cuts = cuts[wide >= 0.7 * wide.max()]
-    cut = cuts[np.argmax(counts[cuts - 1] / counts[cuts])]
-    heavy = service & (sent >= counts[cut - 1])
+    heavy &= service
     # Players keep one flow each, and stand out from visitors who only ask who is playing.
-    is_steady = distinct(table.flow, heavy) < 2 * cut
-    regulars = distinct(table.flow, service & ~heavy & (repeats(table.flow, service) > 3))
-    return None if is_steady and regulars < 10 else heavy
+    is_steady = np.median(flow_sizes[heavy] / sent[heavy]) > 0.5
+    regulars = service & (flow_sizes > 3) & (4 * sent < np.median(sent[heavy]))
+    return None if is_steady and distinct(table.flow, regulars) < 10 else heavy
+
+
+def _above_gap(table: Table, packets: Mask, gap: float) -> Mask | None:
+    counts = np.sort(np.unique(table.source[packets], return_counts=True)[1])[::-1]
+    cuts = np.arange(_FEWEST_BOTS, len(counts) - 5)
+    cuts = cuts[(np.cumsum(counts)[cuts - 1] > 0.3 * count(packets)) & (counts[cuts - 1] >= 8)]
+    runners_up = np.searchsorted(-counts, -counts[cuts - 1] / 2, side="right") - cuts
+    widths = cuts / (runners_up + 2)
+    if not any(widths >= gap):
+        return None
+    # The highest gap, since busy clients may lie above a lower one.
+    is_near = cuts <= 2 * cuts[widths >= gap][0] + 2
+    steps = counts[cuts - 1] / counts[cuts]
+    is_near |= np.cumsum(~is_near & (widths < gap)) == 0
+    cut = cuts[np.argmax(np.where(is_near, widths * steps, 0))]
+    return repeats(table.source, packets) >= int(counts[cut - 1])
 
 
 def nameable(table: Table, flood: Mask, ordinary: Mask) -> Mask:

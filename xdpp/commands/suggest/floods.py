@@ -8,13 +8,14 @@ import numpy as np
 from xdpp.commands.suggest.botnets import heavy_senders
 from xdpp.commands.suggest.kinds import Kinds, Role, groups
 from xdpp.commands.suggest.signatures import TOLERANCE, grow
-from xdpp.commands.suggest.signs import FEWEST, SIGNS, Group
+from xdpp.commands.suggest.signs import FEWEST, KIN, SIGNS, Group
 from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, share
 from xdpp.commands.suggest.traits import shared
 from xdpp.model import conditions as c, fields
 
 _MOST_FLOODS = 8
 _LEAST_SHARE = 0.1  # of the packets that are left, for the first flood of its kind
+_GAP = 2.2
 _SHORTEST_CALM = 300  # packets
 
 
@@ -48,41 +49,52 @@ class Detector:
     def _botnets(self) -> Iterator[Flood]:
         table = self._table
         for service in self._groups(self._kinds.service, 0.2):
-            if (heavy := heavy_senders(table, service & self._rest)) is not None:
+            # Where calm traffic shows no trace of a gap, a narrow one will do.
+            usual = service & self._calm
+            is_smooth = count(usual) >= 1000 and heavy_senders(table, usual, _GAP / 4) is None
+            gap = _GAP / 2 if is_smooth else _GAP
+            if (heavy := heavy_senders(table, service & self._rest, gap)) is not None:
                 # A source that was as busy in calm times is a large client.
                 before = repeats(table.source, self._calm) / max(count(self._calm), 1)
                 heavy &= repeats(table.source, heavy) / count(self._rest) > 10 * before
-                if share(heavy, self._rest) >= 0.2 and self._has_grown(service, 1.2):
+                if share(heavy, self._rest) >= 0.15 and self._has_grown(service, 1.2):
+                    heavy = self._rest & (repeats(table.source, heavy) > 0)
                     yield Flood(heavy, "a few sources send far more than the others")
 
     def _novelties(self) -> Iterator[Flood]:
         if not count(self._calm):
             return
         table, calm = self._table, self._calm & self._studied
-        for kind in self._groups(self._kinds.kind, 0.02):
+        for kind in self._groups(self._kinds.kind, 0.01):
             packets = kind & self._rest
             allowed = min(TOLERANCE * count(calm), 0.02 * count(calm & kind) + 2)
             tests = grow(table, packets & self._studied, calm & kind, allowed, loose=False)
             if tests is None:
                 continue
             found = packets & table.where(c.And(tests))
-            # What is left of a flood, such as its fragments, need not be large itself.
-            claimed = self._capture & ~self._rest
-            is_kin = share(repeats(table.source, claimed) > 0, found) > 0.5 or any(kind & claimed)
-            is_large = share(found, self._rest) >= (0.02 if is_kin else _LEAST_SHARE)
+            is_large = share(found, self._rest) >= _LEAST_SHARE * (KIN if self._is_kin(kind) else 1)
             if is_large and count(found) >= FEWEST and not self._is_talk(found):
-                yield Flood(found, "calm traffic has next to nothing like them")
+                yield Flood(self._completed(found, kind), "calm traffic has next to nothing like them")
 
     def _misfits(self) -> Iterator[Flood]:
-        for kind in self._groups(self._kinds.kind, 0.04):
+        for kind in self._groups(self._kinds.kind, 0.01):
             if not self._has_grown(kind, 1.3):
                 continue
-            now = Group(self._table, self._kinds, kind & self._rest, self._rest)
+            now = Group(self._table, self._kinds, kind & self._rest, self._rest, self._is_kin(kind))
             before = Group(self._table, self._kinds, kind & self._calm, self._calm)
             for reason, sign in SIGNS.items():
                 found = sign(now)
                 if found is not None and not (count(before.packets) and sign(before) is not None):
-                    yield Flood(self._purified(found, now), reason)
+                    yield Flood(self._completed(self._purified(found, now), kind), reason)
+
+    def _is_kin(self, kind: Mask) -> bool:
+        """Whether it may be the rest of a flood, such as the fragments of reflected answers."""
+        kinds, claimed = self._kinds, self._capture & ~self._rest
+        sports, answers = self._table[fields.SPORT], claimed & kinds.has_sport
+        is_answer = share(repeats(sports, answers) >= FEWEST, kind) > 0.5
+        pieces = claimed & (kinds.role == Role.FRAGMENT)
+        is_fragment = kinds.role_of(kind) is Role.FRAGMENT and count(answers | pieces) >= FEWEST
+        return is_answer or is_fragment or count(kind & claimed) >= FEWEST
 
     def _has_grown(self, packets: Mask, factor: float) -> bool:
         """By its odds, since a share cannot grow much once it is large."""
@@ -108,8 +120,7 @@ class Detector:
         """
         table = self._table
         if group.role is Role.FRAGMENT or share(self._kinds.has_sport, found) > 0.5:
-            is_regular = repeats(table.source, self._rest & ~found) > 0
-            return found & ~is_regular if share(is_regular, found) < 0.1 else found
+            return found
         for _ in range(4):
             tests = [e for e in shared(table, found) if 0.5 <= share(table.where(e), found) < 1]
             masks = {each: table.where(each) for each in tests}
@@ -127,6 +138,17 @@ class Detector:
                 break
             found = found & min(splits, key=lambda mask: share(mask, found))
         return found
+
+    def _completed(self, found: Mask, kind: Mask) -> Mask:
+        """With the lone packets that have all of the flood's traits, if few others do."""
+        table, kinds = self._table, self._kinds
+        traits = (each for each in shared(table, found) if share(table.where(each), found) > 0.99)
+        alike = table.where(c.And(tuple(traits)))
+        is_lone = repeats(table.flow, self._rest) <= 3
+        others = self._rest & ~found & (kinds.service == kinds.service[found][0])
+        if Role.ACK <= kinds.role_of(found) <= Role.ODD_FLAGS:
+            return found | others & alike & is_lone
+        return found | others & kind & alike & is_lone & (share(alike, others) < 0.5)
 
 
 def calm_part(table: Table, capture: Mask) -> Mask:

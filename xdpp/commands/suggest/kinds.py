@@ -37,7 +37,7 @@ _ROLES_OF_FLAGS = {
     FIN | ACK: Role.FIN,
     FIN | ACK | _PSH: Role.FIN,
 }
-_POPULAR = 0.02  # of the packets, for a port
+_POPULAR = 0.01  # of the packets, for a port
 _SHARERS = 8  # sources, for a source port to be a service's and not one client's
 
 

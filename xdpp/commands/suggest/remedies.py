@@ -9,9 +9,9 @@ import numpy as np
 from xdpp.commands.suggest.botnets import nameable
 from xdpp.commands.suggest.floods import Flood
 from xdpp.commands.suggest.kinds import Kinds, Role
-from xdpp.commands.suggest.signatures import TOLERANCE, Tests, scope, signature
+from xdpp.commands.suggest.signatures import TOLERANCE, Tests, field_of, scope, signature
 from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, share
-from xdpp.commands.suggest.traits import frailty, sources_of
+from xdpp.commands.suggest.traits import exceptions, frailty, sources_of
 from xdpp.model import conditions as c, fields
 from xdpp.model.policy import DEFAULT_TRACK, Action, Decide, Key, RateMeter, Rule, SynCookie, Verdict
 from xdpp.model.units import DURATIONS, SECOND
@@ -60,11 +60,10 @@ def _drop(evidence: Evidence, flood: Mask, attack: Mask) -> tuple[Rule, str] | N
     tests = signature(
         table, kinds, flood & studied, attack & studied, ordinary & studied, is_guessed=evidence.is_guessed
     )
-    if tests:
-        met = table.where(c.And(tests))
-        # One that stops a little of a flood has only found where the ordinary packets thin out.
-        is_sound = share(met, ordinary) <= 3 * TOLERANCE and share(met, flood) > 0.3
-        tests = tests if is_sound else None
+    met = table.where(c.And(tests)) if tests else table.nothing
+    # One that stops a little of a flood has only found where the ordinary packets thin out.
+    if share(met, flood) < 0.3 or share(met, ordinary) > 3 * TOLERANCE:
+        tests = None
     bots = nameable(table, flood & studied, ordinary)
     if count(bots) and (not tests or share(met, flood) < 0.95 or max(map(frailty, tests)) >= _FRAIL):
         named = (*scope(table, bots), sources_of(table, bots))
@@ -83,22 +82,22 @@ def _milder(evidence: Evidence, flood: Mask) -> tuple[Rule, str]:
     studied = flood & evidence.studied
     why = "no test tells these packets from real users'"
     is_repeating = share(repeats(table.source, flood) >= 20, flood) > 0.9
-    if role is Role.SYN and share(table[fields.PROTO] == 6, flood) > 0.9:
+    if role is Role.SYN:
         caution = f"{why}, so cookies answer them; `xdpp doctor` checks the host for that"
         return _rule(evidence, flood, _COOKIES, scope(table, studied)), caution
     kind = (fields.TCP_FLAGS, fields.SPORT, fields.ICMP_TYPE, fields.ICMP6_TYPE)
     tests = scope(table, studied, *kind)
     tests += (c.WORDS["fragment"],) * (role is Role.FRAGMENT)
+    if role is Role.UDP and fields.DPORT not in map(field_of, tests):
+        tests += tuple(exceptions(table, fields.DPORT, studied, evidence.ordinary))
     if state := _state(evidence, flood, tests):
-        if not any(isinstance(e, c.In) and e.field is fields.TCP_FLAGS for e in tests):
-            state = (c.Not(c.WORDS["syn"]),) * (role is not Role.UDP) + state
+        if role is not Role.UDP and fields.TCP_FLAGS not in map(field_of, tests):
+            tests += (c.Not(c.WORDS["syn"]),)
         caution = (
-            f"{why}, but the host's state does. A capture lacks that state, so the share of "
-            "ordinary packets is an upper bound; it is real for traffic that the host forwards"
-            if role is not Role.UDP
-            else f"{why}, but the host's requests do. A capture lacks that state, so the share "
-            "of ordinary packets is an upper bound"
+            f"{why}, but the host's own state does. A sample lacks that state, so the share of "
+            "ordinary packets is an upper bound"
         )
+        caution += "; it is real for traffic that the host forwards" * (role is not Role.UDP)
         return _rule(evidence, flood, _DROP, (*tests, *state)), caution
     meter = _limit(evidence, flood, table.where(c.And(tests)), per_source=is_repeating)
     caution = f"{why}, so it is a limit"

@@ -35,7 +35,7 @@ def attack_weights(kinds: Kinds, flooded: Mask, capture: Mask, calm: Mask) -> ND
         growth = count(quiet & capture) / count(quiet & calm)
         for kind in (kinds.kind == each for each in hit):
             rest, expected = kind & capture & ~flooded, growth * count(kind & calm)
-            chance = 3 * math.sqrt(expected) + 0.1 * expected
+            chance = 3 * math.sqrt(expected) + 0.5 * expected  # the mix of real traffic drifts
             if count(rest) > expected + chance:
                 weights[rest] = 1 - expected / count(rest)
     return weights

@@ -9,7 +9,7 @@ import numpy as np
 
 from xdpp.commands.suggest.kinds import Kinds, Role
 from xdpp.commands.suggest.table import Mask, Table, count, share
-from xdpp.commands.suggest.traits import NO_MSS, frailty, telling
+from xdpp.commands.suggest.traits import NO_MSS, common_values, frailty, is_large, telling
 from xdpp.model import conditions as c, fields
 
 Tests = tuple[c.Condition, ...]
@@ -55,16 +55,19 @@ def signature(
     if (grown := grow(table, flood, ordinary, allowed, loose=True)) is None:
         return None
     core = flood & table.where(c.And(grown))
-    candidates = _candidates(table, core, ordinary, grown)
+    candidates = _candidates(table, flood, core, ordinary, grown)
     base = [each for each in candidates if _is_protocol(each)][:1]
     role = kinds.role_of(core)
+    base += [c.WORDS["fragment"]] * (role is Role.FRAGMENT)
+    candidates = list(dict.fromkeys([*base, *candidates]))
     is_unsure = is_guessed or count(ordinary) < _AMPLE
+    attack = flood if is_unsure else attack
     stopped = {each: _bits(table.where(each)[attack]) for each in candidates}
     hit = {each: _bits(table.where(each)[ordinary]) for each in candidates}
     frailties = {each: frailty(each) for each in candidates}
     marks = {each for each in candidates if _is_mark(each)}
     alike = ordinary & np.isin(kinds.kind, kinds.kind[core])
-    marks |= {e for e in candidates if count(alike) >= 5 and share(table.where(e), alike) < 0.5}
+    marks |= {e for e in candidates if count(alike) >= 5 and not isinstance(e, c.Not) and share(table.where(e), alike) < 0.5}
     in_core, total, others = _bits(core[attack]), count(attack), max(count(ordinary), 1)
     # Whatever the baseline lacks, real users send these.
     needs_mark = Role.ACK <= role <= Role.FIN
@@ -90,39 +93,37 @@ def signature(
 
 def scope(table: Table, flood: Mask, *more: fields.Field) -> Tests:
     """The tests that say no more than which protocol and service a flood is aimed at."""
-    return in_order(
-        tuple(
-            _least_frail(table, flood, field)[0]
-            for field in (*more, fields.PROTO, fields.DPORT)
-            if _least_frail(table, flood, field)
-        )
-    )
+    tests = []
+    for field in (*more, fields.PROTO, fields.DPORT):
+        common = common_values(table, field, flood)
+        tests += [each for each in common if share(table.where(each), flood) > 0.95][:1]
+    return in_order(tuple(tests))
 
 
 def in_order(tests: Tests) -> Tests:
-    """From the outer header inwards, as people write them."""
-
-    def place(test: c.Condition) -> int:
-        return _ORDER.index(test.field) if _tests_one_of(test, _ORDER) and isinstance(test, c.In) else len(_ORDER)
-
-    return tuple(sorted(dict.fromkeys(tests), key=place))
-
-
-def _least_frail(table: Table, flood: Mask, field: fields.Field) -> list[c.Condition]:
-    tests = telling(table, flood, table.nothing, loose=False)
-    fitting = (e for e in tests if _tests_one_of(e, (field,)) and share(table.where(e), flood) > 0.95)
-    return sorted(fitting, key=frailty)
+    """From the outer header inwards, as people write them, and without what is implied."""
+    kept, tested = list(dict.fromkeys(tests)), [*filter(None, map(field_of, set(tests)))]
+    if any(len(field.protocols) == 1 for field in tested):
+        kept = [each for each in kept if not _is_protocol(each)]
+    if tested.count(fields.FRAGMENT) > 1 and c.WORDS["fragment"] in kept:
+        kept.remove(c.WORDS["fragment"])
+    places = {field: place for place, field in enumerate((*_ORDER, None))}
+    return tuple(sorted(kept, key=lambda each: places.get(field_of(each), len(_ORDER))))
 
 
-def _candidates(table: Table, core: Mask, ordinary: Mask, grown: Tests) -> list[c.Condition]:
+def field_of(test: c.Condition) -> fields.Field | None:
+    return test.field if isinstance(test, c.In) else None
+
+
+def _candidates(table: Table, flood: Mask, core: Mask, ordinary: Mask, grown: Tests) -> list[c.Condition]:
     """The grown tests, and others that nearly all of their packets meet."""
     found = telling(table, core, ordinary, loose=True)
     near = ordinary
     for each in sorted(found, key=frailty):
-        if _tests_one_of(each, _ORDER) and share(table.where(each), core) > 0.99:
+        if field_of(each) in _ORDER and share(table.where(each), core) > 0.99:
             narrower = near & table.where(each)
             near = narrower if count(narrower) else near
-    found += telling(table, core, near, loose=True)
+    found += telling(table, core, near, loose=True) + telling(table, flood, near, loose=True)
     fitting = (each for each in found if share(table.where(each), core) >= 0.97)
     useful = (e for e in fitting if _is_protocol(e) or share(table.where(e), ordinary) < 0.9)
     by_effect: dict[bytes, c.Condition] = {}
@@ -132,7 +133,7 @@ def _candidates(table: Table, core: Mask, ordinary: Mask, grown: Tests) -> list[
         by_effect.setdefault(effect, each)
 
     def promise(test: c.Condition) -> float:
-        is_basic = _tests_one_of(test, _ORDER) and frailty(test) <= 2
+        is_basic = field_of(test) in _ORDER and frailty(test) <= 2
         return frailty(test) / 8 + share(table.where(test), near) - is_basic
 
     chosen = sorted(by_effect.values(), key=promise)[:_MOST_CANDIDATES]
@@ -141,19 +142,18 @@ def _candidates(table: Table, core: Mask, ordinary: Mask, grown: Tests) -> list[
 
 def _narrowing(table: Table, attack: Mask, tests: Tests, candidates: list[c.Condition]) -> Tests:
     """Tests that cost no coverage, and keep a rule off the services that were not sampled."""
-    stopped = attack & table.where(c.And(tests))
-    wanted = {fields.TCP_FLAGS, fields.ICMP_TYPE, fields.ICMP6_TYPE, fields.SPORT, fields.DPORT}
-    wanted -= {each.field for each in tests if isinstance(each, c.In)}
-    if c.SameAddress() in tests:
+    if c.SameAddress() in tests or c.WORDS["fragment"] in tests:
         return ()
-    added: list[c.Condition] = []
+    stopped = attack & table.where(c.And(tests))
+    chosen = {field_of(each): each for each in tests}
     for each in candidates:
-        is_wanted = isinstance(each, c.In) and each.field in wanted and frailty(each) <= 2
-        if is_wanted and isinstance(each, c.In) and share(table.where(each), stopped) > 0.998:
-            added.append(each)
-            wanted.remove(each.field)
-    has_sport = any(_tests_one_of(e, (fields.SPORT,)) and _is_mark(e) for e in (*tests, *added))
-    return tuple(each for each in added if not (has_sport and _tests_one_of(each, (fields.DPORT,))))
+        field = field_of(each)
+        is_apt = field in _ORDER[2:] and (frailty(each) <= 2 or field is fields.DPORT)
+        # A reflector's port says enough, and its target's is the attacker's to choose.
+        is_needless = field is fields.DPORT and frailty(chosen.get(fields.SPORT, NO_MSS)) < 2
+        if is_apt and not is_needless and share(table.where(each), stopped) > 0.998:
+            chosen.setdefault(field, each)
+    return tuple(chosen.values())
 
 
 def _is_protocol(test: c.Condition) -> bool:
@@ -163,12 +163,8 @@ def _is_protocol(test: c.Condition) -> bool:
 def _is_mark(test: c.Condition) -> bool:
     """Whether it says more than that a packet uses some service."""
     if isinstance(test, c.In):
-        return test.values.size == 1 and test.field not in (*_SCOPE, fields.DPORT, fields.DSCP)
+        return is_large(test) or (test.values.size == 1 and test.field not in (*_ORDER, fields.DSCP))
     return test == NO_MSS or not isinstance(test, c.Not)
-
-
-def _tests_one_of(test: c.Condition, some: tuple[fields.Field, ...]) -> bool:
-    return isinstance(test, c.In) and test.field in some
 
 
 def _bits(mask: Mask) -> int:

@@ -20,11 +20,13 @@ from xdpp.commands.suggest.table import (
     repeats,
     share,
 )
+from xdpp.commands.suggest.traits import AMPLIFIED
 from xdpp.model import conditions as c, fields
 from xdpp.model.packet import Fragment
 
 FEWEST = 50  # packets; fewer show nothing
 MANY = 20  # sources
+KIN = 0.15  # the size that a part of a known flood needs, against that of a new one
 _RARE = 3  # packets; forged sources meet this often by chance
 _QUIC, _LONGEST_FIXED_REQUEST = 443, 48
 
@@ -37,6 +39,7 @@ class Group:
     kinds: Kinds
     packets: Mask
     among: Mask
+    is_kin: bool = False  # to a flood that is known, so that a smaller group counts
 
     @cached_property
     def role(self) -> Role:
@@ -62,9 +65,10 @@ class Group:
         return distinct(self.table.source, self.packets)
 
     def if_large(self, packets: Mask, least: float = 0.15) -> Mask | None:
+        least *= KIN if self.is_kin else 1
         return packets if count(packets) >= max(FEWEST, least * count(self.among)) else None
 
-    def alike(self, column: Column, packets: Mask, least: float = 0.6) -> Mask:
+    def alike(self, column: Column, packets: Mask, least: float) -> Mask:
         """Those with the commonest value, if it is that common."""
         most = packets & (column == commonest(column[packets])[0][0]) if count(packets) else packets
         return most if share(most, packets) >= least else self.table.nothing
@@ -82,7 +86,7 @@ def _one_stack(group: Group) -> Mask | None:
     is_tcp = Role.ACK <= group.role <= Role.FIN and group.role is not Role.RST
     for field, packets in ((fields.TCP_WINDOW, group.strays & is_tcp), (fields.TTL, group.strangers)):
         column = table[field]
-        if (found := group.if_large(group.alike(column, packets), 0.08)) is not None:
+        if (found := group.if_large(group.alike(column, packets, 0.6), 0.08)) is not None:
             others = group.among & ~found & (column >= 0)
             # One system can have most of the clients, but then they are the ones that go on.
             peers = others & group.packets if count(others & group.packets) >= MANY else others
@@ -102,14 +106,15 @@ def _random_ttl(group: Group) -> Mask | None:
 def _no_conversation(group: Group) -> Mask | None:
     """What opens, closes or serves conversations is a small part of real traffic."""
     table, role = group.table, group.role
+    if role is Role.ACK:
+        is_odd = count(group.among & (group.kinds.role == Role.SYN)) < count(group.strays) / 100
+        return group.if_large(group.strays, 0.5) if is_odd else None
     if Role.SYN <= role <= Role.FIN:
         carried = count(group.among & (group.kinds.role == Role.ACK))
         if count(group.packets) <= 0.4 * carried:
             return None
         talkers = group.among & (group.kinds.role == Role.ACK)
-        silent = group.packets & (repeats(table.source, talkers) == 0)
-        unfinished = group.packets & (repeats(table.flow, talkers) == 0)
-        return group.if_large(silent if share(silent, group.packets) > 0.5 else unfinished)
+        return group.if_large(group.packets & (repeats(table.flow, talkers) == 0))
     if role is Role.FRAGMENT:  # a few peers may well exchange large datagrams, but whole ones
         pieces = group.among & (group.kinds.role == Role.FRAGMENT)
         firsts = share(table[fields.FRAGMENT] == Fragment.FIRST, pieces)
@@ -125,8 +130,11 @@ def _unasked(group: Group) -> Mask | None:
         return None
     ports = table[fields.SPORT]
     answers = group.packets & (ports != table[fields.DPORT]) & ((ports != _QUIC) | group.strays)
-    is_large = share(table[fields.LENGTH] > 250, answers) > 0.7
-    return group.if_large(answers, 0.08) if is_large and group.sources >= MANY else None
+    large = answers & (table[fields.LENGTH] > AMPLIFIED)
+    # The host's own servers give a large answer now and then, among small ones.
+    found = large & (repeats(table.source, large) > repeats(table.source, answers & ~large))
+    is_odd = share(found, answers) > 0.3 and distinct(table.source, found) >= MANY
+    return group.if_large(found, 0.08) if is_odd else None
 
 
 def _aimless(group: Group) -> Mask | None:
@@ -141,7 +149,8 @@ def _one_payload(group: Group) -> Mask | None:
     # Real clients ask for the same page too, but in a conversation.
     alone = repeats(table.flow, group.among & ~has_data) == 0
     packets = group.packets & ((has_data & alone) | is_empty)
-    return group.if_large(group.alike(table.content, packets, 0.5), 0.2)
+    copies = packets & (repeats(table.content, packets) >= 0.1 * count(group.among))
+    return group.if_large(copies, 0.2) if share(copies, packets) >= 0.6 else None
 
 
 def _one_size(group: Group) -> Mask | None:
@@ -164,7 +173,9 @@ def _random_names(group: Group) -> Mask | None:
     table = group.table
     askings = repeats(table.content, group.packets)
     novel, usual = group.strays & (askings == 1), group.packets & (askings > 2)
-    if group.role is not Role.UDP or count(usual) < 10 or share(novel, group.packets) < 0.5:
+    is_odd = count(usual) >= 10 or share(novel, group.among) > 0.8
+    is_served = group.role is Role.UDP and share(group.kinds.has_dport, group.packets) > 0.5
+    if not (is_served and is_odd) or share(novel, group.packets) < 0.5:
         return None
     octets = table.octets[novel, 4:36]
     is_text = count(np.isin(octets | 32, list(b"abcdefghijklmnopqrstuvwxyz"))) > 0.35 * count(octets >= 0)

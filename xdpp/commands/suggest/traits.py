@@ -1,16 +1,17 @@
 """The tests that many of some packets meet, and what each would cost an attacker to dodge."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from xdpp.commands.suggest.table import ABSENT, WIDTH, Column, Mask, Table, commonest, count
+from xdpp.commands.suggest.table import ABSENT, WIDTH, Column, Mask, Table, commonest, count, share
 from xdpp.model import conditions as c, fields
 from xdpp.model.addresses import AddressSet
 from xdpp.model.fields import Field
 from xdpp.model.names import CLASSIC_FLAGS
-from xdpp.model.packet import USUAL_REACH
+from xdpp.model.packet import USUAL_REACH, Fragment
 from xdpp.model.prefix import AddressRange
 from xdpp.model.ranges import Ranges
 
@@ -33,23 +34,28 @@ _FRAILTY = {
     fields.TTL: 8,
 }
 _SIZES = (fields.PAYLOAD_LENGTH, fields.LENGTH)
-_ORDERED = (fields.TTL, fields.TCP_WINDOW, fields.SPORT, fields.DPORT)
+_ORDERED = (fields.TTL, fields.TCP_WINDOW)
+_PORTS = (fields.SPORT, fields.DPORT)
 _LISTED = (fields.PROTO, fields.TCP_FLAGS, fields.SPORT, fields.DPORT)
 NO_MSS = c.Not(c.In(fields.TCP_MSS, fields.TCP_MSS.domain))
-_WORDS = (c.SameAddress(), c.SamePort(), c.WORDS["fragment"], NO_MSS)
+_WORDS = (c.SameAddress(), c.SamePort(), c.WORDS["fragment"])
 
+AMPLIFIED = 250  # bytes; a reflector that answers with fewer is of little use
 _COMMON, _NEARLY_ALL = 0.15, 0.99
 _MOST_VALUES, _LONGEST_TEXT, _GRAM = 6, 20, 5
 _PAYLOADS_READ = 150
+_LEGIBLE = re.compile(rb"[ !#-\[\]-~]{8,}")  # what prints as a string
 
 
 def shared(table: Table, packets: Mask, reach: int = USUAL_REACH) -> list[c.Condition]:
     """Values and texts that are common among the packets, in `reach` bytes of payload."""
-    tests = [test for field in _FRAILTY for test in _values(table, field, packets)]
+    tests = [test for field in _FRAILTY for test in common_values(table, field, packets)]
+    tests += [NO_MSS] * (share(table.where(c.WORDS["syn"]), packets) > 0.9)
     rows = _spread(packets, 1000)
     tests += _runs(table.octets[rows, : min(reach, WIDTH)])
     step = -(-len(rows) // _PAYLOADS_READ)
     tests += _texts([table.payloads[row][:reach] for row in rows[::step]])
+    tests += [*filter(None, map(_legible, tests))]
     least = _COMMON * count(packets)
     return [each for each in (*_WORDS, *tests) if count(table.where(each) & packets) >= least]
 
@@ -60,9 +66,10 @@ def telling(table: Table, attack: Mask, ordinary: Mask, *, loose: bool) -> list[
     tests = shared(table, attack, reach)
     for field in (*_SIZES, *_ORDERED * loose):
         tests += _bounds(field, table[field][attack])
+    tests += [c.In(field, Ranges.span(1024, field.maximum)) for field in _PORTS]
     if count(ordinary):
         for field in _LISTED:
-            tests += _exceptions(table, field, attack, ordinary)
+            tests += exceptions(table, field, attack, ordinary)
         starts = table.octets[_spread(ordinary, 1000), : min(_reach(table, attack), 8)]
         tests += map(c.Not, _runs(starts))
         tests += _spared(table, attack, ordinary) if loose else []
@@ -70,19 +77,32 @@ def telling(table: Table, attack: Mask, ordinary: Mask, *, loose: bool) -> list[
 
 
 def frailty(test: c.Condition) -> float:
+    if is_large(test):
+        return 2.5
     match test:
         case c.In(field, values) if not field.is_address:
             is_exact = values.size == 1 or field in (fields.TCP_FLAGS, fields.FRAGMENT)
-            is_wide_port = field in (fields.SPORT, fields.DPORT) and values.size > _MOST_VALUES
+            is_wide_port = field in _PORTS and values.size > _MOST_VALUES
             return _FRAILTY[field] + (not is_exact) * values.span_count / 2 + 2 * is_wide_port
         case c.Payload(value=text) | c.Contains(text=text):
             # A short text, or one of zeros, turns up in other packets too.
-            return 2.5 + 3 / (1 + len(set(text) - {0})) + 0.1 * isinstance(test, c.Contains)
+            vagueness = 3 / (1 + len(set(text) - {0}))
+            search = 0.1 * isinstance(test, c.Contains)
+            return 2.3 + vagueness + search + 0.2 * (not _LEGIBLE.fullmatch(text))
         case c.SameAddress():
             return 0.25
         case c.Not(c.Payload() as term):
-            return frailty(term) + 2
+            return frailty(term) + 4
+        case c.Not(c.In(fields.TCP_FLAGS)):
+            return 6
     return 3
+
+
+def is_large(test: c.Condition) -> bool:
+    """Whether it tests only for a size that a flood of bytes cannot do without."""
+    if not isinstance(test, c.In) or test.field not in _SIZES:
+        return False
+    return test.values.first > AMPLIFIED and test.values.last == test.field.maximum
 
 
 def sources_of(table: Table, packets: Mask) -> c.Condition:
@@ -102,9 +122,9 @@ def _one_of(field: Field, values: list[int]) -> c.In:
     return c.In(field, Ranges.of(*values))
 
 
-def _values(table: Table, field: Field, packets: Mask) -> Iterator[c.Condition]:
-    total = count(packets)
-    heavy = [e for e in commonest(_column(table, field)[packets]) if e[0] != ABSENT]
+def common_values(table: Table, field: Field, packets: Mask) -> Iterator[c.Condition]:
+    total, nothing = count(packets), Fragment.WHOLE if field is fields.FRAGMENT else ABSENT
+    heavy = [e for e in commonest(_column(table, field)[packets]) if e[0] != nothing]
     heavy = [(value, size) for value, size in heavy[:_MOST_VALUES] if size >= total / 50]
     yield from (_one_of(field, [value]) for value, size in heavy if size >= _COMMON * total)
     if len(heavy) > 1 and sum(size for _, size in heavy) >= 0.9 * total:
@@ -113,15 +133,17 @@ def _values(table: Table, field: Field, packets: Mask) -> Iterator[c.Condition]:
 
 def _bounds(field: Field, values: Column) -> Iterator[c.Condition]:
     if len(values := values[values != ABSENT]):
-        for tail in (0.001, 0.02):
+        for tail in (0.0005, 0.02):
             low, high = map(int, np.quantile(values, (tail, 1 - tail), method="nearest"))
             spans = {(low, field.maximum), (0, high), (low, high)} - {(0, field.maximum)}
             yield from (c.In(field, Ranges.span(*span)) for span in sorted(spans))
 
 
-def _exceptions(table: Table, field: Field, attack: Mask, ordinary: Mask) -> list[c.Condition]:
+def exceptions(table: Table, field: Field, attack: Mask, ordinary: Mask) -> list[c.Condition]:
     """`not in` the few values that ordinary packets have, for an attack that picks at random."""
-    column = _column(table, field)
+    column, proto = _column(table, field), table[fields.PROTO]
+    if field is not fields.PROTO:
+        ordinary = ordinary & np.isin(proto, proto[attack])
     usual = [
         value
         for value, size in commonest(column[ordinary])[: 2 * _MOST_VALUES]
@@ -129,7 +151,7 @@ def _exceptions(table: Table, field: Field, attack: Mask, ordinary: Mask) -> lis
         and size >= max(2, count(ordinary) / 500)
         and count(attack & (column == value)) <= count(attack) / 40
     ]
-    if field in (fields.SPORT, fields.DPORT):  # a client's own port means nothing tomorrow
+    if field in _PORTS:  # a client's own port means nothing tomorrow
         clients = {port: set(table.source[ordinary & (column == port)]) for port in usual}
         usual = [port for port in usual if port < 1024 or len(clients[port]) > 2]
     if not usual:
@@ -157,6 +179,16 @@ def _reach(table: Table, packets: Mask) -> int:
 def _spread(packets: Mask, most: int) -> Column:
     rows = np.flatnonzero(packets)
     return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, False)
+
+
+def _legible(test: c.Condition) -> c.Condition | None:
+    """The same test, of just the part that people can read."""
+    match test:
+        case c.Payload(offset, value) if found := _LEGIBLE.search(value):
+            return c.Payload(offset + found.start(), found[0], b"\xff" * len(found[0]))
+        case c.Contains(text, nocase, within) if found := _LEGIBLE.search(text):
+            return c.Contains(found[0], nocase, within)
+    return None
 
 
 def _runs(octets: np.ndarray) -> list[c.Condition]:
@@ -201,7 +233,9 @@ def _texts(payloads: list[bytes]) -> Iterator[c.Condition]:
                     break
                 text, places = best, [(each, at - back) for each, at in places]
         found.append((text, size))
-        spelled = Counter(p[f.find(text) :][: len(text)] for p, f in zip(payloads, folded, strict=True) if text in f)
+        starts = (each.find(text) for each in folded)
+        pairs = zip(payloads, starts, strict=True)
+        spelled = Counter(each[at : at + len(text)] for each, at in pairs if at >= 0)
         spelling, agreeing = spelled.most_common(1)[0]
         nocase = agreeing < _NEARLY_ALL * size
         yield c.Contains(text if nocase else spelling, nocase, USUAL_REACH)
