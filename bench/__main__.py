@@ -16,6 +16,7 @@ from bench import (
     forwarding,
     gateway,
     packets,
+    sampling,
     scaling,
 )
 from bench.report import packet_heading
@@ -37,6 +38,7 @@ _COMMAND_GROUPS = {
     "analysis": analysis.run,
     "forwarding": forwarding.run,
     "gateway": gateway.run,
+    "sampling": sampling.run,
 }
 _ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
 

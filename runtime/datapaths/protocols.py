@@ -14,7 +14,13 @@ from xdpp.model.policy import Rule
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
 from xdpp.runtime.datapaths.inheritance import Counts, Inheritance, merged
 from xdpp.runtime.datapaths.meters import MeterTable
-from xdpp.runtime.datapaths.results import Attachment, CookieStatus, ExchangeStatus, HandshakeStatus, Sample
+from xdpp.runtime.datapaths.results import (
+    Attachment,
+    CookieStatus,
+    ExchangeStatus,
+    HandshakeStatus,
+    Sample,
+)
 from xdpp.runtime.datapaths.sets import DynamicSet
 from xdpp.runtime.linux.interfaces import Interface
 

@@ -5,6 +5,7 @@ Only loading one tells, so one use of each is loaded in a network namespace that
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 
 from xdpp.artifact import netfilter_names as names
@@ -31,6 +32,7 @@ _MODULES = {
     "SYNPROXY": "-a ipt_SYNPROXY ip6t_SYNPROXY",
 }
 
+_Tables = dict[tuple[Family, str], list[str]]
 _Uses = list[tuple[str, str, str]]  # of each: what it is, its module, and a line that uses it
 
 
@@ -45,14 +47,11 @@ def extensions(case: Case) -> Iterator[Finding]:
     if sets and not has_ipset():
         return
     try:
-        namespace = NetworkNamespace()
+        refusals = lacking(script.tables, sets)
     except OSError:
         message = "whether the kernel has the modules that the rules use; that takes CAP_SYS_ADMIN"
         yield Finding.unknown("modules", message)
         return
-    with namespace.entered():
-        refusals = dict(_refusals(script, sets))
-    namespace.close()
     level: Level = "error" if case.uses_iptables or not filters else "warning"
     for what, (module, reason) in refusals.items():
         message = f"this host lacks {what}, which the policy's iptables rules use ({reason})"
@@ -62,13 +61,19 @@ def extensions(case: Case) -> Iterator[Finding]:
         yield Finding("modules", "ok", "the kernel has every module that the iptables rules use")
 
 
-def _refusals(script: Script, sets: list[str]) -> Iterator[tuple[str, tuple[str, str]]]:
+def lacking(tables: _Tables, sets: list[str]) -> dict[str, tuple[str, str]]:
+    """What the kernel refuses, with its module and the reason. Raises OSError with no namespace."""
+    with closing(NetworkNamespace()) as namespace, namespace.entered():
+        return dict(_refusals(tables, sets))
+
+
+def _refusals(tables: _Tables, sets: list[str]) -> Iterator[tuple[str, tuple[str, str]]]:
     """The first stage that fails ends it, since the next would fail for the same reason."""
     iptables = Iptables.chosen()
     if refused := list(_refused(change_sets, list(map(_set_type, sets)))):
         yield from refused
         return
-    for (family, name), lines in script.tables.items():
+    for (family, name), lines in tables.items():
         stem = "ip" if family == 4 else "ip6"
         module = "nf_tables" if iptables.variant == "nft" else f"{stem}table_{name}"
         table = f"the IPv{family} {name} table of {iptables}", module, "-A PREROUTING"

@@ -7,6 +7,7 @@ from xdpp.common.errors import XdppError, kernel_errors
 from xdpp.runtime.datapaths.xdp.pins import ForeignProgram
 from xdpp.runtime.doctor.findings import Finding
 from xdpp.runtime.doctor.host import is_privileged
+from xdpp.runtime.doctor.sampling import sampling
 from xdpp.runtime.lifecycle import live
 from xdpp.runtime.lifecycle.live import drift
 from xdpp.runtime.linux.interfaces import Interface
@@ -29,6 +30,7 @@ def running_builds(interfaces: list[Interface]) -> tuple[list[Group], list[Findi
         key = build.id if build else None, mode
         groups.setdefault(key, Group([], build, mode)).interfaces.append(interface)
         findings.append(finding)
+        findings += sampling(interface) if build else ()
         fix = f"`xdpp restore --dev {interface.name}`"
         for change in drift(interface) if build else ():
             findings.append(Finding("policy", "warning", change, fix, interface.name))

@@ -37,8 +37,9 @@ class Samples:
             else:
                 found = old.read()
                 old.close()
-                self._seen_until = max([self._seen_until, *(each.time for each in found)])
-                found += self._drain()
+                self._seen_until = seen = max([self._seen_until, *(each.time for each in found)])
+                # A trial that lapses brings back a filter whose earlier samples were read.
+                found += (each for each in self._drain() if each.time > seen)
         return [each for each in found if each.time >= self._start]
 
     def close(self) -> None:

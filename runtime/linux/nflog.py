@@ -4,6 +4,7 @@ import errno
 import select
 import socket
 import struct
+import time
 from typing import NamedTuple
 
 from xdpp.common.errors import XdppError
@@ -12,7 +13,7 @@ from xdpp.runtime.linux import netlink
 _NETFILTER, _CONFIGURE = 12, 0x401
 _COMMAND, _MODE, _QUEUE_LENGTH = 1, 2, 5
 _BIND, _COPY_PACKET = 1, 2
-_INPUT_DEVICE, _PAYLOAD, _PREFIX, _LINK_HEADER = 4, 9, 10, 16
+_TIME, _INPUT_DEVICE, _PAYLOAD, _PREFIX, _LINK_HEADER = 3, 4, 9, 10, 16
 _FORCE_BUFFER_SIZE = 33
 
 
@@ -20,6 +21,7 @@ class Logged(NamedTuple):
     prefix: str
     ifindex: int
     frame: bytes  # its start, behind an Ethernet header even if it had none
+    time: int  # nanoseconds since 1970; that of reading, where the kernel gives none
 
     @property
     def length(self) -> int:
@@ -28,6 +30,10 @@ class Logged(NamedTuple):
         return (
             int.from_bytes(self.frame[16:18]) if is_ipv4 else 40 + int.from_bytes(self.frame[18:20])
         )
+
+    @property
+    def frame_length(self) -> int:
+        return max(14 + self.length, len(self.frame))
 
 
 class LogGroup:
@@ -73,8 +79,10 @@ def _decode(body: bytes) -> Logged:
     link = parts.get(_LINK_HEADER, b"")
     addresses = link[:12] if len(link) == 14 else bytes(12)
     ethertype = b"\x08\x00" if body[0] == socket.AF_INET else b"\x86\xdd"
+    seconds, microseconds = struct.unpack("!QQ", parts.get(_TIME, bytes(16)))
     return Logged(
         parts.get(_PREFIX, b"").rstrip(b"\0").decode(errors="replace"),
         int.from_bytes(parts.get(_INPUT_DEVICE, b"")),
         addresses + ethertype + parts.get(_PAYLOAD, b""),
+        seconds * 10**9 + microseconds * 1000 or time.time_ns(),
     )

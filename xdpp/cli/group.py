@@ -26,6 +26,7 @@ _PLACES = {
     "restore": "live.restore",
     "rollback": "live.rollback",
     "run": "watch.run",
+    "sample": "sample.sample",
     "set": "sets.set_group",
     "status": "status.status",
     "top": "top.top",

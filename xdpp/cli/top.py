@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import repeat
 
 import click
@@ -26,9 +26,12 @@ _LINES_IN_A_PIPE = 100
 @duration_option("--interval", "-i", default="1s", help="The time between samples (1s).")
 @click.option("--count", "-c", type=click.IntRange(1), help="Print this many samples, and stop.")
 @click.option("--once", is_flag=True, help="The same as --count 1.")
+@click.option("--no-sample", is_flag=True, help="Do not sample the traffic; only read counters.")
 @format_option("jsonl")
-def top(name: str, interval: int, count: int | None, once: bool, form: str) -> None:
-    """Watch each rule's rate, the top offenders, bans, table fill and cookie mode. `q` quits.
+def top(
+    name: str, interval: int, count: int | None, once: bool, no_sample: bool, form: str
+) -> None:
+    """Watch each rule's rate, the traffic, top offenders, bans, tables and cookies. `q` quits.
 
     In a pipe it prints one sample after another. Both JSON formats print one object a line.
 
@@ -48,8 +51,9 @@ def top(name: str, interval: int, count: int | None, once: bool, form: str) -> N
     is_terminal = sys.stdout.isatty()
     console = rich_console.Console(width=None if is_terminal else 200)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        sampler = commands.top.Sampler(name)
+    with suppress(KeyboardInterrupt), ExitStack() as cleanup:
+        traffic = None if no_sample else cleanup.enter_context(closing(commands.top.Traffic(name)))
+        sampler = commands.top.Sampler(name, traffic)
         if is_terminal and not console.is_dumb_terminal and form == "text" and not count:
             with commands.top.full_screen(console) as screen:
                 _follow(sampler, interval, None, screen.show, lambda _: None)

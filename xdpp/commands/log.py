@@ -13,7 +13,7 @@ from xdpp.model.prefix import Family, Prefix
 from xdpp.model.printer import format_packet
 from xdpp.model.units import SECOND
 from xdpp.reference.frames import MalformedFrame, decode
-from xdpp.runtime.datapaths.results import Event
+from xdpp.runtime.datapaths.results import Event, Sample
 from xdpp.runtime.lifecycle.events import Events
 from xdpp.runtime.linux.interfaces import find_interface
 
@@ -34,11 +34,11 @@ def follow(source: Events, duration: int | None) -> Iterator[Event]:
         yield from events
 
 
-def capture_to(stream: BinaryIO) -> Callable[[Event], None]:
+def capture_to(stream: BinaryIO) -> Callable[[Event | Sample], None]:
     capture = PcapWriter(stream)
     stream.flush()
 
-    def write(event: Event) -> None:
+    def write(event: Event | Sample) -> None:
         capture.write(CapturedFrame(event.time, event.frame, event.frame_length))
         stream.flush()
 

@@ -1,7 +1,5 @@
 """Reads the events that a generation's NFLOG rules send."""
 
-import time
-
 from xdpp.runtime.datapaths.protocols import RawEvent
 from xdpp.runtime.linux.nflog import Logged, LogGroup
 
@@ -20,5 +18,5 @@ class LogEvents:
 
 def _decode(logged: Logged) -> RawEvent:
     kind, _, event_id = logged.prefix.partition(":")
-    length = max(14 + logged.length, len(logged.frame))
-    return RawEvent(time.time_ns(), logged.ifindex, event_id, logged.frame, length, kind == "added")
+    frame = logged.frame, logged.frame_length
+    return RawEvent(logged.time, logged.ifindex, event_id, *frame, kind == "added")

@@ -10,12 +10,14 @@ from xdpp.runtime.datapaths.iptables.events import LogEvents
 from xdpp.runtime.datapaths.iptables.firewall import Firewall
 from xdpp.runtime.datapaths.iptables.meter_tables import read_tables
 from xdpp.runtime.datapaths.iptables.records import Generation
+from xdpp.runtime.datapaths.iptables.samples import LogSamples
 from xdpp.runtime.datapaths.iptables.script import log_group
 from xdpp.runtime.datapaths.iptables.set_parts import SetParts
 from xdpp.runtime.datapaths.meters import MeterTable
-from xdpp.runtime.datapaths.protocols import EventSource
+from xdpp.runtime.datapaths.protocols import EventSource, SampleSource
 from xdpp.runtime.datapaths.results import HandshakeStatus
 from xdpp.runtime.datapaths.sets import DynamicSet
+from xdpp.runtime.linux.interfaces import Interface
 
 
 class IptablesFilter:
@@ -73,3 +75,8 @@ class IptablesFilter:
         source = previous if previous and is_same else LogEvents(number)
         source.has_rules = self.manifest.iptables.logs
         return source
+
+    def samples(self, interface: Interface, previous: SampleSource | None) -> SampleSource:
+        if isinstance(previous, LogSamples) and previous.tag == self._generation.tag:
+            return previous
+        return LogSamples(self._firewall, self._generation, interface)

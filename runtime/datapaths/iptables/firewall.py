@@ -15,7 +15,7 @@ from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.iptables.flows import note_connected_sockets
 from xdpp.runtime.datapaths.iptables.gate import Gate
 from xdpp.runtime.datapaths.iptables.records import Generation, Records
-from xdpp.runtime.datapaths.iptables.table import TAG, Hook, Table
+from xdpp.runtime.datapaths.iptables.table import SHADOW, TAG, Hook, Table
 from xdpp.runtime.datapaths.protocols import Trial
 from xdpp.runtime.linux import xtables
 from xdpp.runtime.linux.xtables import Iptables
@@ -90,7 +90,7 @@ class Firewall:
         hooks = Counter(
             h for t in tables for h in set(self._taken(t.hooks)) if h.tag == generation.tag
         )
-        lines = sum(table.text.count(f"] -A xdpp.{generation.tag}.") for table in tables)
+        lines = sum(table.lines(generation.tag) for table in tables)
         return set(hooks.values()) <= {len(xtables.families())} and lines == generation.lines
 
     def look_in_every_variant(self) -> None:
@@ -189,7 +189,7 @@ class Firewall:
         for place in self._places():
             self.restore(place, self.table(*place).removal(kept))
         if xtables.has_ipset():
-            _destroy_sets(self._unused_sets(hooks))
+            destroy_sets(self._unused_sets(hooks))
         self.records.tidy(kept)
 
     def _unused_sets(self, hooks: list[Hook]) -> list[str]:
@@ -200,7 +200,9 @@ class Firewall:
                 used.update(generation.sets)
             else:
                 unknown |= {tag, state}
-        ours = _OUR_SET.finditer(xtables.ipset("list", "-name"))
+        shadows = tuple(f"xdpp.{hook.tag}.{SHADOW}" for hook in hooks)
+        ours = list(_OUR_SET.finditer(xtables.ipset("list", "-name")))
+        used.update(each[0] for each in ours if each[0].startswith(shadows))
         return [each[0] for each in ours if each[0] not in used and each[1] not in unknown]
 
     def _all_hooks(self) -> list[Hook]:
@@ -240,7 +242,7 @@ def _behind(gate: Gate, hooks: list[Hook], is_open: bool) -> list[Hook]:
     return [hook.behind(gate, is_open=is_open) for hook in hooks]
 
 
-def _destroy_sets(unused: list[str]) -> None:
+def destroy_sets(unused: list[str]) -> None:
     deadline = time.monotonic() + _RELEASE_SECONDS
     while unused:
         is_late, count = time.monotonic() > deadline, len(unused)

@@ -10,7 +10,7 @@ from xdpp.model.units import SECOND
 from xdpp.runtime.linux.xtables import change_sets, ipset
 from xdpp.runtime.state.expiries import FOREVER
 
-_HALVES = {"inet": ("0.0.0.0/1", "128.0.0.0/1"), "inet6": ("::/1", "8000::/1")}  # /0 is refused
+HALVES = {"inet": ("0.0.0.0/1", "128.0.0.0/1"), "inet6": ("::/1", "8000::/1")}  # /0 is refused
 
 
 class Gate(NamedTuple):
@@ -29,7 +29,7 @@ class Gate(NamedTuple):
         commands = [f"create {self.name} list:set timeout 0"]
         for family, member in self._members.items():
             commands.append(f"create {member} hash:net family {family} hashsize 64")
-            commands += (f"add {member} {half}" for half in _HALVES[family])
+            commands += (f"add {member} {half}" for half in HALVES[family])
         change_sets(commands)
 
     def open(self, until: int | None = None) -> None:
@@ -49,4 +49,4 @@ class Gate(NamedTuple):
 
     @property
     def _members(self) -> dict[str, str]:
-        return {family: f"xdpp.{self.tag}.all-{family}" for family in _HALVES}
+        return {family: f"xdpp.{self.tag}.all-{family}" for family in HALVES}

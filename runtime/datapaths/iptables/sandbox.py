@@ -5,7 +5,6 @@ gets a twin that logs, which is how the deciding rule is known.
 """
 
 import fcntl
-import re
 import socket
 import struct
 import weakref
@@ -19,6 +18,7 @@ from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.iptables.flows import note_connected_sockets
 from xdpp.runtime.datapaths.iptables.script import Script
 from xdpp.runtime.datapaths.iptables.set_parts import SetParts
+from xdpp.runtime.datapaths.iptables.table import COUNTED
 from xdpp.runtime.datapaths.sets import DynamicSet
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.nflog import Logged, LogGroup
@@ -31,7 +31,6 @@ LARGEST_FRAME = 66_000  # no IP packet reaches further
 
 _TAG, _GROUP = "g00000", 1
 _LOG = f"-j NFLOG --nflog-group {_GROUP} --nflog-size 8 --nflog-prefix"
-_COUNTED = re.compile(r'(.*) -m comment --comment "([^ "]+)"')
 _PATIENCE_SECONDS = 10
 # An empty packet of protocol 253 from and to 192.0.2.1. It is told apart by the socket's mark.
 _PROBE = bytes(12) + bytes.fromhex("0800 45000014 00000000 40fdf5ea c0000201 c0000201")
@@ -123,7 +122,7 @@ class Sandbox:
     def _watched(self, lines: list[str]) -> Iterator[str]:
         numbers = {names.label(rule.name): number for number, rule in enumerate(self._rules)}
         for line in lines:
-            if counted := _COUNTED.match(line):
+            if counted := COUNTED.match(line):
                 yield f"{counted[1]} {_LOG} {numbers[counted[2]]}"
             if not line.endswith(f"-j xdpp.{_TAG}.{names.MISSING}"):
                 yield line

@@ -10,6 +10,8 @@ from xdpp.runtime.datapaths.inheritance import Counts, total
 from xdpp.runtime.datapaths.iptables.gate import Gate
 
 TAG = "g[0-9a-f]{5}"
+SHADOW = "~"  # after the tag, in the names of what sampling adds to a generation
+COUNTED = re.compile(r'(.*) -m comment --comment "([^ "]+)"')  # a line of a build, and its label
 
 _HOOK = re.compile(rf'.* --comment "xdpp (\S+) ({TAG})" -j xdpp\.({TAG})\.(\S+)')
 _GATE = re.compile(rf"-m set (! )?--match-set xdpp\.({TAG})\.gate src ")
@@ -80,6 +82,16 @@ class Table:
         """Commands that delete the chains of every other generation."""
         chains = [name for name, tag in _CHAIN.findall(self.text) if tag not in kept]
         return [f"{command} {name}" for command in ("-F", "-X") for name in chains]
+
+    def part(self, stem: str) -> "Table":
+        """The chains whose names start so."""
+        own = re.findall(rf"^(?::|\S+ -A ){re.escape(stem)}.*", self.text, re.M)
+        return Table("\n".join(own))
+
+    def lines(self, tag: str) -> int:
+        """How many a generation has, apart from those for sampling."""
+        added = re.findall(rf"^\S+ -A (?=xdpp\.{tag}\.).*xdpp\.{tag}\.{SHADOW}", self.text, re.M)
+        return self.text.count(f"] -A xdpp.{tag}.") - len(added)
 
     def counts(self, tag: str) -> dict[str, Counts]:
         """By label."""

@@ -22,11 +22,7 @@ class RingSamples:
     rest_seconds = 0.2
 
     def __init__(self, instance: Instance, interface: Interface) -> None:
-        if "samples" not in instance.maps:
-            raise XdppError(
-                f"an earlier xdpp compiled the policy on {interface.name}, so it cannot be sampled",
-                f"apply its source once more: `xdpp apply POLICY --dev {interface.name}`",
-            )
+        check_hook(instance, interface)
         self.program_id, self._interface = instance.program.id, interface
         self._rules, self._seed = instance.manifest.rules, instance.record.seed
         self._memory, self._words = instance.maps["samples"].memory, _words(instance)
@@ -75,6 +71,14 @@ class RingSamples:
     def _skip_backlog(self) -> None:
         self._head = self._position = self._words[_HEAD]
         self.whole_since = time.time_ns()
+
+
+def check_hook(instance: Instance, interface: Interface) -> None:
+    if "samples" not in instance.maps:
+        raise XdppError(
+            f"an earlier xdpp compiled the policy on {interface.name}, so it cannot be sampled",
+            f"apply its source once more: `xdpp apply POLICY --dev {interface.name}`",
+        )
 
 
 def carry_leases(olds: list[Instance], new: Instance) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from xdpp.commands.sample.session import Session
+from xdpp.commands.sample.summary import Summary, Tally
 from xdpp.runtime.datapaths.results import Sample
 
-__all__ = ["Sample", "Session", "collect"]
+__all__ = ["Sample", "Session", "Summary", "Tally", "collect"]
 
 
 def collect(names: Sequence[str], duration: int) -> Iterator[Sample]:

@@ -2,6 +2,7 @@
 
 from xdpp.commands.top.sampling import Sample, Sampler
 from xdpp.commands.top.screen import full_screen
+from xdpp.commands.top.traffic import Traffic
 from xdpp.commands.top.view import View
 
-__all__ = ["Sample", "Sampler", "View", "full_screen"]
+__all__ = ["Sample", "Sampler", "Traffic", "View", "full_screen"]

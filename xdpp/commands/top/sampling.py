@@ -4,7 +4,9 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from xdpp.commands.sample.summary import Summary
 from xdpp.commands.status import Details, read as read_status, read_details
+from xdpp.commands.top.traffic import Traffic
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.results import RuleStatus, Status
 
@@ -43,6 +45,7 @@ class Sample:
     offenders: tuple[Offender, ...] = ()
     details: Details = field(default_factory=Details)
     error: str | None = None
+    traffic: Summary | str | None = None  # or why there is none, if it was asked for
 
     def to_json(self) -> dict[str, Any]:
         status: dict[str, Any] = asdict(self.status) if self.status else {"mode": None, "rules": []}
@@ -58,12 +61,15 @@ class Sample:
             "offenders": list(map(asdict, self.offenders)),
             "bans": list(map(asdict, self.details.bans)),
             "meters": [{key: each[key] for key in each if key != "busiest"} for each in fills],
+            "traffic": self.traffic.to_json() if isinstance(self.traffic, Summary) else None,
+            "traffic_error": self.traffic if isinstance(self.traffic, str) else None,
         }
 
 
 class Sampler:
-    def __init__(self, interface: str) -> None:
+    def __init__(self, interface: str, traffic: Traffic | None = None) -> None:
         """Raises XdppError if the first reading fails. A later failure is part of its sample."""
+        self._traffic = traffic
         self._last, self._read_at = Sample(interface, time.time()), time.monotonic()
         self.latest = self._read()
 
@@ -79,11 +85,12 @@ class Sampler:
     def _read(self) -> Sample:
         name, now = self._last.interface, time.monotonic()
         elapsed, self._read_at = now - self._read_at, now
+        traffic = self._traffic.take() if self._traffic else None
         if (status := read_status(name)) is None:
             return Sample(name, time.time())
         details = read_details(name)
         rules, offenders = self._rates(status, elapsed), self._offenders(details, elapsed)
-        return Sample(name, time.time(), status, rules, offenders, details)
+        return Sample(name, time.time(), status, rules, offenders, details, traffic=traffic)
 
     def _rates(self, status: Status, elapsed: float) -> tuple[RuleRate, ...]:
         """An apply resets some counters and keeps others, so no rate is taken across one."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xdpp.commands.sample import traits
 from xdpp.commands.top.cells import bar, clock, short, sparkline
 from xdpp.commands.top.sampling import HISTORY, RuleRate, Sample
 
@@ -15,6 +16,14 @@ Row = Sequence[Cell]
 
 _VERDICT_STYLES = {"drop": "red", "pass": "green", "forward": "cyan", None: "blue"}
 _NEARLY_FULL = 0.9
+_TRAFFIC_LABELS = {  # the counters have exact figures for verdicts and rules
+    traits.DPORT: "to",
+    traits.SOURCE: "src",
+    traits.PROTOCOL: "proto",
+    traits.SPORT: "from",
+    traits.LENGTH: "length",
+    traits.FLAGS: "flags",
+}
 
 
 class Column(NamedTuple):
@@ -78,6 +87,35 @@ def rules(sample: Sample) -> Section:
         Column("history".ljust(HISTORY), least_width=60, is_history=True),
     ]
     return Section(columns, len(sample.rules), busiest)
+
+
+def traffic(sample: Sample) -> Section | None:
+    """The busiest of every breakdown come before the second busiest of any."""
+    if (found := sample.traffic) is None:
+        return None
+    columns = [Column("sampled traffic"), Column("pkt/s", True), Column("bit/s", True, 50)]
+    columns += [Column("share", True, 60), Column("dropped", True, 40)]
+    if isinstance(found, str):
+        return Section.of(columns, [], found)
+    ranked = [
+        (rank, kind, key, amount)
+        for kind in _TRAFFIC_LABELS
+        for rank, (key, amount) in enumerate(found.rows[kind])
+    ]
+
+    def busiest(room: int) -> list[Row]:
+        chosen = heapq.nsmallest(room, range(len(ranked)), key=lambda index: ranked[index][0])
+        return [
+            (
+                " ".join(map(str, (_TRAFFIC_LABELS[kind], *key))),
+                *(short(each.packets), short(each.bits)),
+                f"{each.packets / (found.total.packets or 1):.0%}",
+                (f"{each.dropped_share:.0%}", "red" if each.dropped else ""),
+            )
+            for _, kind, key, each in (ranked[index] for index in sorted(chosen))
+        ]
+
+    return Section(columns, len(ranked), busiest, "none now")
 
 
 def offenders(sample: Sample) -> Section:
@@ -225,4 +263,7 @@ def _rule_row(rule: RuleRate) -> Row:
 
 
 # Each is called only while a policy runs. In a short terminal, the last go first.
-SECTIONS = (rules, offenders, bans, tables, exchanges, cookies, handshakes, backends, cpus, devices)
+SECTIONS = (
+    *(rules, offenders, bans, traffic, tables, exchanges, cookies, handshakes),
+    *(backends, cpus, devices),
+)
