@@ -205,8 +205,8 @@ def test_a_reader_that_was_stopped_leaves_the_gap_out(net, mode):
     with session(net) as sampling, flooding(net, QUERY):
         list(sampling.follow(SECOND // 2))
         time.sleep(4)
-        list(sampling.follow(SECOND // 2))
-        assert sampling.seconds["eth0"] == pytest.approx(1, abs=0.4)
+        assert list(sampling.follow(2 * SECOND))
+        assert 1 < sampling.seconds["eth0"] < 3
 
 
 @kernel

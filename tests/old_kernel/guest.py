@@ -15,6 +15,7 @@ from pathlib import Path
 
 import xdpp
 from xdpp.artifact.build import Build
+from xdpp.commands.sample import Session
 from xdpp.model.prefix import Family, Prefix
 from xdpp.runtime.datapaths.iptables import sandbox as raw_table
 from xdpp.runtime.datapaths.xdp.guard import Guard
@@ -96,6 +97,31 @@ def filter_a_vlan(files, variant, frames):
             wire.send(frame)
         counted = {rule.name: rule.packets for rule in xdpp.status("eth0").rules}
         return {"counted": counted, "detached": xdpp.detach("eth0")}
+
+
+def sample(files, mode, variant, frames):
+    """A few frames, and then the first of them as a flood."""
+    os.environ["XDPP_IPTABLES"] = variant
+    Build(files).write(Path("/tmp/build"))
+    with NetworkNamespace().entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
+        ip("link add eth0 address 02:00:00:00:00:02 mtu 9000 type veth peer name far mtu 9000")
+        ip(*(f"link set {name} addrgenmode none" for name in ("eth0", "far")))
+        ip("link set eth0 up", "link set far up")
+        xdpp.apply("/tmp/build", "eth0", mode=mode, allow_approximate=True)
+        wire.bind(("far", 0))
+        with Session(["eth0"]) as session:
+            session.read()  # a renewal, after an emulated start
+            for frame in frames:
+                wire.send(frame)
+            few = [[e.rule, e.weight, e.frame[:1600].hex()] for e in session.read()]
+            flood = []
+            for _ in range(20):
+                for _ in range(500):
+                    wire.send(frames[0])
+                flood += (each.weight for each in session.read())
+        counted = sum(rule.packets for rule in xdpp.status("eth0").rules)
+        xdpp.detach("eth0")
+    return {"few": few, "flood": [len(flood), sum(flood)], "counted": counted}
 
 
 def choose_targets(files, frames, is_live):
@@ -220,6 +246,7 @@ JOBS = {
         operate,
         filter_frames,
         filter_a_vlan,
+        sample,
         forward,
         choose_targets,
         guard_a_guest,

@@ -7,6 +7,7 @@ import pytest
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, wait_until
 from tests.support.operating import blocking
 from tests.upgrade.releases import RELEASES, STATEFUL, Release
+from xdpp.commands.sample import Session
 
 pytestmark = pytest.mark.kernel
 
@@ -56,6 +57,22 @@ def test_todays_commands_take_over(host, release, mode):
 
     host.xdpp("detach", "--dev", "eth0")
     assert (host.blocked(), host.leftovers()) == (set(), bare)
+
+
+def test_its_chains_can_be_sampled_and_its_program_needs_an_apply(host, release):
+    net = host.net
+    release.run(net.host, "apply", release.builds[0], "--mode", "native")
+    refusal = host.xdpp("sample", "--dev", "eth0", check=False)
+    assert (refusal.returncode, "xdpp apply POLICY --dev eth0" in refusal.stderr) == (2, True)
+    top = json.loads(host.xdpp("top", "--dev", "eth0", "--once", "--format", "json").stdout)
+    assert "cannot be sampled" in top["traffic_error"]
+    assert "cannot be sampled" in host.xdpp("doctor", "--dev", "eth0", check=False).stdout
+    host.xdpp("detach", "--dev", "eth0")
+    release.run(net.host, "apply", release.builds[0], "--mode", "iptables")
+    with net.host.namespace.entered(), Session(["eth0"]) as session:
+        ban(net, 1)
+        assert "trap" in {each.rule for each in session.read()}
+    assert net.packets("trap") == 1
 
 
 @pytest.mark.parametrize("mode", ["native", "iptables"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 from contextlib import suppress
-from typing import BinaryIO
+from pathlib import Path
 
 import click
 
@@ -20,25 +20,24 @@ from xdpp.model.units import SECOND
 @interfaces_option
 @duration_option("--for", "duration", default="10s", help="How long to sample (10s).")
 @click.option(
-    "--pcap", "-w", type=click.File("wb", lazy=True), help="Also write the frames to a capture."
+    "--pcap", "-w", type=click.Path(dir_okay=False), help="Also write the frames to a capture."
 )
 @click.option("--rows", type=click.IntRange(1), default=10, help="The most in each table (10).")
 @format_option()
-def sample(
-    names: tuple[str, ...], duration: int, pcap: BinaryIO | None, rows: int, form: str
-) -> None:
+def sample(names: tuple[str, ...], duration: int, pcap: str | None, rows: int, form: str) -> None:
     """Sample what arrives, passed or dropped, and estimate its rates. Ctrl-C ends it early.
 
     \b
     sudo xdpp sample --dev eth0
     sudo xdpp sample --dev eth0 --for 1m --pcap flood.pcap
     """
-    if pcap is not None and pcap.name in ("-", "<stdout>"):
+    if pcap == "-":
         raise XdppError("the summary takes standard output", "give `--pcap` the name of a file")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     tally = commands.sample.Tally()
     with commands.sample.Session(names) as session:
-        keep = commands.log.capture_to(pcap) if pcap else lambda _: None
+        stream = session.enter_context(Path(pcap).open("wb")) if pcap else None
+        keep = commands.log.capture_to(stream) if stream else lambda _: None
         try:
             with suppress(KeyboardInterrupt):
                 note(f"sampling {', '.join(session.seconds)} for {duration / SECOND:g}s")

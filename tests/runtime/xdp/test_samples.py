@@ -50,7 +50,7 @@ def test_a_quiet_link_is_sampled_whole(instance, reader):
 def test_a_sudden_flood_is_bounded_and_its_weights_add_up(instance, reader):
     started, cpus, found = time.monotonic(), os.sched_getaffinity(0), []
     try:
-        for cpu, frame, count in [(min(cpus), QUERY, 30_000), (max(cpus), OTHER, 10_000)] * 600:
+        for cpu, frame, count in [(min(cpus), QUERY, 1_500_000), (max(cpus), OTHER, 500_000)] * 20:
             os.sched_setaffinity(0, {cpu})
             instance.program.run(frame, count)
             found += reader.read()
@@ -60,7 +60,7 @@ def test_a_sudden_flood_is_bounded_and_its_weights_add_up(instance, reader):
     weights = Counter()
     for each in found:
         weights[each.rule] += each.weight
-    assert weights == pytest.approx({"dns": 18e6, "default": 6e6}, rel=0.4)
+    assert weights == pytest.approx({"dns": 30e6, "default": 10e6}, rel=0.25)
     time.sleep(0.8)
     instance.program.run(QUERY, 5)
     assert [each.weight for each in reader.read()] == [1] * 5
