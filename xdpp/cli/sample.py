@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import signal
-from contextlib import suppress
-from pathlib import Path
+from contextlib import nullcontext, suppress
 
 import click
 
@@ -35,8 +34,10 @@ def sample(names: tuple[str, ...], duration: int, pcap: str | None, rows: int, f
         raise XdppError("the summary takes standard output", "give `--pcap` the name of a file")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     tally = commands.sample.Tally()
-    with commands.sample.Session(names) as session:
-        stream = session.enter_context(Path(pcap).open("wb")) if pcap else None
+    with (
+        commands.sample.Session(names) as session,
+        open(pcap, "wb") if pcap else nullcontext() as stream,
+    ):
         keep = commands.log.capture_to(stream) if stream else lambda _: None
         try:
             with suppress(KeyboardInterrupt):
