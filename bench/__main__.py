@@ -17,6 +17,7 @@ from bench import (
     gateway,
     packets,
     scaling,
+    searches,
 )
 from bench.report import packet_heading
 from bench.traffic import clustered_list
@@ -30,6 +31,7 @@ from xdpp.model.ranges import Ranges
 _GROUPS = ("lists", "large", "sets", "policies", "state", "floods", "replies")
 _COMMAND_GROUPS = {
     "effects": effects.run,
+    "searches": searches.run,
     "commands": commands.run,
     "edits": edits.run,
     "changes": changes.run,

@@ -37,7 +37,7 @@ class Feeder:
     def __init__(self, traffic: Traffic, subject: Subject, *, is_checking: bool) -> None:
         self._frame = traffic.frame
         verdicts = always(PASS) if subject.passes_all else traffic.verdicts
-        mode = struct.pack("<II", is_checking, traffic.has_ipv6_flows)
+        mode = struct.pack("<III", is_checking, traffic.has_ipv6_flows, traffic.has_payloads)
         data = {".bss": traffic.samples + verdicts, ".rodata.mode": mode}
         self._program, self._maps = load(f'FEEDER "xdp{".frags" * subject.has_frags}"', data)
         self._maps["subject"].put(FIRST, struct.pack("<I", subject.program.fd))

@@ -3,7 +3,8 @@
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from bench.flood.filters import Counter
 from bench.flood.sender import FLAT_OUT, FRAME_BYTES, Sender
@@ -21,7 +22,8 @@ _DRAINING_SECONDS = 0.1
 def costs(rows: list[Row]) -> dict[str, float]:
     """The ns that the receiving thread spends on a frame, in all. Every frame is dropped."""
     frames = [_frame(*flow) for flow in flows_for(rows)[:_FRAMES].tolist() if _is_forged(flow[0])]
-    return {"iptables": _cost(frames, rows, _iptables), "nftables": _cost(frames, rows, _nftables)}
+    installers = {"iptables": _iptables, "nftables": _nftables}
+    return {name: cost(frames, partial(each, rows=rows)) for name, each in installers.items()}
 
 
 def _is_forged(source: int) -> bool:
@@ -34,13 +36,11 @@ def _frame(src: int, dst: int, proto: int, sport: int, dport: int) -> bytes:
     return encode(packet).ljust(FRAME_BYTES, b"\0")
 
 
-def _cost(
-    frames: list[bytes], rows: list[Row], install: Callable[[Testbed, list[Row]], Counter]
-) -> float:
+def cost(frames: list[bytes], install: Callable[[Testbed], Counter]) -> float:
     with Testbed() as bed:
-        counted = install(bed, rows)
+        counted = install(bed)
         bed.host.receive_in_a_thread(bed.folder)
-        sender, found = Sender(bed.folder, frames), []
+        sender, found = Sender(bed.folder, frames, len(frames[0])), []
         for _ in range(_ROUNDS):
             before, polled = bed.host.receiving_nanoseconds(), bed.host.frames_polled()
             sender.finish(sender.start(bed, FLAT_OUT, _SECONDS))
@@ -57,6 +57,11 @@ def _iptables(bed: Testbed, rows: list[Row]) -> Counter:
         f"-A PREROUTING -s {r.src} -p {_name(r)} --dport {r.dport[0]}:{r.dport[1]} -j DROP"
         for r in rows
     )
+    return raw_rules(lines, bed)
+
+
+def raw_rules(lines: Iterable[str], bed: Testbed) -> Counter:
+    """A last one drops what they leave."""
     text = "\n".join(["*raw", *lines, "-A PREROUTING -j DROP", "COMMIT\n"])
     bed.host.run("iptables-legacy-restore", given=text)
     return lambda: _sum(r"(?m)^\[(\d+)", bed.host.run("iptables-legacy-save", "--counters"))

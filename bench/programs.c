@@ -39,6 +39,7 @@ struct {
 const volatile struct {
 	u32 is_checking;
 	u32 has_ipv6_flows; /* a sample is then a source's /64, the ports, and the protocol */
+	u32 has_payloads; /* the first samples are then 1,024 UDP payloads of 256 bytes */
 } mode SEC(".rodata.mode");
 
 static __attribute__((noinline)) int run_subject(struct xdp_md *ctx)
@@ -60,10 +61,18 @@ int program(struct xdp_md *ctx)
 	if (!counts || (void *)(bytes + 2) > (void *)(long)ctx->data_end)
 		return 0;
 	index = counts->runs++ % SAMPLES;
-	bytes[0] = traffic.samples[index][0];
-	if (!mode.has_ipv6_flows) {
+	if (mode.has_payloads) {
+		u64 *payload = (void *)bytes + 20;
+
+		index %= 1024;
+		if ((void *)(payload + 32) <= (void *)(long)ctx->data_end)
+			unrolled for (int word = 0; word < 32; word++)
+				WRITE_ONCE(payload[word], traffic.samples[16 * index + word / 2][word % 2]);
+	} else if (!mode.has_ipv6_flows) {
+		bytes[0] = traffic.samples[index][0];
 		bytes[1] = traffic.samples[index][1];
 	} else if ((void *)(bytes + 5) <= (void *)(long)ctx->data_end) {
+		bytes[0] = traffic.samples[index][0];
 		*(u32 *)(bytes + 4) = traffic.samples[index][1];
 		((u8 *)bytes)[-2] = traffic.samples[index][1] >> 32;
 	}

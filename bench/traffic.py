@@ -37,6 +37,7 @@ class Traffic:
     verdicts: bytes
     leeway: float = 0  # the share of packets that a rate limit may let through
     has_ipv6_flows: bool = False
+    has_payloads: bool = False
 
 
 def clustered_list(family: Family, count: int) -> list[Prefix]:
@@ -114,6 +115,13 @@ def flow_traffic(family: Family, flows: NDArray[Any], verdicts: bytes) -> Traffi
     samples["ports"][:, 0], samples["ports"][:, 1] = sports, dports
     frame = encode(Packet(family, 1, 1, TCP, 60, sport=0, dport=0, tcp_flags=ACK))
     return Traffic(frame, samples.tobytes(), verdicts, has_ipv6_flows=True)
+
+
+def payload_traffic(payloads: list[bytes], verdicts: bytes) -> Traffic:
+    """1,024 of 256 bytes."""
+    packet = Packet(Family.IPV4, 1, SERVER, UDP, 284, sport=4000, dport=5060, payload=payloads[0])
+    samples = b"".join(payloads).ljust(16 * SAMPLES, b"\0")
+    return Traffic(encode(packet), samples, verdicts.ljust(SAMPLES, b"\0"), has_payloads=True)
 
 
 def always(verdict: int) -> bytes:

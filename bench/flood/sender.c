@@ -1,5 +1,5 @@
 /* Sends the frames on standard input round and round, at a steady rate, for a bounded time.
- * Usage: sender INTERFACE FRAMES_A_SECOND SECONDS < FRAMES
+ * Usage: sender INTERFACE FRAMES_A_SECOND SECONDS FRAME_BYTES < FRAMES
  * Prints how many it offered, and how many of those a full ring refused. */
 #define _GNU_SOURCE
 #include <err.h>
@@ -11,9 +11,9 @@
 #include <sys/socket.h>
 #include <time.h>
 
-enum { FRAME_BYTES = 60, MOST_FRAMES = 1 << 17, BURST = 16 };
+enum { BURST = 16 };
 
-static char frames[MOST_FRAMES][FRAME_BYTES];
+static char frames[60 << 17];
 
 static double now(void)
 {
@@ -47,17 +47,18 @@ static int open_wire(const char *interface)
 
 int main(int count, char **arguments)
 {
-	if (count != 4)
-		errx(2, "usage: sender INTERFACE FRAMES_A_SECOND SECONDS < FRAMES");
+	if (count != 5)
+		errx(2, "usage: sender INTERFACE FRAMES_A_SECOND SECONDS FRAME_BYTES < FRAMES");
 	int wire = open_wire(arguments[1]);
 	double rate = atof(arguments[2]), seconds = atof(arguments[3]);
-	size_t kinds = fread(frames, FRAME_BYTES, MOST_FRAMES, stdin), offered = 0, refused = 0;
+	ssize_t size = atoi(arguments[4]);
+	size_t kinds = fread(frames, size, sizeof frames / size, stdin), offered = 0, refused = 0;
 
 	if (!kinds)
 		errx(2, "no frames");
 	for (double start = now(); offered < rate * seconds && now() < start + seconds;) {
 		for (int burst = 0; burst < BURST; burst++) {
-			if (send(wire, frames[offered++ % kinds], FRAME_BYTES, 0) == FRAME_BYTES)
+			if (send(wire, frames + offered++ % kinds * size, size, 0) == size)
 				continue;
 			if (errno != ENOBUFS)
 				err(1, "send");

@@ -32,14 +32,15 @@ class Sent:
 
 
 class Sender:
-    def __init__(self, folder: Path, frames: Iterable[bytes]) -> None:
+    def __init__(self, folder: Path, frames: Iterable[bytes], size: int = FRAME_BYTES) -> None:
+        self._size = size
         self.program, self._frames = folder / "sender", folder / "frames"
         source = Path(__file__).with_name("sender.c")
         subprocess.run([find_clang(), "-O2", "-Wall", source, "-o", self.program], check=True)
         self._frames.write_bytes(b"".join(frames))
 
     def start(self, bed: Testbed, rate: int, seconds: float) -> subprocess.Popen[bytes]:
-        command = [str(self.program), bed.client.device, str(rate), str(seconds)]
+        command = [str(self.program), bed.client.device, str(rate), str(seconds), str(self._size)]
         with bed.client.entered(), self._frames.open("rb") as frames:
             process = subprocess.Popen(command, stdin=frames, stdout=subprocess.PIPE)
         # Legitimate clients share its core, and must never wait for it.
@@ -61,6 +62,10 @@ def forged_sources(count: int = FORGED.num_addresses) -> list[IPv4Address]:
 def udp_frame(source: IPv4Address) -> bytes:
     """To a port where nothing listens."""
     return _frame(source, IPPROTO_UDP, struct.pack("!HHHH18x", _port_of(source), 9, 26, 0))
+
+
+def text_frame(source: IPv4Address, text: bytes) -> bytes:
+    return _frame(source, IPPROTO_UDP, struct.pack("!HHH2x", 5060, 5060, 8 + len(text)) + text)
 
 
 def syn_frame(source: IPv4Address) -> bytes:

@@ -7,6 +7,7 @@ answers every test as the point does.
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 from xdpp.model.conditions import Contains, Payload
 from xdpp.model.packet import PAYLOAD_REACH
@@ -32,12 +33,13 @@ def drafts(answers: Answers, usual: bytes) -> Iterator[tuple[bytes, int]]:
     wanted = (test for test in held if isinstance(test, Contains))
     in_order = sorted(wanted, key=lambda test: (test.within, -len(test.text)))
     barred = [test for test, holds in answers.items() if not holds]
-    for background in (usual, *(each * PAYLOAD_REACH for each in _FILLERS)):
+    backgrounds = usual, *(each * PAYLOAD_REACH for each in _FILLERS)
+    for background, order in product(backgrounds, (in_order, in_order[::-1])):
         draft = _Draft(background)
         for test in held:
             if isinstance(test, Payload):
                 draft.write(test)
-        if all(draft.place(test, barred) for test in in_order):
+        if all(draft.place(test, barred) for test in order):
             yield bytes(draft.data), draft.size
 
 

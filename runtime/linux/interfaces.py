@@ -15,7 +15,7 @@ _GET_MTU, _GET_MAC = 0x8921, 0x8927
 _ADDRESS, _NAME, _PARENT, _MASTER, _INFO, _PARENT_NAMESPACE, _XDP = 1, 3, 5, 10, 18, 37, 43
 _GSO_SIZE, _IN_NAMESPACE, _GRO_SIZE = 41, 46, 58
 _KIND, _DATA, _MEMBER_KIND = 1, 2, 4
-_TAP_HAS_OFFLOADS, _BRIDGE_FILTERS_VLANS = 5, 7
+_VLAN_ID, _TAP_HAS_OFFLOADS, _BRIDGE_FILTERS_VLANS = 1, 5, 7
 _UP, _CARRIER = 1, 0x10000
 _XDP_PROGRAMS = {"native": 5, "generic": 6, "offloaded": 7}
 _ETHERNET, _LOOPBACK = 1, 772
@@ -47,6 +47,7 @@ class Device:
     filters_vlans: bool = False  # a bridge
     largest_merged: int = 0  # packet that its GRO makes
     largest_unsegmented: int = 0  # packet that the stack gives it
+    vlan: int | None = None  # of a VLAN device
 
 
 def find_interface(name: str) -> Interface:
@@ -98,7 +99,7 @@ def _device(flags: int, link: dict[int, bytes]) -> Device:
     kind = netlink.text(info.get(_KIND, b""))
     is_member = _MASTER in link and netlink.text(info.get(_MEMBER_KIND, b"")) != "vrf"
     linked = None if _PARENT_NAMESPACE in link else netlink.number(link.get(_PARENT, b"")) or None
-    data = netlink.attributes(info.get(_DATA, b"")) if kind in ("tun", "bridge") else {}
+    data = netlink.attributes(info.get(_DATA, b"")) if kind in ("tun", "bridge", "vlan") else {}
     return Device(
         name=netlink.text(link[_NAME]),
         kind=kind,
@@ -112,4 +113,5 @@ def _device(flags: int, link: dict[int, bytes]) -> Device:
         filters_vlans=kind == "bridge" and any(data.get(_BRIDGE_FILTERS_VLANS, b"")),
         largest_merged=netlink.number(link.get(_GRO_SIZE, b"")),
         largest_unsegmented=netlink.number(link.get(_GSO_SIZE, b"")),
+        vlan=netlink.number(data[_VLAN_ID]) if kind == "vlan" else None,
     )

@@ -19,6 +19,17 @@ def above(devices: Devices, start: int) -> list[int]:
     return found
 
 
+def tags_above(devices: Devices, start: int) -> list[tuple[int, int | None]]:
+    """The same devices, each with the outer tag that its frames have on the first."""
+    found: list[tuple[int, int | None]] = [(start, None)]
+    for current, tag in found:
+        for index, device in devices.items():
+            if index == devices[current].master or device.parent == current:
+                upper = index, device.vlan if tag is None else tag
+                found += [upper] * (upper not in found)
+    return found
+
+
 def lowest(devices: Devices, start: int) -> list[int]:
     """Those through which its traffic comes in; the device itself if it sits on none."""
     parent = devices[start].parent

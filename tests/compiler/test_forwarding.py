@@ -141,10 +141,11 @@ def test_a_policy_with_none_of_them_has_none_of_their_code():
     assert not any(word in plain.render() for word in ("TALLIES", "steer", "redirect", "QUOTE"))
 
 
-def test_their_maps_leave_room_for_fewer_dynamic_sets():
-    sets = "".join(f"dynamic set s{number}\n" for number in range(18))
-    with pytest.raises(xdpp.PolicyError, match="at most 17 dynamic sets"):
-        check_source(translate(optimize(policy_of(ALL + sets))))
+def test_their_maps_leave_room_for_as_many_dynamic_sets():
+    sets = [f"dynamic set s{number} size 9\n" for number in range(129)]
+    check_source(translate(optimize(policy_of(ALL + "".join(sets[:128])))))
+    with pytest.raises(xdpp.PolicyError, match="at most 128 dynamic sets"):
+        check_source(translate(optimize(policy_of(ALL + "".join(sets)))))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -11,6 +11,7 @@ from tests.drivers.support import (
     BLOCK,
     COOKIES,
     FORWARDING,
+    LAST,
     SYN,
     padded,
     segment,
@@ -84,6 +85,22 @@ def test_a_stripped_tag_is_flagged_and_the_fix_keeps_it(guest):
     assert (finding.check, reply_is_tagged()) == ("vlan-offload", False)
     guest.call("run", *re.findall("`(.*?)`", finding.fix)[0].split())
     assert (guest.problems(COOKIES, "eth2"), reply_is_tagged()) == ({}, True)
+
+
+def test_vlan_holds_once_doctor_is_clean(guest):
+    policy = "rule seven: drop if vlan == 7"
+    guest.ip("link set eth2 address 02:00:00:00:00:02 up", vlan_on("eth2"))
+    guest.connect("vlan7", "eth2")
+    assert "--dev eth2" in guest.problems(policy, "vlan7")["vlan"].fix
+    (finding,) = guest.problems(policy, "eth2").values()
+    guest.call("run", *re.findall("`(.*?)`", finding.fix)[0].split())
+    assert guest.problems(policy, "eth2") == {}
+
+    guest.apply(policy, "eth2")
+    guest.call("watch", "eth2")
+    Wire(guest, "eth2").send(tagged(segment(4, SYN, 100)), LAST)
+    guest.call("watched", LAST)
+    assert guest.counts("eth2")["seven"] == 1
 
 
 def test_a_trunk_is_flagged_only_for_a_policy_that_sends_frames(guest):

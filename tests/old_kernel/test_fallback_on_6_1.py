@@ -23,6 +23,7 @@ EXACT = """
 rule port:    drop if udp and dport == 80
 rule syn:     drop if syn and sport > 1023
 rule payload: drop if payload at 1 == "abc"
+rule same:    drop if src == dst or sport == dport or payload.length == 77 or tcp.window == 9
 rule listed:  drop if src in { 198.18.0.1, 198.18.1.0/24, 198.18.3.3, 2001:db8::2, 2001:db8:1::/48 }
 rule ping:    pass if icmp.type == 8 or icmp6.type == 128
 rule pieces:  pass if fragment

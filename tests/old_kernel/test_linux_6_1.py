@@ -64,6 +64,7 @@ def policies_for(is_old_clang):
         text = lists.POLICIES["beside another" if number == 2 else "alone"]
         found[f"list {number}"] = policy_of(text, a=listed, b="10.0.0.1\n::5")
     found["signatures"] = unreviewed(large.signatures())
+    found["searches"] = unreviewed(large.many_searches())
     for seed in range(8):
         writer = PolicyWriter(Random(seed + 100 * is_old_clang), stateful=seed % 2 == 1)
         found[f"generated {seed}"] = policy_of(writer.policy(10))

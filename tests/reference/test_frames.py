@@ -10,6 +10,7 @@ from tests.support.files import policy_of
 from xdpp.commands.engines import ReferenceEngine, XdpEngine
 from xdpp.commands.explain import read_packet
 from xdpp.commands.verify.packets import random_packet
+from xdpp.model.packet import option_lengths
 from xdpp.model.printer import format_packet
 from xdpp.reference.frames import decode, encode
 from xdpp.testing.policy_text import policies
@@ -137,5 +138,16 @@ def test_a_packet_survives_encoding_and_printing(text, seed):
 
 def test_a_packet_with_options_prints_as_one_that_reads_the_same():
     packet = decode(ipv4(6, tcp(bytes(8)) + b"hi"))
-    assert format_packet(packet).endswith('syn payload "hi" length 50 cut 2')
+    assert format_packet(packet).endswith('syn window 0 options 8 payload "hi"')
     assert read_packet(format_packet(packet)) == packet
+
+
+@pytest.mark.parametrize("ends", ["192.0.2.1:1 > 192.0.2.2:2", "[2001:db8::1]:1 > [2001:db8::2]:2"])
+@pytest.mark.parametrize("form", ["udp {}", "tcp {}", "tcp {} mss 9 fragment first vlan 0"])
+def test_a_frame_holds_every_amount_of_options(ends, form):
+    plain = read_packet(form.format(ends) + ' payload "hi"')
+    sizes = option_lengths(*plain.kind)
+    for size in [*sizes[:25], *sizes[::97], *sizes[-12:]]:
+        packet = read_packet(f"{format_packet(plain)} options {size}")
+        assert (packet.length, packet.payload_length) == (plain.length + size, 2)
+        assert decode(encode(packet)) == packet

@@ -145,9 +145,20 @@ def every_feature():
 set pool = {{ 203.0.113.11 }}
 rule deep:   pass if {deep}
 rule mss:    drop if tcp.mss < 500 and not established and not reply log
+rule text:   drop if payload contains "text" nocase and vlan == 7 and tcp.window < 9
 rule scan:   ban d0 for 1m if syn over 5 ports in 1s per src
 rule proxy:  synproxy if tcp and dport == 80 over 5/s per src, dst, dport
 rule cookie: syncookie if tcp and dport == 443
 rule spread: balance pool if dport == 81 and not reply
 rule steer:  steer cpus {{ 0 }} if dport == 82
 """
+
+
+def many_searches(count=300):
+    """Every kind of pass, inside a walk."""
+    texts = ["x", "xy", "agent-{}", "agent-{}-of-a-longer-name"]
+    return "".join(
+        f"rule s{n}: drop if dport == {n} and vlan != 3 and tcp.window != 9 and src != dst"
+        f' and payload contains "{texts[n % 4].format(n)}"{" within 900" * (n % 3 == 0)} log\n'
+        for n in range(count)
+    )

@@ -71,7 +71,7 @@ def _searcher(name: str, tests: list[Contains]) -> Searcher:
         marks[hashed := read * _MULTIPLIER % 2**32 >> 32 - bits] = 1
         chains[hashed >> _BITS_A_CHAIN].append((number, back))
     firsts = np.zeros(1 << bits - _BITS_A_CHAIN, "<u4")
-    compares: list[tuple[int, ...]] = [np.zeros((), _COMPARE).item()]  # number 0 ends a chain
+    compares: list[tuple[int, ...]] = [(0,) * len(_COMPARE.descr)]  # number 0 ends a chain
     most = 0
     for chain, candidates in chains.items():
         start = len(compares)

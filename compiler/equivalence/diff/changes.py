@@ -13,7 +13,7 @@ from xdpp.compiler.symbolic.bdd import Point, meet
 from xdpp.compiler.symbolic.witness import witness_at
 from xdpp.model.conditions import Condition, In, map_children
 from xdpp.model.difference import Change, Kind, Side
-from xdpp.model.policy import BUILT_IN, Decide, DynamicSet, NoTrack, Rule, Verdict
+from xdpp.model.policy import BUILT_IN, Decide, DynamicSet, NoTrack, NumberSet, Rule, Verdict
 from xdpp.model.printer import format_condition, format_packet, format_rule
 
 Terms = Sequence[tuple[Version, Condition]]
@@ -44,7 +44,7 @@ class ChangeWriter:
     def __init__(self, old: Version, new: Version) -> None:
         self._old, self._new, self._space = old, new, old.space
         before, after = old.policy.sets, new.policy.sets
-        self._changed_sets = {n for n in before if n in after and before[n] != after[n]}
+        self._changed_sets = {n for n in before if n in after and _differ(before[n], after[n])}
         self._old_firing, self._new_firing = set(old.reach.matches), set(new.reach.matches)
 
     def decision(self, kind: Kind, point: Point, mine: int, theirs: int) -> Change:
@@ -126,3 +126,10 @@ class ChangeWriter:
         if isinstance(condition, In) and condition.set_name in self._changed_sets:
             return In(condition.field, condition.values, f"{condition.set_name}{OLD_MARK}")
         return map_children(condition, lambda child: self._marked(side, child))
+
+
+def _differ(old: object, new: object) -> bool:
+    """An earlier release read a set of numbers for fewer fields."""
+    if isinstance(old, NumberSet) and isinstance(new, NumberSet):
+        return not old.by_field.items() <= new.by_field.items()
+    return old != new

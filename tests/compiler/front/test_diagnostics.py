@@ -42,6 +42,10 @@ FAULTS = [
     *("rule a: drop if tcp.flags has sin", "rule a: drop if icmp.type == packet-too-big"),
     *('rule a: drop if payload at 255 == "ab"', 'rule a: drop if payload at 0 == hex "f"'),
     'rule a: drop if payload at 0 == "ab" mask hex "ff"',
+    *('rule a: drop if payload contains ""', 'rule a: drop if payload contains "abc" within 2'),
+    *('rule a: drop if payload contains "a" within 1501', "rule a: drop if payload contains abc"),
+    *("rule a: drop if sport < dport", "rule a: drop if src == dport", "rule a: drop if vlan"),
+    f'test "t" {{ {PACKET} options 6 => pass }}',
     *("rule a: drop over 0/s", "rule a: drop over 1/sec", "rule a: drop over 1/s burst 0"),
     *(
         "rule a: drop over 1.5mbit/s",

@@ -75,6 +75,8 @@ def test_headers_are_found_behind_any_extension_headers(variant):
         rule text: count if payload at 1 == hex "61 62 63 64 60" mask hex "ff ff ff 0f f0"
         rule code: count if icmp6.code in { 1, 3, 5, 7-9 }
         rule piece: count if fragment
+        rule size: count if payload.length in { 5, 7-9 }
+        rule same: count if sport == dport or tcp.window == 3
         rule ah: count if proto == 51
         rule odd: count if proto in { 0, 17, 44, 60 }
         rule port: drop if dport == 53 or syn
@@ -84,6 +86,9 @@ def test_headers_are_found_behind_any_extension_headers(variant):
         f'udp {V6}:53 payload "-abcde"',
         f'tcp {V6}:80 syn mss 99 payload "-abcde"',
         f'tcp {V6}:53 payload "-abcd" fragment first',
+        f'udp {V6}:9 payload "1234567"',
+        f"tcp {V6}:9 options 8 length 76",
+        f"tcp {V6}:8 window 3",
         f"icmp6 {bare} code 8",
         *(f"{proto} {bare} fragment later length 99" for proto in ("udp", "tcp", 60, 51)),
         f"51 {bare}",
@@ -92,6 +97,27 @@ def test_headers_are_found_behind_any_extension_headers(variant):
     chains = [random.choices([43, 44, 60], k=count) for count in range(10) for _ in range(3)]
     chains += [[51], [60, 51], [51, 60], [44, 51]]
     agree(text, variant, [extended(packet, *kinds) for packet in packets for kinds in chains])
+
+
+def test_a_search_covers_just_the_payload_behind_any_options(variant):
+    text = f"""
+        rule near: count if payload contains "abc" within 9
+        rule any: count if payload contains "Ab" nocase
+        rule header: count if payload contains hex "01 01"
+        rule longest: count if payload contains "{"z" * 127}"
+    """
+    payloads = [*("." * n + "abc" for n in (0, 6, 7, 254, 255)), "aB", "z" * 127, "z" * 126]
+    kinds = [("udp", V4, 40), ("tcp", V4, 80), ("udp", V6, 0), ("tcp", V6, 40)]
+    packets = [
+        f'{proto} {ends}:53 options {options} payload "{payload}"'
+        for proto, ends, most in kinds
+        for options in range(0, most + 1, 4)
+        for payload in payloads
+    ]
+    agree(text, variant, list(map(frame_of, packets)))
+    engine = engine_of('rule r: drop if payload contains "abc"', variant)
+    behind = (extended(f'udp {V6}:53 payload "{each}"', 60, 43) for each in ("abc", "ab"))
+    assert deciders(engine, *behind) == ["r", "default"]
 
 
 def test_the_data_of_a_later_fragment_is_no_header(variant):

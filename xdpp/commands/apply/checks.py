@@ -1,7 +1,7 @@
 """The host's findings, and the operator's own access."""
 
 from xdpp.commands.apply.lockout import lockout
-from xdpp.commands.apply.ssh import may_cross, own_connection
+from xdpp.commands.apply.ssh import crossings, own_connection
 from xdpp.commands.apply.untracked import proxied_lockout, untracked_lockout
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Request
@@ -33,11 +33,11 @@ def check_backends(request: Request) -> list[Finding]:
 def check_access(request: Request, *, force: bool) -> str | None:
     """Refuses to cut the operator off, unless forced or on trial; then it returns a warning."""
     connection = own_connection()
-    if connection is None or not may_cross(connection, request.interfaces):
+    if connection is None or not (crossing := crossings(connection, request.interfaces)):
         return None
     policy = request.build.policy
     sets = live.set_entries(request.interfaces, policy.dynamic_sets, request.build.id)
-    lost = lockout(policy, sets, connection)
+    lost = next(filter(None, (lockout(policy, sets, each) for each in crossing)), None)
     remedy = "add a rule that passes it"
     if policy.notracks and not lost:
         lost, remedy = untracked_lockout(policy, request.interfaces, connection) or (None, "")

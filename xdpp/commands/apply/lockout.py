@@ -55,6 +55,7 @@ def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet
         established=True,
         tcp_window=_WINDOW,
         options=_TIMESTAMPS,
+        vlan=ssh.vlan,
     )
 
     def data(payload: bytes) -> Packet:
@@ -69,7 +70,6 @@ def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet
         opening = [syn, ack, data(b"SSH-2.0-OpenSSH\r\n"), data(bulk)]
         yield "a new SSH connection like this one", [replace(p, sport=port) for p in opening]
     for kind in _NEIGHBOUR_TYPES if ssh.family is Family.IPV6 else ():
-        probe = Packet(
-            ssh.family, _LINK_LOCAL, ssh.server, ICMP6, 72, 255, icmp_type=kind, icmp_code=0
-        )
+        ends = ssh.family, _LINK_LOCAL, ssh.server
+        probe = Packet(*ends, ICMP6, 72, 255, icmp_type=kind, icmp_code=0, vlan=ssh.vlan)
         yield "the neighbour discovery that this SSH connection needs", [probe]

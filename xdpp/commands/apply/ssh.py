@@ -11,7 +11,7 @@ from xdpp.model.prefix import Family, parse_address
 from xdpp.rulesets.model import Address
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.interfaces import Interface, all_devices
-from xdpp.runtime.linux.topology import above
+from xdpp.runtime.linux.topology import tags_above
 
 _VARIABLE = "SSH_CONNECTION"
 
@@ -22,6 +22,7 @@ class Connection(NamedTuple):
     client_port: int
     server: int
     server_port: int
+    vlan: int | None = None
 
     @property
     def addresses(self) -> tuple[Address, Address]:
@@ -40,14 +41,17 @@ def own_connection() -> Connection | None:
     return None
 
 
-def may_cross(connection: Connection, interfaces: list[Interface]) -> bool:
-    """Whether one of them, or a device on top of it, has the server's address or the way back."""
+def crossings(connection: Connection, interfaces: list[Interface]) -> list[Connection]:
+    """The connection with each outer tag that it can have on those interfaces.
+
+    It crosses one if that, or a device on top of it, has the server's address or the way back.
+    """
     owners = _owners(connection)
     if not owners:  # the connection belongs to another namespace
-        return False
-    devices = all_devices()
-    reached = {index for interface in interfaces for index in above(devices, interface.index)}
-    return not {*owners, netlink.device_towards(*connection.addresses)}.isdisjoint(reached)
+        return []
+    devices, ends = all_devices(), {*owners, netlink.device_towards(*connection.addresses)}
+    tags = (tag for each in interfaces for n, tag in tags_above(devices, each.index) if n in ends)
+    return [connection._replace(vlan=tag) for tag in dict.fromkeys(tags)]
 
 
 def _settings() -> Iterator[str]:
