@@ -13,11 +13,13 @@ becomes
 from xdpp.compiler.symbolic.bdd import OPTIONAL_STEPS
 from xdpp.compiler.symbolic.questions import Questions
 from xdpp.compiler.symbolic.sieve import matched_by
-from xdpp.model.conditions import TRUE, WORDS, And, Condition, Not, Or, with_terms
+from xdpp.model.conditions import TRUE, WORDS, And, Condition, In, Not, Or, with_terms
+from xdpp.model.fields import TCP_MSS
 from xdpp.model.prefix import Family
 from xdpp.model.program import Rules, with_condition
 
 _MOST_TERMS = 16  # each is weighed against all the others
+_MANY_RULES = 1000  # so many go in a table, where a test of a range costs nothing
 
 
 def remove_unreached(rules: Rules, family: Family) -> Rules:
@@ -26,10 +28,17 @@ def remove_unreached(rules: Rules, family: Family) -> Rules:
     live = []
     for index, rule in enumerate(rules):
         whole = rule.condition if isinstance(rule.condition, And) else And((rule.condition,))
-        if questions.reaches(index, [in_family, matched_by(rule)]):
-            live.append(with_condition(rule, _trim(whole, [in_family], questions, index)))
+        if not questions.reaches(index, [in_family, matched_by(rule)]):
+            continue
+        if len(rules) < _MANY_RULES or not all(map(_is_one_range, whole.terms)):
+            rule = with_condition(rule, _trim(whole, [in_family], questions, index))
+        live.append(rule)
     # Nothing gets past the last live rule, so it needs no test.
     return (*live[:-1], with_condition(live[-1], TRUE))
+
+
+def _is_one_range(term: Condition) -> bool:
+    return isinstance(term, In) and term.values.span_count == 1 and term.field is not TCP_MSS
 
 
 def _trim(

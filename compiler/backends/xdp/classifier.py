@@ -17,8 +17,7 @@ import numpy as np
 from xdpp.artifact.tables.table import Array, array_of
 from xdpp.compiler.backends.xdp.tables.joint import Joint, joint_summary
 from xdpp.compiler.backends.xdp.tables.vectors import MOST_GROUPS, MOST_WORDS, Vectors, vectors
-from xdpp.compiler.backends.xdp.terms import Cover, cover
-from xdpp.model.conditions import In
+from xdpp.compiler.backends.xdp.terms import Cover
 from xdpp.model.fields import PROTO, Field
 from xdpp.model.policy import Count, Decide, Rule, Verdict
 from xdpp.model.ranges import Ranges
@@ -61,13 +60,11 @@ def is_plain(rule: Rule) -> bool:
     return isinstance(rule.action, Decide | Count) and not rule.meter and not rule.log
 
 
-def plain_classifiers(
-    rules: Sequence[Rule], numbers: dict[str, int], lists: frozenset[In]
-) -> Iterator[Classifier]:
+def plain_classifiers(rules: Sequence[Covered], numbers: dict[str, int]) -> Iterator[Classifier]:
     """Those of deciding rules, in order, and then those of counting ones."""
     for kind, action in (("classify", Decide), ("count", Count)):
-        own = [rule for rule in rules if is_plain(rule) and isinstance(rule.action, action)]
-        for run in runs(_worth_it(own, lists))[:MOST_TABLES]:
+        own = [e for e in rules if is_plain(e.rule) and isinstance(e.rule.action, action)]
+        for run in runs(_worth_it(own))[:MOST_TABLES]:
             decisions = [numbers[r.name] << 3 | _ACTIONS[r.action.verdict] for r, _ in run]
             by_term = np.repeat(np.array(decisions, "<u4"), [len(e.cover.terms) for e in run])
             yield build(kind, run, array_of("u32", "results", by_term))
@@ -108,9 +105,7 @@ def build(kind: str, run: list[Covered], results: Array) -> Classifier:
     return Classifier(kind, rules, fields, joint, results, len(terms), groups, words)
 
 
-def _worth_it(rules: list[Rule], lists: frozenset[In]) -> list[Covered]:
-    if len(rules) < LEAST_RULES:
-        return []
-    exact = [Covered(r, own) for r in rules if not (own := cover(r.condition, lists)).residual]
+def _worth_it(rules: list[Covered]) -> list[Covered]:
+    exact = [each for each in rules if not each.cover.residual]
     rare = rare_fields(each.cover for each in exact)
     return [each for each in exact if all(map(rare.isdisjoint, each.cover.terms))]

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from xdpp.compiler.backends.xdp.classifier import plain_classifiers
+from xdpp.compiler.backends.xdp.classifier import Covered, plain_classifiers
 from xdpp.compiler.backends.xdp.code import TRUE, Expression, both
 from xdpp.compiler.backends.xdp.conditions import Translator
 from xdpp.compiler.backends.xdp.effects import Effects, weight_of
 from xdpp.compiler.backends.xdp.lists import list_tests
 from xdpp.compiler.backends.xdp.set_groups import set_groups
 from xdpp.compiler.backends.xdp.stretches import stretches
+from xdpp.compiler.backends.xdp.terms import cover
 from xdpp.compiler.backends.xdp.unit import NamedClassifier, Unit
 from xdpp.compiler.backends.xdp.walks import walks
 from xdpp.model import policy as model
@@ -74,12 +75,11 @@ def translate_filter(program: Program, family: Family, unit: Unit, *, may_walk: 
     *rules, last = program.rules[family]
     lists = list_tests(rules)
     unit.list_tests |= lists
-    chosen = stretches(tuple(rules), lists) if may_walk else []
+    covered = [Covered(rule, cover(rule.condition, lists)) for rule in rules]
+    chosen = stretches(covered, lists) if may_walk else []
     residuals = {each.rule.name: each.cover.residual for stretch in chosen for each in stretch}
-    others = [rule for rule in rules if rule.name not in residuals]
-    tables = [
-        unit.add_classifier(each, family) for each in plain_classifiers(others, numbers, lists)
-    ]
+    others = [each for each in covered if each.rule.name not in residuals]
+    tables = [unit.add_classifier(each, family) for each in plain_classifiers(others, numbers)]
     rules = [*_outside(tables, rules), last]
     for group in set_groups(
         (c for r in rules for c in residuals.get(r.name, [r.condition])), lists

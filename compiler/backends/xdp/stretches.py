@@ -13,7 +13,6 @@ from xdpp.compiler.backends.xdp import classifier
 from xdpp.compiler.backends.xdp.classifier import Covered, is_plain, rare_fields
 from xdpp.compiler.backends.xdp.terms import Cover, cover
 from xdpp.model.conditions import In, Payload, conjuncts, walk
-from xdpp.model.program import Rules
 
 CANDIDATE_COST = 8  # in rules of the code
 _MOST_ALIKE = (
@@ -25,8 +24,8 @@ _LARGEST_RESIDUAL = 200
 _PLAIN_GAIN = 0.01  # such a rule could have a table of its own kind, but one lookup beats two
 
 
-def stretches(rules: Rules, lists: frozenset[In]) -> list[list[Covered]]:
-    covers = [cover(rule.condition, lists) for rule in rules]
+def stretches(covered: list[Covered], lists: frozenset[In]) -> list[list[Covered]]:
+    rules, covers = [each.rule for each in covered], [each.cover for each in covered]
     needy = [
         not is_plain(rule) or bool(own.residual) for rule, own in zip(rules, covers, strict=True)
     ]
