@@ -20,6 +20,7 @@ enum rule {
 #include "include/counters.h"
 #include "include/match.h"
 #include "include/parse.h"
+#include "include/samples.h"
 #include "include/tables.h"
 #include "include/lists.h"
 #include "include/tcp_options.h"
@@ -132,6 +133,7 @@ int xdpp(struct xdp_md *ctx)
 	struct packet packet = {};
 	int decision;
 
+	consider_sample(ctx);
 	switch (parse(ctx, &packet)) {
 	case FRAME_IPV4:
 		decision = filter_ipv4(ctx, &packet);
@@ -140,11 +142,11 @@ int xdpp(struct xdp_md *ctx)
 		decision = filter_ipv6(ctx, &packet);
 		break;
 	case FRAME_NON_IP:
-		return carry_out(PASS(RULE_non_ip), bpf_xdp_get_buff_len(ctx));
+		return conclude(PASS(RULE_non_ip), bpf_xdp_get_buff_len(ctx));
 	default:
-		return carry_out(DROP(RULE_malformed), bpf_xdp_get_buff_len(ctx));
+		return conclude(DROP(RULE_malformed), bpf_xdp_get_buff_len(ctx));
 	}
-	return carry_out(decision, packet.length);
+	return conclude(decision, packet.length);
 }
 
 // The kernel lends its SYN cookie helper only to programs under a GPL-compatible licence.
