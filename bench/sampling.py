@@ -30,8 +30,8 @@ from xdpp.runtime.linux.bpf.objects import load_programs
 _POLICY = f"rule flood: drop if src in {FORGED}"
 _NO_HOOK = b"#define consider_sample(ctx)\n#define conclude carry_out\n"
 _MOST_NANOSECONDS, _MOST_LOSS = 2, 0.1
-_ROUNDS, _SECONDS = 7, 1.0
-_SETTLING_SECONDS = 0.1
+_ROUNDS, _SECONDS = 5, 1.0
+_SETTLING_SECONDS = 1.2
 
 
 def run() -> None:
@@ -70,17 +70,26 @@ def _when_on(build: Path, mode: str, sender: Sender) -> None:
         costs: dict[bool, list[float]] = {False: [], True: []}
         for is_on in (False, True) * _ROUNDS:
             with _reader(bed) if is_on else nullcontext():
-                before, count = bed.host.receiving_nanoseconds(), dropped()
-                sender.finish(sender.start(bed, FLAT_OUT, _SECONDS))
-                time.sleep(_SETTLING_SECONDS)
-                spent = bed.host.receiving_nanoseconds() - before
-                costs[is_on].append(spent / (dropped() - count))
+                costs[is_on].append(_cost(bed, sender))
             if is_on and mode != "iptables":
                 time.sleep(LEASE_SECONDS)
+        if dropped() < 0.99 * bed.host.frames_polled():
+            raise SystemExit(f"the policy dropped {dropped():,} of {bed.host.frames_polled():,}")
     off, on = (statistics.median(costs[each]) for each in (False, True))
     loss = 1 - off / on
     cells = f"{off:.0f}", f"{on:.0f}", f"{loss:.1%} of the drop rate"
     row(f"On, {mode}, a real flood", *cells, verdict(f"{_MOST_LOSS:.0%}", loss < _MOST_LOSS))
+
+
+def _cost(bed: Testbed, sender: Sender) -> float:
+    """The receiver's ns a frame, once the sampler has adapted to the flood."""
+    flood = sender.start(bed, FLAT_OUT, _SETTLING_SECONDS + _SECONDS + 0.2)
+    time.sleep(_SETTLING_SECONDS)
+    frames, spent = bed.host.frames_polled(), bed.host.receiving_nanoseconds()
+    time.sleep(_SECONDS)
+    frames, spent = bed.host.frames_polled() - frames, bed.host.receiving_nanoseconds() - spent
+    sender.finish(flood)
+    return spent / frames
 
 
 @contextmanager

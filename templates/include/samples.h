@@ -36,9 +36,11 @@ struct tap {
 	u64 paid_at; /* by CLOCK_TICKS */
 };
 
+/* The end of the last lease; zero turns the hook off. A variable is quicker to read than a map. */
+u64 last_lease SEC(".data.last_lease");
+
 struct samples {
-	u64 lease; /* the last to end; zero turns the hook off */
-	u64 head;  /* bytes that were ever reserved in the ring */
+	u64 head; /* bytes that were ever reserved in the ring */
 	struct tap taps[TAPS];
 	u8 ring[SAMPLE_RING_BYTES + sizeof(struct sample)]; /* a sample runs on, and never wraps */
 };
@@ -117,9 +119,9 @@ VERIFIED_ONCE int take_sample(struct xdp_md *ctx, u32 halvings)
 
 	if (!all || !own)
 		return 0;
-	lease = READ_ONCE(all->lease);
+	lease = READ_ONCE(last_lease);
 	if (time >= lease) {
-		__sync_val_compare_and_swap(&all->lease, lease, 0);
+		__sync_val_compare_and_swap(&last_lease, lease, 0);
 		return 0;
 	}
 	own->random += (u64)bpf_get_prandom_u32() << 16;
@@ -135,11 +137,11 @@ VERIFIED_ONCE int take_sample(struct xdp_md *ctx, u32 halvings)
 
 INLINE void consider_sample(struct xdp_md *ctx)
 {
-	struct samples *all = only_entry(&samples);
+	struct samples *all;
 	struct sampler *own;
 	s64 debt, halvings;
 
-	if (likely(!all || !READ_ONCE(all->lease)) || !(own = only_entry(&samplers)))
+	if (likely(!READ_ONCE(last_lease)) || !(own = only_entry(&samplers)) || !(all = only_entry(&samples)))
 		return;
 	debt = READ_ONCE(all->taps[ctx->ingress_ifindex % TAPS].paid_at) - now(CLOCK_TICKS);
 	halvings = (debt >> DEBT_STEP_BITS) - FREE_STEPS;
@@ -153,12 +155,14 @@ INLINE void consider_sample(struct xdp_md *ctx)
 
 INLINE void finish_sample(u32 decision)
 {
-	struct samples *all = only_entry(&samples);
+	struct samples *all;
 	struct sampler *own;
 	struct sample *sample;
 	u64 position;
 
-	if (likely(!all || !READ_ONCE(all->lease)) || !(own = only_entry(&samplers)) || !own->awaited)
+	if (likely(!READ_ONCE(last_lease)) || !(own = only_entry(&samplers)) || !own->awaited)
+		return;
+	if (!(all = only_entry(&samples)))
 		return;
 	position = own->awaited - 1;
 	own->awaited = 0;

@@ -97,6 +97,19 @@ def test_a_flood_is_estimated_from_a_bounded_sample(net, mode):
 
 
 @kernel
+def test_netfilter_steps_down_again_after_a_flood(net, variant):
+    def draws():
+        return any("statistic" in e and ".filter " in e for e in saved(net.host, variant))
+
+    net.apply(POLICY, mode="iptables", allow_approximate=True)
+    with session(net) as sampling:
+        wait_until(lambda: net.inject(*[frame_of(QUERY)] * 2000) or (sampling.read() and draws()))
+        wait_until(lambda: not (sampling.read() or draws()))
+        net.inject(*[NEEDLE] * 20)
+        assert [each.weight for each in ours(sampling.follow(SECOND // 10))] == [1] * 20
+
+
+@kernel
 def test_it_follows_an_apply_and_a_change_of_mode(net):
     net.apply("rule first: drop if udp")
     with session(net) as sampling:

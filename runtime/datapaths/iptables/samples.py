@@ -1,5 +1,6 @@
 """Puts a shadow's rules in, keeps its ladder open, reads what it logs, and takes it out again."""
 
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -21,7 +22,8 @@ from xdpp.runtime.linux.xtables import Iptables, change_sets, families, ipset
 from xdpp.runtime.state import builds
 
 _RENEWAL_SECONDS = 0.5
-_MOST_WANTED = 2000  # samples a second, which is short of what closes a rung
+_MOST_WANTED = 1000  # samples a second, which is short of what closes a rung
+_MARGIN = 1.25  # before it steps down, so that a steady rate changes no rule
 
 
 class LogSamples:
@@ -38,18 +40,22 @@ class LogSamples:
         self._group = self._take_seat()
         with ExitStack() as undo:
             undo.callback(self._leave)
+            self._devices = self._devices_in(firewall)
             self._install(firewall, generation)
-            self._renew(0)
+            self._enter_at(0)
+            self._renew()
             undo.pop_all()
         self.whole_since = time.time_ns()
 
     def read(self) -> list[Sample]:
         found = list(self._paired(self._group.read(0)))
         self._arrivals += sum(each.weight for each in found)
+        self._least = min([self._least, *(each.weight for each in found)])
         elapsed = time.monotonic() - self._renewed_at
         if elapsed >= _RENEWAL_SECONDS:
             with suppress(XdppError):  # an `apply` has taken the sets, and its filter comes next
-                self._renew(self._arrivals / elapsed)
+                self._adapt(self._arrivals / elapsed)
+                self._renew()
         if elapsed >= LEASE_SECONDS or self._group.overflows > self._overflows:
             self._overflows, self.whole_since = self._group.overflows, time.time_ns()
             self._weights.clear()
@@ -74,11 +80,24 @@ class LogSamples:
                 frame = each.frame, each.frame_length
                 yield Sample(each.time, self._name, *frame, weight, str(rule.verdict), rule.name)
 
-    def _renew(self, rate: float) -> None:
-        lowest = sum(rate > _MOST_WANTED * STEP**rung for rung in range(RUNGS - 1))
+    def _renew(self) -> None:
         started = time.monotonic()
-        change_sets(self._shadow.renewal(lowest))
-        self._renewed_at, self._arrivals = started, 0.0
+        change_sets(self._shadow.renewal())
+        self._renewed_at, self._arrivals, self._least = started, 0.0, math.inf
+
+    def _adapt(self, rate: float) -> None:
+        if self._arrivals:  # another sampler may have moved the way in
+            self._rung = round(math.log(self._least, STEP))
+        if not _rung_for(rate) <= self._rung <= _rung_for(rate * _MARGIN):
+            with self._records.locked():
+                self._enter_at(_rung_for(rate))
+
+    def _enter_at(self, rung: int) -> None:
+        for family in families():
+            old = [f"-D {each}" for each in self._ways_in(Table(self._iptables.save(family)))]
+            new = [self._shadow.way_in(family, rung, device) for device in self._devices]
+            self._iptables.restore(family, old + new)
+        self._rung = rung
 
     def _take_seat(self) -> LogGroup:
         for number in self._shadow.groups:
@@ -87,16 +106,19 @@ class LogSamples:
         message = f"{self._name} has {len(self._shadow.groups)} samplers, the most in iptables mode"
         raise XdppError(message, "stop one, or give `xdpp top` the option `--no-sample`")
 
+    def _devices_in(self, firewall: Firewall) -> list[str | None]:
+        """Those to test for. A test takes time, so a filter of this interface alone has none."""
+        hooks = [h for h in firewall.hooks() if (h.tag, h.entry) == (self.tag, names.FILTER)]
+        if all(hook.interface == self._name for hook in hooks):
+            return [None]
+        return list({hook.device for hook in hooks if hook.interface == self._name})
+
     def _install(self, firewall: Firewall, generation: Generation) -> None:
-        """Another sampler's rules serve, even if it was killed."""
+        """Another sampler's chains serve, even if it was killed."""
         script = Script(builds.read(generation.build), self.tag, generation.state, [names.FILTER])
-        wanted = self.tag, self._name, names.FILTER
-        hooks = (h for h in firewall.hooks() if (h.tag, h.interface, h.entry) == wanted)
-        devices = sorted({hook.device for hook in hooks})
         for family, lines in script.rules.items():
-            if not self._hooks_in(firewall.table(self._iptables, family)):
-                commands = self._shadow.rules(family, lines, self._rules, devices)
-                firewall.restore((self._iptables, family, "raw"), commands)
+            if not firewall.table(self._iptables, family).part(self._shadow.stem).text:
+                self._iptables.restore(family, self._shadow.chains(family, lines, self._rules))
 
     def _leave(self) -> None:
         """The last to leave clears up, unless the rules have gone with their generation."""
@@ -105,8 +127,8 @@ class LogSamples:
             return
         stem = self._shadow.stem
         for family in families():
-            if hooks := self._hooks_in(Table(self._iptables.save(family))):
-                self._iptables.restore(family, [f"-D {each}" for each in hooks])
+            if ways := self._ways_in(Table(self._iptables.save(family))):
+                self._iptables.restore(family, [f"-D {each}" for each in ways])
             copy = Table(self._iptables.save(family)).part(stem)
             if removal := copy.removal(set()):
                 self._iptables.restore(family, removal)
@@ -129,6 +151,10 @@ class LogSamples:
             return True
         return False
 
-    def _hooks_in(self, table: Table) -> list[str]:
+    def _ways_in(self, table: Table) -> list[str]:
         lines = (line.partition("] -A ")[2] for line in table.text.splitlines())
         return [e for e in lines if e.startswith(self._shadow.entry) and self._shadow.stem in e]
+
+
+def _rung_for(rate: float) -> int:
+    return sum(rate > _MOST_WANTED * STEP**rung for rung in range(RUNGS - 1))

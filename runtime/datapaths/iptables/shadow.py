@@ -5,10 +5,13 @@ in which each deciding line has a twin that logs. The others meet no twin.
 
 Picking is a ladder. Each rung has a quarter of the chance of the one before, and a packet stops at
 the first whose ipset is open. A rung closes itself if it takes too many, and each times out.
+An ipset is slow to ask, so the reader moves the way in up to the rung that the traffic needs: most
+packets of a flood then meet one draw and nothing else.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.artifact.manifest import RuleEntry
@@ -24,7 +27,8 @@ KEY_BYTES = 64  # of a packet, which both of its messages have
 
 _SEATS = 2  # a group has one reader, and each group takes a twin of its own
 _FIRST_GROUP, _GROUPS = 2**14, 2**12
-_LIMIT = "-m limit --limit 2500/sec --limit-burst 300"
+_DRAW = "-m statistic --mode random"
+_LIMIT = "-m limit --limit 1250/sec --limit-burst 300"
 _LONGEST_SNAP = 40 + 8 * 2048 + 60 + 1500  # as in XDP mode
 _KINDS = {Family.IPV4: "inet", Family.IPV6: "inet6"}
 
@@ -47,16 +51,12 @@ class Shadow:
             for family in families()
         ]
 
-    def renewal(self, lowest: int) -> Iterator[str]:
-        """Commands for ipset, which open this rung and those above it."""
-        for family in families():
-            for rung in reversed(range(lowest, RUNGS)):
-                yield from (f"add {self._set(rung, family)} {h}" for h in HALVES[_KINDS[family]])
-            yield from (f"flush {self._set(rung, family)}" for rung in range(lowest))
+    def renewal(self) -> Iterator[str]:
+        """Commands for ipset, which open every rung."""
+        for family, rung in product(families(), reversed(range(RUNGS))):
+            yield from (f"add {self._set(rung, family)} {half}" for half in HALVES[_KINDS[family]])
 
-    def rules(
-        self, family: Family, script: list[str], rules: Sequence[RuleEntry], devices: Sequence[str]
-    ) -> list[str]:
+    def chains(self, family: Family, script: list[str], rules: Sequence[RuleEntry]) -> list[str]:
         """Commands for iptables. `script` made the filter."""
         chains = [line[1:].split()[0] for line in script if line.startswith(":")]
         copies = {name: f"{self.stem}{number}" for number, name in enumerate(chains)}
@@ -67,9 +67,28 @@ class Shadow:
             *self.ladder(family, copies[self.entry]),
         ]
         made = dict.fromkeys([*copies.values(), *(line.split(" ", 2)[1] for line in lines)])
-        is_leased = self._is_open(RUNGS - 1, family)
-        hooks = (f"-I {self.entry} -i {each} {is_leased} -g {self.stem}pick" for each in devices)
-        return [*(f":{name} - [0:0]" for name in made), *lines, *hooks]
+        return [*(f":{name} - [0:0]" for name in made), *lines]
+
+    def way_in(self, family: Family, rung: int, device: str | None) -> str:
+        """A command for iptables. With no device, it is for all that reaches the filter."""
+        tests = [f"-i {device}"] if device else []
+        tests += [f"{_DRAW} --probability {STEP**-rung}"] if rung else []
+        tests.append(self._is_open(RUNGS - 1, family))  # which is the lease
+        return f"-I {self.entry} {' '.join(tests)} -g {self.stem}from{rung}"
+
+    def ladder(self, family: Family, copy: str) -> Iterator[str]:
+        """Each way in has a chain of its own, since nf_tables allows few jumps in a row."""
+        for first in range(RUNGS):
+            start, take = f"-A {self.stem}from{first}", f"-A {self.stem}take{first}"
+            for rung in range(first, RUNGS):
+                yield f"{start} {self._is_open(rung, family)} -g {self.stem}take{rung}"
+                yield f"{start} {_DRAW} ! --probability {1 / STEP} -g {self.stem}rest"
+            yield f"{start} -g {self.stem}rest"
+            yield from self._logs(take, f"rung.{first}", KEY_BYTES)
+            # The packet that closes a rung is still taken, or its weight would be lost.
+            yield f"{take} {_LIMIT} -g {copy}"
+            yield f"{take} -j SET --del-set {self._set(first, family)} src"
+            yield f"{take} -g {copy}"
 
     def _copied(
         self, script: list[str], copies: dict[str, str], rules: Sequence[RuleEntry]
@@ -80,20 +99,6 @@ class Shadow:
             if (counted := COUNTED.match(line)) and counted[2] in deciders:
                 yield from self._logs(counted[1], f"rule.{deciders[counted[2]]}", _LONGEST_SNAP)
             yield line
-
-    def ladder(self, family: Family, copy: str) -> Iterator[str]:
-        pick, rest = f"-A {self.stem}pick", f"-g {self.stem}rest"
-        for rung in range(RUNGS):
-            take = f"{self.stem}take{rung}"
-            if rung:
-                yield f"{pick} -m statistic --mode random ! --probability {1 / STEP} {rest}"
-            yield f"{pick} {self._is_open(rung, family)} -g {take}"
-            yield from self._logs(f"-A {take}", f"rung.{rung}", KEY_BYTES)
-            # The packet that closes a rung is still taken, or its weight would be lost.
-            yield f"-A {take} {_LIMIT} -g {copy}"
-            yield f"-A {take} -j SET --del-set {self._set(rung, family)} src"
-            yield f"-A {take} -g {copy}"
-        yield f"{pick} {rest}"
 
     def _logs(self, start: str, what: str, size: int) -> Iterator[str]:
         for group in self.groups:

@@ -13,7 +13,7 @@ from xdpp.runtime.linux.clock import coarse_time
 from xdpp.runtime.linux.interfaces import Interface
 
 _SAMPLE = struct.Struct("<QQIIIHH")  # `struct sample`, up to the frame
-_LEASE, _HEAD, _FIRST_TAP, _TAPS = 0, 1, 2, 1024  # in the words of `struct samples`
+_HEAD, _FIRST_TAP, _TAPS = 0, 1, 1024  # in the words of `struct samples`
 _RING, _RING_BYTES = 8 * (_FIRST_TAP + 2 * _TAPS), 2**22
 _XDP_DROP = 1
 
@@ -26,6 +26,7 @@ class RingSamples:
         self.program_id, self._interface = instance.program.id, interface
         self._rules, self._seed = instance.manifest.rules, instance.record.seed
         self._memory, self._words = instance.maps["samples"].memory, _words(instance)
+        self._lease = _last_lease(instance)
         self._tap = _FIRST_TAP + 2 * (interface.index % _TAPS)
         self._head = self._position = self.whole_since = 0  # all of it, if `apply` carried a lease
         self._renew()
@@ -66,7 +67,7 @@ class RingSamples:
         now = coarse_time()
         if self._words[self._tap] <= now:
             self._skip_backlog()
-        self._words[self._tap] = self._words[_LEASE] = now + LEASE_SECONDS * SECOND
+        self._words[self._tap] = self._lease[0] = now + LEASE_SECONDS * SECOND
 
     def _skip_backlog(self) -> None:
         self._head = self._position = self._words[_HEAD]
@@ -85,11 +86,15 @@ def carry_leases(olds: list[Instance], new: Instance) -> None:
     """So that the new program samples from its first packet, and at the same chance."""
     if "samples" not in new.maps:
         return
-    words = _words(new)
-    for old in (_words(each) for each in olds if "samples" in each.maps):
-        if old[_LEASE]:
-            for place in (_LEASE, *range(_FIRST_TAP, len(words))):
-                words[place] = max(words[place], old[place])
+    words, lease = _words(new), _last_lease(new)
+    for old in (each for each in olds if "samples" in each.maps and _last_lease(each)[0]):
+        for place, word in enumerate(_words(old)[_FIRST_TAP:], _FIRST_TAP):
+            words[place] = max(words[place], word)
+        lease[0] = max(lease[0], _last_lease(old)[0])
+
+
+def _last_lease(instance: Instance) -> memoryview:
+    return memoryview(instance.maps["last_lease"].memory).cast("Q")
 
 
 def _words(instance: Instance) -> memoryview:

@@ -49,10 +49,10 @@ def load_programs(
 
 
 def _maps(opened: Any) -> Iterator[tuple[str, Any]]:
-    """Those that the C declares; the names of libbpf's own have a dot."""
+    """Those that the C declares, and each section `.data.NAME`; libbpf's own have other dots."""
     each = ffi.NULL
     while each := libbpf().bpf_object__next_map(opened, each):
-        if "." not in (name := text_of(libbpf().bpf_map__name(each))):
+        if "." not in (name := text_of(libbpf().bpf_map__name(each)).removeprefix(".data.")):
             yield name, each
 
 

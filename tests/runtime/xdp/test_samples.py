@@ -111,10 +111,9 @@ def test_another_interface_is_not_sampled(instance):
 def test_the_hook_goes_off_when_the_lease_runs_out(instance, monkeypatch):
     monkeypatch.setattr(samples, "LEASE_SECONDS", 0)
     RingSamples(instance, find_interface("lo"))
-    words = samples._words(instance)
-    assert words[samples._LEASE]
+    assert samples._last_lease(instance)[0]
     instance.program.run(QUERY)
-    assert (words[samples._LEASE], words[samples._HEAD]) == (0, 0)
+    assert (samples._last_lease(instance)[0], samples._words(instance)[samples._HEAD]) == (0, 0)
 
 
 def test_a_reader_that_the_ring_overtakes_says_so_and_goes_on():
