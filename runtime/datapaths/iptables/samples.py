@@ -36,11 +36,12 @@ class LogSamples:
         self._rules, self._shadow = generation.manifest.rules, Shadow(self.tag, interface.index)
         self._weights: dict[bytes, deque[float]] = defaultdict(deque)  # of those with no rule yet
         self._overflows = 0
+        self._arrivals, self._least = 0.0, math.inf  # of the weights since the last renewal
         change_sets(self._shadow.creation())
         self._group = self._take_seat()
         with ExitStack() as undo:
             undo.callback(self._leave)
-            self._devices = self._devices_in(firewall)
+            self._devices = self._devices_in(firewall, generation)
             self._install(firewall, generation)
             self._enter_at(0)
             self._renew()
@@ -106,11 +107,11 @@ class LogSamples:
         message = f"{self._name} has {len(self._shadow.groups)} samplers, the most in iptables mode"
         raise XdppError(message, "stop one, or give `xdpp top` the option `--no-sample`")
 
-    def _devices_in(self, firewall: Firewall) -> list[str | None]:
+    def _devices_in(self, firewall: Firewall, generation: Generation) -> list[str | None]:
         """Those to test for. A test takes time, so a filter of this interface alone has none."""
-        hooks = [h for h in firewall.hooks() if (h.tag, h.entry) == (self.tag, names.FILTER)]
-        if all(hook.interface == self._name for hook in hooks):
+        if generation.interfaces == [self._name]:
             return [None]
+        hooks = (h for h in firewall.hooks() if (h.tag, h.entry) == (self.tag, names.FILTER))
         return list({hook.device for hook in hooks if hook.interface == self._name})
 
     def _install(self, firewall: Firewall, generation: Generation) -> None:
