@@ -76,7 +76,8 @@ def _when_on(build: Path, mode: str, sender: Sender) -> None:
         if dropped() < 0.99 * bed.host.frames_polled():
             raise SystemExit(f"the policy dropped {dropped():,} of {bed.host.frames_polled():,}")
     off, on = (statistics.median(costs[each]) for each in (False, True))
-    loss = 1 - off / on
+    # Of neighbouring rounds, since the speed of a machine drifts.
+    loss = statistics.median(1 - a / b for a, b in zip(costs[False], costs[True], strict=True))
     cells = f"{off:.0f}", f"{on:.0f}", f"{loss:.1%} of the drop rate"
     row(f"On, {mode}, a real flood", *cells, verdict(f"{_MOST_LOSS:.0%}", loss < _MOST_LOSS))
 
