@@ -16,7 +16,9 @@ from bench import (
     forwarding,
     gateway,
     packets,
+    sampling,
     scaling,
+    searches,
     suggest,
 )
 from bench.report import packet_heading
@@ -31,6 +33,7 @@ from xdpp.model.ranges import Ranges
 _GROUPS = ("lists", "large", "sets", "policies", "state", "floods", "replies")
 _COMMAND_GROUPS = {
     "effects": effects.run,
+    "searches": searches.run,
     "commands": commands.run,
     "edits": edits.run,
     "changes": changes.run,
@@ -39,6 +42,7 @@ _COMMAND_GROUPS = {
     "forwarding": forwarding.run,
     "gateway": gateway.run,
     "suggest": suggest.run,
+    "sampling": sampling.run,
 }
 _ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
 

@@ -28,7 +28,9 @@ def run() -> None:
                 for options in (["--baseline", "calm.pcap"], []):
                     rules = _suggested(folder, options)
                     stopped, hit = tried(rules, attack, share, _FRESH)
-                    goal = verdict(f"{_STOPPED:.0%}, {_HIT:.1%}", stopped >= _STOPPED and hit <= _HIT)
+                    goal = verdict(
+                        f"{_STOPPED:.0%}, {_HIT:.1%}", stopped >= _STOPPED and hit <= _HIT
+                    )
                     case = title, f"{share:.0%}", "yes" if options else "no"
                     row(*case, str(len(rules)), f"{stopped:.1%}", f"{hit:.2%}", goal)
 
@@ -44,7 +46,9 @@ def _costs(folder: Path) -> None:
     write(folder / "small.pcap", attacked(attacks.two_at_once, 0.8, 100_000, 2))
     write(folder / "large.pcap", attacked(attacks.two_at_once, 0.8, 1_000_000, 2))
     timed_row(folder, "`suggest` on 100,000 packets", "suggest small.pcap", 10)
-    timed_row(folder, "The same, with as large a baseline", "suggest small.pcap --baseline calm.pcap", 10)
+    timed_row(
+        folder, "The same, with as large a baseline", "suggest small.pcap --baseline calm.pcap", 10
+    )
     (_, small), (took, large) = (run_xdpp(folder, f"suggest {e}.pcap") for e in ("small", "large"))
     goal = verdict("1.1 times the memory", large <= 1.1 * small)
     row("`suggest` on 1,000,000 packets", f"{took:.2f}", f"{large:.0f}", goal)

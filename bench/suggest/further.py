@@ -50,11 +50,15 @@ def _resets(rng: Random) -> list[bytes]:
 
 def _reflected_syn_acks(rng: Random) -> list[bytes]:
     window, mss = rng.choice((28960, 65160, 65535, 8192, 14480)), b"\x02\x04\x05\xb4"
-    return [tcp(rng.choice(REFLECTORS), rng.choice((80, 443)), any_port(rng), SYN | ACK, window, mss)]
+    return [
+        tcp(rng.choice(REFLECTORS), rng.choice((80, 443)), any_port(rng), SYN | ACK, window, mss)
+    ]
 
 
 def _carpet(rng: Random) -> list[bytes]:
-    answer = b"HTTP/1.1 200 OK\r\nST: upnp:rootdevice\r\nUSN: " + rng.randbytes(rng.randint(220, 300))
+    answer = b"HTTP/1.1 200 OK\r\nST: upnp:rootdevice\r\nUSN: " + rng.randbytes(
+        rng.randint(220, 300)
+    )
     return udp(rng.choice(REFLECTORS), 1900, any_port(rng), answer, HOST - 1 + rng.randrange(256))
 
 

@@ -58,7 +58,8 @@ def connection(rng: Random, peer: Peer, system: System, path: str = "") -> Frame
         yield segment(PUSH, b"\x16\x03\x01\x02\x00\x01" + hello.ljust(511, b"\0"))
     for _ in range(min(int(rng.paretovariate(1.5)), 30)):
         if dport == 80:
-            request = f"GET /{path or wire.word(rng, rng.randint(0, 20))} HTTP/1.1\r\nHost: www.{wire.ZONE}"
+            page = path or wire.word(rng, rng.randint(0, 20))
+            request = f"GET /{page} HTTP/1.1\r\nHost: www.{wire.ZONE}"
             yield segment(PUSH, f"{request}\r\nUser-Agent: {rng.choice(_AGENTS)}\r\n\r\n".encode())
         else:
             size = rng.choice((rng.randint(30, 700), rng.randint(30, 700), 1380))
@@ -83,7 +84,9 @@ class Ordinary:
 
     def frames(self, mix: dict[str, int] = MIX) -> Frames:
         streams = [
-            self._interleaved(getattr(self, f"_{name}"), _OPEN_AT_ONCE if name in ("web", "quic") else 1)
+            self._interleaved(
+                getattr(self, f"_{name}"), _OPEN_AT_ONCE if name in ("web", "quic") else 1
+            )
             for name in mix
         ]
         while True:
@@ -110,7 +113,9 @@ class Ordinary:
         yield from udp(peer, sport, 443, b"\xc3\0\0\0\x01\x08" + identity + rng.randbytes(1186))
         for _ in range(min(int(4 * rng.paretovariate(1.3)), 200)):
             size = rng.choice((rng.randint(22, 40), rng.randint(22, 40), rng.randint(60, 1200)))
-            yield from udp(peer, sport, 443, bytes([rng.randint(64, 127)]) + identity + rng.randbytes(size))
+            yield from udp(
+                peer, sport, 443, bytes([rng.randint(64, 127)]) + identity + rng.randbytes(size)
+            )
 
     def _dns(self) -> list[bytes]:
         rng = self._rng
@@ -120,7 +125,9 @@ class Ordinary:
         name = f"{label}.{wire.ZONE}".lstrip(".")
         if peer.address % 4 == 0:  # as resolvers do against forged answers
             name = "".join(rng.choice((each, each.upper())) for each in name)
-        query = dns_query(rng, name, rng.choice((1, 1, 1, 28, 28, 65, 15, 16)), peer.address % 8 > 0)
+        query = dns_query(
+            rng, name, rng.choice((1, 1, 1, 28, 28, 65, 15, 16)), peer.address % 8 > 0
+        )
         return udp(peer, wire.any_port(rng), 53, query)
 
     def _answers(self) -> list[bytes]:

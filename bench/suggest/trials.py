@@ -27,7 +27,9 @@ def calm(count: int, seed: int) -> Iterator[CapturedFrame]:
     return paced(Ordinary(Random(seed)).frames(), CALM_RATE, count)
 
 
-def attacked(attack: Attack, share: float, count: int, seed: int, lead: int = 0) -> Iterator[CapturedFrame]:
+def attacked(
+    attack: Attack, share: float, count: int, seed: int, lead: int = 0
+) -> Iterator[CapturedFrame]:
     """`lead` calm packets come first."""
     rng = Random(seed)
     ordinary, flood = Ordinary(rng).frames(), endless(attack, rng)

@@ -24,7 +24,11 @@ class Peer:
 
 def address(rng: Random, ipv6: bool = False) -> int:
     """From the ranges for benchmarks and documentation."""
-    return 0x20010DB8 << 96 | 1 << 95 | rng.getrandbits(95) if ipv6 else 0xC6120000 | rng.getrandbits(17)
+    return (
+        0x20010DB8 << 96 | 1 << 95 | rng.getrandbits(95)
+        if ipv6
+        else 0xC6120000 | rng.getrandbits(17)
+    )
 
 
 def real_peer(rng: Random, first_ttl: int = 0, ipv6: bool = False) -> Peer:
@@ -32,7 +36,9 @@ def real_peer(rng: Random, first_ttl: int = 0, ipv6: bool = False) -> Peer:
     return Peer(address(rng, ipv6), (first_ttl or rng.choice((64, 64, 64, 128, 255))) - hops)
 
 
-def ip(peer: Peer, proto: int, body: bytes, dst: int = 0, offset: int = 0, more: bool = False) -> bytes:
+def ip(
+    peer: Peer, proto: int, body: bytes, dst: int = 0, offset: int = 0, more: bool = False
+) -> bytes:
     dst = dst or peer.host
     if peer.address >> 32:
         if offset or more:

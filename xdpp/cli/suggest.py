@@ -90,7 +90,11 @@ def _lines(report: Report) -> Iterator[str]:
     """All but the rules are comments, so that the whole can be pasted."""
 
     def effect(attack: float, baseline: float | None) -> str:
-        harm = f", and {baseline:.2%} of {_ORDINARY[report.compared_with]}" if baseline is not None else ""
+        harm = (
+            f", and {baseline:.2%} of {_ORDINARY[report.compared_with]}"
+            if baseline is not None
+            else ""
+        )
         return f"{attack:.1%} of the attack{harm}."
 
     studied = plural(report.sampled, "incoming packet")

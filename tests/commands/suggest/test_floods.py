@@ -11,7 +11,9 @@ from bench.suggest.ordinary import MIX, SYSTEMS, Ordinary, syn
 from bench.suggest.trials import attacked, calm, dropped, paced, tried
 from bench.suggest.wire import Peer, any_port, udp
 
-SLOW = [pytest.param(each, id=name, marks=pytest.mark.slow) for name, each in further.ATTACKS.items()]
+SLOW = [
+    pytest.param(each, id=name, marks=pytest.mark.slow) for name, each in further.ATTACKS.items()
+]
 QUICK = [pytest.param(each, id=name) for name, each in attacks.ATTACKS.items()]
 
 
@@ -64,7 +66,9 @@ def test_syns_like_real_ones_get_cookies(suggest, options):
     assert ": syncookie" in text
 
 
-@pytest.mark.parametrize("ttl", [lambda rng: 57, lambda rng: rng.randint(40, 60)], ids=["one", "any"])
+@pytest.mark.parametrize(
+    "ttl", [lambda rng: 57, lambda rng: rng.randint(40, 60)], ids=["one", "any"]
+)
 def test_a_few_forged_sources_are_not_named(suggest, baseline, ttl):
     def attack(rng):
         peer = Peer(rng.choice(BOTS[:10]).address, ttl(rng))

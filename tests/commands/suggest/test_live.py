@@ -41,9 +41,7 @@ def captured(net, path, options, *direction):
 def test_a_capture_of_hping3_in_both_directions(net, tmp_path, suggest, baseline, options):
     flood = captured(net, tmp_path / "both.pcap", options)
     fresh = captured(net, tmp_path / "fresh.pcap", options, "-Q", "in")
-    usual = (
-        each._replace(time=flood[n % len(flood)].time) for n, each in enumerate(calm(1500, 3))
-    )
+    usual = (each._replace(time=flood[n % len(flood)].time) for n, each in enumerate(calm(1500, 3)))
     mixed = [*flood, *usual]
     for more in ([], ["--baseline", baseline]):
         texts = suggest(mixed, *more)["texts"]

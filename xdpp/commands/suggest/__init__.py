@@ -141,7 +141,9 @@ class Suggester:
             shadow = policy.rules[index]
             if rule.action.verdict is Verdict.PASS:
                 if isinstance(shadow.action, SynCookie | SynProxy):
-                    self._warnings.append(f"a SYN flood meets the cookies of `{shadow.name}` already")
+                    self._warnings.append(
+                        f"a SYN flood meets the cookies of `{shadow.name}` already"
+                    )
                     return None
                 if any(each.action.verdict is Verdict.DROP for each in policy.rules[index:]):
                     cautions.append("`syncookie` passes packets, so later rules will not see them")
@@ -164,10 +166,10 @@ class Suggester:
         )
 
     def _cautions(self, rule: Rule) -> Iterator[str]:
-        if rule.meter and self._thinnable:
+        if rule.meter and (inputs := " and the ".join(self._thinnable)):
             yield (
-                f"the limit is right only if the {' and the '.join(sorted(self._thinnable))} missed "
-                "no packets. `xdpp sample --pcap` keeps only some, and then it must be higher"
+                f"the limit is right only if the {inputs} missed no packets. "
+                "`xdpp sample --pcap` keeps only some, and then the limit must be higher"
             )
         if Reply() in walk(rule.condition):
             yield "`not reply` spares answers to the host's own requests, and needs XDP"

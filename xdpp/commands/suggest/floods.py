@@ -28,7 +28,9 @@ class Flood:
 class Detector:
     """Takes floods out of `capture` until the rest looks calm. `calm` may be empty."""
 
-    def __init__(self, table: Table, kinds: Kinds, capture: Mask, calm: Mask, studied: Mask) -> None:
+    def __init__(
+        self, table: Table, kinds: Kinds, capture: Mask, calm: Mask, studied: Mask
+    ) -> None:
         self._table, self._kinds, self._capture, self._calm = table, kinds, capture, calm
         self._studied = studied
         self._rest = capture
@@ -74,7 +76,9 @@ class Detector:
             found = packets & table.where(c.And(tests))
             is_large = share(found, self._rest) >= _LEAST_SHARE * (KIN if self._is_kin(kind) else 1)
             if is_large and count(found) >= FEWEST and not self._is_talk(found):
-                yield Flood(self._completed(found, kind), "calm traffic has next to nothing like them")
+                yield Flood(
+                    self._completed(found, kind), "calm traffic has next to nothing like them"
+                )
 
     def _misfits(self) -> Iterator[Flood]:
         for kind in self._groups(self._kinds.kind, 0.01):

@@ -45,9 +45,7 @@ def place(policy: Policy, deciders: Iterable[str]) -> int:
     """The index of the first rule that lets a fair part of a flood through."""
     counts = Counter(deciders)
     shadows = (
-        index
-        for index, rule in enumerate(policy.rules)
-        if counts[rule.name] > counts.total() / 50
+        index for index, rule in enumerate(policy.rules) if counts[rule.name] > counts.total() / 50
     )
     return next(shadows, len(policy.rules) - 1)
 

@@ -13,7 +13,16 @@ from xdpp.commands.suggest.signatures import TOLERANCE, Tests, field_of, scope, 
 from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, share
 from xdpp.commands.suggest.traits import exceptions, frailty, sources_of
 from xdpp.model import conditions as c, fields
-from xdpp.model.policy import DEFAULT_TRACK, Action, Decide, Key, RateMeter, Rule, SynCookie, Verdict
+from xdpp.model.policy import (
+    DEFAULT_TRACK,
+    Action,
+    Decide,
+    Key,
+    RateMeter,
+    Rule,
+    SynCookie,
+    Verdict,
+)
 from xdpp.model.units import DURATIONS, SECOND
 
 _DROP = Decide(Verdict.DROP)
@@ -58,14 +67,21 @@ def _drop(evidence: Evidence, flood: Mask, attack: Mask) -> tuple[Rule, str] | N
     table, kinds, studied = evidence.table, evidence.kinds, evidence.studied
     ordinary = evidence.ordinary
     tests = signature(
-        table, kinds, flood & studied, attack & studied, ordinary & studied, is_guessed=evidence.is_guessed
+        table,
+        kinds,
+        flood & studied,
+        attack & studied,
+        ordinary & studied,
+        is_guessed=evidence.is_guessed,
     )
     met = table.where(c.And(tests)) if tests else table.nothing
     # One that stops a little of a flood has only found where the ordinary packets thin out.
     if share(met, flood) < 0.3 or share(met, ordinary) > 3 * TOLERANCE:
         tests = None
     bots = nameable(table, flood & studied, ordinary)
-    if count(bots) and (not tests or share(met, flood) < 0.95 or max(map(frailty, tests)) >= _FRAIL):
+    if count(bots) and (
+        not tests or share(met, flood) < 0.95 or max(map(frailty, tests)) >= _FRAIL
+    ):
         named = (*scope(table, bots), sources_of(table, bots))
         caution = (
             f"the {distinct(table.source, bots)} sources seem real, since each keeps its own TTL; "
@@ -117,7 +133,9 @@ def _state(evidence: Evidence, flood: Mask, tests: Tests) -> Tests:
     if role is Role.UDP and (is_answer or is_aimless):
         return (c.Not(c.Reply()),)
     is_opened = repeats(table.flow, kinds.role == Role.SYN) > 0
-    is_stray = share(repeats(table.flow, flood) <= 3, flood) > 0.9 and share(is_opened, flood) < 0.02
+    is_stray = (
+        share(repeats(table.flow, flood) <= 3, flood) > 0.9 and share(is_opened, flood) < 0.02
+    )
     is_brief = share(kinds.role == role, flood) > 0.95  # real connections have several roles
     if role in (Role.ACK, Role.SYN_ACK, Role.RST, Role.FIN) and is_stray and is_brief:
         return (c.Not(c.Established()),)

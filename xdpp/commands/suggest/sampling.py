@@ -53,7 +53,9 @@ def draw(frames: Iterable[Seen], reach: int = USUAL_REACH) -> Traffic:
         count += 1
         stride = max(stride, weight)
         if (priority := weight / (1 - chance())) >= stride:
-            heapq.heappush(kept, (priority, frame._replace(data=frame.data[: reach + _HEADERS]), rule))
+            heapq.heappush(
+                kept, (priority, frame._replace(data=frame.data[: reach + _HEADERS]), rule)
+            )
             if len(kept) > SAMPLE_SIZE:
                 stride = max(stride, heapq.heappop(kept)[0])
     arrivals, truncated = [], 0

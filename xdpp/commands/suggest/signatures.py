@@ -21,7 +21,9 @@ _SCOPE = (fields.PROTO, fields.FRAGMENT, fields.TCP_FLAGS, fields.ICMP_TYPE, fie
 _ORDER = (*_SCOPE, fields.ICMP_CODE, fields.SPORT, fields.DPORT)
 
 
-def grow(table: Table, attack: Mask, ordinary: Mask, allowed: float, *, loose: bool) -> Tests | None:
+def grow(
+    table: Table, attack: Mask, ordinary: Mask, allowed: float, *, loose: bool
+) -> Tests | None:
     """Adds the test with the best FOIL gain, until only `allowed` ordinary packets are left."""
     tests: list[c.Condition] = []
     odds = count(attack) / max(count(ordinary), 1)  # so that both sides weigh the same
@@ -67,7 +69,11 @@ def signature(
     frailties = {each: frailty(each) for each in candidates}
     marks = {each for each in candidates if _is_mark(each)}
     alike = ordinary & np.isin(kinds.kind, kinds.kind[core])
-    marks |= {e for e in candidates if count(alike) >= 5 and not isinstance(e, c.Not) and share(table.where(e), alike) < 0.5}
+    marks |= {
+        e
+        for e in candidates
+        if count(alike) >= 5 and not isinstance(e, c.Not) and share(table.where(e), alike) < 0.5
+    }
     in_core, total, others = _bits(core[attack]), count(attack), max(count(ordinary), 1)
     # Whatever the baseline lacks, real users send these.
     needs_mark = Role.ACK <= role <= Role.FIN
@@ -115,7 +121,9 @@ def field_of(test: c.Condition) -> fields.Field | None:
     return test.field if isinstance(test, c.In) else None
 
 
-def _candidates(table: Table, flood: Mask, core: Mask, ordinary: Mask, grown: Tests) -> list[c.Condition]:
+def _candidates(
+    table: Table, flood: Mask, core: Mask, ordinary: Mask, grown: Tests
+) -> list[c.Condition]:
     """The grown tests, and others that nearly all of their packets meet."""
     found = telling(table, core, ordinary, loose=True)
     near = ordinary
@@ -163,7 +171,9 @@ def _is_protocol(test: c.Condition) -> bool:
 def _is_mark(test: c.Condition) -> bool:
     """Whether it says more than that a packet uses some service."""
     if isinstance(test, c.In):
-        return is_large(test) or (test.values.size == 1 and test.field not in (*_ORDER, fields.DSCP))
+        return is_large(test) or (
+            test.values.size == 1 and test.field not in (*_ORDER, fields.DSCP)
+        )
     return test == NO_MSS or not isinstance(test, c.Not)
 
 

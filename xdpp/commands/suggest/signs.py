@@ -84,7 +84,10 @@ def _one_stack(group: Group) -> Mask | None:
     """Real clients are at many distances, and run many systems."""
     table = group.table
     is_tcp = Role.ACK <= group.role <= Role.FIN and group.role is not Role.RST
-    for field, packets in ((fields.TCP_WINDOW, group.strays & is_tcp), (fields.TTL, group.strangers)):
+    for field, packets in (
+        (fields.TCP_WINDOW, group.strays & is_tcp),
+        (fields.TTL, group.strangers),
+    ):
         column = table[field]
         if (found := group.if_large(group.alike(column, packets, 0.6), 0.08)) is not None:
             others = group.among & ~found & (column >= 0)
@@ -178,7 +181,9 @@ def _random_names(group: Group) -> Mask | None:
     if not (is_served and is_odd) or share(novel, group.packets) < 0.5:
         return None
     octets = table.octets[novel, 4:36]
-    is_text = count(np.isin(octets | 32, list(b"abcdefghijklmnopqrstuvwxyz"))) > 0.35 * count(octets >= 0)
+    is_text = count(np.isin(octets | 32, list(b"abcdefghijklmnopqrstuvwxyz"))) > 0.35 * count(
+        octets >= 0
+    )
     return group.if_large(novel, 0.2) if is_text else None
 
 
