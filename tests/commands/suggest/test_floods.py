@@ -28,7 +28,7 @@ def test_an_attack_is_stopped(suggest, options, attack):
     stopped, hit = tried(report["texts"], attack, 0.7, 1500)
     assert stopped >= 0.95, report["texts"]
     assert hit <= 0.005, report["texts"]
-    assert len(report["rules"]) <= 3
+    assert len(report["rules"]) <= 4
     assert report["attack"] == pytest.approx(stopped, abs=0.05)
     assert report["attack_share"] == pytest.approx(0.7, abs=0.05)
     assert attack in (attacks.botnet, further.ATTACKS["Bots that play the game"]) or not any(

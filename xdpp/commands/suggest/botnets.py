@@ -33,7 +33,8 @@ def _above_gap(table: Table, packets: Mask, gap: float) -> Mask | None:
     cuts = np.arange(_FEWEST_BOTS, len(counts) - 5)
     cuts = cuts[(np.cumsum(counts)[cuts - 1] > 0.3 * count(packets)) & (counts[cuts - 1] >= 8)]
     runners_up = np.searchsorted(-counts, -counts[cuts - 1] / 2, side="right") - cuts
-    widths = cuts / (runners_up + 2)
+    quiet = len(counts) - cuts - runners_up  # with too few, all the clients are just alike
+    widths = cuts / (runners_up + 2) * (quiet >= np.maximum(cuts / 5, 5))
     if not any(widths >= gap):
         return None
     # The highest gap, since busy clients may lie above a lower one.

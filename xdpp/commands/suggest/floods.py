@@ -149,7 +149,7 @@ class Detector:
         traits = (each for each in shared(table, found) if share(table.where(each), found) > 0.99)
         alike = table.where(c.And(tuple(traits)))
         is_lone = repeats(table.flow, self._rest) <= 3
-        others = self._rest & ~found & (kinds.service == kinds.service[found][0])
+        others: Mask = self._rest & ~found & (kinds.service == kinds.service[found][0])
         if Role.ACK <= kinds.role_of(found) <= Role.ODD_FLAGS:
             return found | others & alike & is_lone
         return found | others & kind & alike & is_lone & (share(alike, others) < 0.5)
@@ -160,7 +160,7 @@ def calm_part(table: Table, capture: Mask) -> Mask:
     rows = np.flatnonzero(capture)
     if len(rows) < 3 * _SHORTEST_CALM:
         return table.nothing
-    times = np.array([table.arrivals[row].time for row in rows], float)
+    times = np.array([float(each.time) for each in table.pick(capture)])
     elapsed = (times - times[0]) / max(times[-1] - times[0], 1)
     lag = elapsed - np.linspace(0, 1, len(rows))  # it grows while packets are sparse
     part = table.nothing.copy()

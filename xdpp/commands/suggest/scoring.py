@@ -16,7 +16,7 @@ def fired(rule: Rule, table: Table, packets: Mask, stride: float) -> Mask:
     """Those of the packets that the rule decides, if each stands for `stride`."""
     rules = (thinned(rule, stride), Rule(DEFAULT, Decide(Verdict.PASS)))
     interpreter, found = Interpreter(Policy("", rules)), table.nothing.copy()
-    for row in np.flatnonzero(packets):
+    for row in np.flatnonzero(packets).tolist():
         interpreter.now, packet, _ = table.arrivals[row]
         found[row] = interpreter.run(packet).rule != DEFAULT
     return found

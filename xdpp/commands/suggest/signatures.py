@@ -2,7 +2,7 @@
 
 import math
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, islice
 from operator import and_
 
 import numpy as np
@@ -101,7 +101,7 @@ def scope(table: Table, flood: Mask, *more: fields.Field) -> Tests:
     """The tests that say no more than which protocol and service a flood is aimed at."""
     tests = []
     for field in (*more, fields.PROTO, fields.DPORT):
-        common = common_values(table, field, flood)
+        common = islice(common_values(table, field, flood), 1 if field in _SCOPE else None)
         tests += [each for each in common if share(table.where(each), flood) > 0.95][:1]
     return in_order(tuple(tests))
 

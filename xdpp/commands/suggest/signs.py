@@ -56,9 +56,9 @@ class Group:
 
     @cached_property
     def strays(self) -> Mask:
-        """Outside any conversation. A tool that counts through the ports meets each again."""
-        alike = repeats(self.table.flow, self.packets)
-        return self.packets & (self.flow_sizes <= _RARE) & (alike == self.flow_sizes)
+        """In flows of a few packets, all of this kind: so in no conversation."""
+        is_alone: Mask = repeats(self.table.flow, self.packets) == self.flow_sizes
+        return self.packets & (self.flow_sizes <= _RARE) & is_alone
 
     @cached_property
     def sources(self) -> int:
@@ -134,15 +134,21 @@ def _unasked(group: Group) -> Mask | None:
     ports = table[fields.SPORT]
     answers = group.packets & (ports != table[fields.DPORT]) & ((ports != _QUIC) | group.strays)
     large = answers & (table[fields.LENGTH] > AMPLIFIED)
-    # The host's own servers give a large answer now and then, among small ones.
-    found = large & (repeats(table.source, large) > repeats(table.source, answers & ~large))
+    # The host's own few servers give small answers as well as large ones.
+    small = repeats(table.source, answers & ~large)
+    own = answers & (small > 0.15 * repeats(table.source, answers))
+    found = large & ~own if distinct(table.source, own) <= MANY else large
     is_odd = share(found, answers) > 0.3 and distinct(table.source, found) >= MANY
     return group.if_large(found, 0.08) if is_odd else None
 
 
 def _aimless(group: Group) -> Mask | None:
+    table, strays = group.table, group.strays
     has_port = share(group.kinds.has_dport | group.kinds.has_sport, group.packets) > 0.5
-    return None if has_port or group.role > Role.ACK else group.if_large(group.strays, 0.2)
+    # Answers come to random ports too, but again and again from one.
+    answers = repeats(table.source << 17 | table[fields.SPORT], strays) > 2
+    found = strays & ~answers if share(answers, strays) < 0.2 else strays
+    return None if has_port or group.role > Role.ACK else group.if_large(found, 0.2)
 
 
 def _one_payload(group: Group) -> Mask | None:

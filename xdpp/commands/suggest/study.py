@@ -76,7 +76,7 @@ def study(traffic: Traffic, baseline: Traffic | None) -> Findings:
         stops = fired(remedy.rule, table, attack, 2 * traffic.stride)
         hits = fired(remedy.rule, table, users, 2 * usual.stride)
         hits &= remedy.rule.action.verdict is Verdict.DROP
-        deciders = [table.arrivals[row].rule for row in np.flatnonzero(stops)]
+        deciders = [each.rule for each in table.pick(stops)]
         part = _weight(weights, stops, attack)
         rules.append(Measured(remedy, part, share(hits, users) if count(users) else None, deciders))
         stopped, hit = stopped | stops, hit | hits
@@ -96,5 +96,5 @@ def _weight(weights: np.ndarray, part: Mask, whole: Mask) -> float:
 
 
 def _pace(table: Table, packets: Mask, stride: float) -> float:
-    first, last = (table.arrivals[row].time for row in np.flatnonzero(packets)[[0, -1]])
-    return stride * SECOND / (last - first or SECOND)
+    arrivals = table.pick(packets)
+    return stride * SECOND / (arrivals[-1].time - arrivals[0].time or SECOND)

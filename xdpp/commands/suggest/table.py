@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from xdpp.commands.suggest.sampling import Arrival
 from xdpp.model import conditions as c, fields
 from xdpp.model.fields import Field
-from xdpp.model.packet import USUAL_REACH, Packet
+from xdpp.model.packet import USUAL_REACH
 from xdpp.model.policy import Policy
 from xdpp.reference.interpreter import Interpreter
 
@@ -61,13 +62,15 @@ class Table:
             self._masks[condition] = self._test(condition)
         return self._masks[condition]
 
-    def pick(self, among: Mask) -> list[Packet]:
-        return [self.packets[row] for row in np.flatnonzero(among)]
+    def pick(self, among: Mask) -> list[Arrival]:
+        return list(compress(self.arrivals, among))
 
     def _test(self, condition: c.Condition) -> Mask:
         match condition:
             case c.In(field, values) if not field.is_address:
-                return np.searchsorted(values.listed(), self[field], side="right") % 2 == 1
+                return (np.searchsorted(values.listed(), self[field], side="right") % 2).astype(
+                    bool
+                )
             case c.Payload(offset, value):
                 return np.asarray((self.octets[:, offset : condition.end] == list(value)).all(1))
             case c.Contains():

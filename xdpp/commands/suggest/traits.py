@@ -106,7 +106,7 @@ def is_large(test: c.Condition) -> bool:
 
 
 def sources_of(table: Table, packets: Mask) -> c.Condition:
-    sources = {AddressRange(each.family, each.src, each.src) for each in table.pick(packets)}
+    sources = {AddressRange(p.family, p.src, p.src) for _, p, _ in table.pick(packets)}
     return c.address_in("src", AddressSet.of(sources))
 
 
