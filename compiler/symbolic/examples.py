@@ -62,8 +62,10 @@ def _with_payload(space: Space, point: Point, packet: Packet, holds: _Holds) -> 
     claims, lengths = (
         space.axes[field].bitmap_at(point.bits) for field in (fields.PAYLOAD_LENGTH, fields.LENGTH)
     )
-    tests: list[c.Payload | c.Contains] = [*space.payload_tests, *space.searches]
-    answers = {test: holds(test) for test in tests if space.searches}
+    answers: dict[c.Payload | c.Contains, bool] = {
+        test: point.has(variable) and holds(test) for test, variable in space.searches.items()
+    }
+    answers |= {test: holds(test) for test in space.payload_tests if space.searches}
     for data, needed in drafts(answers, bytes(usual)):
         if sized := fitted(packet, claims >> needed << needed, lengths):
             claimed = sized.payload_length

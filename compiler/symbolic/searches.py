@@ -63,7 +63,9 @@ class _Draft:
     def place(self, search: Contains, barred: list[Payload | Contains]) -> bool:
         """At the first offset where it spoils nothing."""
         size = len(search.text)
-        spellings = dict.fromkeys([search.text, search.text.upper()][: 1 + search.nocase])
+        title = search.text.title()
+        others = (search.text.upper(), title, title.swapcase()) if search.nocase else ()
+        spellings = dict.fromkeys([search.text, *others])
         for start, text in ((n, t) for n in range(search.within - size + 1) for t in spellings):
             there = zip(text, self.data[start:], self._fixed[start : start + size], strict=False)
             if any((byte ^ held) & fixed for byte, held, fixed in there):

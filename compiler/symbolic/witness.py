@@ -102,11 +102,10 @@ def typical_search(packets: Packets, *obstacles: Above) -> Point | None:
     any_point = search(packets, *obstacles).found
     if any_point is None:
         return None
-    will_do = not space.searches or packet_at(space, any_point)
 
     def choose(left: Packets) -> Point:
-        is_late = next(tries) >= _TYPICAL_TRIES
-        return any_point if is_late and will_do else typical_point(space, left)
+        is_late = next(tries) >= _TYPICAL_TRIES and not space.searches  # or it may have no packet
+        return any_point if is_late else typical_point(space, left)
 
     return search(packets, *obstacles, choose=choose).found
 

@@ -40,3 +40,12 @@ def test_the_connection_has_the_tag_of_the_lowest_vlan_device_on_its_way():
     policy, ssh = policy_of("rule r: drop if vlan == 7"), Connection(Family.IPV4, 1, 4000, 2, 22)
     assert lockout.lockout(policy, {}, ssh) is None
     assert "vlan 7" in lockout.lockout(policy, {}, ssh._replace(vlan=7))
+
+
+def test_usual_windows_count_and_text_that_ssh_never_sends_does_not():
+    def is_refused(condition):
+        ssh = Connection(Family.IPV4, 1, 4000, 2, 22)
+        return bool(lockout.lockout(policy_of(f"rule r: drop if {condition}"), {}, ssh))
+
+    assert all(map(is_refused, ["syn and tcp.window == 65535", "payload.length == 0"]))
+    assert not any(map(is_refused, ["tcp.window == 512", 'payload contains "123456"']))

@@ -13,9 +13,8 @@ from hypothesis import given, strategies as st
 
 from tests.support.network import wait_until
 from tests.support.operating import NEW, OLD
-from xdpp.commands.set_stream import CommandSyntax, ListSyntax
+from xdpp.commands.set_stream import Syntax
 from xdpp.commands.set_stream.arrivals import Arrivals
-from xdpp.commands.set_stream.syntax import titles_of
 from xdpp.common.errors import XdppError
 from xdpp.model.prefix import Family, Prefix
 from xdpp.model.units import SECOND
@@ -29,18 +28,15 @@ from xdpp.runtime.state import entries, set_files
 @pytest.mark.parametrize(
     ("syntax", "line", "edits"),
     [
-        (CommandSyntax(None), "192.0.2.7", {"192.0.2.7/32": None}),
-        (CommandSyntax(5), "\tadd  2001:db8::1 # ssh", {"2001:db8::1/128": 5}),
-        (CommandSyntax(5), "ADD 192.0.2.0/24 FOR 2S", {"192.0.2.0/24": 2 * SECOND}),
-        (CommandSyntax(None), "192.0.2.2 - 192.0.2.3 for 1s ; a scan", {"192.0.2.2/31": SECOND}),
-        (CommandSyntax(5), "del 192.000.002.007", {"192.0.2.7/32": DELETE}),
-        (CommandSyntax(None), "192.0.2.7/32  # expires in 3s", {"192.0.2.7/32": 3 * SECOND}),
-        (CommandSyntax(None), "add 192.0.2.7/24 for 1s", {"192.0.2.0/24": SECOND}),
-        (CommandSyntax(None), "del ::/0", {"::/0": DELETE}),
-        (CommandSyntax(None), "// add 192.0.2.7", {}),
-        (ListSyntax(5), "192.0.2.7/32  # expires in 3s", {"192.0.2.7/32": 5}),
-        (ListSyntax(None), "192.0.2.7; 192.0.2.9", {"192.0.2.7/32": None, "192.0.2.9/32": None}),
-        (ListSyntax(DELETE), "192.0.2.0 255.255.255.0", {"192.0.2.0/24": DELETE}),
+        (Syntax(None), "192.0.2.7", {"192.0.2.7/32": None}),
+        (Syntax(5), "\tadd  2001:db8::1 # ssh", {"2001:db8::1/128": 5}),
+        (Syntax(5), "ADD 192.0.2.0/24 FOR 2S", {"192.0.2.0/24": 2 * SECOND}),
+        (Syntax(None), "192.0.2.2 - 192.0.2.3 for 1s ; a scan", {"192.0.2.2/31": SECOND}),
+        (Syntax(5), "del 192.000.002.007", {"192.0.2.7/32": DELETE}),
+        (Syntax(None), "192.0.2.7/32  # expires in 3s", {"192.0.2.7/32": 3 * SECOND}),
+        (Syntax(None), "add 192.0.2.7/24 for 1s", {"192.0.2.0/24": SECOND}),
+        (Syntax(None), "del ::/0", {"::/0": DELETE}),
+        (Syntax(None), "// add 192.0.2.7", {}),
     ],
 )
 def test_a_line(syntax, line, edits):
@@ -66,27 +62,7 @@ def test_a_line(syntax, line, edits):
 )
 def test_a_bad_line(line, said):
     with pytest.raises(XdppError, match=said):
-        CommandSyntax(None).read(line)
-
-
-@pytest.mark.parametrize(
-    ("text", "titles"),
-    [
-        ("# a feed\n\n192.0.2.0/24 ; SBL1", []),
-        ("Attackers\nip\n[2001:db8::1]:443", [1, 2]),
-        ("192.0.2.777", []),
-        ("a\nb\nc\nd", []),
-        ("# nothing", None),
-        ('[\n"192.0.2.7"', None),
-        ("<html>\n192.0.2.7", None),
-        ("start;end\n192.0.2.7;192.0.2.9", None),
-        ("192.0.2.7;allow", None),
-        ("network ; length\n192.0.2.0 ; 24", None),
-        ("add bans 192.0.2.7 timeout 0", None),
-    ],
-)
-def test_which_lists_have_an_item_a_line(text, titles):
-    assert titles_of(enumerate(text.split("\n"), 1)) == titles
+        Syntax(None).read(line)
 
 
 def arriving(pieces):
@@ -206,22 +182,25 @@ def test_a_bad_line_or_a_full_set_stops_no_other(host, mode):
 
 
 @pytest.mark.kernel
-def test_from_a_pipe_each_line_acts_as_it_arrives_until_a_signal(host):
+def test_each_line_acts_as_it_arrives_until_a_signal(host):
     host.apply(OLD)
-    with started(host, "add", "--from", "-") as (process, send):
-        send("Attackers\n198.18.0.1\n", {"198.18.0.1"})
+    with started(host, "stream") as (process, send):
+        send("# Attackers\n198.18.0.1\n", {"198.18.0.1"})
         send("198.18.0.2\n198.18.0.3")
         process.send_signal(signal.SIGTERM)
-        assert (process.wait(), process.stdout.read()) == (0, "bans: added 2 entries\n")
+        assert (process.wait(), process.stdout.read()) == (
+            0,
+            "bans: added 2 entries, deleted 0 entries\n",
+        )
         assert "line 4 had not all arrived" in process.stderr.read()
-    with started(host, "del", "--from", "-") as (process, send):
-        send("198.18.0.1\n198.18.0.256\n", {"198.18.0.2"})
+    with started(host, "stream") as (process, send):
+        send("del 198.18.0.1\n198.18.0.256\n", {"198.18.0.2"})
         process.send_signal(signal.SIGINT)
         assert (process.wait(), saved(host)) == (1, {"198.18.0.2"})
 
 
 @pytest.mark.kernel
-def test_other_lists_are_still_read_whole(host, tmp_path):
+def test_a_list_from_a_pipe_is_applied_whole_or_not_at_all(host, tmp_path):
     def add(**given):
         command = sys.executable, "-m", "xdpp", "set", "add", "bans", "--from=-", "--dev=eth0"
         return host.net.host.run(*command, check=False, text=False, **given).returncode
@@ -230,6 +209,11 @@ def test_other_lists_are_still_read_whole(host, tmp_path):
     (tmp_path / "list").write_text("198.18.0.1\n198.18.0.256\n")
     with open(tmp_path / "list") as file:
         assert (add(stdin=file), add(input=b""), held(host)) == (1, 1, set())
+    for text in (
+        b"198.18.0.1\nbogus\n198.18.0.2\n",
+        b"198.18.0.1,198.18.0.2\n198.18.0.3,198.18.0.4",
+    ):
+        assert (add(input=text), held(host)) == (1, set())
     assert (add(input=gzip.compress(b'["198.18.0.2"]')), held(host)) == (0, {"198.18.0.2"})
 
 

@@ -121,7 +121,7 @@ def _summary(result: DiffResult, style: Style) -> str:
     if result.equivalent is None:
         if any(each.reason is Reason.UNFETCHED for each in result.stand_ins):
             return style.heading(f"unknown: {doubt}", "yellow")
-        text = "unknown: the analysis ran out of budget before it found a difference or a proof"
+        text = "unknown: the analysis found neither a difference nor a proof within its budget"
         return style.heading(text + also, "yellow")
     count = len(result.changes)
     least = "" if result.complete else "at least "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -14,11 +13,9 @@ from xdpp.cli.arguments import duration_option, interface_option, parse_items
 from xdpp.cli.output import format_option, print_diagnostics, print_json, say
 from xdpp.cli.progress import FilesWithProgress
 from xdpp.common.errors import XdppError
-from xdpp.common.files import Files
 from xdpp.common.lazy import Lazy
-from xdpp.model.prefix import Prefix
 from xdpp.model.units import SECOND
-from xdpp.runtime.datapaths.sets import DELETE, Durations
+from xdpp.runtime.datapaths.sets import Durations
 
 if TYPE_CHECKING:
     from xdpp.cli import set_stream
@@ -61,14 +58,11 @@ def add(
 ) -> None:
     """Add items. One that is there already keeps the later expiry.
 
-    With `--from -`, each line of a pipe is added as it arrives.
-
     \b
     xdpp set add offenders 198.51.100.7 --for 1h --dev eth0
-    tail -F attackers.txt | xdpp set add offenders --from - --for 1h --dev eth0
     """
-    if prefixes := _unless_streamed(name, set_name, items, path, duration, form):
-        set_edits.report(set_name, form, added=set_edits.add(name, set_name, prefixes))
+    prefixes = _prefixes(items, path, duration)
+    set_edits.report(set_name, form, added=set_edits.add(name, set_name, prefixes))
 
 
 @set_group.command("del")
@@ -76,13 +70,11 @@ def add(
 def delete(set_name: str, items: _Items, name: str, path: str | None, form: str) -> None:
     """Delete exactly these entries. One that is not there is no error.
 
-    With `--from -`, each line of a pipe is deleted as it arrives.
-
     \b
     xdpp set del offenders 198.51.100.7 --dev eth0
     """
-    if prefixes := _unless_streamed(name, set_name, items, path, DELETE, form):
-        set_edits.report(set_name, form, deleted=set_edits.delete(name, set_name, prefixes))
+    prefixes = _prefixes(items, path, None)
+    set_edits.report(set_name, form, deleted=set_edits.delete(name, set_name, prefixes))
 
 
 @set_group.command()
@@ -97,7 +89,7 @@ def stream(set_name: str, name: str, duration: int | None, form: str) -> None:
     reported, and the rest go on.
 
     \b
-    detector | xdpp set stream offenders --dev eth0
+    tail -F attackers.txt | xdpp set stream offenders --for 1h --dev eth0
     echo "add 198.51.100.7 for 10m" | xdpp set stream offenders --dev eth0
     """
     set_stream.follow_commands(name, set_name, duration, form)
@@ -121,7 +113,7 @@ def replace(
     \b
     xdpp set replace feed --from feed.txt --min 1000 --dev eth0
     """
-    prefixes = _prefixes(_named(items, path), path, duration, FilesWithProgress())
+    prefixes = _prefixes(items, path, duration)
     if len(prefixes) < least:
         message = f"there are only {len(prefixes):,} distinct entries, so nothing was changed"
         raise XdppError(message, "check that the list is whole, or lower `--min`")
@@ -171,29 +163,12 @@ def list_entries(set_name: str, name: str, form: str) -> None:
         say(f"{prefix!s:24}# {', '.join(notes)}" if notes else str(prefix))
 
 
-def _named(items: _Items, path: str | None) -> list[Prefix]:
+def _prefixes(items: _Items, path: str | None, duration: int | None) -> Durations:
+    """Without `duration`, an entry of a list that `set list` wrote keeps its own."""
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
-    return [prefix for item in parse_items(items) for prefix in item.prefixes()]
-
-
-def _prefixes(
-    named: list[Prefix], path: str | None, duration: int | None, files: Files
-) -> Durations:
-    """Without `duration`, an entry of a list that `set list` wrote keeps its own."""
-    listed, warnings = ({}, ()) if path is None else commands.lists.read(path, files)
+    named = [prefix for item in parse_items(items) for prefix in item.prefixes()]
+    listed, warnings = ({}, ()) if path is None else commands.lists.read(path, FilesWithProgress())
     print_diagnostics(warnings)
     read = {prefix: duration or stated for prefix, stated in listed.items()}
     return read | dict.fromkeys(named, duration)
-
-
-def _unless_streamed(
-    name: str, set_name: str, items: _Items, path: str | None, duration: int | None, form: str
-) -> Durations | None:
-    """The items and the list's entries; or None, once it has acted on them as they arrived."""
-    named = _named(items, path)
-    if path != "-" or os.path.isfile("/dev/stdin"):
-        return _prefixes(named, path, duration, FilesWithProgress())
-    if (whole := set_stream.follow_list(name, set_name, named, duration, form)) is None:
-        return None
-    return _prefixes(named, path, duration, commands.lists.Received(whole))

@@ -1,10 +1,5 @@
 """Reads a list for a dynamic set."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
-from typing import BinaryIO
-
 from xdpp.common.diagnostics import Diagnostic, Reporter, Span
 from xdpp.common.files import Files, opened
 from xdpp.lists.reader import read_entries
@@ -18,14 +13,3 @@ def read(path: str, files: Files) -> tuple[dict[Prefix, int | None], tuple[Diagn
     with opened(files, path, Span(path)) as stream:
         found = read_entries(stream, ListRequest(path, Span(path), minimum=1), reporter)
     return found, reporter.diagnostics
-
-
-class Received(Files):
-    """Input that has been read already."""
-
-    def __init__(self, content: bytes) -> None:
-        self._content = content
-
-    @contextmanager
-    def open(self, path: str) -> Iterator[BinaryIO]:
-        yield BytesIO(self._content)

@@ -14,7 +14,7 @@ from xdpp.compiler.backends.iptables.sockets import Sockets
 from xdpp.compiler.backends.iptables.synproxy import write_proxy
 from xdpp.compiler.backends.protocol import Output
 from xdpp.model.conditions import Condition, Established, walk
-from xdpp.model.policy import Remember, SynProxy
+from xdpp.model.policy import MALFORMED, Remember, SynProxy
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.program import Program
 
@@ -48,6 +48,8 @@ def emit(program: Program) -> Output[IptablesSection]:
         obstacles |= writer.obstacles
     files[f"{policy.name}.ipset"] = sets.render()
     differences: dict[str, list[str]] = {name: [] for name in (*policy.counter_names, *notracks)}
+    if reassembler:
+        differences[MALFORMED].append(fidelity.REASSEMBLED.format(reassembler))
     for family, rules in program.rules.items():
         for rule in rules:
             if rule.name not in obstacles:

@@ -13,6 +13,7 @@ from xdpp.model.prefix import Family
 from xdpp.model.units import DURATIONS, SECOND
 
 TOO_DEEP = "its condition needs more chains in a row than nf_tables allows"
+REASSEMBLED = "{} turns on reassembly, which takes out a fragment header before they are counted"
 
 _MICROSECOND, _LARGEST_BURST = 1000, 10**6
 _BYTE_RATES = range(16, 2**32)

@@ -21,6 +21,7 @@ ALIKE = [
     ("vlan != 7", "vlan >= 0 and not vlan == 7"),
 ]
 UNLIKE = [
+    ('payload contains "EVIL" or payload contains "evil"', 'payload contains "evil" nocase'),
     ('payload contains "abc"', 'payload contains "abc" within 257'),
     ('payload contains "abc"', 'payload contains "abc" nocase'),
     ('payload contains "ab" and payload contains "bc"', 'payload contains "abc"'),

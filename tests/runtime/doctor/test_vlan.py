@@ -2,7 +2,12 @@
 
 import pytest
 
-from tests.support.doctoring import levels, problems
+from tests.support.doctoring import build_of, levels, problems
+from xdpp.commands.apply import checks
+from xdpp.commands.apply.ssh import Connection
+from xdpp.model.prefix import Family
+from xdpp.runtime.datapaths.protocols import Request
+from xdpp.runtime.linux.interfaces import find_interfaces
 
 pytestmark = pytest.mark.kernel
 
@@ -19,3 +24,20 @@ def test_a_stripped_tag_is_flagged_until_the_fix_is_run(net):
 def test_a_bridge_never_sees_the_tag(net):
     net.host.ip("link add br0 type bridge", "link set eth0 master br0")
     assert "--dev eth0" in problems(net, TAGS, dev="br0")["vlan"].fix
+
+
+def test_the_ssh_check_takes_a_stripped_tag_as_missing(net, monkeypatch):
+    ssh = Connection(Family.IPV4, 1, 4000, 2, 22)
+    monkeypatch.setattr(checks, "own_connection", lambda: ssh)
+    monkeypatch.setattr(checks, "crossings", lambda *_: [ssh._replace(vlan=7)])
+    build = build_of("rule seven: pass if vlan == 7\ndefault drop")
+
+    def warning():
+        with net.host.namespace.entered():
+            return checks.check_access(
+                Request(build, find_interfaces("eth0"), "auto", False), force=True
+            )
+
+    assert "drop by default" in warning()
+    net.host.run(*problems(net, TAGS)["vlan"].fix.split("`")[1].split())
+    assert warning() is None

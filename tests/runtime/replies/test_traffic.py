@@ -152,7 +152,7 @@ def test_a_million_forged_queries_and_syns_open_no_exchange(gateway):
     ):
         goal = net.packets("served") + million
         for number in takewhile(lambda _, goal=goal: net.packets("served") < goal, range(60)):
-            command = sender.program, "eth0", len(sources) * 2, 0.5
+            command = sender.program, "eth0", len(sources) * 2, 0.5, 60
             net.client.run(*command, input=batch(number), text=False)
         assert net.packets("served") >= goal
     assert int(net.host.run("nstat", "-asz", "UdpOutDatagrams").stdout.split()[2]) > 10_000

@@ -59,12 +59,12 @@ def test_only_cookies_depend_on_the_mtu(net, policy, is_stale):
 
 
 @pytest.mark.slow
-def test_cookies_load_beside_as_many_maps_as_a_policy_can_have(net, listener):
-    ban = "dynamic set s{0} size 4\nrule r{0}: ban s{0} for 1s if ttl == {0} or src in s{0}\n"
+@pytest.mark.parametrize("sets", [8, 128])
+def test_cookies_load_beside_as_many_maps_as_a_policy_can_have(net, listener, sets):
+    """A program may name 64. Up to eight sets, it names each one's; past that, maps of maps."""
+    ban = "dynamic set s{0} size 4\nrule r{0}: ban s{0} for 1s if dport == 1{0:03} or src in s{0}\n"
     table = ", ".join(f"198.19.0.{3 * n}" for n in range(20))
-    bans = "".join(map(ban.format, range(19)))
+    bans = "".join(map(ban.format, range(sets)))
     net.apply(f"{bans}rule listed: drop if src in {{ {table} }}\n{ALWAYS}")
     with live_on(net) as instance:
         assert instance.program.run(syn_with(b"")).action == ANSWERED
-        used = instance.maps.keys() - {"record", "outline", "carried"}
-        assert len(used) + 2 == 64  # `config`, tables

@@ -24,7 +24,6 @@ STATELESS = {
         "~mask_if_below(address, edges[0])",
     ),
     "ipv6 tree": ("tables.h", "*key + borrow", "*key + 0 * borrow"),
-    "search depth": ("search.h", "end > compare->within", "end > compare->within + 1"),
     "stale payload": ("search.h", "end > hay->size ||", ""),
     "priority": ("parse.h", "& 0xfff : ABSENT", ": ABSENT"),
     "bytes": ("counters.h", "counter->bytes += length", "counter->bytes += length & 0x7ff"),

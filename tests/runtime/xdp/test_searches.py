@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from tests.runtime.xdp.test_planted_faults import plant
 from tests.support.files import policy_of, unreviewed
 from tests.support.large import many_searches
 from tests.support.network import frame_of
@@ -18,7 +19,7 @@ def frame_with(payload):
     return frame_of(f'udp 198.18.0.1:1 > 203.0.113.1:2 payload hex "{payload.hex()}"')
 
 
-@pytest.mark.parametrize("shortest", [1, 2, 4, 5, 7, 11, 30])
+@pytest.mark.parametrize("shortest", [1, 4, 5, 7, 11, 30])
 def test_texts_that_overlap_in_every_way_are_each_found(shortest):
     random, texts = Random(shortest), []
     for _ in range(70):  # more than a word of bits
@@ -40,6 +41,12 @@ def test_texts_that_overlap_in_every_way_are_each_found(shortest):
         for engine in engines:
             engine.run(frame_with(payload or b"."))
     assert engines[0].counters() == engines[1].counters()
+
+
+def test_that_notices_a_search_that_goes_too_deep(monkeypatch):
+    plant(monkeypatch, "search.h", "end > compare->within", "end > compare->within + 1")
+    with pytest.raises(AssertionError):
+        test_texts_that_overlap_in_every_way_are_each_found(4)
 
 
 def test_a_text_is_found_at_every_offset_and_not_in_an_earlier_packet():

@@ -6,7 +6,8 @@ from xdpp.commands.apply.untracked import proxied_lockout, untracked_lockout
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Request
 from xdpp.runtime.doctor import examine
-from xdpp.runtime.doctor.findings import Finding
+from xdpp.runtime.doctor.findings import Case, Finding
+from xdpp.runtime.doctor.vlan import tested_tags
 from xdpp.runtime.lifecycle import live
 
 
@@ -36,6 +37,9 @@ def check_access(request: Request, *, force: bool) -> str | None:
     if connection is None or not (crossing := crossings(connection, request.interfaces)):
         return None
     policy = request.build.policy
+    tags = tested_tags(Case(request.interfaces, request.build, request.mode))
+    if any(each.level != "ok" for each in tags):  # the program may not see them
+        crossing.append(connection)
     sets = live.set_entries(request.interfaces, policy.dynamic_sets, request.build.id)
     lost = next(filter(None, (lockout(policy, sets, each) for each in crossing)), None)
     remedy = "add a rule that passes it"

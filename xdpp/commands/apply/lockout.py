@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from random import Random
 
 from xdpp.commands.apply.ssh import Connection
 from xdpp.commands.interpreting import Sets, interpreter_with
@@ -14,8 +15,8 @@ from xdpp.model.printer import format_packet
 
 _TTLS = (54, 64, 117)  # Unix some hops away, or on the link; and Windows
 _FULL_SIZE, _TIMESTAMPS = 1500, 12
-_FIRST_WINDOW, _WINDOW = 64240, 502  # as Linux sends them
-_EPHEMERAL_PORTS = (32768, 49152, 60999)
+_WINDOW = 502
+_OPENINGS = {32768: 64240, 49152: 65535, 60999: 29200}  # a port, and the window of a usual SYN
 _NEIGHBOUR_TYPES = (135, 136)
 _LINK_LOCAL = 0xFE80 << 112 | 1
 
@@ -62,11 +63,11 @@ def _conversations(ssh: Connection, ttl: int) -> Iterator[tuple[str, list[Packet
         length = headers + len(payload)
         return replace(ack, tcp_flags=PSH | ACK, length=length, payload=payload[:PAYLOAD_REACH])
 
-    yield "this SSH connection", [ack, data(bytes(range(36)))]
-    bulk = (bytes(range(250)) * 6)[: _FULL_SIZE - headers]
-    for port in _EPHEMERAL_PORTS:
+    bulk = Random(0).randbytes(_FULL_SIZE - headers)  # as if encrypted
+    yield "this SSH connection", [ack, data(bulk[:36])]
+    for port, window in _OPENINGS.items():
         syn = replace(ack, tcp_flags=SYN, tcp_mss=1460, length=headers + 8, established=False)
-        syn = replace(syn, tcp_window=_FIRST_WINDOW, options=_TIMESTAMPS + 4)
+        syn = replace(syn, tcp_window=window, options=_TIMESTAMPS + 4)
         opening = [syn, ack, data(b"SSH-2.0-OpenSSH\r\n"), data(bulk)]
         yield "a new SSH connection like this one", [replace(p, sport=port) for p in opening]
     for kind in _NEIGHBOUR_TYPES if ssh.family is Family.IPV6 else ():

@@ -1,23 +1,17 @@
 """Edits a dynamic set as lines arrive. It holds nothing between two batches, so other commands go
 on, and each batch meets the policy that runs then."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Protocol
 
 from xdpp.commands import sets
 from xdpp.commands.set_stream.arrivals import Arrivals, Line, standard_input as standard_input
 from xdpp.commands.set_stream.folds import BackgroundFolds
-from xdpp.commands.set_stream.syntax import (
-    CommandSyntax as CommandSyntax,
-    ListSyntax as ListSyntax,
-    Syntax,
-    titles_of,
-)
+from xdpp.commands.set_stream.syntax import Syntax as Syntax
 from xdpp.common.errors import XdppError
-from xdpp.lists.lines import is_comment_or_blank
+from xdpp.lists.lines import is_comment_or_blank as is_comment_or_blank
 from xdpp.model.prefix import Prefix
 from xdpp.model.units import DURATIONS
 from xdpp.runtime.datapaths.sets import DELETE, DynamicSet, Edit
@@ -54,38 +48,17 @@ class SetStream:
         """Raises XdppError if there is no such set, without waiting for a line."""
         self._interface, self._name = interface, name
         self._arrivals, self._listener = arrivals, listener
-        self._batches = arrivals.batches()
         self._folds, self._covers_left = BackgroundFolds(), sets.MOST_COVERS
         self._warnings: list[str] = []  # of the last batch
         self._has_masked = False
         self.tally = Tally()
         arrivals.prefers_large_batches = sets.edit(interface, name, lambda held: held.is_slow)[0]
 
-    def has_an_item_a_line(self) -> bool:
-        """Waits for the start of a list. If not, the caller must read it whole."""
-        seen: list[Line] = []
-
-        def lines() -> Iterator[Line]:
-            for batch in self._batches:
-                said = [
-                    (n, text) for n, text in batch if text is None or not is_comment_or_blank(text)
-                ]
-                seen.extend(said)
-                yield from said
-
-        if (titles := titles_of(lines())) is None:
-            return self._arrivals.was_stopped and not seen
-        for number in titles:
-            self._listener.warning(f"line {number} has no address, and is skipped as a title")
-        self._batches = chain([[each for each in seen if each[0] not in titles]], self._batches)
-        return True
-
     def run(self, syntax: Syntax) -> Tally:
         """To the end of the input."""
-        self._arrivals.forget()
         self._arrivals.when_quiet = self._settle
         try:
-            for lines in self._batches:
+            for lines in self._arrivals.batches():
                 batch = _parsed(lines, syntax.read)
                 if batch.edits:  # first, since messages take time
                     self._apply(batch)

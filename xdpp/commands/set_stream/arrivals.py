@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from xdpp.common import limits
 from xdpp.common.errors import XdppError
 from xdpp.common.text import WINDOWS, decode
 from xdpp.lists.lines import LONGEST_LINE
@@ -25,7 +24,6 @@ class Arrivals:
     def __init__(self, fd: int, stop_fd: int) -> None:
         """Once `stop_fd` can be read, it takes only what is waiting already."""
         self._fd, self._stop_fd = fd, stop_fd
-        self._kept: bytearray | None = bytearray()
         self._has_ended = False
         self.prefers_large_batches = False
         self.when_quiet: Callable[[], None] = lambda: None  # once in each long pause
@@ -48,23 +46,6 @@ class Arrivals:
             self.unfinished = number  # 192.0.2.1 may be the start of 192.0.2.17
         elif rest:
             yield [(number, rest)]
-
-    def forget(self) -> None:
-        """Gives up `whole`, so that memory stays bounded."""
-        self._kept = None
-
-    def whole(self, on_waiting: Callable[[], None]) -> bytes:
-        """All of the input, from its start."""
-        assert self._kept is not None
-        has_waited = False
-        while not self._has_ended and len(self._kept) <= limits.LIST_BYTES:
-            if not has_waited and not select.select([self._fd, self._stop_fd], [], [], 2)[0]:
-                has_waited = True
-                on_waiting()
-            self._read()
-        if self.was_stopped:
-            raise KeyboardInterrupt
-        return bytes(self._kept)
 
     def _texts(self) -> Iterator[str]:
         """With line feeds as line ends, and without the marks that joined files keep."""
@@ -97,8 +78,6 @@ class Arrivals:
                 self._has_ended = True
                 break
             data += more
-        if self._kept is not None and len(self._kept) <= limits.LIST_BYTES:
-            self._kept += data
         return bytes(data)
 
 

@@ -2,43 +2,28 @@
 
 import re
 import socket
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
-from io import BytesIO
 
-from xdpp.common.diagnostics import PolicyError, Reporter, Span
 from xdpp.common.errors import XdppError
 from xdpp.lists.findings import quoted
-from xdpp.lists.items import parse_item, resembles_item, try_item
-from xdpp.lists.reader import read_entries
-from xdpp.lists.request import ListRequest
+from xdpp.lists.items import parse_item, try_item
 from xdpp.model.prefix import AddressError, Family, Prefix
 from xdpp.model.units import DURATION_HINT, LONGEST_DURATION, SECOND, parse_duration
 from xdpp.runtime.datapaths.sets import DELETE, Edit
 
-_MOST_TITLES = 3
 _IPV4, _IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
 _LENGTHS = {str(length): length for length in range(129)}
 _COMMENT = re.compile(r"#|//|(?:^|\s);|;\s*$")
-_SECOND_CELL = re.compile(r"[^#]*?;\s*(?:\d|[0-9a-fA-F]*:)")  # or else a comment
-_SOME_ADDRESS = re.compile(r"\d\[?\.\]?\d+\[?\.\]?[\d*]|\d\.\*|:[0-9a-fA-F]{0,4}:")
-_ONE_WORD = re.compile(r"[0-9a-fA-F.:/-]+")
 _EXPIRY = re.compile(r"# expires in ([0-9]{1,20}(?:\.[0-9]+)?)s\b")
 _FORMS = "write `add ITEM`, `add ITEM for DURATION` or `del ITEM`"
 
 _duration = lru_cache(1024)(parse_duration)
 
 
-class Syntax(ABC):
+class Syntax:
     def __init__(self, duration: int | None) -> None:
-        self._duration = duration  # of an item that states none; it may be DELETE
+        self._duration = duration  # of an item that states none
         self.masked: list[str] = []  # a warning for each item that had host bits
-
-    @abstractmethod
-    def read(self, line: str) -> list[Edit]:
-        """Raises XdppError for a bad one."""
 
     def _edits(self, text: str, duration: int | None) -> list[Edit]:
         try:
@@ -50,10 +35,8 @@ class Syntax(ABC):
             self.masked.append(f"{quoted(text)} has host bits set, and is read as {read}")
         return [(prefix, duration) for prefix in item.prefixes()]
 
-
-class CommandSyntax(Syntax):
     def read(self, line: str) -> list[Edit]:
-        """`[add] ITEM [for DURATION]` or `del ITEM`."""
+        """`[add] ITEM [for DURATION]` or `del ITEM`. Raises XdppError for a bad one."""
         match line.split(" "):
             case ["add", item] | [item] if prefix := _plain(item):
                 return [(prefix, self._duration)]
@@ -80,46 +63,6 @@ class CommandSyntax(Syntax):
         if len(words) > 1 and not try_item(" ".join(words)):
             raise XdppError(f"{quoted(' '.join(words))} is not one item", _FORMS)
         return self._edits(" ".join(words), DELETE if verb == "del" else duration)
-
-
-class ListSyntax(Syntax):
-    def read(self, line: str) -> list[Edit]:
-        """Any line that a list may have."""
-        if prefix := _plain(line):
-            return [(prefix, self._duration)]
-        if not (text := _without_comment(line).strip()):
-            return []
-        duration = self._duration or _stated(line)
-        try:
-            return self._edits(text, duration)
-        except XdppError:
-            if _SOME_ADDRESS.search(text) and not _ONE_WORD.fullmatch(text):
-                with suppress(PolicyError):
-                    request = ListRequest("-", Span("-"), minimum=1)
-                    found = read_entries(BytesIO(line.encode()), request, Reporter())
-                    return [(prefix, duration) for prefix in found]
-            raise
-
-
-def titles_of(lines: Iterable[tuple[int, str | None]]) -> list[int] | None:
-    """If a list has an item a line, the numbers of its titles; None if it must be read whole.
-
-    It takes no more lines than it needs to tell.
-    """
-    titles: list[int] = []
-    for number, line in lines:
-        if line is None or "\0" in line or line.startswith("\x1f"):  # as gzip does
-            return None
-        if not (text := _without_comment(line).strip()):
-            continue
-        if try_item(text) or (resembles_item(text) and _ONE_WORD.fullmatch(text)):
-            return None if _SECOND_CELL.match(line) else titles
-        if text.startswith(("[", "{", "<")) or _SOME_ADDRESS.search(text):
-            return None
-        if len(titles) == _MOST_TITLES:
-            return []
-        titles.append(number)
-    return None
 
 
 def _plain(text: str) -> Prefix | None:
