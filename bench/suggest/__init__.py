@@ -19,7 +19,7 @@ _STOPPED, _HIT = 0.95, 0.005
 def run() -> None:
     with tempfile.TemporaryDirectory(prefix="xdpp-bench-") as name:
         folder = Path(name)
-        write(folder / "calm.pcap", calm(100_000, 1))
+        write(folder / "calm.pcap", calm(_PACKETS // 2, 1))
         _costs(folder)
         heading("Attack", "Its share", "Baseline", "Rules", "Stopped", "Ordinary hit", "Target")
         for title, attack in (attacks.ATTACKS | further.ATTACKS).items():
@@ -43,11 +43,12 @@ def _suggested(folder: Path, options: list[str]) -> list[str]:
 
 def _costs(folder: Path) -> None:
     heading("Command", "Seconds", "Peak MB", "Target")
+    write(folder / "usual.pcap", calm(100_000, 1))
     write(folder / "small.pcap", attacked(attacks.two_at_once, 0.8, 100_000, 2))
     write(folder / "large.pcap", attacked(attacks.two_at_once, 0.8, 1_000_000, 2))
     timed_row(folder, "`suggest` on 100,000 packets", "suggest small.pcap", 10)
     timed_row(
-        folder, "The same, with as large a baseline", "suggest small.pcap --baseline calm.pcap", 10
+        folder, "The same, with as large a baseline", "suggest small.pcap --baseline usual.pcap", 10
     )
     (_, small), (took, large) = (run_xdpp(folder, f"suggest {e}.pcap") for e in ("small", "large"))
     goal = verdict("1.1 times the memory", large <= 1.1 * small)

@@ -21,7 +21,7 @@ from xdpp.model.units import SECOND
 if TYPE_CHECKING:
     from xdpp.commands.suggest.report import Report
 
-_USUAL_WATCH = 5 * SECOND
+_USUAL_WATCH = 10 * SECOND
 _ORDINARY = {
     "baseline": "the baseline",
     "calm part": "the traffic outside the attack's time",
@@ -32,7 +32,7 @@ _ORDINARY = {
 @click.command()
 @click.argument("capture", required=False, type=click.Path(allow_dash=True))
 @click.option("--dev", "name", metavar="IFACE", help="Sample this interface, with its live policy.")
-@duration_option("--for", "duration", help="How long to sample; by default 5s.")
+@duration_option("--for", "duration", help="How long to sample; by default 10s.")
 @click.option(
     "--baseline",
     metavar="CAPTURE",
@@ -55,7 +55,7 @@ def suggest(
 
     \b
     xdpp suggest attack.pcap --baseline calm.pcap --policy edge.xdpp
-    sudo xdpp suggest --dev eth0 --for 10s
+    sudo xdpp suggest --dev eth0 --for 30s
     """
     if (capture is None) == (name is None):
         raise click.UsageError("give either a capture or `--dev IFACE`")

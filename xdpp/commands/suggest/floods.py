@@ -15,7 +15,7 @@ from xdpp.model import conditions as c, fields
 
 _MOST_FLOODS = 8
 _LEAST_SHARE = 0.1  # of the packets that are left, for the first flood of its kind
-_GAP = 2.2
+_GAP = 2.2  # see heavy_senders
 _SHORTEST_CALM = 300  # packets
 
 
@@ -69,13 +69,17 @@ class Detector:
         table, calm = self._table, self._calm & self._studied
         for kind in self._groups(self._kinds.kind, 0.01):
             packets = kind & self._rest
+            least = max(
+                FEWEST, _LEAST_SHARE * count(self._rest) * (KIN if self._is_kin(kind) else 1)
+            )
+            if count(packets) < least or not self._has_grown(kind, 1.1):
+                continue
             allowed = min(TOLERANCE * count(calm), 0.02 * count(calm & kind) + 2)
             tests = grow(table, packets & self._studied, calm & kind, allowed, loose=False)
             if tests is None:
                 continue
             found = packets & table.where(c.And(tests))
-            is_large = share(found, self._rest) >= _LEAST_SHARE * (KIN if self._is_kin(kind) else 1)
-            if is_large and count(found) >= FEWEST and not self._is_talk(found):
+            if count(found) >= least and not self._is_talk(found):
                 yield Flood(
                     self._completed(found, kind), "calm traffic has next to nothing like them"
                 )

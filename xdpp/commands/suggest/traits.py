@@ -93,6 +93,8 @@ def frailty(test: c.Condition) -> float:
             return 0.25
         case c.Not(c.Payload() as term):
             return frailty(term) + 4
+        case c.Not(c.In(fields.SRC4 | fields.SRC6) | c.Or()):  # the host's own servers
+            return 2.6
         case c.Not(c.In(fields.TCP_FLAGS)):
             return 6
     return 3
