@@ -98,7 +98,7 @@ def _lines(report: Report) -> Iterator[str]:
         return f"{attack:.1%} of the attack{harm}."
 
     studied = plural(report.sampled, "incoming packet")
-    if report.already_dropped:
+    if report.already_dropped >= 0.001:
         yield from _comment(f"The policy drops {report.already_dropped:.1%} already.")
         studied += " that it lets through"
     if not report.attack_share:

@@ -80,6 +80,17 @@ def test_a_few_forged_sources_are_not_named(suggest, baseline, ttl):
     assert dropped(report["texts"], calm(2000, 7)) <= 0.06  # one TTL has a few real players
 
 
+def test_a_flood_like_real_traffic_gets_a_limit_above_the_baseline(suggest, baseline):
+    def attack(rng):
+        return [wire.ip(forged(rng), 1, b"\x08\0" + rng.randbytes(6) + bytes(rng.choice((32, 56))))]
+
+    [rule] = suggest(attacked(attack, 0.9, 8000, 1), "--baseline", baseline)["rules"]
+    assert " over " in rule["text"]
+    assert any("xdpp sample --pcap" in each for each in rule["cautions"])
+    assert dropped([rule["text"]], calm(6000, 7)) == 0
+    assert tried([rule["text"]], attack, 0.9, 4000)[0] > 0.9
+
+
 def test_the_time_before_an_attack_serves_as_a_baseline(suggest):
     def attack(rng):  # by itself, as plausible as a game's own packets
         payload = b"JOIN" + rng.randbytes(rng.randint(28, 188))

@@ -66,7 +66,10 @@ def signature(
     attack = flood if is_unsure else attack
     stopped = {each: _bits(table.where(each)[attack]) for each in candidates}
     hit = {each: _bits(table.where(each)[ordinary]) for each in candidates}
-    frailties = {each: frailty(each) for each in candidates}
+    is_answer = share(kinds.has_sport, core) > 0.5  # whose target port is the attacker's to choose
+    frailties = {
+        e: frailty(e) + 2 * (is_answer and field_of(e) is fields.DPORT) for e in candidates
+    }
     marks = {each for each in candidates if _is_mark(each)}
     alike = ordinary & np.isin(kinds.kind, kinds.kind[core])
     marks |= {
@@ -133,7 +136,11 @@ def _candidates(
             near = narrower if count(narrower) else near
     found += telling(table, core, near, loose=True) + telling(table, flood, near, loose=True)
     fitting = (each for each in found if share(table.where(each), core) >= 0.97)
-    useful = (e for e in fitting if _is_protocol(e) or share(table.where(e), ordinary) < 0.9)
+    useful = (
+        each
+        for each in fitting
+        if _is_protocol(each) or any(share(table.where(each), e) < 0.9 for e in (ordinary, near))
+    )
     by_effect: dict[bytes, c.Condition] = {}
     for each in sorted(useful, key=frailty):
         is_alike = isinstance(each, c.Payload | c.Contains)  # payloads yield many, to one effect
