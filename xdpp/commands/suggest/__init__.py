@@ -36,6 +36,7 @@ class Suggester:
         self._sets: Sets = {}
         self._traffic = Traffic([])
         self._baseline: Traffic | None = None
+        self._is_live = False  # the policy is the one on the interface
         self._dropped = 0.0
         self._thinnable: list[str] = []  # the inputs whose true rate is unknown
         self._warnings: list[str] = []
@@ -52,14 +53,14 @@ class Suggester:
         self._baseline = baseline
 
     def watch(self, name: str, duration: int) -> None:
-        is_live = self._policy is None
+        self._is_live = self._policy is None
         self._policy, self._sets = live_state(name, self._policy)
         dropped = 0.0
 
         def seen() -> Iterator[Seen]:
             nonlocal dropped
             for each in sample.collect([name], duration):
-                if is_live and each.verdict == Verdict.DROP:
+                if self._is_live and each.verdict == Verdict.DROP:
                     dropped += each.weight
                 else:
                     frame = CapturedFrame(each.time, each.frame, each.frame_length)
@@ -67,7 +68,7 @@ class Suggester:
 
         traffic = draw(seen(), self._reach())
         traffic = received(traffic, self._to) if self._to else traffic
-        if is_live:  # its own verdicts, with the meters and sockets that a replay lacks
+        if self._is_live:  # its own verdicts, with the meters and sockets that a replay lacks
             self._traffic = traffic
             self._dropped = dropped / (dropped + len(traffic.arrivals) * traffic.stride or 1)
         else:
@@ -79,6 +80,8 @@ class Suggester:
         warnings = self._warnings
         if size < FEWEST and not self._dropped:
             warnings.append(f"{plural(size, 'incoming packet')} cannot show a flood; take more")
+        if rules and self._is_live:
+            warnings.append("a live policy keeps no assertions; to check them, give `--policy`")
         if rules and found.ordinary == REST:
             warnings.append(
                 "with no baseline, ordinary traffic is taken to be what the floods leave of the "

@@ -69,8 +69,10 @@ def groups(column: Column, among: Mask, least: float) -> Iterator[Mask]:
 
 
 def _popular(ports: Column, among: Mask) -> list[int]:
-    least = _POPULAR * count(among)
-    return [port for port, size in commonest(ports[among & (ports >= 0)]) if size >= least]
+    common = commonest(ports[among & (ports >= 0)])
+    # A flood at random ports leaves a service a tiny share, but far more than any other port has.
+    least = min(_POPULAR * count(among), 3 * common[-1][1] + 3) if common else 0
+    return [port for port, size in common if size >= least]
 
 
 def _roles(table: Table) -> Column:

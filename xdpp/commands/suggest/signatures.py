@@ -66,7 +66,9 @@ def signature(
     attack = flood if is_unsure else attack
     stopped = {each: _bits(table.where(each)[attack]) for each in candidates}
     hit = {each: _bits(table.where(each)[ordinary]) for each in candidates}
-    is_answer = share(kinds.has_sport, core) > 0.5  # whose target port is the attacker's to choose
+    # A reflector cannot change its port, but the attacker picks the target's.
+    is_answer = role is Role.UDP and share(kinds.has_sport, core) > 0.5
+    base += [e for e in candidates if is_answer and field_of(e) is fields.SPORT and frailty(e) < 2]
     frailties = {
         e: frailty(e) + 2 * (is_answer and field_of(e) is fields.DPORT) for e in candidates
     }
