@@ -20,6 +20,7 @@ from bench.harness import Subject, measure
 from bench.report import heading, row, verdict
 from bench.traffic import DROP, SAMPLES, ipv4_traffic
 from xdpp.artifact.build import Build
+from xdpp.compiler.backends.xdp.backend import WITHOUT_SAMPLING
 from xdpp.compiler.backends.xdp.clang import compile_c
 from xdpp.model.names import UDP
 from xdpp.runtime.datapaths.protocols import LEASE_SECONDS
@@ -28,7 +29,6 @@ from xdpp.runtime.linux.bpf.handles import Program
 from xdpp.runtime.linux.bpf.objects import load_programs
 
 _POLICY = f"rule flood: drop if src in {FORGED}"
-_NO_HOOK = b"#define consider_sample(ctx)\n#define conclude carry_out\n"
 _MOST_NANOSECONDS, _MOST_LOSS = 2, 0.1
 _ROUNDS, _SECONDS = 5, 1.0
 _SETTLING_SECONDS = 1.2
@@ -57,7 +57,7 @@ def _when_off(build: Build) -> None:
 
 
 def _without_hook(build: Build) -> Program:
-    files = build.files | {"include/samples.h": _NO_HOOK}
+    files = build.files | WITHOUT_SAMPLING
     object_file = compile_c(f"{build.manifest.name}.bpf.c", files)
     return load_programs(object_file, {}, {})[0]["xdpp"]
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import lru_cache
 
 from xdpp.artifact.build import Build
 from xdpp.artifact.fidelity import EXACT, Fidelity
 from xdpp.artifact.xdp import XdpSection
+from xdpp.common.diagnostics import PolicyError
 from xdpp.compiler.backends.protocol import Output
 from xdpp.compiler.backends.xdp import capacity, clang
 from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate, watchers_source
@@ -17,6 +19,9 @@ from xdpp.compiler.backends.xdp.summary import summarize
 from xdpp.model.program import Program
 
 MAP_LAYOUT = 2  # of the object's `config`, maps and tables
+WITHOUT_SAMPLING = {
+    "include/samples.h": b"#define consider_sample(ctx)\n#define conclude carry_out\n"
+}
 _CLANG_STARTED = (
     0.03  # seconds; until then, each of its thread's system calls would wait for the GIL
 )
@@ -31,11 +36,23 @@ def emit(
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Output[XdpSection]:
     """`meanwhile` is other work to do while clang runs."""
+    with suppress(PolicyError):
+        return _emit(program, fixed_headers(), earlier, meanwhile)
+    # The hook takes a function, and may take a little stack. Filtering matters more.
+    return _emit(program, fixed_headers() | WITHOUT_SAMPLING, earlier, meanwhile)
+
+
+def _emit(
+    program: Program,
+    headers: dict[str, bytes],
+    earlier: EarlierBuilds | None,
+    meanwhile: Callable[[], object],
+) -> Output[XdpSection]:
     name = program.policy.name
     for may_walk in (True, False):  # a walk takes more of the stack than the same rules as code
         source = translate(program, may_walk=may_walk)
         capacity.check_source(source)
-        files = {f"{name}.bpf.c": source.render().encode(), **fixed_headers()}
+        files = {f"{name}.bpf.c": source.render().encode(), **headers}
         known = _with_same_code(files, earlier)
         if not (object_file := known.get(f"{name}.bpf.o", b"")):
             with ThreadPoolExecutor(1) as pool:

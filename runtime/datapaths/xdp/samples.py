@@ -75,11 +75,14 @@ class RingSamples:
 
 
 def check_hook(instance: Instance, interface: Interface) -> None:
-    if "samples" not in instance.maps:
+    if instance.manifest.program.layout == 1:
         raise XdppError(
             f"an earlier xdpp compiled the policy on {interface.name}, so it cannot be sampled",
             f"apply its source once more: `xdpp apply POLICY --dev {interface.name}`",
         )
+    if "samples" not in instance.maps:
+        message = f"the policy on {interface.name} is too near the kernel's limits to be sampled"
+        raise XdppError(message, "simplify its largest rules, and apply it again")
 
 
 def carry_leases(olds: list[Instance], new: Instance) -> None:

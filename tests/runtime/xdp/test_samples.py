@@ -12,6 +12,11 @@ from tests.reference.test_frames import UDP, ipv6
 from tests.support.files import policy_of
 from tests.support.network import frame_of
 from xdpp.commands.engines import XdpEngine
+from xdpp.common.errors import XdppError
+from xdpp.compiler.backends.xdp import capacity
+from xdpp.compiler.backends.xdp.functions import functions_of
+from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program
 from xdpp.model.units import SECOND
 from xdpp.reference.frames import decode
 from xdpp.runtime.datapaths.xdp import samples
@@ -132,3 +137,16 @@ def test_a_reader_that_the_ring_overtakes_says_so_and_goes_on():
     assert (arrive(2000), arrive(2000), reader.whole_since) == ([frame] * 2000,) * 2 + (since,)
     assert arrive(3000) == []
     assert (arrive(3), reader.whole_since > since) == ([frame] * 3, True)
+
+
+def test_a_policy_with_no_room_for_the_hook_still_loads(monkeypatch):
+    monkeypatch.setattr(capacity, "_MOST_FUNCTIONS", len(_functions(POLICY)) - 1)
+    instance = load_policy(POLICY)
+    assert instance.program.run(QUERY).action == 1
+    with pytest.raises(XdppError, match="too near the kernel's limits"):
+        RingSamples(instance, find_interface("lo"))
+
+
+def _functions(text):
+    build = build_program(optimize(policy_of(text)))
+    return functions_of(build.files[build.manifest.program.object])
