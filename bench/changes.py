@@ -88,7 +88,12 @@ def _time_list_change(folder: Path) -> None:
         with patch.dict(os.environ, clang):
             times.append(run_xdpp(folder, "apply policy.xdpp --dev bench0 --format json")[0])
     run_xdpp(folder, "detach --dev bench0")
-    row("100,000 prefixes to 125,000", f"{times[1]:.2f}", f"{times[0]:.2f}", "No clang run: met")
+    row(
+        "100,000 prefixes to 125,000",
+        f"{times[1]:.2f}",
+        f"{times[0]:.2f}",
+        "No clang: met, or it would have failed",
+    )
 
 
 def _time_warnings(folder: Path) -> None:
