@@ -64,9 +64,9 @@ VERIFIED_ONCE int note_arrival(const struct exchange *key)
 		return 0;
 	unrolled for (int way = 0; way < ARRIVAL_WAYS; way++) {
 		u64 entry = READ_ONCE(arrival.bucket[way]);
-		u64 rank = (mask_if_below(STEPS(120) - 1, idle_steps(entry, step)) | mask_if_below(stage_of(entry), 1)) & 16;
+		u64 rank = (one_if_below(STEPS(120) - 1, idle_steps(entry, step)) | one_if_below(stage_of(entry), 1)) << 4;
 
-		rank |= mask_if_below((u16)(entry >> 32 ^ arrival.name), 1) & 8;
+		rank |= one_if_below((u16)(entry >> 32 ^ arrival.name), 1) << 3;
 		rank |= (way ^ arrival.turn) % ARRIVAL_WAYS;
 		best += (rank - best) & mask_if_below(best, rank);
 	}

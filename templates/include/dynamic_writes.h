@@ -147,7 +147,7 @@ INLINE u64 room_in(struct set set, u64 time)
 	if (is_below(last, 1 << set.bits) && ARRAY(u64, set, listed_expiries)[last] <= time) {
 		count = 0;
 		unrolled for (int step = set.bits - 1; step >= 0; step--) {
-			u64 passed = mask_if_below(time, ARRAY(u64, set, listed_expiries)[count + (1 << step) - 1]) & 1 << step;
+			u64 passed = one_if_below(time, ARRAY(u64, set, listed_expiries)[count + (1 << step) - 1]) << step;
 
 			opaque(passed); /* clang would use an OR, through which Linux 6.1 loses the bounds */
 			count += passed;

@@ -97,10 +97,10 @@ INLINE u32 idle_steps(u64 state, u32 step)
 /* One bit for each stage that can last 5 days, 2 minutes or 30 seconds. */
 INLINE bool is_current(u64 state, u32 step)
 {
-	u64 idle = idle_steps(state, step), stages = 7 << TCP_OPEN & mask_if_below(idle, STEPS(5 * 86400));
+	u64 idle = idle_steps(state, step), stages = (7 << TCP_OPEN) * one_if_below(idle, STEPS(5 * 86400));
 
-	stages |= (1 << UDP_FLOW | 1 << TCP_OPENING) & mask_if_below(idle, STEPS(120));
-	stages |= ~(1 << UNUSED) & mask_if_below(idle, STEPS(30));
+	stages |= (1 << UDP_FLOW | 1 << TCP_OPENING) * one_if_below(idle, STEPS(120));
+	stages |= ~(1 << UNUSED) * one_if_below(idle, STEPS(30));
 	return stages >> stage_of(state) & 1;
 }
 

@@ -99,7 +99,19 @@ INLINE void *inner_map(void *maps, u32 number)
 	return bpf_map_lookup_elem(maps, &number);
 }
 
-/* All ones if a < b, else zero, with no branch to mispredict. They must differ by under 2^63. */
+/* One if a < b, else zero, with no branch to mispredict. They must differ by under 2^63. */
+INLINE u64 one_if_below(u64 a, u64 b)
+{
+	u64 difference = a - b;
+
+	opaque(difference);
+	difference >>= 63;
+	opaque(difference);
+	return difference;
+}
+
+/* The same, with all ones. Never AND or OR it with a constant: since Linux 6.12.75 and 6.18.16 the
+ * verifier then follows both cases, and a few of those in a row are too many for it. */
 INLINE u64 mask_if_below(u64 a, u64 b)
 {
 	s64 difference = a - b;

@@ -55,7 +55,7 @@ INLINE bool is_icmp_reply(struct xdp_md *ctx, const struct packet *p, int family
 /* A SYN starts something new, unless both ends are opening at once. */
 INLINE bool is_reply(struct xdp_md *ctx, const struct packet *p, int family)
 {
-	u32 kind = UDP_FLOW + ((TCP_OPENING - UDP_FLOW) & mask_if_below(p->proto, UDP));
+	u32 kind = UDP_FLOW + (TCP_OPENING - UDP_FLOW) * one_if_below(p->proto, UDP);
 	struct exchange key;
 	u64 found;
 

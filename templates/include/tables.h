@@ -70,8 +70,7 @@ INLINE const u32 *narrow(const u32 *edges, u32 address, u64 widest, u64 narrowes
 {
 	unrolled for (int step = most; step >= 1; step--)
 		if (step <= widest && step >= narrowest)
-			edges = (const void *)edges +
-				(mask_if_below(edges[(1 << step) - 1], address) & sizeof(u32) << step);
+			edges += one_if_below(edges[(1 << step) - 1], address) << step;
 	return edges;
 }
 

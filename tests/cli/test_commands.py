@@ -103,7 +103,8 @@ def test_review_needs_no_clang_and_compile_names_it(tmp_path):
 
 def test_compile_says_what_it_chose_and_the_memory(tmp_path):
     output = run("compile", ROOT / "examples/web.xdpp", "-o", tmp_path)[0]
-    assert "blocked: 4 IPv4 ranges as compares in the code" in output
+    assert "admins: 1 IPv4 range as compares in the code" in output
+    assert "blocked: 4 IPv4 ranges as a sorted array" in output  # from a file, so it may change
     assert all(word in output for word in ("memory", "meters", "dynamic sets"))
 
 

@@ -3,13 +3,16 @@
 import difflib
 import json
 import shutil
+import struct
+from io import BytesIO
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import xdpp
 from tests.support import large
-from tests.support.files import ROOT, policy_of
+from tests.support.files import ROOT, policy_of, unreviewed
 from tests.support.golden import assert_golden
 from xdpp.artifact.build import Build
 from xdpp.commands import policy as policies
@@ -167,3 +170,20 @@ def test_a_program_that_needs_too_much_stack_is_refused(monkeypatch, policy_file
     monkeypatch.setattr(capacity, "_MOST_STACK", 16)
     with pytest.raises(xdpp.PolicyError, match="bytes of stack"):
         xdpp.compile(policy_file("rule a: drop if udp"), tmp_path / "build")
+
+
+@pytest.mark.parametrize("text", [large.every_feature, large.small_sets, large.many_rules])
+def test_no_mask_meets_a_constant(text):
+    """Newer verifiers follow both cases of that, and soon run out of instructions."""
+    build = pipeline.build_program(optimize(unreviewed(text())))
+    for name in (each for each in build.files if each.endswith(".o")):
+        for section in ELFFile(BytesIO(build.files[name])).iter_sections():
+            masks, code = set(), section.data() if section["sh_flags"] & 4 else b""
+            for operation, registers, _, value in struct.iter_unpack("<BBhi", code):
+                assert operation not in (0x47, 0x57, 0x44, 0x54) or registers not in masks, name
+                if operation & 7 in (1, 4, 7):
+                    masks.discard(registers & 15)
+                if (operation, value) == (0xC7, 63):
+                    masks.add(registers)
+                if operation in (0x05, 0x85, 0x95):  # a jump, a call or the end
+                    masks.clear()
