@@ -1,0 +1,121 @@
+"""The frame as the program meets it: one that is given, or any of some kind."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from xdpp.compiler.prover import terms as t
+from xdpp.compiler.prover.budget import Budget
+from xdpp.compiler.prover.frames import SIZE_BITS, Header, IpPacket, Link
+from xdpp.compiler.prover.solver import Model, Solver
+from xdpp.compiler.prover.state import Guard
+from xdpp.compiler.prover.terms import CONTENT, LAYOUT, Term
+
+_KEPT_MODELS, _MOST_GUESSES = 24, 4
+_PAST_LINK = 22  # every frame's tags end before this offset
+
+
+class OneFrame:
+    def __init__(self, content: bytes, first_size: int | None = None) -> None:
+        self._content, self.size = content, t.constant(len(content))
+        self.first_size = self.size if first_size is None else t.constant(first_size)
+
+    def read(self, offset: Term, size: int, guard: Guard) -> Term:
+        return t.loaded(self._content, offset, 8 * size)
+
+    def settled(self, truth: Term, guard: Guard) -> Term:
+        return truth
+
+
+class AnyFrame:
+    """Any that meets `premise`, wherever its first buffer ends."""
+
+    def __init__(self, link: Link, packet: IpPacket | None, premise: Term, budget: Budget) -> None:
+        self._link, self._packet, self.size = link, packet, link.size
+        self.first_size = t.widened(t.variable("the frame", SIZE_BITS, LAYOUT), 64)
+        self.facts = [premise, t.at_most(self.first_size, self.size)]  # and what is proved later
+        self._solver, self._models = Solver(budget), deque[Model](maxlen=_KEPT_MODELS)
+        self._strays: dict[Term, Header] = {}  # bytes that are not known to lie in any header
+        self._known: dict[tuple[Term, ...], Model | None] = {}
+        for fact in self.facts:
+            self._solver.assume(fact)
+
+    @property
+    def headers(self) -> list[Header]:
+        return self._link.headers + (self._packet.headers if self._packet else [])
+
+    def settled(self, truth: Term, guard: Guard) -> Term:
+        if truth.inputs == LAYOUT:
+            known = _about_layout(guard)
+            if not self._example(*known, truth):
+                return t.FALSE
+            if not self._example(*known, t.negation(truth)):
+                return t.TRUE
+        return truth
+
+    def read(self, offset: Term, size: int, guard: Guard) -> Term:
+        known = _about_layout(guard)
+        if not offset.inputs & ~LAYOUT and (example := self._example(*known)):
+            for header, start in list(self._places(offset, size, example))[:_MOST_GUESSES]:
+                is_there = t.equal(offset, t.add(header.offset, start))
+                if not self._example(*known, t.negation(t.all_of(is_there, header.is_there))):
+                    self.facts.append(t.implies(t.all_of(*known), is_there))
+                    self._solver.assume(self.facts[-1])
+                    return t.joined(header.data[start : start + size])
+        return t.joined([self._byte(t.add(offset, n)) for n in range(size)])
+
+    def content(self, model: Model) -> tuple[bytes, int, list[Term]]:
+        """A frame and the size of its first buffer; and true facts that the model breaks.
+
+        The variables of two headers that overlap need not agree until those are assumed.
+        """
+        data, broken = bytearray(t.value_of(self.size, model)), []
+        owners: dict[int, tuple[Header, int]] = {}
+        for header in [*self.headers, *self._strays.values()]:
+            start = t.value_of(header.offset, model)
+            for n, byte in enumerate(header.data if t.value_of(header.is_there, model) else ()):
+                if start + n >= len(data) or not _is_used(byte, model):
+                    continue
+                other, place = owners.setdefault(start + n, (header, n))
+                data[start + n] = t.value_of(other.data[place], model)
+                if t.value_of(byte, model) != data[start + n]:
+                    meet = t.equal(t.add(header.offset, n), t.add(other.offset, place))
+                    both = t.all_of(header.is_there, other.is_there, meet)
+                    broken.append(t.implies(both, t.equal(byte, other.data[place])))
+        return bytes(data), t.value_of(self.first_size, model), broken
+
+    def _example(self, *truths: Term) -> Model | None:
+        if truths not in self._known:
+            found = (m for m in self._models if all(t.value_of(e, m) for e in reversed(truths)))
+            if not (model := next(found, None)) and (model := self._solver.model(*truths)):
+                self._models.appendleft(model)
+            self._known[truths] = model
+        return self._known[truths]
+
+    def _places(self, offset: Term, size: int, model: Model) -> Iterator[tuple[Header, int]]:
+        """Where the bytes lie in one example, the likeliest first."""
+        at = t.value_of(offset, model)
+        there = (each for each in self.headers if t.value_of(each.is_there, model))
+        starts = ((each, at - t.value_of(each.offset, model)) for each in there)
+        fitting = ((each, start) for each, start in starts if 0 <= start <= len(each.data) - size)
+        return iter(sorted(fitting, key=lambda place: place[1]))
+
+    def _byte(self, offset: Term) -> Term:
+        if offset not in self._strays:
+            inputs = LAYOUT if offset.most < _PAST_LINK else CONTENT
+            self._strays[offset] = Header(offset, [t.variable("the frame", 8, inputs)], t.TRUE)
+        byte = self._strays[offset].data[0]
+        if offset.is_constant and offset.detail < _PAST_LINK:  # what follows the tags may start here
+            for header in [*self._link.headers, *([self._packet.ip] if self._packet else [])]:
+                for n in range(min(len(header.data), offset.detail + 1)):
+                    is_it = t.all_of(header.is_there, t.equal(header.offset, offset.detail - n))
+                    if offset.detail - n in (0, 14, 18):
+                        byte = t.choice(is_it, header.data[n], byte)
+        return byte
+
+
+def _about_layout(guard: Guard) -> list[Term]:
+    return [each for each in guard if each.inputs == LAYOUT]
+
+
+def _is_used(byte: Term, model: Model) -> bool:
+    return (byte.args[0] if byte.args else byte) in model

@@ -1,0 +1,100 @@
+"""What the kernel's helpers may do. Most return any number, and change nothing that matters."""
+
+from xdpp.compiler.prover import pointers, terms as t
+from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.memory import Memory
+from xdpp.compiler.prover.object_file import MapShape
+from xdpp.compiler.prover.pointers import NULL, Kind, Region, pointer
+from xdpp.compiler.prover.state import State
+from xdpp.compiler.prover.terms import Term
+
+LOOP = 181
+
+_NAMES = {
+    **{1: "map_lookup_elem", 2: "map_update_elem", 3: "map_delete_elem", 5: "ktime_get_ns"},
+    **{7: "get_prandom_u32", 8: "get_smp_processor_id", 44: "xdp_adjust_head", 51: "redirect_map"},
+    **{65: "xdp_adjust_tail", 69: "fib_lookup", 85: "sk_lookup_udp", 86: "sk_release"},
+    **{99: "skc_lookup_tcp", 100: "tcp_check_syncookie", 110: "tcp_gen_syncookie", 118: "jiffies64"},
+    **{131: "ringbuf_reserve", 132: "ringbuf_submit", 137: "skc_to_tcp_sock"},
+    **{160: "ktime_get_coarse_ns", 188: "xdp_get_buff_len", 189: "xdp_load_bytes"},
+    **{190: "xdp_store_bytes", 204: "tcp_raw_gen_syncookie_ipv4", 205: "tcp_raw_gen_syncookie_ipv6"},
+    **{206: "tcp_raw_check_syncookie_ipv4", 207: "tcp_raw_check_syncookie_ipv6"},
+}
+_KERNEL_FUNCTIONS = ("bpf_xdp_ct_lookup", "bpf_ct_release")
+_ARRAYS = (2, 6)
+_REPLACED = "outside"  # by the loader, with a hash table
+_REDIRECT, _FURTHEST_COPY, _LONGEST_EXACT_COPY = 4, 0xFFFF, 64
+
+
+def helper_named(which: int | str) -> str:
+    """By its number; or by its name, if it is a function of the kernel's."""
+    if isinstance(which, str) and which in _KERNEL_FUNCTIONS:
+        return which.removeprefix("bpf_")
+    if isinstance(which, int) and which in _NAMES:
+        return _NAMES[which]
+    raise Undecided(f"the helper {which} is not modelled")
+
+
+class Helpers:
+    def __init__(self, memory: Memory, maps: dict[str, MapShape]) -> None:
+        self._memory, self._maps = memory, maps
+
+    def call(self, name: str, state: State, args: list[Term]) -> Term:
+        memory = self._memory
+        match name:
+            case "map_lookup_elem":
+                return self._look_up(state, args[0], args[1])
+            case "xdp_get_buff_len" if not state.is_rewritten:
+                return memory.frame.size
+            case "xdp_load_bytes":
+                return self._copy(state, *args[1:4])
+            case "xdp_adjust_head" | "xdp_adjust_tail" | "xdp_store_bytes":
+                state.is_rewritten = True
+            case "redirect_map":
+                is_there = memory.unknown(name, 1)
+                return t.choice(is_there, t.constant(_REDIRECT), t.binary("and", args[2], 3))
+            case "fib_lookup":
+                memory.scramble(state, args[1], _low_half(args[2]))
+            case "xdp_ct_lookup":
+                memory.scramble(state, args[3], _low_half(args[4]))
+                return self._lent(name)
+            case "sk_lookup_udp" | "skc_lookup_tcp" | "skc_to_tcp_sock" | "ringbuf_reserve":
+                return self._lent(name)
+        return memory.unknown(name, 64)
+
+    def _lent(self, name: str) -> Term:
+        place = pointer(Region(Kind.STATE, name, object()))
+        return t.choice(self._memory.unknown(name, 1), place, NULL)
+
+    def _look_up(self, state: State, table: Term, key: Term) -> Term:
+        name = table.detail.name if table.op == "pointer" else "a map"
+        is_declared = table.op == "pointer" and table.detail.kind is Kind.MAP and name != _REPLACED
+        if not (is_declared and self._maps[name].kind in _ARRAYS):
+            return self._lent(name)
+        index = pointers.as_number(self._memory.load(state, key, 4))
+        value = pointer(Region(Kind.STATE, name, index))
+        return t.choice(t.below(index, self._maps[name].entries), value, NULL)
+
+    def _copy(self, state: State, offset: Term, target: Term, size: Term) -> Term:
+        memory, offset, size = self._memory, _low_half(offset), _low_half(size)
+        is_short = size.is_constant and (size.detail <= _LONGEST_EXACT_COPY or memory.is_new)
+        is_kept = target.op != "pointer" or target.detail.kind is Kind.STACK or memory.is_new
+        if state.is_rewritten or not (is_short and is_kept):
+            memory.scramble(state, target, size)
+            return memory.unknown("xdp_load_bytes", 64)
+        limits = (t.at_most(each, _FURTHEST_COPY) for each in (offset, size))
+        fits = t.all_of(*limits, t.at_most(t.add(offset, size), memory.frame.size))
+        fits = memory.frame.settled(fits, state.guard)
+        if fits is t.FALSE:
+            memory.scramble(state, target, size)
+        elif size.detail:
+            data = memory.frame.read(offset, size.detail, (*state.guard, fits))
+            for n in range(size.detail):
+                byte = t.choice(fits, t.bits(data, 8 * n, 8), memory.unknown("a failed copy", 8))
+                memory.store(state, pointers.moved(target, t.constant(n)), byte)
+        error = t.joined([memory.unknown("an error", 12), t.constant(-1, 52)])
+        return t.choice(fits, NULL, error)
+
+
+def _low_half(value: Term) -> Term:
+    return t.widened(t.bits(pointers.as_number(value), 0, 32), 64)

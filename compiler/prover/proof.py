@@ -1,0 +1,198 @@
+"""The proof: for each kind of frame, run the program, and ask for an outcome that is not allowed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from xdpp.compiler.prover import claim, terms as t
+from xdpp.compiler.prover.arrivals import AnyFrame, OneFrame
+from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.executor import Executor, Outcome
+from xdpp.compiler.prover.frames import IpPacket, Link
+from xdpp.compiler.prover.memberships import Memberships
+from xdpp.compiler.prover.object_file import ObjectFile
+from xdpp.compiler.prover.solver import Model, Solver
+from xdpp.compiler.prover.tables import Tables
+from xdpp.compiler.prover.terms import Term
+from xdpp.model import conditions as c
+from xdpp.model.fields import TCP_MSS
+from xdpp.model.policy import MALFORMED, NON_IP, Policy
+from xdpp.model.prefix import FAMILIES
+from xdpp.reference.frames import MalformedFrame, decode
+from xdpp.reference.interpreter import Interpreter
+
+_FIRST_ROUNDS, _MOST_ROUNDS = 1, 64  # of a walk, after the one that is outside its loop
+_MOST_REFINEMENTS, _MOST_FALSE_ALARMS = 400, 12
+_RULES_A_QUERY = 64
+_SHORTEST_FRAME, _USUAL_FRAME = 14, 1514
+
+
+@dataclass(frozen=True)
+class Difference:
+    frame: bytes
+    first_size: int  # of its first buffer
+    action: int
+    rule: str | None  # None if the program counted for no rule
+
+
+@dataclass(frozen=True)
+class _Case:
+    name: str
+    link: Link
+    packet: IpPacket | None
+    premise: Term
+    deciders: Callable[[], list[Term]]  # for each counter, whether it may be the one
+
+
+class Prover:
+    def __init__(self, policy: Policy, object_file: bytes, tables: bytes, budget: Budget) -> None:
+        self._policy, self._tables, self._budget = policy, tables, budget
+        self._program = ObjectFile(object_file)
+        self._actions = [(claim.DROP,), (claim.PASS,)]
+        self._actions += (claim.actions_of(rule.action) for rule in policy.rules)
+        deciding = (rule for rule in policy.rules if rule.action.verdict)
+        self._tests = {test for rule in deciding for test in c.walk(rule.condition) if not c.children(test)}
+
+    def difference(self) -> Difference | None:
+        """None means proved. Raises Undecided."""
+        doubts = []
+        for case in self._cases():
+            try:
+                if found := self._difference_in(case):
+                    return found
+            except Undecided as doubt:
+                doubts.append(doubt)
+                self._budget.check()
+        if doubts:
+            raise doubts[0]
+        if any(isinstance(test, c.Contains) for test in self._tests):
+            raise Undecided("the pass of `payload contains` is not modelled; all else is proved")
+        return None
+
+    def run(self, frame: bytes, first_size: int | None = None) -> tuple[int, str | None]:
+        """The action and the deciding rule, by the model, of a program that was just loaded."""
+        arrival = OneFrame(frame, first_size)
+        action, decider, _ = Executor(self._program, self._tables, arrival, self._budget, None).run()
+        names = self._policy.counter_names
+        number = t.value_of(decider, {})
+        return t.value_of(action, {}), names[number] if number < len(names) else None
+
+    def allowed(self, frame: bytes) -> dict[str, tuple[int, ...]]:
+        """The rules that may decide the frame, and their actions, by the reference interpreter."""
+        try:
+            packet = decode(frame)
+        except MalformedFrame:
+            return {MALFORMED: (claim.DROP,)}
+        if packet is None:
+            return {NON_IP: (claim.PASS,)}
+        reference = Interpreter(self._policy)
+
+        def judge(test: c.Test) -> claim.Bounds:
+            return (t.constant(reference.holds(test, packet), 1),) * 2
+
+        possible = zip(self._policy.rules, claim.possible_deciders(self._policy, judge), strict=True)
+        return {rule.name: claim.actions_of(rule.action) for rule, may in possible if may is t.TRUE}
+
+    def _cases(self) -> Iterator[_Case]:
+        """Together they hold every frame."""
+        no_rule = [t.FALSE] * len(self._policy.rules)
+        for family in FAMILIES:
+            link, name = Link(), f"IPv{family}"
+            packet = IpPacket(link, family)
+            premise = t.all_of(link.carries(family), packet.is_well_formed)
+            yield _Case(name, link, packet, premise, partial(self._deciders, packet))
+            packet = IpPacket(link, family)
+            premise = t.all_of(link.carries(family), t.negation(packet.is_well_formed))
+            yield _Case(f"malformed {name}", link, packet, premise, lambda: [t.TRUE, t.FALSE, *no_rule])
+        premise = t.negation(t.any_of(*map(link.carries, FAMILIES)))
+        yield _Case("other", link, None, premise, lambda: [t.negation(link.is_whole), link.is_whole, *no_rule])
+
+    def _deciders(self, packet: IpPacket) -> list[Term]:
+        judge = partial(claim.judged, packet)
+        return [t.FALSE, t.FALSE, *claim.possible_deciders(self._policy, judge)]
+
+    def _difference_in(self, case: _Case) -> Difference | None:
+        possible, rounds = case.deciders(), _FIRST_ROUNDS
+        frame = AnyFrame(case.link, case.packet, case.premise, self._budget)
+        while rounds <= _MOST_ROUNDS:
+            self._budget.begin(f"the code for {case.name} frames")
+            loops = partial(self._rounds_of, rounds)
+            outcome = Executor(self._program, self._tables, frame, self._budget, loops).run()
+            faults = [outcome.is_unfinished, *self._faults(outcome, possible)]
+            search = _Search(frame, case.packet.keys if case.packet else [], faults, self._budget)
+            for number, fault in enumerate(search.faults):
+                self._budget.begin(f"{case.name} frames, part {number + 1} of {len(faults)}")
+                if number == 0 and search.solver.model(fault):
+                    break
+                if number and (found := self._confirmed(search, fault)):
+                    return found
+            else:
+                return None
+            rounds *= 2
+        raise Undecided(f"a packet can meet over {_MOST_ROUNDS} rules with effects in one table")
+
+    def _rounds_of(self, walk_rounds: int, function: str) -> int:
+        """Only precision hangs on these names."""
+        if function == "try_option":
+            return 40 * any(isinstance(e, c.In) and e.field is TCP_MSS for e in self._tests)
+        return walk_rounds * function.startswith("loop_of_walk")
+
+    def _faults(self, outcome: Outcome, possible: list[Term]) -> Iterator[Term]:
+        wrong = [t.negation(t.below(outcome.decider, len(possible)))]
+        for number, (may, actions) in enumerate(zip(possible, self._actions, strict=True)):
+            is_right = t.all_of(may, t.any_of(*(t.equal(outcome.action, each) for each in actions)))
+            wrong.append(t.all_of(t.equal(outcome.decider, number), t.negation(is_right)))
+        for start in range(0, len(wrong), _RULES_A_QUERY):
+            yield t.any_of(*wrong[start : start + _RULES_A_QUERY])
+
+    def _confirmed(self, search: "_Search", fault: Term) -> Difference | None:
+        """A frame on which a concrete run goes wrong; None if the fault cannot happen."""
+        alarms = 0
+        for frame, first_size, is_exact in search.frames(fault):
+            for size in (len(frame), first_size):
+                action, rule = self.run(frame, size)
+                if action not in self.allowed(frame).get(rule or "", ()):
+                    return Difference(frame, size, action, rule)
+            if (alarms := alarms + is_exact) == _MOST_FALSE_ALARMS or is_exact:
+                names = " or ".join(f"`{name}`" for name in self.allowed(frame))
+                raise Undecided(
+                    f"in some state of its maps, the program may go wrong on a frame for {names}; "
+                    "with empty maps it does not"
+                )
+        return None
+
+
+class _Search:
+    """The solver, with the tables and sets of some faults worked out for it."""
+
+    def __init__(self, frame: AnyFrame, keys: list[Term], faults: list[Term], budget: Budget) -> None:
+        faults, of_keys = Tables(keys, budget).removed_from(faults)
+        self._frame, self._sets = frame, Memberships([*faults, *of_keys], keys)
+        self.solver, self.faults = Solver(budget), self._sets.roots[: len(faults)]
+        for fact in (*frame.facts, *self._sets.roots[len(faults) :], *self._sets.facts):
+            self.solver.assume(fact)
+
+    def frames(self, fault: Term) -> Iterator[tuple[bytes, int, bool]]:
+        """Each with its first buffer's size, and whether it is just as the solver's model has it."""
+        for _ in range(_MOST_REFINEMENTS):
+            if not (model := self._plainest(fault)):
+                return
+            broken = self._sets.mend(model)
+            content, first_size, overlaps = self._frame.content(model)
+            yield content, first_size, not (broken or overlaps)
+            for fact in broken + overlaps:
+                self.solver.assume(fact)
+        raise Undecided("the program reads the frame or a table in a way that was not followed")
+
+    def _plainest(self, fault: Term) -> Model | None:
+        frame, model, granted = self._frame, self.solver.model(fault), [fault]
+        wishes = (
+            t.negation(t.below(frame.size, _SHORTEST_FRAME)),
+            t.equal(frame.first_size, frame.size),
+            *(t.at_most(frame.size, most) for most in (2**16, _USUAL_FRAME, 128)),
+            *(t.negation(tag.is_there) for tag in frame.headers[1:2]),
+        )
+        for wish in wishes if model else ():
+            if better := self.solver.model(*granted, wish):
+                model, granted = better, [*granted, wish]
+        return model
