@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from xdpp.compiler.prover import terms as t
 from xdpp.compiler.prover.budget import Budget
@@ -22,6 +23,9 @@ class OneFrame:
     def read(self, offset: Term, size: int, guard: Guard) -> Term:
         return t.loaded(self._content, offset, 8 * size)
 
+    def known_as(self, offset: Term, guard: Guard) -> Term:
+        return offset
+
     def settled(self, truth: Term, guard: Guard) -> Term:
         return truth
 
@@ -35,6 +39,7 @@ class AnyFrame:
         self.facts = [premise, t.at_most(self.first_size, self.size)]  # and what is proved later
         self._solver, self._models = Solver(budget), deque[Model](maxlen=_KEPT_MODELS)
         self._strays: dict[Term, Header] = {}  # bytes that are not known to lie in any header
+        self._only: list[Header] = []
         self._known: dict[tuple[Term, ...], Model | None] = {}
         for fact in self.facts:
             self._solver.assume(fact)
@@ -53,15 +58,37 @@ class AnyFrame:
         return truth
 
     def read(self, offset: Term, size: int, guard: Guard) -> Term:
-        known = _about_layout(guard)
-        if not offset.inputs & ~LAYOUT and (example := self._example(*known)):
-            for header, start in list(self._places(offset, size, example))[:_MOST_GUESSES]:
-                is_there = t.equal(offset, t.add(header.offset, start))
-                if not self._example(*known, t.negation(t.all_of(is_there, header.is_there))):
-                    self.facts.append(t.implies(t.all_of(*known), is_there))
-                    self._solver.assume(self.facts[-1])
-                    return t.joined(header.data[start : start + size])
+        if place := self._place_of(offset, size, guard):
+            return t.joined(place[0].data[place[1] : place[1] + size])
         return t.joined([self._byte(t.add(offset, n)) for n in range(size)])
+
+    def known_as(self, offset: Term, guard: Guard) -> Term:
+        place = None if offset.is_constant else self._place_of(offset, 1, guard)
+        return t.add(place[0].offset, place[1]) if place else offset
+
+    def proves(self, truth: Term, guard: Guard) -> bool:
+        """The guard's truths about the layout are tried alone first, which is quicker."""
+        for known in dict.fromkeys((_about_layout(guard), guard)):
+            if not self._example(*known, t.negation(truth)):
+                self._solver.assume(fact := t.implies(t.all_of(*known), truth))
+                self.facts += [fact] * (fact.inputs == LAYOUT)
+                return True
+        return False
+
+    @contextmanager
+    def only_header(self, header: Header) -> Iterator[None]:
+        self._only = [header]
+        yield
+        self._only = []
+
+    def _place_of(self, offset: Term, size: int, guard: Guard) -> tuple[Header, int] | None:
+        example = self._example(*(_about_layout(guard) if offset.inputs <= LAYOUT else guard))
+        places = self._places(offset, size, example) if example else []
+        for header, start in places[:_MOST_GUESSES]:
+            is_there = t.all_of(t.equal(offset, t.add(header.offset, start)), header.is_there)
+            if self.proves(is_there, guard):
+                return header, start
+        return None
 
     def content(self, model: Model) -> tuple[bytes, int, list[Term]]:
         """A frame and the size of its first buffer; and true facts that the model breaks.
@@ -69,6 +96,9 @@ class AnyFrame:
         The variables of two headers that overlap need not agree until those are assumed.
         """
         data, broken = bytearray(t.value_of(self.size, model)), []
+        if self._packet and t.value_of((mss := self._packet.mss).is_there, model):
+            first, at = (t.value_of(each.offset, model) for each in (self._packet.transport, mss))
+            data[first + 20 : at] = b"\x02\x04".rjust(at - first - 20, b"\x01")
         owners: dict[int, tuple[Header, int]] = {}
         for header in [*self.headers, *self._strays.values()]:
             start = t.value_of(header.offset, model)
@@ -91,30 +121,31 @@ class AnyFrame:
             self._known[truths] = model
         return self._known[truths]
 
-    def _places(self, offset: Term, size: int, model: Model) -> Iterator[tuple[Header, int]]:
+    def _places(self, offset: Term, size: int, model: Model) -> list[tuple[Header, int]]:
         """Where the bytes lie in one example, the likeliest first."""
         at = t.value_of(offset, model)
-        there = (each for each in self.headers if t.value_of(each.is_there, model))
+        there = (each for each in self._only or self.headers if t.value_of(each.is_there, model))
         starts = ((each, at - t.value_of(each.offset, model)) for each in there)
         fitting = ((each, start) for each, start in starts if 0 <= start <= len(each.data) - size)
-        return iter(sorted(fitting, key=lambda place: place[1]))
+        return sorted(fitting, key=lambda place: place[1])
 
     def _byte(self, offset: Term) -> Term:
         if offset not in self._strays:
             inputs = LAYOUT if offset.most < _PAST_LINK else CONTENT
             self._strays[offset] = Header(offset, [t.variable("the frame", 8, inputs)], t.TRUE)
         byte = self._strays[offset].data[0]
-        if offset.is_constant and offset.detail < _PAST_LINK:  # what follows the tags may start here
-            for header in [*self._link.headers, *([self._packet.ip] if self._packet else [])]:
-                for n in range(min(len(header.data), offset.detail + 1)):
-                    is_it = t.all_of(header.is_there, t.equal(header.offset, offset.detail - n))
-                    if offset.detail - n in (0, 14, 18):
-                        byte = t.choice(is_it, header.data[n], byte)
+        if offset.is_constant and offset.detail < _PAST_LINK:  # whose it is hangs on the tags
+            places = [(each, each.offset.detail) for each in self._link.headers]
+            places += ((self._packet.ip, start) for start in (14, 18) if self._packet)
+            for header, start in places:
+                if 0 <= offset.detail - start < len(header.data):
+                    is_it = t.all_of(header.is_there, t.equal(header.offset, start))
+                    byte = t.choice(is_it, header.data[offset.detail - start], byte)
         return byte
 
 
-def _about_layout(guard: Guard) -> list[Term]:
-    return [each for each in guard if each.inputs == LAYOUT]
+def _about_layout(guard: Guard) -> Guard:
+    return tuple(each for each in guard if each.inputs == LAYOUT)
 
 
 def _is_used(byte: Term, model: Model) -> bool:

@@ -11,6 +11,11 @@ from xdpp.model.units import format_bytes
 class Undecided(Exception):
     """The message names the part to blame."""
 
+    place = ""  # in the code
+
+    def __str__(self) -> str:
+        return super().__str__() + f", at {self.place}" * bool(self.place)
+
 
 @dataclass
 class Budget:

@@ -1,14 +1,13 @@
 """Runs the program on every path at once. Paths that meet again are merged."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from xdpp.compiler.prover import helpers, instructions as ops, pointers, terms as t
 from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.flow import EXIT, GO, ranks, successors
 from xdpp.compiler.prover.helpers import Helpers
-from xdpp.compiler.prover.memory import STACK_BYTES, Frame, Memory
+from xdpp.compiler.prover.memory import STACK_BYTES, Frame, Memory, stack_address
 from xdpp.compiler.prover.object_file import (
     CALL,
     OWN_FUNCTION,
@@ -17,16 +16,16 @@ from xdpp.compiler.prover.object_file import (
     Instruction,
     ObjectFile,
 )
+from xdpp.compiler.prover.options import Round
 from xdpp.compiler.prover.pointers import Kind, Region, as_number, pointer
 from xdpp.compiler.prover.state import State, merged
-from xdpp.compiler.prover.terms import Term
+from xdpp.compiler.prover.terms import LAYOUT, Term
 
-_GO, _EXIT = 0x05, 0x95
 _SIZES = (4, 2, 1, 8)
 _PLAIN_ACCESS, _ATOMIC = 3, 6
 _FETCH, _EXCHANGE, _COMPARE_AND_EXCHANGE = 1, 0xE1, 0xF1
 _ATOMIC_OPERATIONS = {0x00: "add", 0x40: "or", 0x50: "and", 0xA0: "xor"}
-_DEEPEST_CALL, _MOST_ROUNDS = 8, 2**23
+_DEEPEST_CALL, _MOST_ROUNDS, _MOST_TURNS = 8, 2**23, 2000
 
 
 class Outcome(NamedTuple):
@@ -35,27 +34,32 @@ class Outcome(NamedTuple):
     is_unfinished: Term  # a loop needed more rounds than it was given, so the others mean nothing
 
 
+class Loops(Protocol):
+    """How to run a bpf_loop, by the name of its function. Only precision hangs on this."""
+
+    def rounds(self, name: str) -> int:
+        """To unroll. With none, it is taken to leave any value in whatever it writes."""
+
+    def result(self, name: str, start: State, context: int, count: int, run: Round) -> State | None:
+        """The state after it, if that is known by other means."""
+
+
 class Executor:
-    """`rounds` says how often to run the loop that calls a function of some name.
-
-    A loop that gets none is taken to leave any value in whatever it writes.
-    """
-
     def __init__(
         self,
         program: ObjectFile,
         tables: bytes,
         frame: Frame,
         budget: Budget,
-        rounds: Callable[[str], int] | None,
+        loops: Loops | None,
     ) -> None:
-        """Without `rounds`, the frame must be concrete, and the run is on new maps."""
+        """Without `loops`, the frame must be concrete, and the run is on new maps."""
         self._program, self._tables, self._budget = program, tables, budget
-        self._memory = Memory(frame, is_new=rounds is None)
+        self._memory = Memory(frame, is_new=loops is None)
         self._helpers = Helpers(self._memory, program.maps)
-        self._rounds = rounds or (lambda _: _MOST_ROUNDS)
+        self._plan = loops
         self._unfinished, self._loops = t.FALSE, 0
-        self._orders: dict[int, list[int]] = {}
+        self._ranks: dict[int, dict[int, int]] = {}
 
     def run(self) -> Outcome:
         start = State((), [None] * 11, {})
@@ -70,58 +74,45 @@ class Executor:
         state = caller.forked()
         top = pointer(Region(Kind.STACK, which=depth))
         state.registers = [None, *args, *[None] * (9 - len(args)), top]
-        arrivals, ends = defaultdict(list, {0: [state]}), []
-        for place in self._order(function):
-            if states := arrivals.pop(place, None):
-                state, instruction = merged(states), function.code[place]
-                try:
-                    for following, each in self._step(function, place, state, depth):
-                        arrivals[following].append(each)
-                except Undecided as failure:
-                    failure.add_note(f"`{function.name}`, instruction {place}")
-                    raise
-                ends += [state] * (instruction.code == _EXIT)
+        if id(function) not in self._ranks:
+            self._ranks[id(function)] = ranks(function)
+        rank, arrivals, ends, turns = self._ranks[id(function)], {0: [state]}, [], 0
+        while arrivals:
+            state = merged(arrivals.pop(place := min(arrivals, key=rank.__getitem__)))
+            try:
+                for following, each in self._step(function, place, state, depth):
+                    arrivals.setdefault(following, []).append(each)
+                    if (turns := turns + (rank[following] <= rank[place])) > _MOST_TURNS:
+                        raise Undecided("a loop has no plain end")
+            except Undecided as failure:
+                failure.place = failure.place or f"`{function.name}`, instruction {place}"
+                raise
+            ends += [state] * (function.code[place].code == EXIT)
         end = merged(ends)
         result = self._register(end, 0)
         end.registers = [None] * 6 + caller.registers[6:]
         end.stack = {at: cell for at, cell in end.stack.items() if at < depth * STACK_BYTES}
-        end.guard = caller.guard  # with no loop, each path returns
+        end.guard = caller.guard  # each path has returned
         return end, result
-
-    def _order(self, function: Function) -> list[int]:
-        """Each instruction comes after all that lead to it."""
-        if id(function) not in self._orders:
-            graph, pending, seen = TopologicalSorter[int](), [0], {0}
-            graph.add(0)
-            while pending:
-                for following in _successors(function, place := pending.pop()):
-                    graph.add(following, place)
-                    pending += [following] * (following not in seen)
-                    seen.add(following)
-            try:
-                self._orders[id(function)] = list(graph.static_order())
-            except CycleError:
-                raise Undecided(f"`{function.name}` has a loop, which is not modelled") from None
-        return self._orders[id(function)]
 
     def _register(self, state: State, number: int) -> Term:
         if number >= len(state.registers):
             raise Undecided(f"there is no register {number}")
-        return state.registers[number] or self._memory.unknown("a register that is not set", 64)
+        return state.registers[number] or self._memory.unknown("an unset register", 64, LAYOUT)
 
     def _step(
         self, function: Function, place: int, state: State, depth: int
     ) -> list[tuple[int, State]]:
         instruction = function.code[place]
         code, target, source, _, value, _ = instruction
-        kind, following = code & 7, _successors(function, place)
+        kind, following = code & 7, successors(function, place)
         if code == CALL:
             state = self._invoke(instruction, state, depth)
         elif code == WIDE_LOAD:
             self._set(state, target, self._wide(instruction, function.code[place + 1].value))
         elif kind <= ops.STORE_REGISTER:
             self._access(instruction, state)
-        elif code not in (_GO, _EXIT):
+        elif code not in (GO, EXIT):
             uses_register = code & ops.USES_REGISTER and not (kind == ops.MATH_32 and code >> 4 == ops.SWAP)
             b = self._register(state, source) if uses_register else t.constant(value)
             is_move = kind in (ops.MATH, ops.MATH_32) and code >> 4 == ops.MOVE
@@ -211,11 +202,18 @@ class Executor:
             raise Undecided("this form of bpf_loop is not modelled")
         function, count = self._program.function_at(step.detail.which), t.bits(as_number(count), 0, 32)
         self._loops += 1
-        if (rounds := self._rounds(function.name)) and count.is_constant:
-            steps = count.detail * (count.detail <= _MOST_ROUNDS)  # the kernel refuses more
+        steps = count.most * (count.most <= _MOST_ROUNDS) * count.is_constant  # it refuses more
+        plan, name, address = self._plan, function.name, stack_address(context)
+
+        def run(before: State) -> tuple[State, Term]:
+            return self._call(function, before, [self._memory.unknown(name, 64), context], depth)
+
+        if plan and address and (known := plan.result(name, state, address, steps, run)):
+            state = known
+        elif count.is_constant and (rounds := plan.rounds(name) if plan else _MOST_ROUNDS):
             state = self._unrolled(function, state, context, depth, steps, rounds)
         else:
-            state = self._summarized(function, state, context, depth)
+            state = self._summarized(f"the loop of {name}", state, run)
         self._loops -= 1
         return state, self._memory.unknown("bpf_loop", 64)
 
@@ -237,11 +235,11 @@ class Executor:
         end.guard = start.guard
         return end
 
-    def _summarized(self, function: Function, start: State, context: Term, depth: int) -> State:
+    def _summarized(self, name: str, start: State, run: Round) -> State:
         """Forgets more and more, until a round changes nothing that is still known."""
-        state, forgotten, name = start.forked(), set[int](), f"the loop of {function.name}"
+        state, forgotten = start.forked(), set[int]()
         while True:
-            end, _ = self._call(function, state, [self._memory.unknown(name, 64), context], depth)
+            end, _ = run(state)
             cells = end.stack.items() ^ state.stack.items()
             places = {at + n for at, cell in cells for n in range(cell.width // 8)} - forgotten
             changed = {at for at in places if end.read(at, 1) is not state.read(at, 1)}
@@ -255,12 +253,3 @@ class Executor:
             state.is_rewritten = end.is_rewritten
 
 
-def _successors(function: Function, place: int) -> list[int]:
-    """Of a branch, the next instruction comes first."""
-    code, _, _, offset, _, _ = function.code[place]
-    found = [place + 1 + (code == WIDE_LOAD)]
-    if code & 7 in (ops.JUMP, ops.JUMP_32) and code != CALL:
-        found = [] if code == _EXIT else [*found * (code != _GO), place + 1 + offset]
-    if not all(0 <= each < len(function.code) for each in found):
-        raise Undecided(f"instruction {place} leads out of `{function.name}`")
-    return found

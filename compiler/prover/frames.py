@@ -6,7 +6,6 @@ offset is proved to lie in that header. So both sides speak of `src` as one term
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from xdpp.compiler.prover import terms as t
 from xdpp.compiler.prover.terms import CONTENT, FIRST_KEY, LAYOUT, Term
@@ -18,7 +17,7 @@ from xdpp.model.prefix import Family
 from xdpp.reference import frames as wire
 
 SIZE_BITS = 20
-_MOST_OPTIONS = 40
+MOST_OPTIONS = 40  # bytes
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Header:
         return t.widened(t.joined(self.data[start : start + size][::-1]), max(64, 8 * size))
 
 
-def _bytes(count: int, inputs: int) -> list[Term]:
+def some_bytes(count: int, inputs: int) -> list[Term]:
     return [t.variable("the frame", 8, inputs) for _ in range(count)]
 
 
@@ -54,11 +53,11 @@ class Link:
 
     def __init__(self) -> None:
         self.size = t.widened(t.variable("the frame", SIZE_BITS, LAYOUT), 64)
-        self.macs = Header(t.constant(0), _bytes(14, LAYOUT), t.TRUE)
+        self.macs = Header(t.constant(0), some_bytes(14, LAYOUT), t.TRUE)
         self.headers, self.ethertype, self.end = [self.macs], self.macs.number(12, 2), t.constant(14)
         for count in range(wire.MAX_VLAN_TAGS):
             is_tag = _is_among(self.ethertype, wire.VLAN_TYPES)
-            self.headers.append(tag := Header(t.constant(14 + 4 * count), _bytes(4, LAYOUT), is_tag))
+            self.headers.append(tag := Header(t.constant(14 + 4 * count), some_bytes(4, LAYOUT), is_tag))
             self.ethertype = _chosen(is_tag, tag.number(2, 2), self.ethertype)
             self.end = _chosen(is_tag, 18 + 4 * count, self.end)
         is_third_tag = _is_among(self.ethertype, wire.VLAN_TYPES)
@@ -75,7 +74,7 @@ class IpPacket:
         self.link, self.family = link, family
         self.keys = [t.variable(e, family.bits, FIRST_KEY << n) for n, e in enumerate(("src", "dst"))]
         addresses = [t.bits(key, low, 8) for key in self.keys for low in range(family.bits - 8, -1, -8)]
-        data = _bytes(12 if family is Family.IPV4 else 8, LAYOUT) + addresses
+        data = some_bytes(12 if family is Family.IPV4 else 8, LAYOUT) + addresses
         self.ip = Header(link.end, data, t.TRUE)
         self.headers, self._needs = [self.ip], [t.equal(_part(self.ip.number(0), 4, 4), family)]
         start = self._ipv4() if family is Family.IPV4 else self._ipv6()
@@ -108,7 +107,7 @@ class IpPacket:
         self._needs.append(self._reaches(ip.offset, 40))
         offset, goes_on = t.add(ip.offset, 40), _is_among(proto, wire.EXTENSION_HEADERS)
         for _ in range(wire.MAX_EXTENSION_HEADERS):
-            self.headers.append(header := Header(offset, _bytes(4, LAYOUT), goes_on))
+            self.headers.append(header := Header(offset, some_bytes(4, LAYOUT), goes_on))
             is_piece = t.all_of(goes_on, t.equal(proto, wire.FRAGMENT_HEADER))
             size = _chosen(is_piece, 8, t.add(t.binary("shl", header.number(1), 3), 8))
             self._needs.append(t.implies(goes_on, self._reaches(offset, size)))
@@ -125,15 +124,16 @@ class IpPacket:
 
     def _transport(self, start: Term) -> None:
         self.has_header = t.negation(t.equal(self.fragment, Fragment.LATER))
-        data = _bytes(12, CONTENT) + _bytes(1, LAYOUT) + _bytes(7, CONTENT)
+        data = some_bytes(12, CONTENT) + some_bytes(1, LAYOUT) + some_bytes(7, CONTENT)
         is_tcp, with_ports = self.has((TCP,)), self.has((TCP, UDP))
         is_read = self.has((TCP, UDP, icmp_protocol(self.family)))
         self.transport = Header(start, data, is_read)
         size = _chosen(is_tcp, t.binary("shl", _part(self.transport.number(12), 4, 4), 2), 8)
         self._needs.append(t.implies(is_tcp, t.negation(t.below(size, 20))))
         self._needs.append(t.implies(is_read, self._reaches(start, size)))
-        self.payload = Header(t.add(start, size), _bytes(USUAL_REACH, CONTENT), with_ports)
-        self.headers += [self.transport, self.payload]
+        self.payload = Header(t.add(start, size), some_bytes(USUAL_REACH, CONTENT), with_ports)
+        self.is_tcp, self.mss = is_tcp, self._find_mss(is_tcp)
+        self.headers += [self.transport, self.payload, self.mss]
 
     def has(self, protocols: tuple[int, ...]) -> Term:
         """A header of one of these."""
@@ -142,23 +142,13 @@ class IpPacket:
     def has_payload(self, size: int) -> Term:
         return t.all_of(self.payload.is_there, self._reaches(self.payload.offset, size))
 
-    @cached_property
-    def mss(self) -> Header:
-        """The options become headers too."""
-        offset, end = t.add(self.transport.offset, 20), self.payload.offset
-        goes_on, place, is_found = self.has((TCP,)), t.constant(0), t.FALSE
-        for _ in range(_MOST_OPTIONS):
-            goes_on = t.all_of(goes_on, t.below(offset, end))
-            self.headers.append(option := Header(offset, _bytes(2, LAYOUT), goes_on))
-            kind, size = option.number(0), option.number(1)
-            is_whole = t.all_of(t.negation(t.below(size, 2)), t.at_most(t.add(offset, size), end))
-            is_mss = t.all_of(goes_on, is_whole, t.equal(kind, 2), t.equal(size, 4))
-            place = _chosen(t.all_of(is_mss, t.negation(is_found)), t.add(offset, 2), place)
-            is_found, is_padding = t.any_of(is_found, is_mss), t.equal(kind, 1)
-            goes_on = t.all_of(goes_on, t.negation(t.equal(kind, 0)), t.any_of(is_padding, is_whole))
-            offset = t.add(offset, _chosen(is_padding, 1, size))
-        self.headers.append(value := Header(place, _bytes(2, CONTENT), is_found))
-        return value
+    def _find_mss(self, is_tcp: Term) -> Header:
+        """It may be anywhere among the options, or nowhere. options.py has the search for it."""
+        padding = t.widened(t.variable("the frame", 6, LAYOUT), 64)
+        offset = t.add(t.add(self.transport.offset, 22), padding)
+        fits = t.at_most(t.add(offset, 2), self.payload.offset)
+        is_there = t.all_of(is_tcp, fits, t.variable("the frame", 1, LAYOUT))
+        return Header(offset, some_bytes(2, CONTENT), is_there)
 
     def read(self, field: Field) -> tuple[Term, Term]:
         """Whether it has the field, and the value."""

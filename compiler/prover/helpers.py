@@ -6,7 +6,7 @@ from xdpp.compiler.prover.memory import Memory
 from xdpp.compiler.prover.object_file import MapShape
 from xdpp.compiler.prover.pointers import NULL, Kind, Region, pointer
 from xdpp.compiler.prover.state import State
-from xdpp.compiler.prover.terms import Term
+from xdpp.compiler.prover.terms import LAYOUT, Term
 
 LOOP = 181
 
@@ -82,17 +82,19 @@ class Helpers:
         if state.is_rewritten or not (is_short and is_kept):
             memory.scramble(state, target, size)
             return memory.unknown("xdp_load_bytes", 64)
+        # Or a chain of headers would be added up twice, which is hard to prove alike.
+        state.rename(offset, offset := memory.frame.known_as(offset, state.guard))
         limits = (t.at_most(each, _FURTHEST_COPY) for each in (offset, size))
         fits = t.all_of(*limits, t.at_most(t.add(offset, size), memory.frame.size))
         fits = memory.frame.settled(fits, state.guard)
-        if fits is t.FALSE:
-            memory.scramble(state, target, size)
-        elif size.detail:
-            data = memory.frame.read(offset, size.detail, (*state.guard, fits))
+        if size.detail:
+            data = t.constant(0, 8 * size.detail)
+            if fits is not t.FALSE:
+                data = memory.frame.read(offset, size.detail, (*state.guard, fits))
             for n in range(size.detail):
-                byte = t.choice(fits, t.bits(data, 8 * n, 8), memory.unknown("a failed copy", 8))
+                byte = t.choice(fits, t.bits(data, 8 * n, 8), memory.unknown("a failed copy", 8, LAYOUT))
                 memory.store(state, pointers.moved(target, t.constant(n)), byte)
-        error = t.joined([memory.unknown("an error", 12), t.constant(-1, 52)])
+        error = t.joined([memory.unknown("an error", 12, LAYOUT), t.constant(-1, 52)])
         return t.choice(fits, NULL, error)
 
 

@@ -14,7 +14,8 @@ from xdpp.compiler.prover.budget import Budget, Undecided
 from xdpp.compiler.prover.terms import Term
 
 Numbers = Any  # an array of uint64, or one of them
-Interval = tuple[Numbers, Numbers]  # the least and the greatest; the same object if they are equal
+# The first value and the last: one object if they are equal. It may wrap round, as from -1 to 0.
+Interval = tuple[Numbers, Numbers]
 
 _BATCH, _MOST_STRETCHES = 2**14, 2**23
 _U = np.uint64
@@ -102,10 +103,20 @@ def _exactly(value: Numbers) -> Interval:
     return value, value
 
 
+def _unwrapped(interval: Interval, term: Term) -> Interval:
+    first, last = interval
+    if first is last or term.op not in ("add", "sub", "sar"):
+        return interval
+    wraps = first > last
+    return np.where(wraps, _U(0), first), np.where(wraps, _U(t.ones(term.width)), last)
+
+
 def _interval(term: Term, args: list[Interval]) -> Interval:
     full, op = _U(t.ones(term.width)), term.op
     if op == "constant":
         return _exactly(_U(term.detail))
+    if op not in ("add", "sub", "sar"):
+        args = [_unwrapped(each, part) for each, part in zip(args, term.args, strict=True)]
     if op == "bits":
         return _bits(args[0], term.detail, term.width)
     if op == "join":
@@ -117,8 +128,7 @@ def _interval(term: Term, args: list[Interval]) -> Interval:
         return bounds
     is_known = np.logical_and.reduce(np.broadcast_arrays(*(a == b for a, b in args)))
     result = _exact(term, *(least for least, _ in args)) & full
-    most = args[0][1] if op == "shr" else full
-    return np.where(is_known, result, _U(0)), np.where(is_known, result, most)
+    return np.where(is_known, result, _U(0)), np.where(is_known, result, full)
 
 
 _MAY_OVERFLOW = ("add", "sub", "mul", "shl", "sar", "div")
@@ -165,9 +175,9 @@ def _inexact(term: Term, args: list[Interval], full: Numbers) -> Interval | None
     (a0, a1), (b0, b1) = args[0], args[-1]
     match term.op:
         case "add" | "sub":
-            least, spread = (a0 + b0 if term.op == "add" else a0 - b1) & full, a1 - a0
-            stays = (b1 - b0 <= full - spread) & (spread + (b1 - b0) <= full - least)
-            return np.where(stays, least, _U(0)), np.where(stays, least + spread + (b1 - b0), full)
+            first, last = (a0 + b0, a1 + b1) if term.op == "add" else (a0 - b1, a1 - b0)
+            stays = b1 - b0 & full <= full - (a1 - a0 & full)
+            return np.where(stays, first & full, _U(0)), np.where(stays, last & full, full)
         case "below":
             return (a1 < b0).astype(_U), (a0 < b1).astype(_U)
         case "equal":
@@ -178,10 +188,11 @@ def _inexact(term: Term, args: list[Interval], full: Numbers) -> Interval | None
             return least, np.where(is_open, np.maximum(y1, b1), np.where(a0, y1, b1))
         case "shr":
             return a0 >> b1, a1 >> b0
-        case "sar":
-            is_ordered = (b0 == b1) & ((a0 ^ a1) >> _U(term.width - 1) == 0)
-            least, greatest = (_exact(term, each, b0) & full for each in (a0, a1))
-            return np.where(is_ordered, least, _U(0)), np.where(is_ordered, greatest, full)
+        case "sar" if b0 is b1:
+            sign = _U(1 << term.width - 1)
+            is_ordered = a0 ^ sign <= a1 ^ sign
+            ends = np.where(is_ordered, a0, sign), np.where(is_ordered, a1, sign - _U(1))
+            return _exact(term, ends[0], b0) & full, _exact(term, ends[1], b0) & full
         case "and" | "or" | "xor":
             return _bitwise(term.op, args[0], args[1])
     return None

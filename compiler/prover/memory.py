@@ -27,6 +27,9 @@ class Frame(Protocol):
     def read(self, offset: Term, size: int, guard: Guard) -> Term:
         """Bytes that it is known to have."""
 
+    def known_as(self, offset: Term, guard: Guard) -> Term:
+        """The same number; as the reference works it out, if it is a place in some header."""
+
     def settled(self, truth: Term, guard: Guard) -> Term:
         """As a constant, if the guard plainly decides it."""
 
@@ -38,12 +41,15 @@ class Memory:
         self.frame, self.is_new = frame, is_new
         self._kept: dict[tuple[Region, int], Term] = defaultdict(lambda: t.constant(0, 8))
 
-    def unknown(self, name: str, width: int) -> Term:
-        return t.constant(0, width) if self.is_new else t.variable(name, width, STATE)
+    def unknown(self, name: str, width: int, inputs: int = STATE) -> Term:
+        return t.constant(0, width) if self.is_new else t.variable(name, width, inputs)
 
     def load(self, state: State, address: Term, size: int, known: Guard = ()) -> Term:
         if address.op == "choice" and pointers.is_pointer(address):
             test, *sides = address.args
+            if (answer := self.frame.settled(test, state.guard + known)).is_constant:
+                truth = test if answer.detail else t.negation(test)
+                return self.load(state, sides[not answer.detail], size, (*known, truth))
             truths = test, t.negation(test)
             both = (self.load(state, a, size, (*known, b)) for a, b in zip(sides, truths, strict=True))
             return pointers.choice(test, *both)
@@ -103,6 +109,11 @@ class Memory:
                 state.write(_on_stack(region, at % 2**64, 1), self.unknown("a helper", 8))
 
 
+def stack_address(value: Term) -> int | None:
+    is_plain = value.op == "pointer" and value.detail.kind is Kind.STACK and value.args[0].is_constant
+    return _on_stack(value.detail, value.args[0].detail, 1) if is_plain else None
+
+
 def _targets(address: Term, truth: Term) -> Iterator[tuple[Term, Term]]:
     """Each pointer that it may be, and when."""
     if address.op == "pointer":
@@ -141,8 +152,7 @@ def _bounded(offset: Term, guard: Guard) -> Term:
         test = _test_of(truth)
         if test.op == "below":
             index, limit = test.args if test is truth else test.args[::-1]
-            if limit.is_constant and index in near:
-                sides = (index, t.constant(0, index.width))
-                clamped = t.choice(truth, *sides)
+            if limit.is_constant and (index := t.narrowed(index)[0]) in near:
+                clamped = t.choice(truth, index, t.constant(0, index.width))
                 offset = t.substituted(offset, {index: clamped})
     return offset

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.terms import MEMBER, STATE, Term
+from xdpp.compiler.prover.terms import LAYOUT, MEMBER, Term
 
 NULL = t.constant(0)
 _POINTER = MEMBER  # no term of the program's has that input otherwise
@@ -100,4 +100,4 @@ def _is_signed(each: Term) -> bool:
 
 @lru_cache(maxsize=256)
 def _start_of(region: Region) -> Term:
-    return t.variable(f"the address of {region.name or region.kind.name.lower()}", 64, STATE)
+    return t.variable(f"the address of {region.name or region.kind.name.lower()}", 64, LAYOUT)

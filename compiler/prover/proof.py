@@ -11,6 +11,8 @@ from xdpp.compiler.prover.executor import Executor, Outcome
 from xdpp.compiler.prover.frames import IpPacket, Link
 from xdpp.compiler.prover.memberships import Memberships
 from xdpp.compiler.prover.object_file import ObjectFile
+from xdpp.compiler.prover.options import Round, after_search
+from xdpp.compiler.prover.state import State
 from xdpp.compiler.prover.solver import Model, Solver
 from xdpp.compiler.prover.tables import Tables
 from xdpp.compiler.prover.terms import Term
@@ -44,6 +46,21 @@ class _Case:
     deciders: Callable[[], list[Term]]  # for each counter, whether it may be the one
 
 
+@dataclass(frozen=True)
+class _Loops:
+    frame: AnyFrame
+    packet: IpPacket | None  # if its MSS matters
+    walk_rounds: int
+
+    def rounds(self, name: str) -> int:
+        return self.walk_rounds * name.startswith("loop_of_walk")
+
+    def result(self, name: str, start: State, context: int, count: int, run: Round) -> State | None:
+        if name != "try_option" or not self.packet:
+            return None
+        return after_search(self.frame, self.packet, start, context, count, run)
+
+
 class Prover:
     def __init__(self, policy: Policy, object_file: bytes, tables: bytes, budget: Budget) -> None:
         self._policy, self._tables, self._budget = policy, tables, budget
@@ -52,6 +69,7 @@ class Prover:
         self._actions += (claim.actions_of(rule.action) for rule in policy.rules)
         deciding = (rule for rule in policy.rules if rule.action.verdict)
         self._tests = {test for rule in deciding for test in c.walk(rule.condition) if not c.children(test)}
+        self._reads_mss = any(isinstance(e, c.In) and e.field is TCP_MSS for e in self._tests)
 
     def difference(self) -> Difference | None:
         """None means proved. Raises Undecided."""
@@ -116,7 +134,7 @@ class Prover:
         frame = AnyFrame(case.link, case.packet, case.premise, self._budget)
         while rounds <= _MOST_ROUNDS:
             self._budget.begin(f"the code for {case.name} frames")
-            loops = partial(self._rounds_of, rounds)
+            loops = _Loops(frame, case.packet if self._reads_mss else None, rounds)
             outcome = Executor(self._program, self._tables, frame, self._budget, loops).run()
             faults = [outcome.is_unfinished, *self._faults(outcome, possible)]
             search = _Search(frame, case.packet.keys if case.packet else [], faults, self._budget)
@@ -130,12 +148,6 @@ class Prover:
                 return None
             rounds *= 2
         raise Undecided(f"a packet can meet over {_MOST_ROUNDS} rules with effects in one table")
-
-    def _rounds_of(self, walk_rounds: int, function: str) -> int:
-        """Only precision hangs on these names."""
-        if function == "try_option":
-            return 40 * any(isinstance(e, c.In) and e.field is TCP_MSS for e in self._tests)
-        return walk_rounds * function.startswith("loop_of_walk")
 
     def _faults(self, outcome: Outcome, possible: list[Term]) -> Iterator[Term]:
         wrong = [t.negation(t.below(outcome.decider, len(possible)))]

@@ -59,7 +59,7 @@ class Solver:
         match term.op:
             case "constant":
                 return self._number(term.detail, term.width)
-            case "variable":
+            case "variable" | "load":  # what a table holds is left open
                 self._variables.append(term)
                 return self._manager.mk_const(self._manager.mk_bv_sort(term.width))
             case "equal":

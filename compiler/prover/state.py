@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.terms import STATE, Term
+from xdpp.compiler.prover.terms import LAYOUT, Term
 
 Guard = tuple[Term, ...]  # all of these hold on the paths
 
@@ -32,7 +32,7 @@ class State:
         while address < end:
             start = self._cell_at(address)
             if start is None:
-                parts.append(t.variable("a byte of the stack that was never written", 8, STATE))
+                parts.append(t.variable("a byte that was never written", 8, LAYOUT))
             else:
                 cell = self.stack[start]
                 while cell.op == "choice" and cell.args[0] in known:
@@ -52,6 +52,12 @@ class State:
                     self.stack[end] = _bytes_of(cell, end - start, cell.width // 8)
         self.stack[address] = value
 
+    def rename(self, old: Term, new: Term) -> None:
+        """They are equal on these paths."""
+        names = {t.bits(old, 0, n): t.bits(new, 0, n) for n in (32, 64) if old.most <= t.ones(n)}
+        self.registers = [each and names.get(each, each) for each in self.registers]
+        self.stack = {at: names.get(cell, cell) for at, cell in self.stack.items()}
+
     def _cell_at(self, address: int) -> int | None:
         start = next((n for n in range(address, address - 8, -1) if n in self.stack), None)
         return start if start is not None and address < _end(start, self.stack[start]) else None
@@ -59,6 +65,8 @@ class State:
 
 def merged(states: list[State]) -> State:
     """No two of them may share a path. Those that parted last join first."""
+    if len(states) == 1:
+        return states[0]
     states = sorted(states, key=lambda state: [each.number for each in state.guard])
     shared = [_shared(a.guard, b.guard) for a, b in pairwise(states)]
     waiting: list[tuple[State, int]] = []

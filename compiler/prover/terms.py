@@ -11,7 +11,8 @@ from itertools import count, groupby
 from typing import Any
 from weakref import WeakValueDictionary
 
-# What a term depends on. Each key of a table has a higher bit of its own.
+# What a term depends on: the frame's layout, or leftovers that should not matter; its content; and
+# so on. It only steers the work. Each key of a table has a higher bit of its own.
 LAYOUT, CONTENT, STATE, TABLE, MEMBER, FIRST_KEY = (1 << n for n in range(6))
 
 
@@ -107,7 +108,15 @@ def binary(op: str, a: Term, other: Term | int) -> Term:
         **dict.fromkeys(("or", "xor"), ones((a.most | b.most).bit_length())),
         **dict.fromkeys(("shr", "rem"), a.most),
     }
+    if op in ("add", "mul") and (size := bounds[op].bit_length()) < width:
+        return widened(binary(op, bits(a, 0, size), bits(b, 0, size)), width)
     return node(op, width, a, b, most=bounds.get(op, -1))
+
+
+def narrowed(*terms: Term) -> list[Term]:
+    """Without the top bits that are zero in all. So 32- and 64-bit arithmetic give one term."""
+    size = max(1, *(each.most.bit_length() for each in terms))
+    return [bits(each, 0, size) for each in terms]
 
 
 def _rank(term: Term) -> tuple[bool, int]:
@@ -160,7 +169,7 @@ def _folded(op: str, terms: Iterable[Term], result: Term) -> Term:
 
 
 def equal(a: Term, other: Term | int) -> Term:
-    a, b = sorted((a, _like(other, a)), key=_rank)
+    a, b = sorted(narrowed(a, _like(other, a)), key=_rank)
     if a is b or a.is_constant or (b.is_constant and b.detail > a.most):
         return constant(a is b, 1)
     if b.is_constant and a.width == 1:
@@ -174,7 +183,7 @@ def equal(a: Term, other: Term | int) -> Term:
 
 
 def below(a: Term, other: Term | int) -> Term:
-    b = _like(other, a)
+    a, b = narrowed(a, _like(other, a))
     if a is b or (a.is_constant and a.detail >= b.most) or b.most == 0:
         return FALSE
     return TRUE if b.is_constant and a.most < b.detail else node("below", 1, a, b)
@@ -189,6 +198,8 @@ def choice(test: Term, yes: Term, no: Term) -> Term:
         return yes if test.detail else no
     if test.op == "xor" and test.args[1] is TRUE:
         test, yes, no = test.args[0], no, yes
+    if (narrow := narrowed(yes, no))[0].width < yes.width:
+        return widened(choice(test, *narrow), yes.width)
     yes = yes.args[1] if yes.op == "choice" and yes.args[0] is test else yes
     no = no.args[2] if no.op == "choice" and no.args[0] is test else no
     if yes is no:
@@ -196,9 +207,9 @@ def choice(test: Term, yes: Term, no: Term) -> Term:
     if yes.width == 1:
         return any_of(all_of(test, yes), all_of(negation(test), no))
     most = [yes.most, no.most]
-    if test.op == "below" and test.args[0] is yes:
+    if test.op == "below" and narrowed(test.args[0]) == narrowed(yes):
         most[0] = min(most[0], test.args[1].most - 1)
-    elif test.op == "below" and test.args[1] is no:
+    elif test.op == "below" and narrowed(test.args[1]) == narrowed(no):
         most[1] = min(most[1], test.args[0].most)
     return node("choice", yes.width, test, yes, no, most=max(most))
 
