@@ -16,6 +16,7 @@ from bench import (
     forwarding,
     gateway,
     packets,
+    sampling,
     scaling,
     searches,
 )
@@ -39,6 +40,7 @@ _COMMAND_GROUPS = {
     "analysis": analysis.run,
     "forwarding": forwarding.run,
     "gateway": gateway.run,
+    "sampling": sampling.run,
 }
 _ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
 
