@@ -148,6 +148,8 @@ class Executor:
         if section == ".bss" or section in program.constants:
             content = program.constants.get(section, self._tables)
             return pointer(Region(Kind.TABLE, section, content), offset)
+        if section.startswith((".data.", ".bss.")):
+            return pointer(Region(Kind.STATE, section), offset)
         if section == ".text":
             return pointer(Region(Kind.FUNCTION, which=reference))
         raise Undecided(f"the symbol `{reference.symbol or section}` is not modelled")
