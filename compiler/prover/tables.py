@@ -16,7 +16,7 @@ from xdpp.compiler.prover.intervals import Stretches, tabulated, values_of
 from xdpp.compiler.prover.terms import FIRST_KEY, TABLE, Term
 from xdpp.model.ranges import Ranges
 
-_LARGEST_INDEX, _SMALL_TABLE, _MOST_SEARCHED = 2**21, 1024, 400
+_LARGEST_INDEX, _MOST_INDEXES, _MOST_SEARCHED = 2**21, 200, 400
 
 
 class Tables:
@@ -29,11 +29,9 @@ class Tables:
 
     def removed_from(self, roots: list[Term]) -> tuple[list[Term], list[Term]]:
         """The same terms; and what holds of the keys that they now have."""
-        made: dict[Term, Term] = {}
-        for term in t.inside(roots):
+        order = t.inside(roots)
+        while (made := self._purified(order)) is None:
             self._budget.check()
-            new = t.rebuilt(term, [made[each] for each in term.args])
-            made[term] = self._purified(new) if new.op == "load" else new
         facts = [t.equal(t.widened(key, index.width), index) for index, key in self._indexes.items()]
         both = self._tabulated([*map(made.__getitem__, roots), *facts])
         return both[: len(roots)], both[len(roots) :]
@@ -44,20 +42,32 @@ class Tables:
     def _is_pure(self, term: Term) -> bool:
         return term.is_constant or bool(self._key_of(term))
 
-    def _purified(self, load: Term) -> Term:
-        if self._is_pure(load) or _is_selector(load):
-            return load
-        if selector := self._selector_in(load):
-            values = sorted({0, *selector.detail})
-            cases = [t.substituted(load, {selector: t.constant(each, 8)}) for each in values]
-            if all(map(self._is_pure, cases)):
-                return _by_cases(selector, values, cases)
-        index = _narrowest_index(load.args[0])
-        if index not in self._indexes:
-            width = max(index.most.bit_length(), 1)
-            key = self._indexes[index] = t.variable("an index", width, next(self._bits))
-            self._keys[key.inputs] = key
-        return t.substituted(load, {index: t.widened(self._indexes[index], index.width)})
+    def _purified(self, order: list[Term]) -> dict[Term, Term] | None:
+        """Each term, with only pure lookups. None if that first needs a new key."""
+        made: dict[Term, Term] = {}
+        for term in order:
+            new = t.rebuilt(term, [made[each] for each in term.args])
+            if new.op == "load" and not (self._is_pure(new) or _is_selector(new)):
+                if not (by_cases := self._by_selector(new)):
+                    self._name(_narrowest_index(new.args[0]))
+                    return None
+                new = by_cases
+            made[term] = t.widened(self._indexes[new], new.width) if new in self._indexes else new
+        return made
+
+    def _name(self, index: Term) -> None:
+        if index in self._indexes or len(self._indexes) == _MOST_INDEXES:
+            raise Undecided("a table is read at an index that was not followed")
+        width = max(index.most.bit_length(), 1)
+        key = self._indexes[index] = t.variable("an index", width, next(self._bits))
+        self._keys[key.inputs] = key
+
+    def _by_selector(self, load: Term) -> Term | None:
+        if not (selector := self._selector_in(load)):
+            return None
+        values = sorted({0, *selector.detail})
+        cases = [t.substituted(load, {selector: t.constant(each, 8)}) for each in values]
+        return _by_cases(selector, values, cases) if all(map(self._is_pure, cases)) else None
 
     def _selector_in(self, load: Term) -> Term | None:
         """Such as the number of a classifier's group, without which the lookup is pure."""
@@ -115,10 +125,13 @@ def _by_cases(selector: Term, values: list[int], cases: list[Term]) -> Term:
 
 def _narrowest_index(offset: Term) -> Term:
     """The term of which it is a function that has the fewest values."""
-    chain = [offset]
-    while len(varying := [each for each in chain[-1].args if not each.is_constant]) == 1:
-        chain += varying
-    index = min(chain, key=lambda each: each.most)
+    chain, cut = [offset], {offset}
+    for _ in range(_MOST_SEARCHED):
+        if not (last := max(cut, key=lambda each: each.number)).args or len(cut) > 8:
+            break
+        cut = cut - {last} | {each for each in last.args if not each.is_constant}
+        chain += cut if len(cut) == 1 else ()
+    index = min(reversed(chain), key=lambda each: each.most)
     if index.most > _LARGEST_INDEX:
         raise Undecided("a table is read at an index with no plain bound")
     return index
