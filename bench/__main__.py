@@ -19,6 +19,7 @@ from bench import (
     sampling,
     scaling,
     searches,
+    suggest,
 )
 from bench.report import packet_heading
 from bench.traffic import clustered_list
@@ -40,6 +41,7 @@ _COMMAND_GROUPS = {
     "analysis": analysis.run,
     "forwarding": forwarding.run,
     "gateway": gateway.run,
+    "suggest": suggest.run,
     "sampling": sampling.run,
 }
 _ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)

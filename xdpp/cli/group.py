@@ -29,6 +29,7 @@ _PLACES = {
     "sample": "sample.sample",
     "set": "sets.set_group",
     "status": "status.status",
+    "suggest": "suggest.suggest",
     "top": "top.top",
     "verify": "verify.verify",
 }
