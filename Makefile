@@ -9,7 +9,7 @@ PYTEST = $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test slow drivers lint bench bench-flood picture fuzz grammar bindings clean
+.PHONY: demo test slow prove drivers lint bench bench-flood picture fuzz grammar bindings clean
 .NOTPARALLEL:
 
 demo: packages-demo .venv/installed
@@ -18,7 +18,12 @@ demo: packages-demo .venv/installed
 test slow: packages-test lint
 	@scripts/other-toolchains.sh
 	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
-	$(PYTEST) -m '$(if $(filter test,$@),not )slow'
+	$(PYTEST) -m '$(if $(filter test,$@),not )slow and not proof'
+
+# Proves every example and generated policies, from an old clang and a recent one, and tries mutants.
+prove: packages-test .venv/dev-installed
+	@scripts/other-toolchains.sh
+	$(PYTEST) -m proof -rP tests/compiler/prover
 
 # Real drivers, in Debian's Linux 6.12 under qemu.
 drivers: packages-drivers .venv/dev-installed

@@ -16,6 +16,7 @@ from bench import (
     forwarding,
     gateway,
     packets,
+    proofs,
     sampling,
     scaling,
     searches,
@@ -44,7 +45,7 @@ _COMMAND_GROUPS = {
     "suggest": suggest.run,
     "sampling": sampling.run,
 }
-_ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS)
+_ALL = (*_GROUPS, "classifier", *_COMMAND_GROUPS, "proofs")
 
 
 @click.command()
@@ -99,6 +100,8 @@ def main(lists: tuple[str, ...], only: tuple[str, ...], plots: Path | None) -> N
     for name, run in _COMMAND_GROUPS.items():
         if name in groups:
             run()
+    if "proofs" in groups:
+        proofs.run(lists)
 
 
 def _read(path: str) -> AddressSet:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.budget import Budget
 from xdpp.compiler.prover.frames import SIZE_BITS, Header, IpPacket, Link
 from xdpp.compiler.prover.solver import Model, Solver
 from xdpp.compiler.prover.state import Guard
@@ -33,11 +32,11 @@ class OneFrame:
 class AnyFrame:
     """Any that meets `premise`, wherever its first buffer ends."""
 
-    def __init__(self, link: Link, packet: IpPacket | None, premise: Term, budget: Budget) -> None:
+    def __init__(self, link: Link, packet: IpPacket | None, premise: Term) -> None:
         self._link, self._packet, self.size = link, packet, link.size
         self.first_size = t.widened(t.variable("the frame", SIZE_BITS, LAYOUT), 64)
         self.facts = [premise, t.at_most(self.first_size, self.size)]  # and what is proved later
-        self._solver, self._models = Solver(budget), deque[Model](maxlen=_KEPT_MODELS)
+        self._solver, self._models = Solver(), deque[Model](maxlen=_KEPT_MODELS)
         self._strays: dict[Term, Header] = {}  # bytes that are not known to lie in any header
         self._only: list[Header] = []
         self._known: dict[tuple[Term, ...], Model | None] = {}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from xdpp.compiler.prover import helpers, instructions as ops, pointers, terms as t
-from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.flow import EXIT, GO, ranks, successors
 from xdpp.compiler.prover.helpers import Helpers
 from xdpp.compiler.prover.memory import STACK_BYTES, Frame, Memory, stack_address
@@ -50,11 +50,10 @@ class Executor:
         program: ObjectFile,
         tables: bytes,
         frame: Frame,
-        budget: Budget,
         loops: Loops | None,
     ) -> None:
         """Without `loops`, the frame must be concrete, and the run is on new maps."""
-        self._program, self._tables, self._budget = program, tables, budget
+        self._program, self._tables = program, tables
         self._memory = Memory(frame, is_new=loops is None)
         self._helpers = Helpers(self._memory, program.maps)
         self._plan = loops
@@ -128,7 +127,6 @@ class Executor:
         state.registers[number] = value
 
     def _branch(self, is_taken: Term, state: State, places: list[int]) -> list[tuple[int, State]]:
-        self._budget.check()
         if not self._loops:
             is_taken = self._memory.frame.settled(is_taken, state.guard)
         if is_taken.is_constant:

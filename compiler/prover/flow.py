@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from xdpp.compiler.prover import instructions as ops
-from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.object_file import CALL, WIDE_LOAD, Function
 
 GO, EXIT = 0x05, 0x95

@@ -1,7 +1,7 @@
 """What the kernel's helpers may do. Most return any number, and change nothing that matters."""
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.memory import Memory
 from xdpp.compiler.prover.object_file import MapShape
 from xdpp.compiler.prover.pointers import NULL, Kind, Region, pointer

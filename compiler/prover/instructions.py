@@ -1,7 +1,7 @@
 """What BPF's arithmetic and its comparisons mean, after RFC 9669."""
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.object_file import Instruction
 from xdpp.compiler.prover.pointers import as_number, is_pointer
 from xdpp.compiler.prover.terms import Term

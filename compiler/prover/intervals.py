@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.terms import Term
 
 Numbers = Any  # an array of uint64, or one of them
@@ -26,12 +26,11 @@ class Stretches(NamedTuple):
     values: Numbers
 
 
-def tabulated(term: Term, key: Term, budget: Budget) -> Stretches:
+def tabulated(term: Term, key: Term) -> Stretches:
     order, step = t.inside([term]), 2 if key.width > 64 else 4
     found: list[tuple[Numbers, Numbers, Numbers]] = []
     pending, count = [(np.zeros(1, _U), np.zeros(1, _U), key.width)], 0
     while pending:
-        budget.check()
         high, low, free = pending.pop()
         least, greatest = _evaluate(order, key, _halves(high, low, free))
         least, is_open = (np.broadcast_to(each, low.shape) for each in (least, least != greatest))

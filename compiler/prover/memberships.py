@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.solver import Model
 from xdpp.compiler.prover.terms import CONTENT, Term
 from xdpp.model.ranges import Ranges

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.pointers import Kind, Region, pointer
 from xdpp.compiler.prover.state import Guard, State
 from xdpp.compiler.prover.terms import STATE, Term

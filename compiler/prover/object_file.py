@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
-from xdpp.compiler.prover.budget import Undecided
+from xdpp.compiler.prover.undecided import Undecided
 
 ENTRY = "xdpp"
 WIDE_LOAD, CALL, OWN_FUNCTION = 0x18, 0x85, 1

@@ -6,7 +6,7 @@ from functools import partial
 
 from xdpp.compiler.prover import claim, terms as t
 from xdpp.compiler.prover.arrivals import AnyFrame, OneFrame
-from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.executor import Executor, Outcome
 from xdpp.compiler.prover.frames import IpPacket, Link
 from xdpp.compiler.prover.memberships import Memberships
@@ -23,8 +23,10 @@ from xdpp.model.prefix import FAMILIES
 from xdpp.reference.frames import MalformedFrame, decode
 from xdpp.reference.interpreter import Interpreter
 
+Progress = Callable[[str], None]  # is told of each part as it begins
+
 _FIRST_ROUNDS, _MOST_ROUNDS = 1, 64  # of a walk, after the one that is outside its loop
-_MOST_REFINEMENTS, _MOST_FALSE_ALARMS = 400, 12
+_MOST_REFINEMENTS = 400
 _RULES_A_QUERY = 64
 _SHORTEST_FRAME, _USUAL_FRAME = 14, 1514
 
@@ -62,8 +64,8 @@ class _Loops:
 
 
 class Prover:
-    def __init__(self, policy: Policy, object_file: bytes, tables: bytes, budget: Budget) -> None:
-        self._policy, self._tables, self._budget = policy, tables, budget
+    def __init__(self, policy: Policy, object_file: bytes, tables: bytes, begin: Progress = lambda _: None) -> None:
+        self._policy, self._tables, self._begin = policy, tables, begin
         self._program = ObjectFile(object_file)
         self._actions = [(claim.DROP,), (claim.PASS,)]
         self._actions += (claim.actions_of(rule.action) for rule in policy.rules)
@@ -80,7 +82,6 @@ class Prover:
                     return found
             except Undecided as doubt:
                 doubts.append(doubt)
-                self._budget.check()
         if doubts:
             raise doubts[0]
         if any(isinstance(test, c.Contains) for test in self._tests):
@@ -90,7 +91,7 @@ class Prover:
     def run(self, frame: bytes, first_size: int | None = None) -> tuple[int, str | None]:
         """The action and the deciding rule, by the model, of a program that was just loaded."""
         arrival = OneFrame(frame, first_size)
-        action, decider, _ = Executor(self._program, self._tables, arrival, self._budget, None).run()
+        action, decider, _ = Executor(self._program, self._tables, arrival, None).run()
         names = self._policy.counter_names
         number = t.value_of(decider, {})
         return t.value_of(action, {}), names[number] if number < len(names) else None
@@ -131,15 +132,15 @@ class Prover:
 
     def _difference_in(self, case: _Case) -> Difference | None:
         possible, rounds = case.deciders(), _FIRST_ROUNDS
-        frame = AnyFrame(case.link, case.packet, case.premise, self._budget)
+        frame = AnyFrame(case.link, case.packet, case.premise)
         while rounds <= _MOST_ROUNDS:
-            self._budget.begin(f"the code for {case.name} frames")
+            self._begin(f"the code for {case.name} frames")
             loops = _Loops(frame, case.packet if self._reads_mss else None, rounds)
-            outcome = Executor(self._program, self._tables, frame, self._budget, loops).run()
+            outcome = Executor(self._program, self._tables, frame, loops).run()
             faults = [outcome.is_unfinished, *self._faults(outcome, possible)]
-            search = _Search(frame, case.packet.keys if case.packet else [], faults, self._budget)
+            search = _Search(frame, case.packet.keys if case.packet else [], faults, self._begin)
             for number, fault in enumerate(search.faults):
-                self._budget.begin(f"{case.name} frames, part {number + 1} of {len(faults)}")
+                self._begin(f"{case.name} frames, part {number + 1} of {len(faults)}")
                 if number == 0 and search.solver.model(fault):
                     break
                 if number and (found := self._confirmed(search, fault)):
@@ -159,13 +160,12 @@ class Prover:
 
     def _confirmed(self, search: "_Search", fault: Term) -> Difference | None:
         """A frame on which a concrete run goes wrong; None if the fault cannot happen."""
-        alarms = 0
         for frame, first_size, is_exact in search.frames(fault):
             for size in (len(frame), first_size):
                 action, rule = self.run(frame, size)
                 if action not in self.allowed(frame).get(rule or "", ()):
                     return Difference(frame, size, action, rule)
-            if (alarms := alarms + is_exact) == _MOST_FALSE_ALARMS or is_exact:
+            if is_exact:
                 names = " or ".join(f"`{name}`" for name in self.allowed(frame))
                 raise Undecided(
                     f"in some state of its maps, the program may go wrong on a frame for {names}; "
@@ -177,10 +177,10 @@ class Prover:
 class _Search:
     """The solver, with the tables and sets of some faults worked out for it."""
 
-    def __init__(self, frame: AnyFrame, keys: list[Term], faults: list[Term], budget: Budget) -> None:
-        faults, of_keys = Tables(keys, budget).removed_from(faults)
+    def __init__(self, frame: AnyFrame, keys: list[Term], faults: list[Term], begin: Progress) -> None:
+        faults, of_keys = Tables(keys, begin).removed_from(faults)
         self._frame, self._sets = frame, Memberships([*faults, *of_keys], keys)
-        self.solver, self.faults = Solver(budget), self._sets.roots[: len(faults)]
+        self.solver, self.faults = Solver(), self._sets.roots[: len(faults)]
         for fact in (*frame.facts, *self._sets.roots[len(faults) :], *self._sets.facts):
             self.solver.assume(fact)
 

@@ -6,7 +6,7 @@ from typing import Any
 import bitwuzla
 from bitwuzla import Kind, Option, Result
 
-from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.terms import Term, inside
 
 Model = dict[Term, int]
@@ -22,12 +22,11 @@ _ON_NUMBERS = {
 
 
 class Solver:
-    def __init__(self, budget: Budget) -> None:
-        self._budget, self._manager, options = budget, bitwuzla.TermManager(), bitwuzla.Options()
+    def __init__(self) -> None:
+        self._manager, options = bitwuzla.TermManager(), bitwuzla.Options()
         options.set(Option.PRODUCE_MODELS, True)
         options.set(Option.ABSTRACTION, False)
         self._solver = bitwuzla.Bitwuzla(self._manager, options)
-        self._solver.configure_terminator(lambda: bool(budget.shortage()))
         self._made: dict[Term, Any] = {}
         self._variables: list[Term] = []
         self._one, self._zero = (self._number(each, 1) for each in (1, 0))
@@ -41,8 +40,7 @@ class Solver:
         if result == Result.UNSAT:
             return None
         if result != Result.SAT:
-            self._budget.check()
-            raise Undecided(f"the solver gave up in {self._budget.task}")
+            raise Undecided("the solver gave up")
         values = (self._solver.get_value(self._made[each]) for each in self._variables)
         return {term: int(e.value(2), 2) for term, e in zip(self._variables, values, strict=True)}
 

@@ -6,12 +6,13 @@ becomes, for each bit of the result, a test that `src` is in some set. The solve
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.budget import Budget, Undecided
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.intervals import Stretches, tabulated, values_of
 from xdpp.compiler.prover.terms import FIRST_KEY, TABLE, Term
 from xdpp.model.ranges import Ranges
@@ -22,16 +23,16 @@ _LARGEST_INDEX, _MOST_INDEXES, _MOST_SEARCHED = 2**21, 200, 400
 class Tables:
     """A lookup is *pure* if it depends on one key alone: an address, or an index that is named."""
 
-    def __init__(self, addresses: list[Term], budget: Budget) -> None:
+    def __init__(self, addresses: list[Term], begin: Callable[[str], None]) -> None:
         self._keys = {key.inputs: key for key in addresses}
-        self._budget, self._bits = budget, (FIRST_KEY << n for n in count(2))
+        self._begin, self._bits = begin, (FIRST_KEY << n for n in count(2))
         self._indexes: dict[Term, Term] = {}  # and the key that names each
 
     def removed_from(self, roots: list[Term]) -> tuple[list[Term], list[Term]]:
         """The same terms; and what holds of the keys that they now have."""
         order = t.inside(roots)
         while (made := self._purified(order)) is None:
-            self._budget.check()
+            continue
         facts = [t.equal(t.widened(key, index.width), index) for index, key in self._indexes.items()]
         both = self._tabulated([*map(made.__getitem__, roots), *facts])
         return both[: len(roots)], both[len(roots) :]
@@ -85,7 +86,7 @@ class Tables:
         for waist, own in _by_waist(lookups).items():
             key = self._key_of(waist)
             assert key
-            self._budget.begin(f"the tables of {_name(key)}")
+            self._begin(f"the tables of {_name(key)}")
             starts, given = self._stretches(waist, key)
             for lookup, values in zip(own, values_of(own, waist, given), strict=True):
                 made[lookup] = _as_members(key, Stretches(starts, values), lookup.width)
@@ -103,7 +104,7 @@ class Tables:
                 values = next(values_of([term], key, every))
                 starts = np.flatnonzero(np.concatenate(([True], np.diff(values) != 0)))
                 return Stretches(starts, values[starts])
-        return tabulated(term, key, self._budget)
+        return tabulated(term, key)
 
 
 def _name(key: Term) -> str:

@@ -32,12 +32,15 @@ jobs:
           python-version: "3.11"
       - name: Install xdpp
         id: install
-        run: pip install "$XDPP_SOURCE"
+        run: pip install "$XDPP_SOURCE" bitwuzla
         env:
           XDPP_SOURCE: ${{ vars.XDPP_SOURCE }}
 
       - name: Prove the assertions, and annotate the warnings
         run: xdpp check --strict --format github "$POLICY"
+
+      - name: Prove the bytecode
+        run: xdpp prove "$POLICY"
 
       - name: Check the layout
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}

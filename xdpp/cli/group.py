@@ -22,6 +22,7 @@ _PLACES = {
     "fmt": "fmt.fmt",
     "log": "events.log",
     "metrics": "watch.metrics",
+    "prove": "prove.prove",
     "replay": "review.replay",
     "restore": "live.restore",
     "rollback": "live.rollback",

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         log as log,
         metrics as metrics,
         policy as policy,
+        prove as prove,
         replay as replay,
         run as run,
         sample as sample,

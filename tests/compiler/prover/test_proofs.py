@@ -1,0 +1,165 @@
+"""`xdpp prove`: its three answers, and what it proves."""
+
+import json
+import struct
+from collections import Counter
+from io import BytesIO
+from random import Random
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from tests.compiler.prover.support import (
+    SMALL,
+    Kernel,
+    WithoutSearches,
+    build_of,
+    edited,
+    instructions,
+    mutant,
+    prover_of,
+)
+from tests.old_kernel.test_linux_6_1 import clangs
+from tests.runtime.xdp import test_list_changes as lists
+from tests.support import large
+from tests.support.analysis import xdpp
+from tests.support.files import EXAMPLES, policy_of
+from xdpp.artifact.build import seal
+from xdpp.commands import policy as policies
+from xdpp.commands.prove import answer_for, prove
+from xdpp.commands.verify.frames import random_frame
+from xdpp.compiler.passes.optimize import optimize
+from xdpp.compiler.pipeline import build_program
+from xdpp.compiler.prover.claim import ACTION_NAMES
+from xdpp.model.units import SECOND
+from xdpp.runtime.linux.bpf.objects import VerifierError
+
+PORT = "rule r: drop if udp and dport == 4242"
+STATEFUL = """
+dynamic set bans size 9
+rule banned: drop if src in bans and not established
+rule flood:  ban bans for 1m if udp over 10/s per src log
+"""
+
+
+def capped(build, seconds=300):
+    return prove(build, seconds * SECOND, 4 * 10**9, lambda _: None)
+
+
+def with_instruction(build, value, *new):
+    """In place of each that has this constant."""
+
+    def change(data):
+        for at, *fields in instructions(build):
+            if fields[-1] in (value, int.from_bytes(value.to_bytes(2), "little")):
+                struct.pack_into("<BBhi", data, at, *(b if b is not None else a for a, b in zip(fields, new, strict=True)))
+
+    return edited(build, build.manifest.program.object, change)
+
+
+def test_a_policy_is_proved_and_the_answer_says_what_is_assumed(tmp_path):
+    (tmp_path / "p.xdpp").write_text(SMALL + STATEFUL)
+    result = xdpp("prove", "p.xdpp", cwd=tmp_path)
+    assert (result.returncode, result.stdout.split(":")[0]) == (0, "proved")
+    assert "assumed: " in result.stdout
+
+
+def test_a_build_whose_bytecode_is_wrong_gets_a_frame(tmp_path):
+    wrong = with_instruction(build_of(PORT), 4242, None, None, None, 4243)
+    files = {name: data for name, data in wrong.files.items() if name != "manifest.json"}
+    seal(wrong.manifest, files).write(tmp_path / "build")
+    result = xdpp("prove", "build", "--format", "json", cwd=tmp_path)
+    answer = json.loads(result.stdout)
+    assert (result.returncode, answer["proved"]) == (1, False)
+    found = answer["counterexample"]
+    assert found["packet"].startswith("udp ")
+    assert {found["program"]["rule"], *(each["rule"] for each in found["reference"])} == {"r", "default"}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "said"),
+    [((0x85, 0, 0, 12), "the helper 12"), ((0x20, 0, 0, 0), "the instruction 0x20")],
+)
+def test_what_is_not_modelled_is_undecided(instruction, said):
+    build = build_of(PORT)
+    content = build.files[build.manifest.program.object]
+    first = ELFFile(BytesIO(content)).get_section_by_name("xdp.frags")["sh_offset"]
+    wrong = edited(build, build.manifest.program.object, lambda data: struct.pack_into("<BBhi", data, first, *instruction))
+    answer = answer_for(wrong)
+    assert (answer.proved, said in answer.reason, "`xdpp`" in answer.reason) == (None, True, True)
+
+
+def test_time_is_capped(tmp_path):
+    (tmp_path / "p.xdpp").write_text(PORT)
+    result = xdpp("prove", "p.xdpp", "--timeout", "100ms", cwd=tmp_path)
+    assert (result.returncode, result.stdout.split(" in ")[0]) == (2, "undecided: 100ms ran out")
+
+
+def test_memory_is_capped():
+    answer = prove(build_of(PORT), 100 * SECOND, 10**6, lambda _: None)
+    assert (answer.proved, "limit of 1" in answer.reason) == (None, True)
+
+
+def try_mutants(build, kind, seeds):
+    """No mutant that changes a verdict is proved, and the kernel confirms each counterexample."""
+    counts, allowed = Counter(), prover_of(build).allowed
+    frames = [random_frame(build.policy, Random(seed))[:3000] for seed in range(1500)]
+    expected = {frame: allowed(frame) for frame in frames if len(frame) >= 14}
+    for changed in (mutant(build, kind, Random(seed)) for seed in seeds):
+        try:
+            kernel = Kernel(changed)
+        except VerifierError:
+            counts["refused by the verifier"] += 1
+            continue
+        answer = capped(changed, 120)
+        if found := answer.counterexample:
+            frame = bytes.fromhex(found.frame)
+            if len(frame) >= 14:  # the kernel runs no shorter one
+                action, rule = kernel.run(frame, found.first_buffer)
+                assert (ACTION_NAMES.get(action, f"action {action}"), rule) == (found.program.verdict, found.program.rule)
+                assert action not in allowed(frame).get(rule, ())
+        elif answer.proved:
+            for frame, outcomes in expected.items():
+                action, rule = kernel.run(frame)
+                assert action in outcomes.get(rule, ()), frame.hex()
+        counts[{True: "proved, and harmless on every sample", False: "refuted", None: "undecided"}[answer.proved]] += 1
+    return counts
+
+
+@pytest.mark.kernel
+def test_a_flipped_bit_of_a_table_is_found():
+    assert try_mutants(build_of(SMALL), "table", [1]) == {"refuted": 1}
+
+
+@pytest.mark.proof
+@pytest.mark.kernel
+@pytest.mark.parametrize("kind", ["constant", "sense", "offset", "table"])
+def test_mutants(kind):
+    counts = try_mutants(build_of(SMALL), kind, range(25))
+    print(f"{kind}: {dict(counts)}")
+    assert counts["refuted"]
+
+
+def cases():
+    found = {path.stem: lambda path=path: policies.read(path).policy for path in EXAMPLES}
+    for seed in range(6):
+        text = WithoutSearches(Random(seed), stateful=seed % 2, forwarding=seed == 5).policy(8)
+        found[f"generated {seed}"] = lambda text=text: policy_of(text)
+    for number, shape in enumerate(lists.SHAPES):
+        listed = "\n".join(map(str, lists.prefixes_of(shape)))
+        text = lists.POLICIES["beside another" if number == 2 else "alone"]
+        found[f"list {number}"] = lambda text=text, a=listed: policy_of(text, a=a, b="10.0.0.1\n::5")
+    found["classifier"] = lambda: policy_of(large.many_rules(200))
+    return found
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("clang", [0, 1], ids=["old clang", "recent clang"])
+@pytest.mark.parametrize("name", cases())
+def test_it_is_proved(name, clang, monkeypatch):
+    monkeypatch.setenv("XDPP_CLANG", clangs()[clang])
+    answer = capped(build_program(optimize(cases()[name]())))
+    if name == "sip":
+        assert answer.reason.endswith("all else is proved")
+    else:
+        assert answer.proved, answer
