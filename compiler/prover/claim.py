@@ -19,6 +19,7 @@ _MOST_TIED = 6
 # For a test whose answer no frame shows: whether it may hold, and whether it must.
 Bounds = tuple[Term, Term]
 Judge = Callable[[c.Test], Bounds]
+_NEEDS: dict[c.Test, c.Condition] = {c.Established(): c.WITH_PORTS, c.Reply(): c.CAN_REPLY}
 _OPEN: Bounds = t.TRUE, t.FALSE
 
 
@@ -54,7 +55,9 @@ def possible_deciders(policy: Policy, judge: Judge) -> list[Term]:
         given, is_reached = dict(zip(tied, answers, strict=True)), t.TRUE
         for number, rule in enumerate(policy.rules):
             if rule.action.verdict:
-                keyed = c.And((rule.condition, c.WITH_PORTS)) if rule.needs_ports else rule.condition
+                keyed = (
+                    c.And((rule.condition, c.WITH_PORTS)) if rule.needs_ports else rule.condition
+                )
                 may, must = _bounds(keyed, judge, given)
                 possible[number] = t.any_of(possible[number], t.all_of(is_reached, may))
                 is_reached = t.all_of(is_reached, t.TRUE if rule.meter else t.negation(must))
@@ -73,8 +76,7 @@ def _bounds(condition: c.Condition, judge: Judge, given: dict[c.Test, Term]) -> 
         case c.Shared(term):
             return _bounds(term, judge, given)
         case c.InDynamic() | c.Established() | c.Reply():
-            needs = {c.Established: c.WITH_PORTS, c.Reply: c.CAN_REPLY}.get(type(condition), c.TRUE)
-            can = _bounds(needs, judge, given)[0]
+            can = _bounds(_NEEDS.get(condition, c.TRUE), judge, given)[0]
             may, must = (given[condition],) * 2 if condition in given else _OPEN
             return t.all_of(can, may), t.all_of(can, must)
         case c.In() | c.IsFamily() | c.Payload() | c.Contains() | c.SameAddress() | c.SamePort():
@@ -99,8 +101,8 @@ def _truths(packet: IpPacket, test: c.Test) -> Iterator[Term]:
             yield t.constant(family is packet.family, 1)
         case c.Payload(offset, wanted, mask):
             yield packet.has_payload(test.end)
-            for byte, value, bits in zip(packet.payload.data[offset:], wanted, mask, strict=False):
-                yield t.equal(t.binary("and", byte, bits), value)
+            for byte, number, bits in zip(packet.payload.data[offset:], wanted, mask, strict=False):
+                yield t.equal(t.binary("and", byte, bits), number)
         case c.SameAddress():
             yield t.equal(*packet.keys)
         case c.SamePort():

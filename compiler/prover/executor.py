@@ -1,10 +1,8 @@
 """Runs the program on every path at once. Paths that meet again are merged."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from xdpp.compiler.prover import helpers, instructions as ops, pointers, terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.flow import EXIT, GO, ranks, successors
 from xdpp.compiler.prover.helpers import Helpers
 from xdpp.compiler.prover.memory import STACK_BYTES, Frame, Memory, stack_address
@@ -20,6 +18,7 @@ from xdpp.compiler.prover.options import Round
 from xdpp.compiler.prover.pointers import Kind, Region, as_number, pointer
 from xdpp.compiler.prover.state import State, merged
 from xdpp.compiler.prover.terms import LAYOUT, Term
+from xdpp.compiler.prover.undecided import Undecided
 
 _SIZES = (4, 2, 1, 8)
 _PLAIN_ACCESS, _ATOMIC = 3, 6
@@ -112,7 +111,9 @@ class Executor:
         elif kind <= ops.STORE_REGISTER:
             self._access(instruction, state)
         elif code not in (GO, EXIT):
-            uses_register = code & ops.USES_REGISTER and not (kind == ops.MATH_32 and code >> 4 == ops.SWAP)
+            uses_register = code & ops.USES_REGISTER and not (
+                kind == ops.MATH_32 and code >> 4 == ops.SWAP
+            )
             b = self._register(state, source) if uses_register else t.constant(value)
             is_move = kind in (ops.MATH, ops.MATH_32) and code >> 4 == ops.MOVE
             a = pointers.NULL if is_move else self._register(state, target)
@@ -131,7 +132,10 @@ class Executor:
             is_taken = self._memory.frame.settled(is_taken, state.guard)
         if is_taken.is_constant:
             return [(places[is_taken.detail], state)]
-        return [(places[0], state.forked(t.negation(is_taken))), (places[1], state.forked(is_taken))]
+        return [
+            (places[0], state.forked(t.negation(is_taken))),
+            (places[1], state.forked(is_taken)),
+        ]
 
     def _wide(self, instruction: Instruction, high: int) -> Term:
         if not (reference := instruction.reference):
@@ -163,7 +167,9 @@ class Executor:
         stored = self._register(state, source) if kind == ops.STORE_REGISTER else t.constant(value)
         stored = stored if size == 8 else t.bits(as_number(stored), 0, 8 * size)
         if kind == ops.STORE_REGISTER and mode == _ATOMIC and size >= 4:
-            stored = self._atomic(instruction, state, self._memory.load(state, address, size), stored)
+            stored = self._atomic(
+                instruction, state, self._memory.load(state, address, size), stored
+            )
         elif kind == ops.LOAD_WIDE or mode != _PLAIN_ACCESS:
             raise ops.unknown(instruction)
         self._memory.store(state, address, stored)
@@ -198,9 +204,16 @@ class Executor:
 
     def _loop(self, state: State, args: list[Term], depth: int) -> tuple[State, Term]:
         count, step, context, flags, _ = args
-        if step.op != "pointer" or step.detail.kind is not Kind.FUNCTION or flags is not pointers.NULL:
+        if (
+            step.op != "pointer"
+            or step.detail.kind is not Kind.FUNCTION
+            or flags is not pointers.NULL
+        ):
             raise Undecided("this form of bpf_loop is not modelled")
-        function, count = self._program.function_at(step.detail.which), t.bits(as_number(count), 0, 32)
+        function, count = (
+            self._program.function_at(step.detail.which),
+            t.bits(as_number(count), 0, 32),
+        )
         self._loops += 1
         steps = count.most * (count.most <= _MOST_ROUNDS) * count.is_constant  # it refuses more
         plan, name, address = self._plan, function.name, stack_address(context)
@@ -251,5 +264,3 @@ class Executor:
             forgotten |= changed
             state.decider = self._memory.unknown(name, 32) if counts else state.decider
             state.is_rewritten = end.is_rewritten
-
-

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from xdpp.compiler.prover import instructions as ops
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.object_file import CALL, WIDE_LOAD, Function
+from xdpp.compiler.prover.undecided import Undecided
 
 GO, EXIT = 0x05, 0x95
 

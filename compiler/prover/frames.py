@@ -54,10 +54,16 @@ class Link:
     def __init__(self) -> None:
         self.size = t.widened(t.variable("the frame", SIZE_BITS, LAYOUT), 64)
         self.macs = Header(t.constant(0), some_bytes(14, LAYOUT), t.TRUE)
-        self.headers, self.ethertype, self.end = [self.macs], self.macs.number(12, 2), t.constant(14)
+        self.headers, self.ethertype, self.end = (
+            [self.macs],
+            self.macs.number(12, 2),
+            t.constant(14),
+        )
         for count in range(wire.MAX_VLAN_TAGS):
             is_tag = _is_among(self.ethertype, wire.VLAN_TYPES)
-            self.headers.append(tag := Header(t.constant(14 + 4 * count), some_bytes(4, LAYOUT), is_tag))
+            self.headers.append(
+                tag := Header(t.constant(14 + 4 * count), some_bytes(4, LAYOUT), is_tag)
+            )
             self.ethertype = _chosen(is_tag, tag.number(2, 2), self.ethertype)
             self.end = _chosen(is_tag, 18 + 4 * count, self.end)
         is_third_tag = _is_among(self.ethertype, wire.VLAN_TYPES)
@@ -72,8 +78,12 @@ class IpPacket:
 
     def __init__(self, link: Link, family: Family) -> None:
         self.link, self.family = link, family
-        self.keys = [t.variable(e, family.bits, FIRST_KEY << n) for n, e in enumerate(("src", "dst"))]
-        addresses = [t.bits(key, low, 8) for key in self.keys for low in range(family.bits - 8, -1, -8)]
+        self.keys = [
+            t.variable(e, family.bits, FIRST_KEY << n) for n, e in enumerate(("src", "dst"))
+        ]
+        addresses = [
+            t.bits(key, low, 8) for key in self.keys for low in range(family.bits - 8, -1, -8)
+        ]
         data = some_bytes(12 if family is Family.IPV4 else 8, LAYOUT) + addresses
         self.ip = Header(link.end, data, t.TRUE)
         self.headers, self._needs = [self.ip], [t.equal(_part(self.ip.number(0), 4, 4), family)]
@@ -93,9 +103,16 @@ class IpPacket:
     def _ipv4(self) -> Term:
         ip, self.proto = self.ip, self.ip.number(9)
         self._begin(self.proto, ip.number(2, 2), 0)
-        size, position = t.binary("shl", _part(ip.number(0), 0, 4), 2), _part(ip.number(6, 2), 0, 13)
+        size, position = (
+            t.binary("shl", _part(ip.number(0), 0, 4), 2),
+            _part(ip.number(6, 2), 0, 13),
+        )
         overwrites = t.all_of(t.equal(self.proto, TCP), t.equal(position, 1))
-        self._needs += [t.negation(t.below(size, 20)), self._reaches(ip.offset, size), t.negation(overwrites)]
+        self._needs += [
+            t.negation(t.below(size, 20)),
+            self._reaches(ip.offset, size),
+            t.negation(overwrites),
+        ]
         first = _chosen(t.bits(ip.data[6], 5, 1), Fragment.FIRST, Fragment.WHOLE)
         self.fragment = _chosen(t.equal(position, 0), first, Fragment.LATER)
         self.ttl, self.dscp = ip.number(8), _part(ip.number(1), 2, 6)
@@ -114,7 +131,10 @@ class IpPacket:
             is_later = t.negation(t.equal(_part(header.number(2, 2), 3, 13), 0))
             first = _chosen(t.bits(header.data[3], 0, 1), Fragment.FIRST, fragment)
             fragment = _chosen(is_piece, _chosen(is_later, Fragment.LATER, first), fragment)
-            offset, proto = _chosen(goes_on, t.add(offset, size), offset), _chosen(goes_on, header.number(0), proto)
+            offset, proto = (
+                _chosen(goes_on, t.add(offset, size), offset),
+                _chosen(goes_on, header.number(0), proto),
+            )
             is_extension = _is_among(header.number(0), wire.EXTENSION_HEADERS)
             goes_on = t.all_of(goes_on, is_extension, t.negation(t.all_of(is_piece, is_later)))
         self._needs.append(t.negation(goes_on))

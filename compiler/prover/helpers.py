@@ -1,24 +1,43 @@
 """What the kernel's helpers may do. Most return any number, and change nothing that matters."""
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.memory import Memory
 from xdpp.compiler.prover.object_file import MapShape
 from xdpp.compiler.prover.pointers import NULL, Kind, Region, pointer
 from xdpp.compiler.prover.state import State
 from xdpp.compiler.prover.terms import LAYOUT, Term
+from xdpp.compiler.prover.undecided import Undecided
 
 LOOP = 181
 
 _NAMES = {
-    **{1: "map_lookup_elem", 2: "map_update_elem", 3: "map_delete_elem", 5: "ktime_get_ns"},
-    **{7: "get_prandom_u32", 8: "get_smp_processor_id", 44: "xdp_adjust_head", 51: "redirect_map"},
-    **{65: "xdp_adjust_tail", 69: "fib_lookup", 85: "sk_lookup_udp", 86: "sk_release"},
-    **{99: "skc_lookup_tcp", 100: "tcp_check_syncookie", 110: "tcp_gen_syncookie", 118: "jiffies64"},
-    **{131: "ringbuf_reserve", 132: "ringbuf_submit", 137: "skc_to_tcp_sock"},
-    **{160: "ktime_get_coarse_ns", 188: "xdp_get_buff_len", 189: "xdp_load_bytes"},
-    **{190: "xdp_store_bytes", 204: "tcp_raw_gen_syncookie_ipv4", 205: "tcp_raw_gen_syncookie_ipv6"},
-    **{206: "tcp_raw_check_syncookie_ipv4", 207: "tcp_raw_check_syncookie_ipv6"},
+    1: "map_lookup_elem",
+    2: "map_update_elem",
+    3: "map_delete_elem",
+    5: "ktime_get_ns",
+    7: "get_prandom_u32",
+    8: "get_smp_processor_id",
+    44: "xdp_adjust_head",
+    51: "redirect_map",
+    65: "xdp_adjust_tail",
+    69: "fib_lookup",
+    85: "sk_lookup_udp",
+    86: "sk_release",
+    99: "skc_lookup_tcp",
+    100: "tcp_check_syncookie",
+    110: "tcp_gen_syncookie",
+    118: "jiffies64",
+    131: "ringbuf_reserve",
+    132: "ringbuf_submit",
+    137: "skc_to_tcp_sock",
+    160: "ktime_get_coarse_ns",
+    188: "xdp_get_buff_len",
+    189: "xdp_load_bytes",
+    190: "xdp_store_bytes",
+    204: "tcp_raw_gen_syncookie_ipv4",
+    205: "tcp_raw_gen_syncookie_ipv6",
+    206: "tcp_raw_check_syncookie_ipv4",
+    207: "tcp_raw_check_syncookie_ipv6",
 }
 _KERNEL_FUNCTIONS = ("bpf_xdp_ct_lookup", "bpf_ct_release")
 _ARRAYS = (2, 6)
@@ -92,7 +111,9 @@ class Helpers:
             if fits is not t.FALSE:
                 data = memory.frame.read(offset, size.detail, (*state.guard, fits))
             for n in range(size.detail):
-                byte = t.choice(fits, t.bits(data, 8 * n, 8), memory.unknown("a failed copy", 8, LAYOUT))
+                byte = t.choice(
+                    fits, t.bits(data, 8 * n, 8), memory.unknown("a failed copy", 8, LAYOUT)
+                )
                 memory.store(state, pointers.moved(target, t.constant(n)), byte)
         error = t.joined([memory.unknown("an error", 12, LAYOUT), t.constant(-1, 52)])
         return t.choice(fits, NULL, error)

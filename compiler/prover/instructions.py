@@ -1,10 +1,10 @@
 """What BPF's arithmetic and its comparisons mean, after RFC 9669."""
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.object_file import Instruction
 from xdpp.compiler.prover.pointers import as_number, is_pointer
 from xdpp.compiler.prover.terms import Term
+from xdpp.compiler.prover.undecided import Undecided
 
 LOAD_WIDE, LOAD, STORE, STORE_REGISTER, MATH_32, JUMP, JUMP_32, MATH = range(8)
 USES_REGISTER = 8
@@ -15,10 +15,14 @@ _SHIFTS = {6: "shl", 7: "shr", 12: "sar"}
 _EQUAL, _ANY_BIT, _UNEQUAL = 1, 4, 5
 # Whether it is signed, has its sides swapped, and is negated.
 _ORDERS = {
-    **{2: (False, True, False), 3: (False, False, True)},
-    **{10: (False, False, False), 11: (False, True, True)},
-    **{6: (True, True, False), 7: (True, False, True)},
-    **{12: (True, False, False), 13: (True, True, True)},
+    2: (False, True, False),
+    3: (False, False, True),
+    10: (False, False, False),
+    11: (False, True, True),
+    6: (True, True, False),
+    7: (True, False, True),
+    12: (True, False, False),
+    13: (True, True, True),
 }
 
 
@@ -37,7 +41,9 @@ def computed(instruction: Instruction, a: Term, b: Term) -> Term:
         return t.widened(t.bits(pointers.related(a, b, _difference), 0, width), 64)
     if width == 64 and name in ("add", "sub") and is_pointer(a):
         distance = as_number(b)
-        return pointers.moved(a, distance if name == "add" else _difference(t.constant(0), distance))
+        return pointers.moved(
+            a, distance if name == "add" else _difference(t.constant(0), distance)
+        )
     if width == 64 and name == "add" and is_pointer(b):
         return pointers.moved(b, a)
     a, b = as_number(a), as_number(b)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.terms import Term
+from xdpp.compiler.prover.undecided import Undecided
 
 Numbers = Any  # an array of uint64, or one of them
 # The first value and the last: one object if they are equal. It may wrap round, as from -1 to 0.
@@ -61,7 +61,9 @@ def values_of(roots: list[Term], key: Term, given: Numbers) -> Iterator[Numbers]
 
 def _halves(high: Numbers, low: Numbers, free: int) -> list[Interval]:
     """The low and the high 64 bits of the prefixes."""
-    return [(e, e | _U(t.ones(min(n, 64))) if n > 0 else e) for e, n in ((low, free), (high, free - 64))]
+    return [
+        (e, e | _U(t.ones(min(n, 64))) if n > 0 else e) for e, n in ((low, free), (high, free - 64))
+    ]
 
 
 def _are_next(high: Numbers, low: Numbers, free: int) -> Any:
@@ -70,7 +72,9 @@ def _are_next(high: Numbers, low: Numbers, free: int) -> Any:
     return (np.diff(low) == _U(1 << free)) & (high[1:] == high[:-1])
 
 
-def _split(high: Numbers, low: Numbers, free: int, step: int) -> Iterator[tuple[Numbers, Numbers, int]]:
+def _split(
+    high: Numbers, low: Numbers, free: int, step: int
+) -> Iterator[tuple[Numbers, Numbers, int]]:
     free, size = free - step, _BATCH >> step
     added = np.arange(1 << step, dtype=_U) << _U(free % 64)
     for start in range(0, len(low), size):
@@ -132,8 +136,14 @@ def _interval(term: Term, args: list[Interval]) -> Interval:
 
 _MAY_OVERFLOW = ("add", "sub", "mul", "shl", "sar", "div")
 _UFUNCS = {
-    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "shl": np.left_shift},
-    **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "shr": np.right_shift},
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "shl": np.left_shift,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "shr": np.right_shift,
 }
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.solver import Model
 from xdpp.compiler.prover.terms import CONTENT, Term
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.model.ranges import Ranges
 
 _LARGE_SPANS, _MOST_LARGE, _MOST_EDGES = 600, 63, 300_000
@@ -30,17 +30,25 @@ class Memberships:
         for key in addresses:
             large = [each for each in tests[key] if each.detail.span_count > _LARGE_SPANS]
             if large:
-                edges = {e for test in tests[key] if test not in large for e in test.detail.listed()}
+                edges = {
+                    e for test in tests[key] if test not in large for e in test.detail.listed()
+                }
                 self._large.append(sets := _LargeSets(key, [each.detail for each in large], edges))
                 made |= zip(large, sets.answers, strict=True)
                 self.facts += sets.facts()
         self._edges: dict[Term, set[int]] = defaultdict(set)
         for term in (each for each in order if each not in made):
             args = [made[each] for each in term.args]
-            made[term] = self._compared(args[0], term.detail) if term.op == "member" else t.rebuilt(term, args)
+            made[term] = (
+                self._compared(args[0], term.detail)
+                if term.op == "member"
+                else t.rebuilt(term, args)
+            )
         self.roots = [made[each] for each in roots]
         for key, own in self._edges.items():  # the solver would be slow to see this
-            self.facts += (t.implies(_below(key, a), _below(key, b)) for a, b in pairwise(sorted(own)))
+            self.facts += (
+                t.implies(_below(key, a), _below(key, b)) for a, b in pairwise(sorted(own))
+            )
 
     def mend(self, model: Model) -> list[Term]:
         """Moves each address to where the large sets answer as the model has it.
@@ -65,7 +73,9 @@ class _LargeSets:
         bounds = [each.bounds.astype(kind) for each in sets]
         starts = np.unique(np.concatenate([self._cells, *bounds]))
         self._starts: Any = starts[starts < self._end]
-        self._codes = sum(e.searchsorted(self._starts, "right") % 2 << n for n, e in enumerate(bounds))
+        self._codes: Any = sum(
+            e.searchsorted(self._starts, "right") % 2 << n for n, e in enumerate(bounds)
+        )
         self._cell_of = self._cells.searchsorted(self._starts, "right") - 1
         self._code = t.variable("a large set", len(sets), CONTENT)
         self.answers = [t.bits(self._code, n, 1) for n in range(len(sets))]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from xdpp.compiler.prover import pointers, terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.pointers import Kind, Region, pointer
 from xdpp.compiler.prover.state import Guard, State
 from xdpp.compiler.prover.terms import STATE, Term
+from xdpp.compiler.prover.undecided import Undecided
 
 COUNTERS = "counters"
 STACK_BYTES = 512
@@ -51,7 +51,9 @@ class Memory:
                 truth = test if answer.detail else t.negation(test)
                 return self.load(state, sides[not answer.detail], size, (*known, truth))
             truths = test, t.negation(test)
-            both = (self.load(state, a, size, (*known, b)) for a, b in zip(sides, truths, strict=True))
+            both = (
+                self.load(state, a, size, (*known, b)) for a, b in zip(sides, truths, strict=True)
+            )
             return pointers.choice(test, *both)
         if address.op != "pointer":  # on a path that the verifier knows cannot be taken
             return self.unknown("a load through no pointer", 8 * size)
@@ -69,7 +71,10 @@ class Memory:
                 return pointer(FRAME, end if offset.detail else pointers.NULL)
             case Kind.CONFIG if offset.is_constant:
                 places = range(offset.detail, offset.detail + size)
-                parts = (t.constant(0, 8) if n in _IS_REPLAY else self.unknown("config", 8) for n in places)
+                parts = (
+                    t.constant(0, 8) if n in _IS_REPLAY else self.unknown("config", 8)
+                    for n in places
+                )
                 return t.joined(list(parts))
             case Kind.STATE if self.is_new:
                 return t.joined([self._kept[region, offset.detail + n] for n in range(size)])
@@ -89,7 +94,9 @@ class Memory:
                 self.scramble(state, target, t.constant(size))
             elif region.kind is Kind.FRAME:
                 state.is_rewritten = True
-            elif region.kind is not Kind.STATE or (region.name == COUNTERS and not offset.is_constant):
+            elif region.kind is not Kind.STATE or (
+                region.name == COUNTERS and not offset.is_constant
+            ):
                 raise Undecided(f"a store to a {region.kind.name.lower()} is not modelled")
             else:
                 if region.name == COUNTERS and offset.detail == 0:
@@ -110,7 +117,9 @@ class Memory:
 
 
 def stack_address(value: Term) -> int | None:
-    is_plain = value.op == "pointer" and value.detail.kind is Kind.STACK and value.args[0].is_constant
+    is_plain = (
+        value.op == "pointer" and value.detail.kind is Kind.STACK and value.args[0].is_constant
+    )
     return _on_stack(value.detail, value.args[0].detail, 1) if is_plain else None
 
 
@@ -122,6 +131,8 @@ def _targets(address: Term, truth: Term) -> Iterator[tuple[Term, Term]]:
         test, yes, no = address.args
         yield from _targets(yes, t.all_of(truth, test))
         yield from _targets(no, t.all_of(truth, t.negation(test)))
+    elif not address.is_constant:  # which is a null pointer, on a path that is never taken
+        raise Undecided("a store goes through a pointer that was not followed")
 
 
 def _test_of(truth: Term) -> Term:

@@ -18,8 +18,16 @@ _INT, _POINTER, _ARRAY, _STRUCT, _UNION, _VARIABLE = 1, 2, 3, 4, 5, 14
 _ALIASES = (8, 9, 10, 11, _VARIABLE)  # typedef, volatile, const and restrict
 # For each kind of BTF type that has more words after its first three: how many, and for each item.
 _MORE_WORDS = {
-    **{_INT: (1, 0), _ARRAY: (3, 0), _STRUCT: (0, 3), _UNION: (0, 3), 6: (0, 2)},
-    **{13: (0, 2), _VARIABLE: (1, 0), 15: (0, 3), 17: (1, 0), 19: (0, 3)},
+    _INT: (1, 0),
+    _ARRAY: (3, 0),
+    _STRUCT: (0, 3),
+    _UNION: (0, 3),
+    6: (0, 2),
+    13: (0, 2),
+    _VARIABLE: (1, 0),
+    15: (0, 3),
+    17: (1, 0),
+    19: (0, 3),
 }
 
 
@@ -62,9 +70,12 @@ class ObjectFile:
             return Reference(section, symbol["st_value"], symbol.name)
 
         links = {
-            (sections[section["sh_info"]].name, each["r_offset"]): place(symbols[each["r_info_sym"]])
+            (sections[section["sh_info"]].name, each["r_offset"]): place(
+                symbols[each["r_info_sym"]]
+            )
             for section in sections
-            if isinstance(section, RelocationSection) and sections[section["sh_info"]]["sh_flags"] & 4
+            if isinstance(section, RelocationSection)
+            and sections[section["sh_info"]]["sh_flags"] & 4
             for each in section.iter_relocations()
         }
         self.constants = {e.name: e.data() for e in sections if e.name.startswith(".rodata")}
@@ -74,13 +85,21 @@ class ObjectFile:
             text = sections[symbol["st_shndx"]].data()[start : start + symbol["st_size"]]
             code = [
                 _resolved(Reference(section, at, ""), fields, links.get((section, at)))
-                for at, fields in zip(range(start, 2**31, 8), _INSTRUCTION.iter_unpack(text), strict=False)
+                for at, fields in zip(
+                    range(start, 2**31, 8), _INSTRUCTION.iter_unpack(text), strict=False
+                )
             ]
             self.functions[section, start] = Function(name, code)
         (self.entry,) = (each for each in self.functions.values() if each.name == ENTRY)
-        maps = {each.offset: each.symbol for each in map(place, symbols) if each.section == ".maps" and each.symbol}
+        maps = {
+            each.offset: each.symbol
+            for each in map(place, symbols)
+            if each.section == ".maps" and each.symbol
+        }
         self.map_names = maps
-        self.maps = _map_shapes(next(e for e in sections if e.name == ".BTF").data(), set(maps.values()))
+        self.maps = _map_shapes(
+            next(e for e in sections if e.name == ".BTF").data(), set(maps.values())
+        )
 
     def function_at(self, reference: Reference) -> Function:
         if not (found := self.functions.get(reference[:2])):
@@ -120,6 +139,9 @@ def _map_shapes(btf: bytes, names: set[str]) -> dict[str, MapShape]:
     for found in types:
         if found[1] >> 24 & 31 == _VARIABLE and (name := name_at(found[0])) in names:
             members = plain(found)[3:]
-            settings = {name_at(n): plain(types[t]) for n, t in zip(members[::3], members[1::3], strict=True)}
+            settings = {
+                name_at(n): plain(types[t])
+                for n, t in zip(members[::3], members[1::3], strict=True)
+            }
             shapes[name] = MapShape(*(settings[each][5] for each in ("type", "max_entries")))
     return shapes

@@ -30,6 +30,7 @@ def after_search(
     first, end = t.add(packet.transport.offset, 20), packet.payload.offset
     initial = zip((_OFFSET, _END, _FOUND), (first, end, t.constant(0)), strict=True)
     starts_right = t.all_of(packet.is_tcp, *(t.equal(member(start, n), e) for n, e in initial))
+    starts_right = t.all_of(starts_right, t.at_most(first, end))
     # Each round moves on by a byte or more.
     if count < MOST_OPTIONS or not frame.proves(starts_right, start.guard):
         return None

@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.terms import LAYOUT, MEMBER, Term
+from xdpp.compiler.prover.terms import LAYOUT, POINTER, Term
 
 NULL = t.constant(0)
-_POINTER = MEMBER  # no term of the program's has that input otherwise
+_MIDDLE = 2**62
 
 
 class Kind(Enum):
@@ -30,12 +30,12 @@ class Region(NamedTuple):
 
 
 def pointer(region: Region, offset: Term = NULL) -> Term:
-    return t.node("pointer", 64, offset, detail=region, inputs=_POINTER)
+    return t.node("pointer", 64, offset, detail=region, inputs=POINTER)
 
 
 def is_pointer(term: Term) -> bool:
     """Or may be one."""
-    return bool(term.inputs & _POINTER)
+    return bool(term.inputs & POINTER)
 
 
 def choice(test: Term, yes: Term, no: Term) -> Term:
@@ -82,20 +82,14 @@ def related(one: Term, other: Term, relation: Callable[[Term, Term], Term]) -> T
 
     def relate(a: Term, b: Term) -> Term:
         if is_pointer(a) and is_pointer(b) and a.detail == b.detail:
-            # As from the middle of memory, since an offset may be negative.
-            return relation(*(t.add(each.args[0], _MIDDLE * _is_signed(each)) for each in (a, b)))
+            offsets = a.args[0], b.args[0]
+            may_be_negative = max(each.most for each in offsets) >= _MIDDLE
+            return relation(*(t.add(each, _MIDDLE * may_be_negative) for each in offsets))
         if relation is t.equal and NULL in (a, b) and a is not b and is_pointer(a) != is_pointer(b):
             return t.FALSE
         return relation(as_number(a), as_number(b))
 
     return for_each(one, lambda a: for_each(other, lambda b: relate(a, b)))
-
-
-_MIDDLE = 2**62
-
-
-def _is_signed(each: Term) -> bool:
-    return each.detail.kind is Kind.STACK
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""The proof: for each kind of frame, run the program, and ask for an outcome that is not allowed."""
+"""The proof: run the program on each kind of frame, and seek an outcome that is not allowed."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from functools import partial
 
 from xdpp.compiler.prover import claim, terms as t
 from xdpp.compiler.prover.arrivals import AnyFrame, OneFrame
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.executor import Executor, Outcome
 from xdpp.compiler.prover.frames import IpPacket, Link
 from xdpp.compiler.prover.memberships import Memberships
 from xdpp.compiler.prover.object_file import ObjectFile
 from xdpp.compiler.prover.options import Round, after_search
-from xdpp.compiler.prover.state import State
 from xdpp.compiler.prover.solver import Model, Solver
+from xdpp.compiler.prover.state import State
 from xdpp.compiler.prover.tables import Tables
 from xdpp.compiler.prover.terms import Term
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.model import conditions as c
 from xdpp.model.fields import TCP_MSS
 from xdpp.model.policy import MALFORMED, NON_IP, Policy
@@ -64,13 +64,17 @@ class _Loops:
 
 
 class Prover:
-    def __init__(self, policy: Policy, object_file: bytes, tables: bytes, begin: Progress = lambda _: None) -> None:
+    def __init__(
+        self, policy: Policy, object_file: bytes, tables: bytes, begin: Progress = lambda _: None
+    ) -> None:
         self._policy, self._tables, self._begin = policy, tables, begin
         self._program = ObjectFile(object_file)
-        self._actions = [(claim.DROP,), (claim.PASS,)]
+        self._actions: list[tuple[int, ...]] = [(claim.DROP,), (claim.PASS,)]
         self._actions += (claim.actions_of(rule.action) for rule in policy.rules)
         deciding = (rule for rule in policy.rules if rule.action.verdict)
-        self._tests = {test for rule in deciding for test in c.walk(rule.condition) if not c.children(test)}
+        self._tests = {
+            test for rule in deciding for test in c.walk(rule.condition) if not c.children(test)
+        }
         self._reads_mss = any(isinstance(e, c.In) and e.field is TCP_MSS for e in self._tests)
 
     def difference(self) -> Difference | None:
@@ -109,7 +113,9 @@ class Prover:
         def judge(test: c.Test) -> claim.Bounds:
             return (t.constant(reference.holds(test, packet), 1),) * 2
 
-        possible = zip(self._policy.rules, claim.possible_deciders(self._policy, judge), strict=True)
+        possible = zip(
+            self._policy.rules, claim.possible_deciders(self._policy, judge), strict=True
+        )
         return {rule.name: claim.actions_of(rule.action) for rule, may in possible if may is t.TRUE}
 
     def _cases(self) -> Iterator[_Case]:
@@ -122,9 +128,17 @@ class Prover:
             yield _Case(name, link, packet, premise, partial(self._deciders, packet))
             packet = IpPacket(link, family)
             premise = t.all_of(link.carries(family), t.negation(packet.is_well_formed))
-            yield _Case(f"malformed {name}", link, packet, premise, lambda: [t.TRUE, t.FALSE, *no_rule])
+            yield _Case(
+                f"malformed {name}", link, packet, premise, lambda: [t.TRUE, t.FALSE, *no_rule]
+            )
         premise = t.negation(t.any_of(*map(link.carries, FAMILIES)))
-        yield _Case("other", link, None, premise, lambda: [t.negation(link.is_whole), link.is_whole, *no_rule])
+        yield _Case(
+            "other",
+            link,
+            None,
+            premise,
+            lambda: [t.negation(link.is_whole), link.is_whole, *no_rule],
+        )
 
     def _deciders(self, packet: IpPacket) -> list[Term]:
         judge = partial(claim.judged, packet)
@@ -177,7 +191,9 @@ class Prover:
 class _Search:
     """The solver, with the tables and sets of some faults worked out for it."""
 
-    def __init__(self, frame: AnyFrame, keys: list[Term], faults: list[Term], begin: Progress) -> None:
+    def __init__(
+        self, frame: AnyFrame, keys: list[Term], faults: list[Term], begin: Progress
+    ) -> None:
         faults, of_keys = Tables(keys, begin).removed_from(faults)
         self._frame, self._sets = frame, Memberships([*faults, *of_keys], keys)
         self.solver, self.faults = Solver(), self._sets.roots[: len(faults)]
@@ -185,7 +201,7 @@ class _Search:
             self.solver.assume(fact)
 
     def frames(self, fault: Term) -> Iterator[tuple[bytes, int, bool]]:
-        """Each with its first buffer's size, and whether it is just as the solver's model has it."""
+        """Each with its first buffer's size, and whether it is just what the solver found."""
         for _ in range(_MOST_REFINEMENTS):
             if not (model := self._plainest(fault)):
                 return

@@ -6,18 +6,25 @@ from typing import Any
 import bitwuzla
 from bitwuzla import Kind, Option, Result
 
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.terms import Term, inside
+from xdpp.compiler.prover.undecided import Undecided
 
 Model = dict[Term, int]
 
 VERSION: str = bitwuzla.version()
 
 _ON_NUMBERS = {
-    **{"add": Kind.BV_ADD, "sub": Kind.BV_SUB, "mul": Kind.BV_MUL},
-    **{"div": Kind.BV_UDIV, "rem": Kind.BV_UREM},
-    **{"and": Kind.BV_AND, "or": Kind.BV_OR, "xor": Kind.BV_XOR},
-    **{"shl": Kind.BV_SHL, "shr": Kind.BV_SHR, "sar": Kind.BV_ASHR},
+    "add": Kind.BV_ADD,
+    "sub": Kind.BV_SUB,
+    "mul": Kind.BV_MUL,
+    "div": Kind.BV_UDIV,
+    "rem": Kind.BV_UREM,
+    "and": Kind.BV_AND,
+    "or": Kind.BV_OR,
+    "xor": Kind.BV_XOR,
+    "shl": Kind.BV_SHL,
+    "shr": Kind.BV_SHR,
+    "sar": Kind.BV_ASHR,
 }
 
 

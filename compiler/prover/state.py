@@ -108,7 +108,9 @@ def _both_stacks(test: Term, one: State, other: State) -> dict[int, Term]:
     covered = {at for start, cell in differing for at in range(start, _end(start, cell))}
     for start, end in pairwise(edges):
         if start in covered:
-            stack[start] = pointers.choice(test, *(e.read(start, end - start) for e in (one, other)))
+            stack[start] = pointers.choice(
+                test, *(e.read(start, end - start) for e in (one, other))
+            )
     return stack
 
 

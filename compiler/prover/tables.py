@@ -12,9 +12,9 @@ from itertools import count
 import numpy as np
 
 from xdpp.compiler.prover import terms as t
-from xdpp.compiler.prover.undecided import Undecided
 from xdpp.compiler.prover.intervals import Stretches, tabulated, values_of
 from xdpp.compiler.prover.terms import FIRST_KEY, TABLE, Term
+from xdpp.compiler.prover.undecided import Undecided
 from xdpp.model.ranges import Ranges
 
 _LARGEST_INDEX, _MOST_INDEXES, _MOST_SEARCHED = 2**21, 200, 400
@@ -33,7 +33,9 @@ class Tables:
         order = t.inside(roots)
         while (made := self._purified(order)) is None:
             continue
-        facts = [t.equal(t.widened(key, index.width), index) for index, key in self._indexes.items()]
+        facts = [
+            t.equal(t.widened(key, index.width), index) for index, key in self._indexes.items()
+        ]
         both = self._tabulated([*map(made.__getitem__, roots), *facts])
         return both[: len(roots)], both[len(roots) :]
 
@@ -74,7 +76,7 @@ class Tables:
         """Such as the number of a classifier's group, without which the lookup is pure."""
         pending = [load.args[0]]
         for _ in range(_MOST_SEARCHED):
-            if not pending or _is_selector(term := pending.pop()) and not self._is_pure(term):
+            if not pending or (_is_selector(term := pending.pop()) and not self._is_pure(term)):
                 return term if _is_selector(term) else None
             pending += (e for e in term.args[::-1] if e.inputs & TABLE and not self._is_pure(e))
         return None

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 # What a term depends on: the frame's layout, or leftovers that should not matter; its content; and
 # so on. It only steers the work. Each key of a table has a higher bit of its own.
-LAYOUT, CONTENT, STATE, TABLE, MEMBER, FIRST_KEY = (1 << n for n in range(6))
+LAYOUT, CONTENT, STATE, TABLE, MEMBER, POINTER, FIRST_KEY = (1 << n for n in range(7))
 
 
 class Term:
@@ -176,9 +176,9 @@ def equal(a: Term, other: Term | int) -> Term:
         return a if b.detail else negation(a)
     if b.is_constant and a.op == "join":
         return all_of(*(equal(part, bits(b, low, part.width)) for low, part in _parts(a)))
-    if b.is_constant and a.op == "choice" and (a.args[1].is_constant or a.args[2].is_constant):
-        if "choice" not in (a.args[1].op, a.args[2].op):
-            return choice(a.args[0], equal(a.args[1], b), equal(a.args[2], b))
+    sides = {each.op for each in a.args[1:]} if a.op == "choice" else set()
+    if b.is_constant and "constant" in sides and "choice" not in sides:
+        return choice(a.args[0], equal(a.args[1], b), equal(a.args[2], b))
     return node("equal", 1, a, b)
 
 
@@ -223,14 +223,18 @@ def bits(term: Term, low: int, width: int) -> Term:
         return bits(term.args[0], term.detail + low, width)
     if term.op == "join":
         spans = ((p, max(low - at, 0), min(low + width - at, p.width)) for at, p in _parts(term))
-        return joined([bits(part, start, stop - start) for part, start, stop in spans if start < stop])
+        return joined(
+            [bits(part, start, stop - start) for part, start, stop in spans if start < stop]
+        )
     return node("bits", width, term, detail=low, most=term.most >> low)
 
 
 def joined(parts: Sequence[Term]) -> Term:
     """From the lowest bits up."""
     flat: list[Term] = []
-    for part in (each for whole in parts for each in (whole.args if whole.op == "join" else [whole])):
+    for part in (
+        each for whole in parts for each in (whole.args if whole.op == "join" else [whole])
+    ):
         last = flat[-1] if flat else None
         if last and last.is_constant and part.is_constant:
             flat[-1] = constant(last.detail | part.detail << last.width, last.width + part.width)

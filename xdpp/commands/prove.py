@@ -91,7 +91,10 @@ def prove(build: Build, duration: int, memory: int, progress: Callable[[str], No
 
 
 def _work(files: dict[str, bytes], duration: int, memory: int, outbox: Connection) -> None:
-    for kind, most in ((resource.RLIMIT_DATA, memory), (resource.RLIMIT_CPU, duration // SECOND + 2)):
+    for kind, most in (
+        (resource.RLIMIT_DATA, memory),
+        (resource.RLIMIT_CPU, duration // SECOND + 2),
+    ):
         _, hard = resource.getrlimit(kind)
         resource.setrlimit(kind, (most if hard < 0 else min(most, hard), hard))
     sys.setrecursionlimit(5000)
@@ -103,7 +106,9 @@ def answer_for(build: Build, progress: Callable[[str], None] = lambda _: None) -
     """With no limits."""
     xdp = build.manifest.program
     try:
-        prover = proof.Prover(build.policy, build.files[xdp.object], build.files[xdp.tables], progress)
+        prover = proof.Prover(
+            build.policy, build.files[xdp.object], build.files[xdp.tables], progress
+        )
         if not (found := prover.difference()):
             return Answer(True)
     except Undecided as doubt:

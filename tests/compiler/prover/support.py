@@ -17,8 +17,9 @@ from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.system import NetworkNamespace
 from xdpp.testing.policy_text import PolicyWriter
 
+_LISTED = ", ".join(f"198.18.{n}.0/{24 + n % 7}, 2001:db8:{n}::/48" for n in range(0, 60, 3))
 SMALL = f"""
-set listed = {{ {", ".join(f"198.18.{n}.0/{24 + n % 7}, 2001:db8:{n}::/48" for n in range(0, 60, 3))} }}
+set listed = {{ {_LISTED} }}
 rule listed: drop if src in listed
 rule mss:    drop if syn and tcp.mss < 500
 rule text:   drop if udp and payload at 2 == "abc" and length > 40

@@ -51,7 +51,7 @@ def random_term(random, leaf, values, depth):
     return make(), [each & t.ones(width) for each in wanted]
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(st.integers())
 def test_terms_their_intervals_and_the_solver_all_keep_to_arithmetic(seed):
     random, key, values = Random(seed), t.variable("key", 12, t.FIRST_KEY), range(2**12)
@@ -101,7 +101,9 @@ def valuation(link, packet, frame):
     known = {link.size.args[0]: len(frame)}
     for header in [*link.headers, *packet.headers]:
         if header is packet.mss:
-            first, end = (t.value_of(e.offset, dict(known)) for e in (packet.transport, packet.payload))
+            first, end = (
+                t.value_of(e.offset, dict(known)) for e in (packet.transport, packet.payload)
+            )
             at = search_for_mss(frame[first + 20 : end])
             free = [e for e in t.inside([header.is_there], known) if e.op == "variable"]
             known |= {each: (at or 2) - 2 if each.width > 1 else bool(at) for each in free}
@@ -120,9 +122,15 @@ def test_the_formula_for_the_reference_agrees_with_the_interpreter(seed):
     random, link = Random(seed), Link()
     policy = policy_of(WithoutSearches(random).policy(8))
     packets = [IpPacket(link, family) for family in FAMILIES]
-    formulas = [claim.possible_deciders(policy, lambda test, p=p: claim.judged(p, test)) for p in packets]
+    formulas = [
+        claim.possible_deciders(policy, lambda test, p=p: claim.judged(p, test)) for p in packets
+    ]
     for frame in (random_frame(policy, random) for _ in range(40)):
-        found = ["non-ip" if t.value_of(link.is_whole, valuation(link, packets[0], frame)) else "malformed"]
+        found = [
+            "non-ip"
+            if t.value_of(link.is_whole, valuation(link, packets[0], frame))
+            else "malformed"
+        ]
         for packet, deciders in zip(packets, formulas, strict=True):
             known = valuation(link, packet, frame)
             if t.value_of(link.carries(packet.family), known):

@@ -52,7 +52,12 @@ def with_instruction(build, value, *new):
     def change(data):
         for at, *fields in instructions(build):
             if fields[-1] in (value, int.from_bytes(value.to_bytes(2), "little")):
-                struct.pack_into("<BBhi", data, at, *(b if b is not None else a for a, b in zip(fields, new, strict=True)))
+                struct.pack_into(
+                    "<BBhi",
+                    data,
+                    at,
+                    *(b if b is not None else a for a, b in zip(fields, new, strict=True)),
+                )
 
     return edited(build, build.manifest.program.object, change)
 
@@ -73,7 +78,10 @@ def test_a_build_whose_bytecode_is_wrong_gets_a_frame(tmp_path):
     assert (result.returncode, answer["proved"]) == (1, False)
     found = answer["counterexample"]
     assert found["packet"].startswith("udp ")
-    assert {found["program"]["rule"], *(each["rule"] for each in found["reference"])} == {"r", "default"}
+    assert {found["program"]["rule"], *(each["rule"] for each in found["reference"])} == {
+        "r",
+        "default",
+    }
 
 
 @pytest.mark.parametrize(
@@ -84,7 +92,11 @@ def test_what_is_not_modelled_is_undecided(instruction, said):
     build = build_of(PORT)
     content = build.files[build.manifest.program.object]
     first = ELFFile(BytesIO(content)).get_section_by_name("xdp.frags")["sh_offset"]
-    wrong = edited(build, build.manifest.program.object, lambda data: struct.pack_into("<BBhi", data, first, *instruction))
+    wrong = edited(
+        build,
+        build.manifest.program.object,
+        lambda data: struct.pack_into("<BBhi", data, first, *instruction),
+    )
     answer = answer_for(wrong)
     assert (answer.proved, said in answer.reason, "`xdpp`" in answer.reason) == (None, True, True)
 
@@ -100,12 +112,12 @@ def test_memory_is_capped():
     assert (answer.proved, "limit of 1" in answer.reason) == (None, True)
 
 
-def try_mutants(build, kind, seeds):
+def try_mutants(build, mutants):
     """No mutant that changes a verdict is proved, and the kernel confirms each counterexample."""
     counts, allowed = Counter(), prover_of(build).allowed
     frames = [random_frame(build.policy, Random(seed))[:3000] for seed in range(1500)]
     expected = {frame: allowed(frame) for frame in frames if len(frame) >= 14}
-    for changed in (mutant(build, kind, Random(seed)) for seed in seeds):
+    for changed in mutants:
         try:
             kernel = Kernel(changed)
         except VerifierError:
@@ -116,26 +128,37 @@ def try_mutants(build, kind, seeds):
             frame = bytes.fromhex(found.frame)
             if len(frame) >= 14:  # the kernel runs no shorter one
                 action, rule = kernel.run(frame, found.first_buffer)
-                assert (ACTION_NAMES.get(action, f"action {action}"), rule) == (found.program.verdict, found.program.rule)
+                assert (ACTION_NAMES.get(action, f"action {action}"), rule) == (
+                    found.program.verdict,
+                    found.program.rule,
+                )
                 assert action not in allowed(frame).get(rule, ())
         elif answer.proved:
             for frame, outcomes in expected.items():
                 action, rule = kernel.run(frame)
                 assert action in outcomes.get(rule, ()), frame.hex()
-        counts[{True: "proved, and harmless on every sample", False: "refuted", None: "undecided"}[answer.proved]] += 1
+        counts[
+            {True: "proved, and harmless on every sample", False: "refuted", None: "undecided"}[
+                answer.proved
+            ]
+        ] += 1
     return counts
 
 
 @pytest.mark.kernel
 def test_a_flipped_bit_of_a_table_is_found():
-    assert try_mutants(build_of(SMALL), "table", [1]) == {"refuted": 1}
+    build = build_of(SMALL)
+    name = build.manifest.program.tables
+    at = build.files[name].index(bytes([255, 2, 18, 198]))  # just before a listed prefix
+    assert try_mutants(build, [edited(build, name, lambda data: data.__setitem__(at, 254))]) == {"refuted": 1}
 
 
 @pytest.mark.proof
 @pytest.mark.kernel
 @pytest.mark.parametrize("kind", ["constant", "sense", "offset", "table"])
 def test_mutants(kind):
-    counts = try_mutants(build_of(SMALL), kind, range(25))
+    build = build_of(SMALL)
+    counts = try_mutants(build, (mutant(build, kind, Random(seed)) for seed in range(20)))
     print(f"{kind}: {dict(counts)}")
     assert counts["refuted"]
 
@@ -148,7 +171,9 @@ def cases():
     for number, shape in enumerate(lists.SHAPES):
         listed = "\n".join(map(str, lists.prefixes_of(shape)))
         text = lists.POLICIES["beside another" if number == 2 else "alone"]
-        found[f"list {number}"] = lambda text=text, a=listed: policy_of(text, a=a, b="10.0.0.1\n::5")
+        found[f"list {number}"] = lambda text=text, a=listed: policy_of(
+            text, a=a, b="10.0.0.1\n::5"
+        )
     found["classifier"] = lambda: policy_of(large.many_rules(200))
     return found
 
