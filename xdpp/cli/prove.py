@@ -42,9 +42,7 @@ def prove(policy: str, duration: int, memory: int, form: str) -> None:
     elif answer.counterexample:
         _print_counterexample(answer.counterexample)
     elif answer.proved:
-        say(
-            f"proved: build {build.id} decides every frame as its policy allows"
-        )
+        say(f"proved: build {build.id} decides every frame as its policy allows")
         for heading, lines in (("assumed", assumed), ("left out", left_out)):
             for line in lines:
                 say(f"  {heading}: {line}")

@@ -150,7 +150,9 @@ def test_a_flipped_bit_of_a_table_is_found():
     build = build_of(SMALL)
     name = build.manifest.program.tables
     at = build.files[name].index(bytes([255, 2, 18, 198]))  # just before a listed prefix
-    assert try_mutants(build, [edited(build, name, lambda data: data.__setitem__(at, 254))]) == {"refuted": 1}
+    assert try_mutants(build, [edited(build, name, lambda data: data.__setitem__(at, 254))]) == {
+        "refuted": 1
+    }
 
 
 @pytest.mark.proof
