@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from xdpp.compiler.prover import terms as t
 from xdpp.compiler.prover.frames import SIZE_BITS, Header, IpPacket, Link
 from xdpp.compiler.prover.solver import Model, Solver
+from xdpp.compiler.prover.sparse_tables import without_loads
 from xdpp.compiler.prover.state import Guard
 from xdpp.compiler.prover.terms import CONTENT, LAYOUT, Term
 
@@ -28,6 +29,9 @@ class OneFrame:
     def settled(self, truth: Term, guard: Guard) -> Term:
         return truth
 
+    def read_copy(self, offset: Term, size: int, guard: Guard) -> Term | None:
+        return None
+
 
 class AnyFrame:
     """Any that meets `premise`, wherever its first buffer ends."""
@@ -39,6 +43,7 @@ class AnyFrame:
         self._solver, self._models = Solver(), deque[Model](maxlen=_KEPT_MODELS)
         self._strays: dict[Term, Header] = {}  # bytes that are not known to lie in any header
         self._only: list[Header] = []
+        self._is_in_copy = False  # that header lies in the haystack
         self._known: dict[tuple[Term, ...], Model | None] = {}
         for fact in self.facts:
             self._solver.assume(fact)
@@ -61,6 +66,13 @@ class AnyFrame:
             return t.joined(place[0].data[place[1] : place[1] + size])
         return t.joined([self._byte(t.add(offset, n)) for n in range(size)])
 
+    def read_copy(self, offset: Term, size: int, guard: Guard) -> Term | None:
+        if not self._is_in_copy:
+            return None
+        offset, *truths = without_loads([offset, *guard])
+        place = self._place_of(offset, size, tuple(truths))
+        return place and t.joined(place[0].data[place[1] : place[1] + size])
+
     def known_as(self, offset: Term, guard: Guard) -> Term:
         place = None if offset.is_constant else self._place_of(offset, 1, guard)
         return t.add(place[0].offset, place[1]) if place else offset
@@ -75,10 +87,12 @@ class AnyFrame:
         return False
 
     @contextmanager
-    def only_header(self, header: Header) -> Iterator[None]:
-        self._only = [header]
-        yield
-        self._only = []
+    def only_header(self, header: Header, *, is_in_copy: bool = False) -> Iterator[None]:
+        self._only, self._is_in_copy = [header], is_in_copy
+        try:
+            yield
+        finally:
+            self._only, self._is_in_copy = [], False
 
     def _place_of(self, offset: Term, size: int, guard: Guard) -> tuple[Header, int] | None:
         example = self._example(*(_about_layout(guard) if offset.inputs <= LAYOUT else guard))
@@ -99,7 +113,8 @@ class AnyFrame:
             first, at = (t.value_of(each.offset, model) for each in (self._packet.transport, mss))
             data[first + 20 : at] = b"\x02\x04".rjust(at - first - 20, b"\x01")
         owners: dict[int, tuple[Header, int]] = {}
-        for header in [*self.headers, *self._strays.values()]:
+        texts = self._packet.texts.values() if self._packet else ()
+        for header in [*self.headers, *texts, *self._strays.values()]:
             start = t.value_of(header.offset, model)
             for n, byte in enumerate(header.data if t.value_of(header.is_there, model) else ()):
                 if start + n >= len(data) or not _is_used(byte, model):
@@ -148,4 +163,5 @@ def _about_layout(guard: Guard) -> Guard:
 
 
 def _is_used(byte: Term, model: Model) -> bool:
-    return (byte.args[0] if byte.args else byte) in model
+    is_free = byte.op in ("variable", "bits")
+    return not is_free or (byte.args[0] if byte.args else byte) in model

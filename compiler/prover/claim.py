@@ -1,13 +1,14 @@
 """What the reference allows: which rule may decide a packet, and with which XDP action."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import assert_never
 
 from xdpp.compiler.prover import terms as t
 from xdpp.compiler.prover.frames import IpPacket
 from xdpp.compiler.prover.terms import Term
+from xdpp.compiler.symbolic.searches import implies
 from xdpp.model import conditions as c, fields, policy as model
 from xdpp.model.policy import Policy, Verdict
 
@@ -85,11 +86,18 @@ def _bounds(condition: c.Condition, judge: Judge, given: dict[c.Test, Term]) -> 
 
 
 def judged(packet: IpPacket, test: c.Test) -> Bounds:
-    """A search is taken as state would be."""
-    if isinstance(test, c.Contains):
-        return packet.has_payload(len(test.text)), t.FALSE
     truth = t.all_of(*_truths(packet, test))
     return truth, truth
+
+
+def consequences(packet: IpPacket, tests: Iterable[c.Condition]) -> Iterator[Term]:
+    """Where one test of the payload settles a search. The optimizer may have used that."""
+    searches = list(packet.texts)
+    known: list[c.Payload | c.Contains] = [each for each in tests if isinstance(each, c.Payload)]
+    for test in known + searches:
+        for search in searches:
+            if test != search and implies(test, search):
+                yield t.implies(judged(packet, test)[0], packet.contains(search))
 
 
 def _truths(packet: IpPacket, test: c.Test) -> Iterator[Term]:
@@ -108,7 +116,9 @@ def _truths(packet: IpPacket, test: c.Test) -> Iterator[Term]:
         case c.SamePort():
             (is_there, sport), (_, dport) = map(packet.read, (fields.SPORT, fields.DPORT))
             yield from (is_there, t.equal(sport, dport))
-        case c.Contains() | c.InDynamic() | c.Established() | c.Reply():
+        case c.Contains():
+            yield packet.contains(test)
+        case c.InDynamic() | c.Established() | c.Reply():
             raise AssertionError("no term of the frame says")
         case _:
             assert_never(test)

@@ -5,11 +5,12 @@ offset is proved to lie in that header. So both sides speak of `src` as one term
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdpp.compiler.prover import terms as t
 from xdpp.compiler.prover.terms import CONTENT, FIRST_KEY, LAYOUT, Term
 from xdpp.model import fields
+from xdpp.model.conditions import Contains
 from xdpp.model.fields import Field
 from xdpp.model.names import TCP, UDP
 from xdpp.model.packet import USUAL_REACH, Fragment, icmp_protocol
@@ -34,6 +35,12 @@ class Header:
 
 def some_bytes(count: int, inputs: int) -> list[Term]:
     return [t.variable("the frame", 8, inputs) for _ in range(count)]
+
+
+def spelling(test: Contains) -> list[tuple[int, int]]:
+    """The value and the mask of each byte."""
+    masks = (0xDF if test.nocase and bytes([each]).isalpha() else 0xFF for each in test.text)
+    return [(byte & mask, mask) for byte, mask in zip(test.text, masks, strict=True)]
 
 
 def _is_among(value: Term, choices: tuple[int, ...]) -> Term:
@@ -90,6 +97,7 @@ class IpPacket:
         start = self._ipv4() if family is Family.IPV4 else self._ipv6()
         self._transport(start)
         self.is_well_formed = t.all_of(*self._needs)
+        self.texts: dict[Contains, Header] = {}  # that were asked about
 
     def _begin(self, proto: Term, written: Term, unsaid: int) -> None:
         is_offloaded = t.all_of(t.equal(written, 0), t.equal(proto, TCP))
@@ -159,8 +167,23 @@ class IpPacket:
         """A header of one of these."""
         return t.all_of(self.has_header, _is_among(self.proto, protocols))
 
-    def has_payload(self, size: int) -> Term:
+    def has_payload(self, size: Term | int) -> Term:
         return t.all_of(self.payload.is_there, self._reaches(self.payload.offset, size))
+
+    def contains(self, test: Contains) -> Term:
+        """The text may be anywhere in reach, or nowhere. searches.py has the search for it."""
+        test = replace(test, nocase=test.nocase and test.text != test.text.upper())
+        if test not in self.texts:
+            start = t.widened(t.variable("the frame", test.within.bit_length(), CONTENT), 64)
+            end = t.add(start, len(test.text))
+            fits = t.all_of(t.at_most(end, test.within), self.has_payload(end))
+            data = [
+                t.binary("or", t.binary("and", t.variable("the frame", 8, CONTENT), ~mask), value)
+                for value, mask in spelling(test)
+            ]
+            is_there = t.all_of(fits, t.variable("the frame", 1, CONTENT))
+            self.texts[test] = Header(t.add(self.payload.offset, start), data, is_there)
+        return self.texts[test].is_there
 
     def _find_mss(self, is_tcp: Term) -> Header:
         """It may be anywhere among the options, or nowhere. options.py has the search for it."""

@@ -1,6 +1,6 @@
 """What the kernel's helpers may do. Most return any number, and change nothing that matters."""
 
-from xdpp.compiler.prover import pointers, terms as t
+from xdpp.compiler.prover import haystack, pointers, terms as t
 from xdpp.compiler.prover.memory import Memory
 from xdpp.compiler.prover.object_file import MapShape
 from xdpp.compiler.prover.pointers import NULL, Kind, Region, pointer
@@ -98,7 +98,11 @@ class Helpers:
         memory, offset, size = self._memory, _low_half(offset), _low_half(size)
         is_short = size.is_constant and (size.detail <= _LONGEST_EXACT_COPY or memory.is_new)
         is_kept = target.op != "pointer" or target.detail.kind is Kind.STACK or memory.is_new
-        if state.is_rewritten or not (is_short and is_kept):
+        fills_haystack = not memory.is_new and target is pointer(haystack.REGION)
+        if fills_haystack:
+            is_inside = memory.frame.settled(t.at_most(size, haystack.BYTES), state.guard)
+            fills_haystack = is_inside is t.TRUE
+        if state.is_rewritten or not (fills_haystack or (is_short and is_kept)):
             memory.scramble(state, target, size)
             return memory.unknown("xdp_load_bytes", 64)
         # Or a chain of headers would be added up twice, which is hard to prove alike.
@@ -106,7 +110,10 @@ class Helpers:
         limits = (t.at_most(each, _FURTHEST_COPY) for each in (offset, size))
         fits = t.all_of(*limits, t.at_most(t.add(offset, size), memory.frame.size))
         fits = memory.frame.settled(fits, state.guard)
-        if size.detail:
+        if fills_haystack:
+            haystack.write(state, haystack.COPIED_FROM, t.bits(offset, 0, 32))
+            haystack.write(state, haystack.COPIED, t.bits(t.choice(fits, size, NULL), 0, 32))
+        elif size.detail:
             data = t.constant(0, 8 * size.detail)
             if fits is not t.FALSE:
                 data = memory.frame.read(offset, size.detail, (*state.guard, fits))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Protocol
 
-from xdpp.compiler.prover import pointers, terms as t
+from xdpp.compiler.prover import haystack, pointers, terms as t
 from xdpp.compiler.prover.pointers import Kind, Region, pointer
 from xdpp.compiler.prover.state import Guard, State
 from xdpp.compiler.prover.terms import STATE, Term
@@ -32,6 +32,9 @@ class Frame(Protocol):
 
     def settled(self, truth: Term, guard: Guard) -> Term:
         """As a constant, if the guard plainly decides it."""
+
+    def read_copy(self, offset: Term, size: int, guard: Guard) -> Term | None:
+        """Bytes of the haystack, if they are being followed."""
 
 
 class Memory:
@@ -78,6 +81,11 @@ class Memory:
                 return t.joined(list(parts))
             case Kind.STATE if self.is_new:
                 return t.joined([self._kept[region, offset.detail + n] for n in range(size)])
+            case Kind.STATE if region == haystack.REGION and haystack.is_member(offset):
+                return haystack.read(state, offset.detail, size)
+            case Kind.STATE if region == haystack.REGION:
+                found = self.frame.read_copy(offset, size, state.guard + known)
+                return found or self.unknown(region.name, 8 * size)
             case Kind.STACK | Kind.FRAME | Kind.CONTEXT | Kind.STATE:
                 return self.unknown(region.name or f"the {region.kind.name.lower()}", 8 * size)
         raise Undecided(f"a load from a {region.kind.name.lower()} is not modelled")
@@ -94,6 +102,11 @@ class Memory:
                 self.scramble(state, target, t.constant(size))
             elif region.kind is Kind.FRAME:
                 state.is_rewritten = True
+            elif self._is_haystack(region):
+                if truth is t.TRUE and region == haystack.REGION and haystack.is_member(offset):
+                    haystack.write(state, offset.detail, value)
+                else:
+                    haystack.forget(state)
             elif region.kind is not Kind.STATE or (
                 region.name == COUNTERS and not offset.is_constant
             ):
@@ -108,12 +121,17 @@ class Memory:
         """Something writes up to so many bytes there."""
         for _, target in _targets(address, t.TRUE):
             region, offset = target.detail, target.args[0]
-            if region.kind is not Kind.STACK:
+            if self._is_haystack(region):
+                haystack.forget(state)
+            elif region.kind is not Kind.STACK:
                 self.store(state, target, self.unknown("a helper", 8))
-                continue
-            start, spread = _least_and_spread(offset)
-            for at in range(start, min(start + spread + size.most, 0)):
-                state.write(_on_stack(region, at % 2**64, 1), self.unknown("a helper", 8))
+            else:
+                start, spread = _least_and_spread(offset)
+                for at in range(start, min(start + spread + size.most, 0)):
+                    state.write(_on_stack(region, at % 2**64, 1), self.unknown("a helper", 8))
+
+    def _is_haystack(self, region: Region) -> bool:
+        return region[:2] == haystack.REGION[:2] and not self.is_new
 
 
 def stack_address(value: Term) -> int | None:

@@ -11,6 +11,8 @@ from xdpp.compiler.prover.frames import IpPacket, Link
 from xdpp.compiler.prover.memberships import Memberships
 from xdpp.compiler.prover.object_file import ObjectFile
 from xdpp.compiler.prover.options import Round, after_search
+from xdpp.compiler.prover.search_tables import passes_in
+from xdpp.compiler.prover.searches import Searches
 from xdpp.compiler.prover.solver import Model, Solver
 from xdpp.compiler.prover.state import State
 from xdpp.compiler.prover.tables import Tables
@@ -28,6 +30,7 @@ Progress = Callable[[str], None]  # is told of each part as it begins
 _FIRST_ROUNDS, _MOST_ROUNDS = 1, 64  # of a walk, after the one that is outside its loop
 _MOST_REFINEMENTS = 400
 _RULES_A_QUERY = 64
+_SEARCH = "step_for_"
 _SHORTEST_FRAME, _USUAL_FRAME = 14, 1514
 
 
@@ -51,16 +54,21 @@ class _Case:
 @dataclass(frozen=True)
 class _Loops:
     frame: AnyFrame
-    packet: IpPacket | None  # if its MSS matters
+    packet: IpPacket | None
+    reads_mss: bool
+    searches: Searches
     walk_rounds: int
 
     def rounds(self, name: str) -> int:
         return self.walk_rounds * name.startswith("loop_of_walk")
 
     def result(self, name: str, start: State, context: int, count: int, run: Round) -> State | None:
-        if name != "try_option" or not self.packet:
-            return None
-        return after_search(self.frame, self.packet, start, context, count, run)
+        if self.packet and name == "try_option" and self.reads_mss:
+            return after_search(self.frame, self.packet, start, context, count, run)
+        if self.packet and name.startswith(_SEARCH):
+            loop = start, context, count, run
+            return self.searches.after(name.removeprefix(_SEARCH), self.frame, self.packet, *loop)
+        return None
 
 
 class Prover:
@@ -69,6 +77,7 @@ class Prover:
     ) -> None:
         self._policy, self._tables, self._begin = policy, tables, begin
         self._program = ObjectFile(object_file)
+        self._searches = Searches(passes_in(tables, self._program.tables))
         self._actions: list[tuple[int, ...]] = [(claim.DROP,), (claim.PASS,)]
         self._actions += (claim.actions_of(rule.action) for rule in policy.rules)
         deciding = (rule for rule in policy.rules if rule.action.verdict)
@@ -88,8 +97,6 @@ class Prover:
                 doubts.append(doubt)
         if doubts:
             raise doubts[0]
-        if any(isinstance(test, c.Contains) for test in self._tests):
-            raise Undecided("the pass of `payload contains` is not modelled; all else is proved")
         return None
 
     def run(self, frame: bytes, first_size: int | None = None) -> tuple[int, str | None]:
@@ -149,10 +156,11 @@ class Prover:
         frame = AnyFrame(case.link, case.packet, case.premise)
         while rounds <= _MOST_ROUNDS:
             self._begin(f"the code for {case.name} frames")
-            loops = _Loops(frame, case.packet if self._reads_mss else None, rounds)
+            loops = _Loops(frame, case.packet, self._reads_mss, self._searches, rounds)
             outcome = Executor(self._program, self._tables, frame, loops).run()
             faults = [outcome.is_unfinished, *self._faults(outcome, possible)]
-            search = _Search(frame, case.packet.keys if case.packet else [], faults, self._begin)
+            frame.facts += claim.consequences(case.packet, self._tests) if case.packet else ()
+            search = _Queries(frame, case.packet.keys if case.packet else [], faults, self._begin)
             for number, fault in enumerate(search.faults):
                 self._begin(f"{case.name} frames, part {number + 1} of {len(faults)}")
                 if number == 0 and search.solver.model(fault):
@@ -172,13 +180,15 @@ class Prover:
         for start in range(0, len(wrong), _RULES_A_QUERY):
             yield t.any_of(*wrong[start : start + _RULES_A_QUERY])
 
-    def _confirmed(self, search: "_Search", fault: Term) -> Difference | None:
+    def _confirmed(self, search: "_Queries", fault: Term) -> Difference | None:
         """A frame on which a concrete run goes wrong; None if the fault cannot happen."""
         for frame, first_size, is_exact in search.frames(fault):
             for size in (len(frame), first_size):
                 action, rule = self.run(frame, size)
                 if action not in self.allowed(frame).get(rule or "", ()):
                     return Difference(frame, size, action, rule)
+            if is_exact and self._searches.have_failed:
+                raise Undecided("the search of `payload contains` may not find just its texts")
             if is_exact:
                 names = " or ".join(f"`{name}`" for name in self.allowed(frame))
                 raise Undecided(
@@ -188,7 +198,7 @@ class Prover:
         return None
 
 
-class _Search:
+class _Queries:
     """The solver, with the tables and sets of some faults worked out for it."""
 
     def __init__(

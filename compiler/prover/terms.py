@@ -119,6 +119,15 @@ def narrowed(*terms: Term) -> list[Term]:
     return [bits(each, 0, size) for each in terms]
 
 
+def least(term: Term) -> int:
+    """No value of it is lower."""
+    if term.op == "join":
+        return sum(least(part) << low for low, part in _parts(term))
+    if term.op == "add" and sum(each.most for each in term.args) <= ones(term.width):
+        return sum(map(least, term.args))
+    return term.most * term.is_constant
+
+
 def _rank(term: Term) -> tuple[bool, int]:
     return term.is_constant, term.number
 
