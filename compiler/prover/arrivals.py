@@ -29,6 +29,9 @@ class OneFrame:
     def settled(self, truth: Term, guard: Guard) -> Term:
         return truth
 
+    def proves(self, truth: Term, guard: Guard) -> bool:
+        return truth is t.TRUE
+
     def read_copy(self, offset: Term, size: int, guard: Guard) -> Term | None:
         return None
 

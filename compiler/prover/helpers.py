@@ -98,10 +98,10 @@ class Helpers:
         memory, offset, size = self._memory, _low_half(offset), _low_half(size)
         is_short = size.is_constant and (size.detail <= _LONGEST_EXACT_COPY or memory.is_new)
         is_kept = target.op != "pointer" or target.detail.kind is Kind.STACK or memory.is_new
-        fills_haystack = not memory.is_new and target is pointer(haystack.REGION)
-        if fills_haystack:
-            is_inside = memory.frame.settled(t.at_most(size, haystack.BYTES), state.guard)
-            fills_haystack = is_inside is t.TRUE
+        is_haystack = not memory.is_new and target is pointer(haystack.REGION)
+        fills_haystack = is_haystack and memory.frame.proves(
+            t.at_most(size, haystack.BYTES), state.guard
+        )
         if state.is_rewritten or not (fills_haystack or (is_short and is_kept)):
             memory.scramble(state, target, size)
             return memory.unknown("xdp_load_bytes", 64)

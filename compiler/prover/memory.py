@@ -33,6 +33,8 @@ class Frame(Protocol):
     def settled(self, truth: Term, guard: Guard) -> Term:
         """As a constant, if the guard plainly decides it."""
 
+    def proves(self, truth: Term, guard: Guard) -> bool: ...
+
     def read_copy(self, offset: Term, size: int, guard: Guard) -> Term | None:
         """Bytes of the haystack, if they are being followed."""
 

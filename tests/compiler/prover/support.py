@@ -15,7 +15,6 @@ from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.handover import Handover
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.system import NetworkNamespace
-from xdpp.testing.policy_text import PolicyWriter
 
 _LISTED = ", ".join(f"198.18.{n}.0/{24 + n % 7}, 2001:db8:{n}::/48" for n in range(0, 60, 3))
 SMALL = f"""
@@ -26,11 +25,12 @@ rule text:   drop if udp and payload at 2 == "abc" and length > 40
 rule ports:  pass if dport in {{ 22, 53, 80, 443, 1000-2000 }}
 default drop
 """
+SEARCHES = """
+rule long:  drop if udp and payload contains "a longer text" nocase within 60
+rule short: pass if payload contains "abcde"
+default drop
+"""
 _OPPOSITES = {1: 5, 5: 1, 2: 11, 11: 2, 3: 10, 10: 3, 6: 13, 13: 6, 7: 12, 12: 7}
-
-
-class WithoutSearches(PolicyWriter):
-    _search = PolicyWriter._payload_test
 
 
 @cache
@@ -57,7 +57,14 @@ def instructions(build):
             yield at, *struct.unpack_from("<BBhi", content, at)
 
 
-def mutant(build, kind, random):
+def places_of(build, function):
+    elf = ELFFile(BytesIO(build.files[build.manifest.program.object]))
+    [symbol] = elf.get_section_by_name(".symtab").get_symbol_by_name(function)
+    start = elf.get_section(symbol["st_shndx"])["sh_offset"] + symbol["st_value"]
+    return range(start, start + symbol["st_size"])
+
+
+def mutant(build, kind, random, places=range(2**31)):
     xdp = build.manifest.program
     if kind == "table":
         used = [at for at, byte in enumerate(build.files[xdp.tables]) if 0 < byte < 255]
@@ -72,7 +79,7 @@ def mutant(build, kind, random):
             choices.append((at, code, registers, offset, value ^ 1 << random.randrange(6)))
         elif kind == "offset" and (is_branch or code & 7 == 1):
             choices.append((at, code, registers, offset + random.choice([-1, 1]), value))
-    at, *fields = random.choice(choices)
+    at, *fields = random.choice([each for each in choices if each[0] in places])
     return edited(build, xdp.object, lambda data: struct.pack_into("<BBhi", data, at, *fields))
 
 

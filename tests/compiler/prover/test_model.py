@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from tests.compiler.prover.support import SMALL, Kernel, WithoutSearches, build_of, prover_of
+from tests.compiler.prover.support import SMALL, Kernel, build_of, prover_of
 from tests.support import large
 from tests.support.files import policy_of
 from xdpp.commands.verify.frames import random_frame
@@ -113,6 +113,12 @@ def valuation(link, packet, frame):
                 known[byte.args[0]] = known.get(byte.args[0], 0) | value << byte.detail
             else:
                 known[byte] = value
+    start, end = (t.value_of(each, dict(known)) for each in (packet.payload.offset, packet.end))
+    for test, header in packet.texts.items():
+        at = (frame.lower() if test.nocase else frame).find(test.text, start, end)
+        free = [e for e in t.inside([header.is_there], known) if e.op == "variable"]
+        is_near = 0 <= at - start < test.within
+        known |= {each: is_near * (at - start if each.width > 1 else 1) for each in free}
     return known
 
 
@@ -120,7 +126,7 @@ def valuation(link, packet, frame):
 @given(st.integers())
 def test_the_formula_for_the_reference_agrees_with_the_interpreter(seed):
     random, link = Random(seed), Link()
-    policy = policy_of(WithoutSearches(random).policy(8))
+    policy = policy_of(PolicyWriter(random).policy(8))
     packets = [IpPacket(link, family) for family in FAMILIES]
     formulas = [
         claim.possible_deciders(policy, lambda test, p=p: claim.judged(p, test)) for p in packets

@@ -10,13 +10,14 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from tests.compiler.prover.support import (
+    SEARCHES,
     SMALL,
     Kernel,
-    WithoutSearches,
     build_of,
     edited,
     instructions,
     mutant,
+    places_of,
     prover_of,
 )
 from tests.old_kernel.test_linux_6_1 import clangs
@@ -33,6 +34,7 @@ from xdpp.compiler.pipeline import build_program
 from xdpp.compiler.prover.claim import ACTION_NAMES
 from xdpp.model.units import SECOND
 from xdpp.runtime.linux.bpf.objects import VerifierError
+from xdpp.testing.policy_text import PolicyWriter
 
 PORT = "rule r: drop if udp and dport == 4242"
 STATEFUL = """
@@ -63,7 +65,7 @@ def with_instruction(build, value, *new):
 
 
 def test_a_policy_is_proved_and_the_answer_says_what_is_assumed(tmp_path):
-    (tmp_path / "p.xdpp").write_text(SMALL + STATEFUL)
+    (tmp_path / "p.xdpp").write_text(STATEFUL + SEARCHES)
     result = xdpp("prove", "p.xdpp", cwd=tmp_path)
     assert (result.returncode, result.stdout.split(":")[0]) == (0, "proved")
     assert "assumed: " in result.stdout
@@ -165,10 +167,33 @@ def test_mutants(kind):
     assert counts["refuted"]
 
 
+@pytest.mark.proof
+@pytest.mark.kernel
+@pytest.mark.parametrize("kind", ["constant", "sense", "offset", "table"])
+def test_mutants_of_a_search(kind):
+    build = build_of(SEARCHES)
+    step = places_of(build, "step_for_texts")
+    counts = try_mutants(build, (mutant(build, kind, Random(seed), step) for seed in range(6)))
+    print(f"{kind}, in a search: {dict(counts)}")
+    assert counts["refuted"] + counts["undecided"]
+
+
+@pytest.mark.kernel
+def test_a_search_for_another_text_is_found():
+    build = build_of(SEARCHES)
+
+    def change(data):
+        data[:] = data.replace(b"A LONGER", b"A LONGER".lower()).replace(b"abcde", b"abcdf")
+
+    assert try_mutants(build, [edited(build, build.manifest.program.tables, change)]) == {
+        "refuted": 1
+    }
+
+
 def cases():
     found = {path.stem: lambda path=path: policies.read(path).policy for path in EXAMPLES}
     for seed in range(6):
-        text = WithoutSearches(Random(seed), stateful=seed % 2, forwarding=seed == 5).policy(8)
+        text = PolicyWriter(Random(seed), stateful=seed % 2, forwarding=seed == 5).policy(8)
         found[f"generated {seed}"] = lambda text=text: policy_of(text)
     for number, shape in enumerate(lists.SHAPES):
         listed = "\n".join(map(str, lists.prefixes_of(shape)))
@@ -176,6 +201,7 @@ def cases():
         found[f"list {number}"] = lambda text=text, a=listed: policy_of(
             text, a=a, b="10.0.0.1\n::5"
         )
+    found["searches"] = lambda: policy_of(large.many_searches(8))
     found["classifier"] = lambda: policy_of(large.many_rules(200))
     return found
 
@@ -186,7 +212,4 @@ def cases():
 def test_it_is_proved(name, clang, monkeypatch):
     monkeypatch.setenv("XDPP_CLANG", clangs()[clang])
     answer = capped(build_program(optimize(cases()[name]())))
-    if name == "sip":
-        assert answer.reason.endswith("all else is proved")
-    else:
-        assert answer.proved, answer
+    assert answer.proved, answer
