@@ -16,7 +16,7 @@ from xdpp.compiler.backends.iptables import backend as iptables
 from xdpp.compiler.backends.protocol import Backend
 from xdpp.compiler.backends.xdp import backend as xdp
 from xdpp.compiler.backends.xdp.forwarding import targets_of
-from xdpp.compiler.equivalence.assertions import prove, unproved
+from xdpp.compiler.equivalence.assertions import passed_by_link, prove, unproved
 from xdpp.compiler.equivalence.translation_validation import find_fault
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
@@ -47,6 +47,7 @@ class Checked:
     policy: Policy
     warnings: tuple[Diagnostic, ...]
     lists: tuple[AddressList, ...]
+    notes: tuple[Diagnostic, ...] = ()  # which fail nothing, not even `check --strict`
 
 
 @collecting_seldom()
@@ -63,14 +64,15 @@ def check_policy(
     checker = Checker(statements, files, reporter)
     policy = checker.check(Path(path).stem)
     reporter.stop_if_failed()
+    notes = Reporter(is_silenced=allowances.silence)
     if with_claims:
         run_tests(policy, reporter)
         warn_of_unused_sets(path, statements, reporter)
         origins = Origins(files, lists_by_set(statements, checker.lists))
         for found in _analyze(path, policy, origins):
-            reporter.add(found)
+            (notes if found.severity == "note" else reporter).add(found)
         reporter.stop_if_failed()
-    return Checked(path, policy, reporter.diagnostics, checker.lists)
+    return Checked(path, policy, reporter.diagnostics, checker.lists, notes.diagnostics)
 
 
 def _analyze(path: str, policy: Policy, origins: Origins) -> Iterator[Diagnostic]:
@@ -90,6 +92,11 @@ def _analyze(path: str, policy: Policy, origins: Origins) -> Iterator[Diagnostic
         message = "the analysis ran out of budget, so some warnings may be missing"
         hint = "simplify the policy's longest conditions"
         yield warning(Code.ANALYSIS_INCOMPLETE, message, Span(path), hint)
+        return
+    symbolic.space.bdd.renew_budget(OPTIONAL_STEPS)
+    for assertion in policy.assertions:
+        with suppress(OutOfBudget):  # a missing note is not worth a warning
+            yield from filter(None, [passed_by_link(symbolic, assertion)])
 
 
 @collecting_seldom()

@@ -12,6 +12,7 @@ __all__ = [
     "Explanation",
     "FrameResult",
     "PolicyError",
+    "RepositoryDiff",
     "RuleStatus",
     "Status",
     "XdppError",
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from xdpp.commands.results import CheckResult, CompileResult, Explanation, FrameResult
     from xdpp.common.diagnostics import Diagnostic, PolicyError
     from xdpp.common.errors import XdppError, XdppWarning
-    from xdpp.model.difference import DiffResult
+    from xdpp.model.difference import DiffResult, RepositoryDiff
     from xdpp.runtime.datapaths.results import Attachment, RuleStatus, Status
 else:  # every command imports this file, and none needs the API
     _HOMES = (

@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Literal, overload
 
 from xdpp import commands
 from xdpp.commands import results
 from xdpp.common.errors import XdppWarning
-from xdpp.model.difference import DiffResult
+from xdpp.model.difference import DiffResult, RepositoryDiff
 from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.results import Attachment, Status
 
@@ -25,6 +25,13 @@ def compile(policy: results.StrPath, directory: results.StrPath) -> results.Comp
     return commands.policy.write_build(source, directory, commands.policy.program(source))[0]
 
 
+@overload
+def diff(
+    *, base: str, code: bool = False, capture: results.StrPath | None = None
+) -> RepositoryDiff: ...
+
+
+@overload
 def diff(
     old: results.StrPath,
     new: results.StrPath | None = None,
@@ -32,12 +39,23 @@ def diff(
     base: str | None = None,
     code: bool = False,
     capture: results.StrPath | None = None,
-) -> DiffResult:
-    """Compares two policies; or, given `base`, one policy with itself at that git revision.
+) -> DiffResult: ...
+
+
+def diff(
+    old: results.StrPath | None = None,
+    new: results.StrPath | None = None,
+    *,
+    base: str | None = None,
+    code: bool = False,
+    capture: results.StrPath | None = None,
+) -> DiffResult | RepositoryDiff:
+    """Compares two policies; or, given `base`, one policy with itself at that git revision; or,
+    given `base` alone, each policy of the current repository that the change touches.
 
     `code` adds the diff of the generated C and iptables rules, and `capture` counts the packets of
     a capture whose verdict changes. Tests and assertions are not run. Raises PolicyError for a bad
-    policy, and XdppError for a wrong call.
+    policy that was named, and XdppError for a wrong call.
     """
     return commands.diff.diff(old, new, base, code, capture)
 

@@ -8,7 +8,7 @@ from xdpp.compiler.symbolic.bdd import Packets, meet
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.witness import NoExample, Witness
 from xdpp.lists.origins import Origins
-from xdpp.model.policy import BUILT_IN, LINK, Assertion, Rule
+from xdpp.model.policy import BUILT_IN, Assertion, Rule, Verdict
 from xdpp.model.printer import format_packet
 
 _COUNTEREXAMPLES_COMPARED = 8
@@ -17,8 +17,7 @@ _COUNTEREXAMPLES_COMPARED = 8
 def prove(symbolic: SymbolicPolicy, assertion: Assertion, origins: Origins) -> Diagnostic | None:
     """None means proved. Raises OutOfBudget."""
     claimed = symbolic.space.of(assertion.condition)
-    first = symbolic.rules[0]
-    if first.name == LINK and first.span == BUILT_IN:
+    if symbolic.policy.built_in_link:
         claimed &= ~symbolic.reach.matches[0]
     if not meet(claimed, symbolic.space.real):
         message = f'assertion "{assertion.text}" is about no packet'
@@ -39,6 +38,24 @@ def prove(symbolic: SymbolicPolicy, assertion: Assertion, origins: Origins) -> D
         (*labels, *origins.entries(rule.condition, witness.packet)),
         format_packet(witness.packet),
         witness.state,
+    )
+
+
+def passed_by_link(symbolic: SymbolicPolicy, assertion: Assertion) -> Diagnostic | None:
+    """A note of the packets that the proof leaves out, if they get another verdict than it says."""
+    if assertion.verdict is Verdict.PASS or not symbolic.policy.built_in_link:
+        return None
+    if not (witness := symbolic.decided_by(0, symbolic.space.of(assertion.condition))):
+        return None
+    return Diagnostic(
+        Code.LINK_PASSES_FIRST,
+        f"the built-in `link` rule passes some packets that "
+        f'assertion "{assertion.text}" would {assertion.verdict}',
+        assertion.span,
+        "IPv6 needs neighbour discovery, so the proof leaves it out; to filter it, write your own "
+        f"`rule link:`; if it is meant, add `# xdpp: allow {Code.LINK_PASSES_FIRST.slug}`",
+        example=format_packet(witness.packet),
+        when=witness.state,
     )
 
 

@@ -13,7 +13,7 @@ _DIRECTIVE = re.compile(r"\bxdpp:\s*allow\s+([\w-]+(?:\s*,\s*[\w-]+)*)", re.IGNO
 _WARNINGS = {
     name: code
     for code in Code
-    if code.value.startswith("W")
+    if not code.value.startswith("E")
     for name in (code.slug, code.value.lower())
 }
 

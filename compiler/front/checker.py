@@ -45,7 +45,7 @@ class Checker:
     def check(self, name: str) -> model.Policy:
         """The result is sound only if nothing was reported."""
         sets = self._sets.checked()
-        self._conditions.check_lets()
+        lets = self._conditions.checked_lets()
         rules = [] if model.LINK in self._scope.rules else [LINK_RULE]
         dynamic_sets, notracks, assertions, tests = {}, [], [], []
         default = replies = None
@@ -72,7 +72,7 @@ class Checker:
         rules.append(default or model.Rule(model.DEFAULT, model.Decide(model.Verdict.PASS)))
         claims = tuple(assertions), tuple(tests)
         return model.Policy(
-            name, tuple(rules), sets, dynamic_sets, tuple(notracks), *claims, track_replies=replies
+            name, tuple(rules), sets, dynamic_sets, tuple(notracks), *claims, replies, lets
         )
 
     def _condition(self, written: syntax.Condition | None, place: Span) -> Condition:
@@ -106,7 +106,7 @@ class Checker:
         for step in written.steps:
             with self._reporter.recovering():
                 steps.append(self._step(step))
-        return model.PolicyTest(text_of(written.title), tuple(steps))
+        return model.PolicyTest(text_of(written.title), tuple(steps), written.title.span)
 
     def _step(
         self, step: syntax.Expect | syntax.Add | syntax.Wait

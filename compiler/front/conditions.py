@@ -51,10 +51,11 @@ class Conditions:
         self._lets = Definitions(self._define)
         self._tests_in_policy = 0
 
-    def check_lets(self) -> None:
+    def checked_lets(self) -> dict[str, c.Condition]:
         for let in self._scope.lets.values():
             with self._reporter.recovering():
                 self._lets.get(let.name)
+        return {name: each.condition for name, each in self._lets.values.items()}
 
     def check(self, written: syntax.Condition, place: Span) -> c.Condition:
         """Reports every fault in the condition. What it returns is sound only if there was none."""

@@ -67,6 +67,18 @@ class Axis:
         flips = pairwise([False, *is_member, False])
         return self._encode([number for number, (one, other) in enumerate(flips) if one != other])
 
+    def size(self, classes: Packets, level: int = 0, first: int = 0) -> int:
+        """How many values lie in a set that depends on this field alone."""
+        if first >= self._count or not classes.satisfiable():
+            return 0
+        width = 1 << len(self.variables) - level
+        if classes.valid():
+            return self._values_below[min(first + width, self._count)] - self._values_below[first]
+        branches = classes.cofactors() if classes.node_var() == self.variables[level] else None
+        high, low = branches or (classes, classes)
+        self._bdd.spend()
+        return self.size(low, level + 1, first) + self.size(high, level + 1, first + width // 2)
+
     def same_class(self, twin: "Axis") -> Packets:
         """The twin must have been made from the same sets."""
         bdd, last = self._bdd, self._count - 1
@@ -84,6 +96,13 @@ class Axis:
 
     def bitmap_at(self, bits: Sequence[bool]) -> int:
         return sum((2 << last) - (1 << first) for first, last in self.spans_at(bits))
+
+    @cached_property
+    def _values_below(self) -> list[int]:
+        """For each class, how many values the classes before it hold."""
+        sizes = np.zeros(self._count, dtype=self._cuts.dtype)
+        np.add.at(sizes, self._classes, np.diff(self._cuts))
+        return [0, *accumulate(sizes.tolist())]
 
     def _class_at(self, bits: Sequence[bool]) -> int:
         return min(spelled(bits, self.variables), self._count - 1)

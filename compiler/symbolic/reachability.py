@@ -138,8 +138,8 @@ class Above(NamedTuple):
     position: int
     without: Container[int]
 
-    def stopping(self, packets: Packets) -> Iterator[int]:
-        return self._stoppers(self.reach.meeting(packets, stop=self.position))
+    def stopping(self, packets: Packets, box: Box | None = None) -> Iterator[int]:
+        return self._stoppers(self.reach.meeting(packets, stop=self.position, box=box))
 
     def stopper(self, bits: list[bool]) -> int | None:
         held = self.reach.holding(bits, stop=self.position, among=self.reach.stopping)

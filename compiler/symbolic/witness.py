@@ -12,7 +12,7 @@ from xdpp.compiler.symbolic.preferences import PREFERENCES, ROOMY
 from xdpp.compiler.symbolic.reachability import Above, search
 from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.well_formed import PAYLOAD_SIZE
-from xdpp.model.conditions import Established, InDynamic, Reply
+from xdpp.model.conditions import Condition, Established, InDynamic, Reply
 from xdpp.model.packet import Packet
 from xdpp.model.policy import Policy, Rule
 from xdpp.model.prefix import Prefix
@@ -59,6 +59,12 @@ class Witness:
     def matches(self, rule: Rule) -> bool:
         staged = _Staged(self)
         return staged.try_rule(rule) not in (Step.NO_MATCH, Step.NO_KEY)
+
+    def meets(self, condition: Condition) -> bool:
+        return _Staged(self).holds(condition, self.packet)
+
+    def fires(self, rule: Rule) -> bool:
+        return _Staged(self).try_rule(rule) is Step.FIRED
 
     def confirm(self, is_true: bool) -> None:
         if not is_true:

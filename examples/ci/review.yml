@@ -44,12 +44,14 @@ jobs:
         run: xdpp fmt --check .
 
       # Runs after a failed check too, when the diff matters most. Exit 1 only means "different".
+      # With no policy named, it covers each one that the pull request touches.
       - name: Work out what changes
         id: diff
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         run: |
-          xdpp diff --base HEAD^1 "$POLICY" --format markdown > "$RUNNER_TEMP/diff.md" || [ $? -eq 1 ]
+          xdpp diff --base HEAD^1 --format markdown > "$RUNNER_TEMP/diff.md" || status=$?
           cat "$RUNNER_TEMP/diff.md" >> "$GITHUB_STEP_SUMMARY"
+          [ "${status:-0}" -le 1 ]
 
       # Runs after a failed diff too, so that an earlier result does not stay up.
       # A pull request from a fork has a read-only token, and gets the job summary alone.
@@ -64,6 +66,11 @@ jobs:
           # Every workflow posts as the same bot, so a marker tells which comment is this one's.
           export MARKER="<!-- xdpp diff: $POLICY -->"
           { echo "$MARKER"; cat diff.md; } > comment.md
+          # GitHub takes 65,536 characters. The cut ends at a whole line, so quoted text stays quoted.
+          if [ "$(wc -c < diff.md)" -gt 65000 ]; then
+            { echo "$MARKER"; printf '**Cut short; the job summary has it all.**\n\n'
+              head -c 65000 diff.md | sed '$d'; } > comment.md
+          fi
           issues="repos/$GITHUB_REPOSITORY/issues"
           ours=$(gh api --paginate "$issues/$NUMBER/comments" --jq '.[]
             | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER)))

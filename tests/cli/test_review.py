@@ -73,8 +73,8 @@ def test_diff_exits_as_diff_does(policy_file, tmp_path):
     report = json.loads(result.stdout)
     assert (result.returncode, report["equivalent"]) == (1, False)
     assert [(c["old"]["verdict"], c["new"]["rule"]) for c in report["changes"]] == [
-        ("pass", "a"),
         ("drop", "default"),
+        ("pass", "a"),
     ]
     assert list(report["code"]) == ["new.bpf.c", "new.iptables", "new.ip6tables"]
 
@@ -97,6 +97,23 @@ def test_annotations_keep_text_as_text(policy_file, tmp_path):
     assert result.returncode == 1
     assert line.startswith("::error file=a%2Cb.xdpp,line=1,col=1,")
     assert '"100%25\\n::error::x"' in line
+
+
+def test_a_note_fails_no_check(policy_file, tmp_path):
+    policy_file(
+        "rule a: drop if icmp6.type == 128 or icmp6.type == 135\n"
+        'assert "x": drop if icmp6.type == 135',
+        "a.xdpp",
+    )
+    text, data, github = (
+        xdpp("check", "--strict", "a.xdpp", f"--format={form}", cwd=tmp_path)
+        for form in ("text", "json", "github")
+    )
+    assert text.returncode == data.returncode == github.returncode == 0
+    assert text.stderr.startswith("note[N0601]: the built-in `link` rule passes")
+    assert github.stdout.startswith("::notice file=a.xdpp,line=2,")
+    report = json.loads(data.stdout)
+    assert (report["diagnostics"], report["notes"][0]["severity"]) == ([], "note")
 
 
 def test_fmt_rewrites_through_a_link_and_leaves_a_broken_file(policy_file, tmp_path):

@@ -2,30 +2,16 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
 from tests.support.analysis import xdpp
 from tests.support.files import write_policy as write
+from tests.support.git import commit, git
 from xdpp import diff
 from xdpp.common.diagnostics import PolicyError
 
 OLD, NEW = "198.18.0.0/24\n", "198.18.0.0/25\n"
-_SETTINGS = ("user.name=a", "user.email=a@example.org", "protocol.file.allow=always")
-
-
-def git(folder, *commands):
-    options = [word for each in _SETTINGS for word in ("-c", each)]
-    for each in commands:
-        subprocess.run(
-            ["git", *options, *each.split()], cwd=folder, check=True, capture_output=True
-        )
-
-
-def commit(*folders):
-    for folder in folders:
-        git(folder, "init -q", "add -A", "commit -qm a")
 
 
 def use(top, path):
@@ -88,6 +74,18 @@ def test_a_submodule_that_keeps_its_own_git_folder(top):
     commit(top / "own", top)
     write(top / "own/a.txt", NEW)
     assert changes(policy) == ["src in 198.18.0.128/25"]
+
+
+def test_a_policy_is_touched_through_a_submodule_and_a_link(top, monkeypatch):
+    (top / "link").symlink_to("lib/feeds/inner/a.txt")
+    use(top, "link")
+    commit(top)
+    monkeypatch.chdir(top)
+    assert diff(base="HEAD").policies == ()
+    write(top / "lib/feeds/inner/a.txt", NEW)
+    assert [(e.path, e.result.equivalent) for e in diff(base="HEAD").policies] == [
+        ("p.xdpp", False)
+    ]
 
 
 def test_a_link_leads_where_it_led_then(top):
@@ -168,5 +166,6 @@ def test_a_submodule_without_its_old_commit_gives_no_answer(top, tmp_path):
     status, (text, _), data = reports(top)
     assert (status, data["equivalent"], data["stand_ins"][0]["reason"]) == (2, None, "unfetched")
     assert text == "unknown: the old contents of lib/feeds/a.txt cannot be known"
+    assert xdpp("diff", "--base=HEAD", cwd=top).returncode == 2
     git(top / "lib/feeds", "fetch --unshallow")
     assert changes(top / "p.xdpp") == ["src in 198.18.0.128/25"]

@@ -62,6 +62,25 @@ def test_a_failed_diff_replaces_the_last_result(tmp_path):
     assert (request, text[:9]) == ("PATCH repos/o/r/issues/comments/5", "**unknown")
 
 
+def test_a_long_report_is_cut_at_a_line(tmp_path):
+    line = f"- `{'x' * 95}`"
+    _, marker, warning, _, *lines = post(tmp_path, f"{line}\n" * 1000, [OTHERS])
+    assert (marker, warning[:11], set(lines)) == (MARKER, "**Cut short", {line})
+    assert 60_000 < len("\n".join([marker, warning, *lines])) < 65_536
+
+
+@pytest.mark.parametrize(("status", "fails"), [(0, False), (1, False), (2, True)])
+def test_the_summary_is_written_even_if_a_policy_is_broken(tmp_path, status, fails):
+    steps = yaml.safe_load((ROOT / "examples/ci/review.yml").read_text())["jobs"]["review"]["steps"]
+    script = next(each["run"] for each in steps if each.get("id") == "diff")
+    result = subprocess.run(
+        ["bash", "-ec", f'xdpp() {{ echo "$*"; return {status}; }}\n{script}'],
+        env={**os.environ, "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary"},
+    )
+    assert bool(result.returncode) == fails
+    assert (tmp_path / "summary").read_text() == "diff --base HEAD^1 --format markdown\n"
+
+
 def test_nothing_is_written_if_the_comments_cannot_be_listed(tmp_path):
     with pytest.raises(subprocess.CalledProcessError):
         post(tmp_path, "new\n", [OTHERS, None])

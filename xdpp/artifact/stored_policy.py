@@ -34,7 +34,7 @@ _NARROW, _WIDE = 8, 17  # bytes in a bound; the one after the last IPv6 address 
 def dump_policy(checked: Policy, folder: str) -> tuple[bytes, bytes]:
     """Without its tests and assertions, and with paths relative to `folder`."""
     writer = _Writer(os.path.join(folder, ""))
-    text = writer.encode(replace(checked, tests=(), assertions=()))
+    text = writer.encode(replace(checked, tests=(), assertions=(), lets=None))
     return text.encode(), b"".join(writer.bounds)
 
 

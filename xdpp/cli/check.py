@@ -42,13 +42,14 @@ def _check(path: str, strict: bool, form: str) -> bool:
     except PolicyError as failure:
         result, found = None, failure.diagnostics
     is_ok = result is not None and not (strict and found)
+    notes = result.notes if result else ()
     if form == "github":
-        for each in found:
+        for each in (*found, *notes):
             click.echo(annotation(each))
         return is_ok
-    print_diagnostics(found)
+    print_diagnostics((*found, *notes))
     if form == "json":
-        report = asdict(result) if result else {}
+        report = {**asdict(result), "notes": [each.to_json() for each in notes]} if result else {}
         report.pop("warnings", None)
         print_json({"ok": is_ok, **report, "diagnostics": [each.to_json() for each in found]})
     elif result:

@@ -18,7 +18,8 @@ def annotation(found: Diagnostic) -> str:
         f"{name}={_escape(value).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in properties.items()
     )
-    return f"::{found.severity} {listed}::{'%0A'.join(map(_escape, lines))}"
+    level = "notice" if found.severity == "note" else found.severity
+    return f"::{level} {listed}::{'%0A'.join(map(_escape, lines))}"
 
 
 def _escape(text: str) -> str:

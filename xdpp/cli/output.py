@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 FINDING, FAILURE = 1, 2
 
 _MOST_DIAGNOSTICS = 50
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _chosen_format = ["text"]  # outlives click's context, for the report of a bad policy
 
@@ -70,7 +71,7 @@ def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
     for found in diagnostics:
         if found in kept:
             label, _, rest = str(found).partition(":")
-            label = click.style(label, fg="red" if found.is_error else "yellow", bold=True)
+            label = click.style(label, fg=_COLOURS[found.severity], bold=True)
             click.echo(f"{label}:{rest}\n", err=True)
     if len(kept) < len(diagnostics):
         note(f"and {len(diagnostics) - len(kept):,} more; `check --format json` lists them all")

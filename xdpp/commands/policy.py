@@ -36,6 +36,7 @@ def report(source: Checked) -> CheckResult:
         assertions=len(policy.assertions),
         lists=tuple(ListReport(e.request.path, e.entries, e.shape) for e in source.lists),
         warnings=source.warnings,
+        notes=source.notes,
     )
 
 

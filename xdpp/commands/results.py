@@ -26,6 +26,7 @@ class CheckResult:
     assertions: int
     lists: tuple[ListReport, ...]
     warnings: tuple[Diagnostic, ...]
+    notes: tuple[Diagnostic, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ class Code(Enum):
     ASSERTION_FAILED = "E0603"
     ASSERTION_UNPROVED = "E0604"
     EMPTY_ASSERTION = "W0601"
+    LINK_PASSES_FIRST = "N0601"
 
     TOO_LARGE_TO_LOAD = "E0701"
 
@@ -134,7 +135,7 @@ class Diagnostic:
 
     @property
     def severity(self) -> str:
-        return "error" if self.is_error else "warning"
+        return {"E": "error", "W": "warning", "N": "note"}[self.code.value[0]]
 
     def to_json(self) -> dict[str, Any]:
         return {

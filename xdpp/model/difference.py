@@ -1,12 +1,30 @@
 """What `diff` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from xdpp.common.diagnostics import Diagnostic, Span
+from xdpp.model import fields
+
+Size = dict[str, int]  # how many values of some of these fields occur among some packets
+MEASURED = {
+    "src_ipv4": fields.SRC4,
+    "src_ipv6": fields.SRC6,
+    "sport": fields.SPORT,
+    "dst_ipv4": fields.DST4,
+    "dst_ipv6": fields.DST6,
+    "dport": fields.DPORT,
+    "icmp_type": fields.ICMP_TYPE,
+    "icmp6_type": fields.ICMP6_TYPE,
+    "proto": fields.PROTO,
+}
 
 
 class Kind(StrEnum):
-    DROPPED = "dropped"
+    """In the order of a report."""
+
     PASSED = "passed"
+    DROPPED = "dropped"
     FORWARDED = "forwarded"
     UNFORWARDED = "unforwarded"
     TARGET = "target"
@@ -16,6 +34,24 @@ class Kind(StrEnum):
     NOTRACK = "notrack"
     DYNAMIC_SET = "dynamic-set"
     REPLIES = "replies"
+
+
+class Edit(StrEnum):
+    ADDED = "added"
+    REMOVED = "removed"
+    CHANGED = "changed"
+    MOVED = "moved"
+    WEAKENED = "weakened"
+    REVERSED = "reversed"
+    MADE_STATIC = "made-static"
+    UNDECIDED = "undecided"  # an assertion that may be weakened
+
+
+@dataclass(frozen=True)
+class Cause:
+    subject: str  # "rule", "set", "let", "dynamic-set", "notrack" or "track-replies"
+    name: str | None
+    edit: Edit
 
 
 @dataclass(frozen=True)
@@ -37,6 +73,41 @@ class Change:
     when: tuple[str, ...]  # the state that the example needs
     old: Side
     new: Side
+    cause: Cause | None = None
+    size: Size | None = field(default=None, hash=False)  # None past the budget
+
+
+@dataclass(frozen=True)
+class Quote:
+    text: str
+    place: str  # FILE:LINE
+
+    @staticmethod
+    def at(text: str, span: Span, label: str = "") -> "Quote":
+        return Quote(text, f"{label}{span.path}:{span.line}")
+
+
+@dataclass(frozen=True)
+class LostExpectation:
+    old: Quote
+    new: Quote | None  # what the test says of that packet now
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A safeguard that the old version had and the new one lacks, in whole or in part."""
+
+    subject: str  # "assertion", "test" or "dynamic-set"
+    name: str  # an assertion's text, or a test's title
+    edit: Edit
+    old: Quote
+    new: Quote | None = None
+    expectations: tuple[LostExpectation, ...] = ()
+    # The packets of which no assertion now claims the same:
+    traffic: str | None = None
+    size: Size | None = field(default=None, hash=False)
+    example: str | None = None
+    when: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -93,3 +164,36 @@ class DiffResult:
     code: dict[str, str] | None = None  # a unified diff for each generated file that differs
     capture: CaptureReport | None = None
     stand_ins: tuple[StandIn, ...] = ()
+    losses: tuple[Loss, ...] = ()  # they have no bearing on `equivalent`
+    renamed_from: str | None = None
+
+
+class FileStatus(StrEnum):
+    ADDED = "added"
+    DELETED = "deleted"
+    RENAMED = "renamed"
+    MODIFIED = "modified"  # itself, or an include or a list
+
+
+@dataclass(frozen=True)
+class PolicyDiff:
+    path: str
+    status: FileStatus
+    result: DiffResult | None  # None if a version has errors
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True)
+class RepositoryDiff:
+    """Each policy that a change touches."""
+
+    policies: tuple[PolicyDiff, ...]
+
+    @property
+    def equivalent(self) -> bool | None:
+        answers = [each.result and each.result.equivalent for each in self.policies]
+        return None if None in answers else all(answers)
+
+    @property
+    def complete(self) -> bool:
+        return all(each.result and each.result.complete for each in self.policies)

@@ -224,6 +224,7 @@ class Wait:
 class PolicyTest:
     title: str
     steps: tuple[Expect | Add | Wait, ...]
+    span: Span = field(default=BUILT_IN, compare=False)
 
 
 @dataclass(frozen=True)
@@ -243,6 +244,14 @@ class Policy:
     assertions: tuple[Assertion, ...] = ()
     tests: tuple[PolicyTest, ...] = ()
     track_replies: TrackReplies | None = None  # as written
+    # Each is the very object that stands in the rules which use it. A build keeps none.
+    lets: dict[str, Condition] | None = field(default=None, compare=False)
+
+    @property
+    def built_in_link(self) -> Rule | None:
+        """None if the policy has its own."""
+        first = self.rules[0]
+        return first if first.name == LINK and first.span == BUILT_IN else None
 
     @property
     def exchanges(self) -> TrackReplies:

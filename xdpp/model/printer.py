@@ -30,6 +30,20 @@ def format_rule(rule: model.Rule, limit: int | None = _SHOWN_ITEMS) -> str:
     return " ".join(parts + ["log"] * rule.log)
 
 
+def format_assertion(assertion: model.Assertion) -> str:
+    condition = f" if {format_condition(assertion.condition)}" * (assertion.condition != c.TRUE)
+    return f'assert "{assertion.text}": {assertion.verdict}{condition}'
+
+
+def format_expectation(line: model.Expect) -> str:
+    times, rule = f" times {line.times}" * (line.times > 1), f" by {line.rule}" * bool(line.rule)
+    return f"{format_packet(line.packet)}{times} => {line.verdict}{rule}"
+
+
+def format_dynamic_set(declared: model.DynamicSet) -> str:
+    return f"dynamic set {declared.name} size {declared.size}"
+
+
 def format_action(action: model.Action) -> str:
     match action:
         case model.Decide(verdict):

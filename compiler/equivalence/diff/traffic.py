@@ -43,9 +43,17 @@ class Traffic:
         if core is None or not self._is_worth_saying(core, has_changed):
             self.unless[rule.name] = None
             return
-        self._terms += _conjuncts(Not(core))
-        self.packets &= ~self._space.of(core)
+        self._take_out(core)
         self._room -= 1
+
+    def subtract(self, condition: Condition) -> None:
+        """Always in the condition, however long that gets."""
+        if meet(self.packets, self._space.of(condition)):
+            self._take_out(self._core(condition))
+
+    @property
+    def fields(self) -> set[Field]:
+        return {e.field for term in self._terms for e in _tests(term) if isinstance(e, In)}
 
     def __str__(self) -> str:
         space, terms = self._space, list(dict.fromkeys(self._terms))
@@ -59,6 +67,10 @@ class Traffic:
             subjects = {_subject(test) for test in _tests(term)}
             by_subject[(subjects.pop() if len(subjects) == 1 else None) or index].append(term)
         return format_condition(all_of(t for group in by_subject.values() for t in _merged(group)))
+
+    def _take_out(self, core: Condition) -> None:
+        self._terms += _conjuncts(Not(core))
+        self.packets &= ~self._space.of(core)
 
     def _is_worth_saying(self, core: Condition, has_changed: bool) -> bool:
         subjects = {_subject(test) or test for test in _tests(core)}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.analysis import FEED, SAMPLE, TANGLE, outcome_of, read, slugs_of
-from tests.support.files import errors_of
+from tests.support.files import checked, errors_of
 from xdpp.common.diagnostics import Code
 from xdpp.compiler.symbolic import bdd
 
@@ -82,6 +82,24 @@ def test_a_dynamic_set_gives_one_answer_for_one_address():
     rules = "dynamic set s\nrule a: drop if src in s and dst not in s\n"
     assert slugs_of(rules + 'assert "x": pass if src == 192.0.2.1 and dst == 192.0.2.1') == []
     assert errors_of(rules + 'assert "x": pass if src in 192.0.2.0/31 and dst == 192.0.2.1')
+
+
+@pytest.mark.parametrize(
+    ("text", "is_noted"),
+    [
+        ('default drop\nassert "x": drop if ipv6', True),
+        ('default drop\nassert "x": drop if src in 2001:db8::/32', True),
+        ('rule a: redirect "eth1"\nassert "x": forward', True),
+        ('default drop\nassert "x": drop if ipv4 or tcp or icmp6.type == 128', False),
+        ('assert "x": pass', False),
+        ('rule link: drop if ipv6\nassert "x": drop if ipv6', False),
+        ('default drop\nassert "x": drop  # xdpp: allow link-passes-first', False),
+    ],
+)
+def test_a_note_says_what_the_built_in_rule_takes_from_a_claim(text, is_noted):
+    source = checked(text)
+    assert [each.code for each in source.notes] == [Code.LINK_PASSES_FIRST] * is_noted
+    assert all(outcome_of(source.policy, e.example) == ("pass", "link") for e in source.notes)
 
 
 def test_a_claim_about_no_packet_is_pointed_out():

@@ -97,7 +97,7 @@ def test_very_many_changes_are_cut_short_without_hiding_the_other_kind():
     rules = [f"rule r{n}: pass if dport == {n}\n" for n in range(MOST_OF_A_KIND + 5)]
     result = diff_of("".join(rules) + "default drop", "rule z: pass if icmp\ndefault drop")
     assert (result.equivalent, result.complete) == (False, False)
-    assert result.changes[-1].kind == "passed"
+    assert result.changes[0].kind == "passed"
 
 
 def test_past_the_budget_the_answer_is_unknown(monkeypatch):

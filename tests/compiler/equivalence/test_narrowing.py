@@ -22,7 +22,7 @@ def test_the_shorter_versions_differ_as_the_whole_ones_do(seed, monkeypatch):
     def found():
         result = compare.compare(old, new)
         return result.equivalent, [
-            (e.kind, e.traffic, e.unless, e.old, e.new) for e in result.changes
+            (e.kind, e.traffic, e.unless, e.old, e.new, e.size, e.cause) for e in result.changes
         ]
 
     quickly = found()

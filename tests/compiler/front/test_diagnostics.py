@@ -167,7 +167,7 @@ def test_an_error_in_an_included_file_names_that_file():
 
 def test_every_code_is_documented():
     pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("diagnostics", "warnings"))
-    documented = re.findall(r"\b[EW]\d{4}\b", pages)
+    documented = re.findall(r"\b[EWN]\d{4}\b", pages)
     assert set(documented) == {code.value for code in Code}
 
 

@@ -58,6 +58,10 @@ class Repository:
             raise GitFailed(result.stderr.decode(errors="replace").strip().removeprefix("fatal: "))
         return result.stdout
 
+    def names(self, command: str, *arguments: str, request: str = "") -> list[str]:
+        """What a command lists."""
+        return os.fsdecode(self.run(command, "-z", *arguments, request=request)).split("\0")[:-1]
+
     def _path(self, option: str) -> Path:
         return self.folder / os.fsdecode(self.run("rev-parse", option).removesuffix(b"\n"))
 
@@ -87,8 +91,7 @@ class Entry:
         if self.mode != _TREE:
             return {}
         found = {}
-        listing = self.repository.run("ls-tree", "-z", "--full-tree", self.id)
-        for line in os.fsdecode(listing).split("\0")[:-1]:
+        for line in self.repository.names("ls-tree", "--full-tree", self.id):
             details, _, name = line.partition("\t")
             mode, _, object_id = details.split()
             found[name] = Entry(self.repository, mode, object_id)
