@@ -4,9 +4,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from xdpp.common.diagnostics import PolicyError
+from xdpp.common.diagnostics import PolicyError, Reporter
 from xdpp.common.text import decode
-from xdpp.compiler.front.parser import tokens_and_comments
+from xdpp.compiler.front.parser import parse_policy, tokens_and_comments
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.tree import TreeReader
 from xdpp.compiler.front.values import path_of
@@ -19,7 +19,7 @@ class Outline(NamedTuple):
 
     includes: tuple[str, ...] = ()
     lists: tuple[str, ...] = ()
-    acts: bool = False  # or else it only declares names
+    acts: bool = False  # or else it surely only declares names
     words: tuple[str, ...] = ()  # without the comments
 
 
@@ -32,5 +32,12 @@ def outline_of(data: bytes) -> Outline:
             with suppress(PolicyError):
                 paths[keyword.text.lower()].append(path_of(reader.word(string)))
     words = tuple(token.text for token in tokens)
-    acts = not _ACTING.isdisjoint(map(str.lower, words))
+    acts = not _ACTING.isdisjoint(map(str.lower, words)) or _has_errors(source)
     return Outline(tuple(paths["include"]), tuple(paths["file"]), acts, words)
+
+
+def _has_errors(source: Source) -> bool:
+    reporter = Reporter()
+    with reporter.recovering():
+        parse_policy(source, reporter)
+    return reporter.failed

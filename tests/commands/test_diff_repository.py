@@ -109,9 +109,23 @@ def test_a_fragment_is_no_policy(top):
     assert touched() == [("dns.xdpp", "modified", False)]
 
 
+def test_a_link_to_a_fragment_is_no_policy(top):
+    (top / "link.xdpp").symlink_to("shared/tail.xdpp")
+    edit(top / "dns.xdpp", "shared/tail", "link")
+    assert touched() == [("dns.xdpp", "modified", True)]
+
+
 def test_files_that_include_each_other_are_an_error(top):
     write(top / "shared/tail.xdpp", 'include "../dns.xdpp" default pass')
     assert touched() == [("dns.xdpp", "modified", None)]
+
+
+def test_a_new_file_that_cannot_be_read_is_reported(top):
+    name = os.fsdecode(b"\xff.xdpp")
+    write(top / name, "rul a: drop")
+    result = xdpp("diff", "--base=HEAD", cwd=top)
+    assert result.returncode == 2
+    assert "== \\udcff.xdpp (added" in result.stdout
 
 
 def test_nothing_touched(top):

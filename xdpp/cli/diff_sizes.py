@@ -30,7 +30,10 @@ def _end(size: Size, end: str) -> str:
     counts = {f: size[key] for f in FAMILIES if (key := f"{end}_ipv{f.value}") in size}
     if counts == {family: 1 << family.bits for family in FAMILIES}:
         return "every address"
-    return " and ".join(_addresses(*each) for each in counts.items())
+    texts = (_addresses(*each) for each in counts.items())
+    return " and ".join(
+        sorted(texts, key=lambda text: "but" in text)
+    )  # or it would seem to cover both
 
 
 def _addresses(family: Family, count: int) -> str:

@@ -79,12 +79,13 @@ class _Tree:
         texts = {each: self._texts(each) for each in self.paths}
         reach = {each: set(map(self._resolve, found)) for each, found in texts.items()}
         # Files that include each other stay policies, so that the error is shown.
-        self.included = {
+        named = {
             other
             for path, others in reach.items()
             for other in others
             if self._resolve(str(path)) not in reach.get(other, ())
         }
+        self.included = {each for each in self.paths if self._resolve(str(each)) in named}
         self.policies = {
             path
             for path in self.paths - self.included

@@ -7,7 +7,9 @@ from functools import cached_property
 from xdpp.compiler.equivalence.diff.sets import changed_sets, marked_old
 from xdpp.compiler.equivalence.diff.sizes import Region, Ruler
 from xdpp.compiler.equivalence.diff.traffic import Traffic
-from xdpp.compiler.symbolic.bdd import OutOfBudget, Packets, meet
+from xdpp.compiler.symbolic.bdd import OutOfBudget, meet
+from xdpp.compiler.symbolic.box_index import BoxIndex, members
+from xdpp.compiler.symbolic.boxes import Box, around, shape_of
 from xdpp.compiler.symbolic.space import Space
 from xdpp.compiler.symbolic.witness import typical_point, witness_at
 from xdpp.model.conditions import FALSE, And, Condition, Not
@@ -17,9 +19,7 @@ from xdpp.model.printer import format_assertion, format_packet
 
 
 def lost_assertions(old: Policy, new: Policy, old_label: str) -> Iterator[Loss]:
-    # The built-in rule takes its packets from every assertion, so its return can weaken any.
-    is_link_back = new.built_in_link and not old.built_in_link
-    kept = set() if is_link_back else set(map(_claim, new.assertions))
+    kept = set() if _is_link_back(old, new) else set(map(_claim, new.assertions))
     doubtful = [each for each in old.assertions if _claim(each) not in kept]
     coverage = _Coverage(old, new, doubtful)
     for assertion in doubtful:
@@ -35,26 +35,26 @@ def lost_assertions(old: Policy, new: Policy, old_label: str) -> Iterator[Loss]:
 class _Coverage:
     def __init__(self, old: Policy, new: Policy, doubtful: list[Assertion]) -> None:
         self._old, self._new, self._doubtful, self._ruler = old, new, doubtful, Ruler()
-        self._claimed: dict[Verdict, Packets] = {}
+        self._old_claims = set(map(_claim, old.assertions))
+        self._old_texts, self._new_texts = _by_text(old), _by_text(new)
 
     def explain(self, assertion: Assertion, loss: Loss) -> Loss | None:
         """Fills the loss in. None if there is none."""
         space, verdict = self._space, assertion.verdict
         space.bdd.renew_budget()
         covered = space.of(assertion.condition) & space.real & ~space.of(_link(self._old))
-        if verdict not in self._claimed:
-            self._claimed[verdict] = space.bdd.union(map(space.of, self._covers(verdict)))
-        if not (lost := covered & ~self._claimed[verdict]).satisfiable():
+        near = members(self._index.overlapping(_box(assertion), self._index.all))
+        met = [e for n in near if meet(covered, space.of((e := self._new.assertions[n]).condition))]
+        rest = self._promised(verdict, met)
+        if not (lost := covered & ~space.bdd.union(map(space.of, rest))).satisfiable():
             return None
         region = Region(space, lost, typical_point(space, lost))
         witness = witness_at(space, region.point)
-        rest = [each for each in self._covers(verdict) if meet(covered, space.of(each))]
         witness.confirm(witness.meets(assertion.condition) and not any(map(witness.meets, rest)))
         traffic = Traffic(space, [marked_old(assertion.condition, self._sets)])
         for each in rest:
             traffic.subtract(each)
-        heirs = (each for each in self._fresh if meet(covered, space.of(each.condition)))
-        if heir := self.namesake(assertion) or next(heirs, None):
+        if heir := self.namesake(assertion) or next(filter(self._is_fresh, met), None):
             edit = Edit.WEAKENED if heir.verdict is verdict else Edit.REVERSED
             loss = replace(loss, edit=edit, new=_quote(heir))
         return replace(
@@ -67,27 +67,27 @@ class _Coverage:
 
     def namesake(self, assertion: Assertion) -> Assertion | None:
         """Of several with its text, not one that stands for another of the old ones."""
-        others = {_claim(e) for e in self._old.assertions if e.text == assertion.text}
-        others.remove(_claim(assertion))
-        alike = (each for each in self._new.assertions if each.text == assertion.text)
+        others = set(map(_claim, self._old_texts[assertion.text])) - {_claim(assertion)}
+        alike = self._new_texts.get(assertion.text, ())
         return next((each for each in alike if _claim(each) not in others), None)
 
-    def _covers(self, verdict: Verdict) -> Iterator[Condition]:
+    def _promised(self, verdict: Verdict, assertions: list[Assertion]) -> list[Condition]:
         """The packets to which the new version is sure to give the verdict."""
-        link, is_link_back = self._new.built_in_link, not self._old.built_in_link
-        for each in self._new.assertions:
-            if each.verdict is verdict:
-                is_cut = link and is_link_back and verdict is not Verdict.PASS
-                yield And((each.condition, Not(_link(self._new)))) if is_cut else each.condition
-        if link and verdict is Verdict.PASS:
-            yield link.condition
+        claimed = [each.condition for each in assertions if each.verdict is verdict]
+        if not _is_link_back(self._old, self._new):
+            return claimed
+        link = _link(self._new)
+        if verdict is Verdict.PASS:
+            return [*claimed, link]
+        return [And((each, Not(link))) for each in claimed]
+
+    def _is_fresh(self, assertion: Assertion) -> bool:
+        """Whether it may be an edited one under another text."""
+        return assertion.text not in self._old_texts and _claim(assertion) not in self._old_claims
 
     @cached_property
-    def _fresh(self) -> list[Assertion]:
-        """Those that may be an old one under another text."""
-        texts = {each.text for each in self._old.assertions}
-        claims = set(map(_claim, self._old.assertions))
-        return [e for e in self._new.assertions if e.text not in texts and _claim(e) not in claims]
+    def _index(self) -> BoxIndex:
+        return BoxIndex(list(map(_box, self._new.assertions)))
 
     @cached_property
     def _sets(self) -> set[str]:
@@ -101,6 +101,22 @@ class _Coverage:
 
 def _claim(assertion: Assertion) -> tuple[Verdict, Condition]:
     return assertion.verdict, assertion.condition
+
+
+def _by_text(policy: Policy) -> dict[str, list[Assertion]]:
+    found: dict[str, list[Assertion]] = {}
+    for each in policy.assertions:
+        found.setdefault(each.text, []).append(each)
+    return found
+
+
+def _box(assertion: Assertion) -> Box:
+    return around(shape_of(assertion.condition).boxes)
+
+
+def _is_link_back(old: Policy, new: Policy) -> bool:
+    """The built-in rule takes its packets from every assertion, so its return can weaken any."""
+    return new.built_in_link is not None and old.built_in_link is None
 
 
 def _link(policy: Policy) -> Condition:
