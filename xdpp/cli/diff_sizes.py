@@ -31,9 +31,8 @@ def _end(size: Size, end: str) -> str:
     if counts == {family: 1 << family.bits for family in FAMILIES}:
         return "every address"
     texts = (_addresses(*each) for each in counts.items())
-    return " and ".join(
-        sorted(texts, key=lambda text: "but" in text)
-    )  # or it would seem to cover both
+    # "All but" comes last, or it would seem to cover both.
+    return " and ".join(sorted(texts, key=lambda text: "but" in text))
 
 
 def _addresses(family: Family, count: int) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from xdpp.commands.diff.git import GitFiles, Revision
 from xdpp.commands.diff.renames import origins
@@ -127,10 +127,17 @@ class _Tree:
         if (real := self._resolve(path)) not in self._digests:
             try:
                 with self._files.open(path) as stream:
-                    self._digests[real] = hashlib.sha256(stream.read(limits.LIST_BYTES)).digest()
+                    self._digests[real] = _sha256(stream)
             except OSError:
                 self._digests[real] = None
         return self._digests[real]
+
+
+def _sha256(stream: BinaryIO) -> bytes:
+    digest = hashlib.sha256()
+    while chunk := stream.read(2**20):
+        digest.update(chunk)
+    return digest.digest()
 
 
 def _beside(path: str, names: Iterable[str]) -> list[str]:
