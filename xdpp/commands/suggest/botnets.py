@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, share
+from xdpp.commands.suggest.table import (
+    Column,
+    Mask,
+    Table,
+    commonest,
+    count,
+    distinct,
+    repeats,
+    share,
+)
 from xdpp.model import fields
 
 _FEWEST_BOTS, _MOST_NAMED = 5, 256
@@ -26,6 +35,18 @@ def heavy_senders(table: Table, service: Mask, gap: float) -> Mask | None:
     is_steady = np.median(flow_sizes[heavy] / sent[heavy]) > 0.5
     regulars = service & (flow_sizes > 3) & (4 * sent < np.median(sent[heavy]))
     return None if is_steady and distinct(table.flow, regulars) < 10 else heavy
+
+
+def are_clients(table: Table, heavy: Mask, light: Mask) -> bool:
+    """Whether the light senders are the ones that look like a tool's, with forged sources."""
+
+    def sameness(column: Column, packets: Mask) -> float:
+        return commonest(column[packets])[0][1] / count(packets) if count(packets) else 0
+
+    traits = (fields.TCP_FLAGS, fields.TCP_WINDOW, fields.TTL, fields.PAYLOAD_LENGTH)
+    return count(light) > count(heavy) / 4 and any(
+        sameness(table[each], light) > 0.9 and sameness(table[each], heavy) < 0.6 for each in traits
+    )
 
 
 def _above_gap(table: Table, packets: Mask, gap: float) -> Mask | None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from xdpp.commands.suggest.botnets import heavy_senders
+from xdpp.commands.suggest.botnets import are_clients, heavy_senders
 from xdpp.commands.suggest.kinds import Kinds, Role, groups
 from xdpp.commands.suggest.signatures import TOLERANCE, grow
 from xdpp.commands.suggest.signs import FEWEST, KIN, SIGNS, Group
@@ -38,12 +39,18 @@ class Detector:
     def floods(self) -> list[Flood]:
         found: list[Flood] = []
         while len(found) < _MOST_FLOODS and count(self._rest) >= FEWEST:
-            finders = (self._botnets, self._novelties, self._misfits)
-            if (flood := next((each for find in finders for each in find()), None)) is None:
+            if (flood := self._next()) is None:
                 break
             found.append(flood)
             self._rest = self._rest & ~flood.packets
         return found
+
+    def _next(self) -> Flood | None:
+        bots = next(self._botnets(), None)
+        other = next(chain(self._novelties(), self._misfits()), None)
+        # Beside forged sources, which send a packet each, real clients look like a botnet.
+        is_apart = bots and other and share(bots.packets, other.packets) < 0.2
+        return other if is_apart else bots or other
 
     def _groups(self, column: np.ndarray, least: float) -> Iterator[Mask]:
         return groups(column, self._rest, max(FEWEST, least * count(self._rest)))
@@ -56,6 +63,8 @@ class Detector:
             is_smooth = count(usual) >= 1000 and heavy_senders(table, usual, _GAP / 4) is None
             gap = _GAP / 2 if is_smooth else _GAP
             if (heavy := heavy_senders(table, service & self._rest, gap)) is not None:
+                if are_clients(table, heavy, service & self._rest & ~heavy):
+                    continue
                 # A source that was as busy in calm times is a large client.
                 before = repeats(table.source, self._calm) / max(count(self._calm), 1)
                 heavy &= repeats(table.source, heavy) / count(self._rest) > 10 * before
@@ -89,7 +98,7 @@ class Detector:
             if not self._has_grown(kind, 1.3):
                 continue
             now = Group(self._table, self._kinds, kind & self._rest, self._rest, self._is_kin(kind))
-            before = Group(self._table, self._kinds, kind & self._calm, self._calm)
+            before = Group(self._table, self._kinds, kind & self._calm, self._calm, is_calm=True)
             for reason, sign in SIGNS.items():
                 found = sign(now)
                 if found is not None and not (count(before.packets) and sign(before) is not None):

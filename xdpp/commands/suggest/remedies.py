@@ -10,8 +10,9 @@ from xdpp.commands.suggest.botnets import nameable
 from xdpp.commands.suggest.floods import Flood
 from xdpp.commands.suggest.kinds import Kinds, Role
 from xdpp.commands.suggest.signatures import TOLERANCE, Tests, field_of, scope, signature
+from xdpp.commands.suggest.signs import FEWEST
 from xdpp.commands.suggest.table import Mask, Table, count, distinct, repeats, share
-from xdpp.commands.suggest.traits import exceptions, frailty, sources_of
+from xdpp.commands.suggest.traits import NO_MSS, exceptions, frailty, sources_of
 from xdpp.model import conditions as c, fields
 from xdpp.model.policy import (
     DEFAULT_TRACK,
@@ -78,6 +79,8 @@ def _drop(evidence: Evidence, flood: Mask, attack: Mask) -> tuple[Rule, str] | N
     # One that stops a little of a flood has only found where the ordinary packets thin out.
     if share(met, flood) < 0.3 or share(met, ordinary) > 3 * TOLERANCE:
         tests = None
+    if evidence.is_guessed and _takes_every_syn(evidence, met):
+        tests = None
     bots = nameable(table, flood & studied, ordinary)
     if count(bots) and (
         not tests or share(met, flood) < 0.95 or max(map(frailty, tests)) >= _FRAIL
@@ -91,6 +94,16 @@ def _drop(evidence: Evidence, flood: Mask, attack: Mask) -> tuple[Rule, str] | N
     if not tests:
         return None
     return _rule(evidence, flood, _DROP, (*tests, *_state(evidence, flood & met, tests))), ""
+
+
+def _takes_every_syn(evidence: Evidence, met: Mask) -> bool:
+    """Whether a service's clients would be left with no SYNs, so theirs are among these."""
+    table, kinds = evidence.table, evidence.kinds
+    syns = met & (kinds.role == Role.SYN)
+    if share(table.where(NO_MSS), syns) > 0.9:  # every real stack sends one
+        return False
+    clients = evidence.ordinary & np.isin(kinds.service, kinds.service[syns])
+    return count(clients) >= FEWEST and share(~met & (kinds.role == Role.SYN), clients) < 0.005
 
 
 def _milder(evidence: Evidence, flood: Mask) -> tuple[Rule, str]:

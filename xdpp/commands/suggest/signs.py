@@ -6,10 +6,11 @@ A sign takes the packets of one kind, and returns those that show it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from xdpp.commands.suggest.kinds import Kinds, Role
+from xdpp.commands.suggest.kinds import Kinds, Role, groups
 from xdpp.commands.suggest.table import (
     Column,
     Mask,
@@ -28,6 +29,7 @@ FEWEST = 50  # packets; fewer show nothing
 MANY = 20  # sources
 KIN = 0.15  # the size that a part of a known flood needs, against that of a new one
 _RARE = 3  # packets; forged sources meet this often by chance
+_EMPTY = 4  # bytes of payload
 _QUIC, _LONGEST_FIXED_REQUEST = 443, 48
 
 
@@ -40,6 +42,7 @@ class Group:
     packets: Mask
     among: Mask
     is_kin: bool = False  # to a flood that is known, so that a smaller group counts
+    is_calm: bool = False  # of a baseline
 
     @cached_property
     def role(self) -> Role:
@@ -68,6 +71,17 @@ class Group:
         least *= KIN if self.is_kin else 1
         return packets if count(packets) >= max(FEWEST, least * count(self.among)) else None
 
+    def if_unlike_clients(self, packets: Mask) -> Mask | None:
+        """For a likeness that may be just how a protocol is, and not the work of one tool."""
+        if self.is_calm:  # then it is the protocol's, however small a share the service has
+            return packets if count(packets) >= MANY else None
+        sizes = self.table[fields.PAYLOAD_LENGTH]
+        is_plausible = share((sizes > _EMPTY) & (sizes <= AMPLIFIED), packets) > 0.5
+        may_be_clients = is_plausible and share(packets, self.packets) > 0.95  # it has no others
+        if may_be_clients and share(packets, self.among) < 0.4:
+            return None
+        return self.if_large(packets, 0.2)
+
     def alike(self, column: Column, packets: Mask, least: float) -> Mask:
         """Those with the commonest value, if it is that common."""
         most = packets & (column == commonest(column[packets])[0][0]) if count(packets) else packets
@@ -86,10 +100,12 @@ def _one_stack(group: Group) -> Mask | None:
     is_tcp = Role.ACK <= group.role <= Role.FIN and group.role is not Role.RST
     for field, packets in (
         (fields.TCP_WINDOW, group.strays & is_tcp),
+        (fields.TCP_WINDOW, group.strays & group.strangers & is_tcp),
         (fields.TTL, group.strangers),
     ):
         column = table[field]
-        if (found := group.if_large(group.alike(column, packets, 0.6), 0.08)) is not None:
+        found = group.if_large(_dominant(group, column, packets), 0.08)
+        if found is not None and not _is_both_halves(group, found):
             others = group.among & ~found & (column >= 0)
             # One system can have most of the clients, but then they are the ones that go on.
             peers = others & group.packets if count(others & group.packets) >= MANY else others
@@ -99,11 +115,34 @@ def _one_stack(group: Group) -> Mask | None:
     return None
 
 
+def _dominant(group: Group, column: Column, packets: Mask) -> Mask:
+    """Those with a value that most have, or that is far ahead of the next."""
+    sizes = [size for _, size in commonest(column[packets])[:2]]
+    is_ahead = len(sizes) == 2 and sizes[0] > 4 * sizes[1]
+    return group.alike(column, packets, 0.4 if is_ahead else 0.6)
+
+
+def _is_both_halves(group: Group, found: Mask) -> bool:
+    """Conversations have data and bare ACKs. A tool sends one, and real clients keep both."""
+    if group.role is not Role.ACK:
+        return False
+    is_bare, left = group.table[fields.PAYLOAD_LENGTH] == 0, group.packets & ~found
+    bare = share(is_bare, found)
+    is_needed = count(left) > count(found) / 2 and abs(bare - share(is_bare, left)) > 0.95
+    return 0.15 < bare < 0.85 or is_needed
+
+
 def _random_ttl(group: Group) -> Mask | None:
     """Systems start from 64, 128 or 255, and few paths have over 32 hops."""
     ttl = group.table[fields.TTL]
     is_odd = ((ttl > 64) & (ttl < 96)) | ((ttl > 128) & (ttl < 223))
-    return group.if_large(group.strays, 0.08) if share(is_odd, group.strays) > 0.2 else None
+    if share(is_odd, group.strays) <= 0.2:
+        return None
+    # If most kinds of traffic have such TTLs, something on the way rewrites them.
+    others = groups(group.kinds.kind, group.among & ~group.packets, MANY)
+    odd = [share(is_odd, each & group.among) > 0.1 for each in others]
+    is_usual = sum(odd) >= 2 and sum(odd) > 0.8 * len(odd)
+    return None if is_usual else group.if_large(group.strays, 0.08)
 
 
 def _no_conversation(group: Group) -> Mask | None:
@@ -153,19 +192,24 @@ def _aimless(group: Group) -> Mask | None:
 
 def _one_payload(group: Group) -> Mask | None:
     table = group.table
-    has_data = (table[fields.PAYLOAD_LENGTH] > 0) & (table.visible > 4)
-    is_empty = (table[fields.PAYLOAD_LENGTH] <= 4) & (group.role is Role.UDP)
+    has_data = (table[fields.PAYLOAD_LENGTH] > 0) & (table.visible > _EMPTY)
+    is_empty = (table[fields.PAYLOAD_LENGTH] <= _EMPTY) & (group.role is Role.UDP)
     # Real clients ask for the same page too, but in a conversation.
     alone = repeats(table.flow, group.among & ~has_data) == 0
     packets = group.packets & ((has_data & alone) | is_empty)
-    copies = packets & (repeats(table.content, packets) >= 0.1 * count(group.among))
-    return group.if_large(copies, 0.2) if share(copies, packets) >= 0.6 else None
+    # Real requests are popular by degrees. A tool's few are far ahead of all the others.
+    sizes = [size for _, size in commonest(table.content[packets])] + [0]
+    least = next((size for size, after in pairwise(sizes[:4]) if size > 4 * after), None)
+    if least is None:
+        return None
+    copies = packets & (repeats(table.content, packets) >= least)
+    return group.if_unlike_clients(copies) if share(copies, packets) >= 0.45 else None
 
 
 def _one_size(group: Group) -> Mask | None:
     sizes = group.table[fields.PAYLOAD_LENGTH]
     found = group.alike(sizes, group.strays, 0.7)
-    return group.if_large(found & (sizes > _LONGEST_FIXED_REQUEST), 0.2)
+    return group.if_unlike_clients(found & (sizes > _LONGEST_FIXED_REQUEST))
 
 
 def _never_again(group: Group) -> Mask | None:
