@@ -10,6 +10,8 @@ from bench.suggest.attacks import BOTS, forged
 from bench.suggest.ordinary import MIX, SYSTEMS, Ordinary, syn
 from bench.suggest.trials import attacked, calm, dropped, paced, tried
 from bench.suggest.wire import Peer, any_port, udp
+from xdpp.model.names import ACK
+from xdpp.model.units import SECOND
 
 SLOW = [
     pytest.param(each, id=name, marks=pytest.mark.slow) for name, each in further.ATTACKS.items()
@@ -102,3 +104,39 @@ def test_the_time_before_an_attack_serves_as_a_baseline(suggest):
     stopped, hit = tried(report["texts"], attack, 0.6, 1000)
     assert stopped > 0.95
     assert hit == 0
+
+
+@pytest.mark.parametrize(
+    ("port", "payload"),
+    [
+        (53, lambda rng: rng.randbytes(rng.randint(20, 60))),
+        (wire.GAME_PORT, lambda rng: rng.randbytes(rng.randint(900, 1400))),
+        (0, lambda rng: rng.randbytes(rng.randint(1, 90))),
+    ],
+    ids=["dns", "game", "port 0"],
+)
+def test_noise_at_one_port_needs_no_baseline(suggest, port, payload):
+    def attack(rng):
+        return udp(wire.real_peer(rng), any_port(rng), port, payload(rng))
+
+    stopped, hit = tried(suggest(attacked(attack, 0.9, 8000, 1))["texts"], attack, 0.9, 1500)
+    assert stopped >= 0.95
+    assert hit <= 0.005
+
+
+def test_a_brief_flood_is_seen_in_a_long_capture(suggest):
+    def attack(rng):
+        return udp(forged(rng), 11211, any_port(rng), rng.randbytes(1400))
+
+    first, *rest = attacked(attack, 0.9, 2000, 1)
+    [text] = suggest([first._replace(time=first.time - 3600 * SECOND), *rest])["texts"]
+    assert "sport == 11211" in text
+
+
+def test_no_rule_is_a_narrower_form_of_another(suggest, baseline):
+    def attack(rng):
+        window = 7 if rng.random() < 0.6 else rng.getrandbits(16)
+        return [wire.tcp(wire.real_peer(rng), any_port(rng), 443, ACK, window)]
+
+    [text] = suggest(attacked(attack, 0.9, 6000, 1), "--baseline", baseline)["texts"]
+    assert text.endswith("tcp.flags == ack and dport == 443 and not established")

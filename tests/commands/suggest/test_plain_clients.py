@@ -68,6 +68,24 @@ def test_a_crowd_after_a_few_names_gets_no_rule(suggest):
     assert suggest(Clients().frames((2, 97, 1)))["texts"] == []
 
 
+def test_a_crowd_after_one_name_gets_no_rule(suggest):
+    assert suggest(Clients(names=1).frames((10, 80, 10)))["texts"] == []
+
+
+@pytest.mark.parametrize(("lengths", "at_once"), [((10, 28), 1000), ((40, 90), 15)])
+def test_visitors_are_no_botnet_beside_passers_by(suggest, lengths, at_once):
+    rng, timed = Random(1), []
+    for _ in range(150):
+        peer, port, start = wire.real_peer(rng), any_port(rng), rng.uniform(0, 150 / at_once)
+        for _ in range(rng.randint(*lengths)):
+            data = rng.randbytes(rng.choice((0, rng.randint(40, 900))))
+            frame = tcp(peer, port + rng.randrange(3), 443, ACK, port, b"", data)
+            timed.append((start + rng.random(), frame))
+    passers_by = Clients()
+    timed += [(rng.uniform(0, 1 + 150 / at_once), passers_by.web()) for _ in range(400)]
+    assert suggest(paced((frame for _, frame in sorted(timed)), 1000, len(timed)))["texts"] == []
+
+
 def test_a_baseline_shows_that_a_small_service_repeats_itself(suggest, tmp_path):
     clients = Clients(names=1)
     baseline = write(tmp_path / "calm.pcap", clients.frames((80, 5, 15)))

@@ -15,6 +15,7 @@ from xdpp.commands.suggest.table import (
 from xdpp.model import fields
 
 _FEWEST_BOTS, _MOST_NAMED = 5, 256
+_VISIT = 30  # packets; a real visitor sends as many in a moment
 
 
 def heavy_senders(table: Table, service: Mask, gap: float) -> Mask | None:
@@ -31,6 +32,8 @@ def heavy_senders(table: Table, service: Mask, gap: float) -> Mask | None:
     if (heavy := _above_gap(table, service, gap)) is None:
         return None
     heavy &= service
+    if np.median(sent[heavy]) < _VISIT or not _stay(table, heavy):
+        return None
     # Players keep one flow each, and stand out from visitors who only ask who is playing.
     is_steady = np.median(flow_sizes[heavy] / sent[heavy]) > 0.5
     regulars = service & (flow_sizes > 3) & (4 * sent < np.median(sent[heavy]))
@@ -47,6 +50,14 @@ def are_clients(table: Table, heavy: Mask, light: Mask) -> bool:
     return count(light) > count(heavy) / 4 and any(
         sameness(table[each], light) > 0.9 and sameness(table[each], heavy) < 0.6 for each in traits
     )
+
+
+def _stay(table: Table, packets: Mask) -> bool:
+    """Whether most of their sources send from start to end. Real visitors come and go."""
+    rows = np.flatnonzero(packets)
+    firsts = np.unique(table.source[rows], return_index=True)[1]
+    lasts = len(rows) - 1 - np.unique(table.source[rows[::-1]], return_index=True)[1]
+    return bool(np.median(lasts - firsts) > 0.7 * len(rows))
 
 
 def _above_gap(table: Table, packets: Mask, gap: float) -> Mask | None:

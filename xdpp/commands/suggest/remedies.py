@@ -50,7 +50,22 @@ class Evidence:
     attack_pace: float
 
 
-def remedies(evidence: Evidence, floods: list[Flood]) -> Iterator[Remedy]:
+def remedies(evidence: Evidence, floods: list[Flood]) -> list[Remedy]:
+    """Without those that a later, wider rule makes needless."""
+    kept: list[Remedy] = []
+    for remedy in _in_turn(evidence, floods):
+        if remedy.rule.action == _DROP and not remedy.rule.meter:
+            kept = [each for each in kept if not _tests(remedy) <= _tests(each)]
+        kept.append(remedy)
+    return kept
+
+
+def _tests(remedy: Remedy) -> set[c.Condition]:
+    condition = remedy.rule.condition
+    return set(condition.terms) if isinstance(condition, c.And) else {condition}
+
+
+def _in_turn(evidence: Evidence, floods: list[Flood]) -> Iterator[Remedy]:
     table = evidence.table
     attack = left = np.any([each.packets for each in floods], axis=0)
     for flood in sorted(floods, key=lambda each: -count(each.packets)):

@@ -31,7 +31,13 @@ class Traffic:
     stride: float = 1  # how many packets each stands for
     frames: int = 0  # read, whether sampled or not
     truncated: int = 0  # of the sample: cut inside the headers
-    seconds: float = 0
+
+    @property
+    def peak_rate(self) -> float:
+        """Packets a second in the busiest quarter, since a flood may be brief in a long capture."""
+        times, part = [each.time for each in self.arrivals], len(self.arrivals) // 4
+        spans = (last - first for first, last in zip(times, times[part:], strict=False))
+        return part * self.stride * SECOND / max(min(spans, default=0), 1)
 
     def keeping(self, kept: Iterable[bool]) -> "Traffic":
         pairs = zip(self.arrivals, kept, strict=True)
@@ -65,8 +71,7 @@ def draw(frames: Iterable[Seen], reach: int = USUAL_REACH) -> Traffic:
                 arrivals.append(Arrival(frame.time, packet, rule))
         except MalformedFrame:  # which every policy drops
             truncated += lacks_headers(frame)
-    span = arrivals[-1].time - arrivals[0].time if arrivals else 0
-    return Traffic(arrivals, stride, count, truncated, span / SECOND)
+    return Traffic(arrivals, stride, count, truncated)
 
 
 def thinned(rule: Rule, stride: float) -> Rule:

@@ -91,7 +91,8 @@ class Group:
 def _impossible(group: Group) -> Mask | None:
     if group.role is Role.ODD_FLAGS:
         return group.if_large(group.packets, 0.04)
-    return group.if_large(group.packets & group.table.where(c.SameAddress()), 0.04)
+    is_absurd = group.table.where(c.SameAddress()) | (group.table[fields.DPORT] == 0)
+    return group.if_large(group.packets & is_absurd, 0.04)
 
 
 def _one_stack(group: Group) -> Mask | None:
@@ -203,7 +204,17 @@ def _one_payload(group: Group) -> Mask | None:
     if least is None:
         return None
     copies = packets & (repeats(table.content, packets) >= least)
-    return group.if_unlike_clients(copies) if share(copies, packets) >= 0.45 else None
+    if share(copies, packets) < 0.45 or _are_variants(table, copies):
+        return None
+    return group.if_unlike_clients(copies)
+
+
+def _are_variants(table: Table, copies: Mask) -> bool:
+    """A crowd asks for one thing in several ways, such as a name's two kinds of address."""
+    firsts = np.unique(table.content[copies], return_index=True)[1]
+    texts = table.octets[np.flatnonzero(copies)[firsts], 4:]
+    differing = count((texts != texts[0]).any(0))
+    return differing == 1 and table.visible[copies].min() > 4 * _EMPTY
 
 
 def _one_size(group: Group) -> Mask | None:
@@ -219,6 +230,35 @@ def _never_again(group: Group) -> Mask | None:
     has_regulars = distinct(group.table.flow, group.packets & long) >= 10
     has_gap = count(sizes == 1) > 6 * max(middling, count(sizes == 3))
     return group.if_large(group.strays, 0.25) if has_regulars and has_gap else None
+
+
+def _foreign(group: Group) -> Mask | None:
+    """Thinning leaves packets alone in their flow or their text, but they read like the rest."""
+    table = group.table
+    if group.role is not Role.UDP or share(group.kinds.has_dport, group.packets) < 0.5:
+        return None
+    for column in (table.flow, table.content):
+        regular = group.packets & (repeats(column, group.packets) > 1)
+        lone = group.strays & ~regular
+        is_swamped = count(lone) >= max(3 * count(regular), 0.3 * count(group.among))
+        if is_swamped and distinct(column, regular) >= 10:
+            return group.if_large(_unlike(table, lone, regular), 0.2)
+    return None
+
+
+def _unlike(table: Table, these: Mask, those: Mask) -> Mask:
+    """Those of `these` that a payload's start or size sets apart, if it does so for most."""
+    starts = table.octets[:, :8]
+    # Some encrypted protocols leave only the top bits in the clear.
+    columns = np.column_stack([starts, starts[:, 0] >> 6, table[fields.PAYLOAD_LENGTH] > AMPLIFIED])
+    for column in columns.T:
+        theirs: Mask = column == commonest(column[those])[0][0]
+        own: Mask = column == commonest(column[these])[0][0]
+        if share(theirs, those) > 0.9 and share(theirs, these) < 0.3:
+            return these & ~theirs
+        if share(own, these) > 0.9 and share(own, those) < 0.05:
+            return these & own
+    return table.nothing
 
 
 def _random_names(group: Group) -> Mask | None:
@@ -248,4 +288,5 @@ SIGNS: dict[str, Callable[[Group], Mask | None]] = {
     "their TTLs are random": _random_ttl,
     "they go to random ports": _aimless,
     "each comes alone, where real clients send many": _never_again,
+    "each comes alone, and is unlike what real clients send": _foreign,
 }

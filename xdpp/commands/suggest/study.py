@@ -37,7 +37,7 @@ class Findings:
 
 def study(traffic: Traffic, baseline: Traffic | None) -> Findings:
     """Rules are derived from a random half of the packets, and measured on the other."""
-    if len(traffic.arrivals) * traffic.stride < _SLOWEST_FLOOD * traffic.seconds:
+    if traffic.peak_rate < _SLOWEST_FLOOD:
         return Findings()
     table = Table(traffic.arrivals + (baseline.arrivals if baseline else []))
     capture = np.arange(len(table.packets)) < len(traffic.arrivals)
