@@ -201,6 +201,7 @@ def cases():
         found[f"list {number}"] = lambda text=text, a=listed: policy_of(
             text, a=a, b="10.0.0.1\n::5"
         )
+    found["dynamic sets"] = lambda: policy_of(large.many_dynamic_sets(10))
     found["searches"] = lambda: policy_of(large.many_searches(8))
     found["classifier"] = lambda: policy_of(large.many_rules(200))
     return found
