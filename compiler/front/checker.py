@@ -115,7 +115,7 @@ class Checker:
             return model.Wait(duration_of(step.duration, may_be_zero=True))
         if isinstance(step, syntax.Add):
             name = self._scope.dynamic_set(step.set_name).name.text
-            prefixes = tuple(addresses_of(step.item, self._reporter).prefixes())
+            prefixes = tuple(addresses_of(step.item, self._reporter).entries())
             duration = duration_of(step.duration) if step.duration else None
             return model.Add(name, prefixes, duration, step.span)
         rule, built_in = step.rule, (model.LINK, model.DEFAULT)

@@ -10,7 +10,7 @@ from xdpp.compiler.front.thousands import separator_hint
 from xdpp.model.fields import Field
 from xdpp.model.names import TCP_FLAGS
 from xdpp.model.prefix import AddressError, AddressRange, parse_range
-from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_quantity
+from xdpp.model.units import DURATIONS, LONGEST_DURATION, parse_time
 
 _NUMBER = re.compile(r"0x0*([0-9a-f]{1,20})|0*([0-9]{1,20})")
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)")
@@ -78,7 +78,7 @@ def addresses_of(item: Word, reporter: Reporter) -> AddressRange:
 
 
 def duration_of(word: Word, *, may_be_zero: bool = False) -> int:
-    duration = parse_quantity(word.text, DURATIONS)
+    duration = parse_time(word.text)
     if duration is None:
         hint = "write a whole number and a unit: 500ms, 10s, 5m, 2h or 1d"
     elif duration > LONGEST_DURATION:

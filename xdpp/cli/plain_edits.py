@@ -52,4 +52,4 @@ def _prefixes(items: list[str]) -> list[Prefix]:
         return []
     if any(was_masked for _, was_masked in ranges):
         return []
-    return [prefix for each, _ in ranges for prefix in each.prefixes()]
+    return [prefix for each, _ in ranges for prefix in each.entries()]

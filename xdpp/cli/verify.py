@@ -13,7 +13,7 @@ from xdpp.cli.output import FAILURE, FINDING, format_option, note, print_json, s
 from xdpp.cli.progress import shares_bar
 from xdpp.cli.review import load
 from xdpp.common.wording import plural
-from xdpp.model.units import DURATIONS, SECOND, parse_quantity
+from xdpp.model.units import SECOND, parse_quantity, parse_time
 
 _ENGINES = ("optimizer", "xdp", "iptables")
 _MOST_NAMED = 20
@@ -38,7 +38,7 @@ def verify(policy: str, chosen: tuple[str, ...], seed: int | None, budget: str, 
     sudo xdpp verify edge.xdpp
     sudo xdpp verify edge.xdpp --seed 7 --budget 5m
     """
-    duration = parse_quantity(budget, DURATIONS)
+    duration = parse_time(budget)
     sequences = parse_quantity(f"{budget}n", {"n": 1})
     if not (duration or sequences):
         raise click.BadParameter(

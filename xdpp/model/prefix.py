@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 _OCTETS = r"(?a)(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})"
 _IN_SOCKETS = {4: (_socket.AF_INET, 4), 6: (_socket.AF_INET6, 16)}  # by family: its kind and bytes
+MAPPED = 0xFFFF << 32  # ::ffff:0:0, where the IPv4-mapped addresses start
 
 
 class Family(IntEnum):
@@ -53,6 +54,18 @@ class AddressRange(NamedTuple):
             host_bits = min(aligned, (self.last - first + 1).bit_length() - 1)
             yield Prefix(self.family, first, bits - host_bits)
             first += 1 << host_bits
+
+    def unmapped(self) -> AddressRange | None:
+        """The IPv4 addresses of an IPv4-mapped range. Bogon lists hold them all, and mean none."""
+        first, last = self.first - MAPPED, self.last - MAPPED
+        if first < 0 or last >= 2**32 or last - first == 2**32 - 1:
+            return None
+        return AddressRange(Family.IPV4, first, last)
+
+    def entries(self) -> list[Prefix]:
+        """What it puts in a dynamic set."""
+        twin = self.unmapped()
+        return [*self.prefixes(), *(twin.prefixes() if twin else ())]
 
 
 class Prefix(NamedTuple):

@@ -15,7 +15,7 @@ SIZES = {  # in bytes
 }
 
 LONGEST_DURATION = 3650 * DURATIONS["d"]
-DURATION_HINT = "write a duration from 1ms to 3650d, such as 10s, 5m or 2h"
+DURATION_HINT = "write a duration from 1ms to 3650d, such as 10s, 5m or 1h30m"
 
 
 def parse_quantity(text: str, units: dict[str, int]) -> int | None:
@@ -24,9 +24,15 @@ def parse_quantity(text: str, units: dict[str, int]) -> int | None:
     return int(match[1]) * units[match[2]] if match and match[2] in units else None
 
 
+def parse_time(text: str) -> int | None:
+    """Reads one duration or several together, such as `10s` or `3h59m29s`."""
+    parts = [parse_quantity(part, DURATIONS) for part in re.split(r"(?<=\D)(?=\d)", text)]
+    return None if None in parts else sum(filter(None, parts))
+
+
 def parse_duration(text: str) -> int | None:
     """None unless it is one that a command may take."""
-    duration = parse_quantity(text, DURATIONS)
+    duration = parse_time(text)
     return duration if duration and duration <= LONGEST_DURATION else None
 
 

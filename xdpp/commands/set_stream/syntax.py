@@ -7,7 +7,8 @@ from functools import lru_cache
 from xdpp.common.errors import XdppError
 from xdpp.lists.findings import quoted
 from xdpp.lists.items import parse_item, try_item
-from xdpp.model.prefix import AddressError, Family, Prefix
+from xdpp.lists.lines import is_comment_or_blank
+from xdpp.model.prefix import MAPPED, AddressError, Family, Prefix
 from xdpp.model.units import DURATION_HINT, LONGEST_DURATION, SECOND, parse_duration
 from xdpp.runtime.datapaths.sets import DELETE, Edit
 
@@ -33,7 +34,7 @@ class Syntax:
         if was_masked:
             read = next(item.prefixes())
             self.masked.append(f"{quoted(text)} has host bits set, and is read as {read}")
-        return [(prefix, duration) for prefix in item.prefixes()]
+        return [(prefix, duration) for prefix in item.entries()]
 
     def read(self, line: str) -> list[Edit]:
         """`[add] ITEM [for DURATION]` or `del ITEM`. Raises XdppError for a bad one."""
@@ -47,7 +48,7 @@ class Syntax:
         return self._read_any(line)
 
     def _read_any(self, line: str) -> list[Edit]:
-        if not (words := _without_comment(line).split()):
+        if is_comment_or_blank(line) or not (words := _without_comment(line).split()):
             return []
         verb, duration = words[0].lower(), self._duration or _stated(line)
         if verb in ("add", "del"):
@@ -75,6 +76,8 @@ def _plain(text: str) -> Prefix | None:
     except (OSError, ValueError, KeyError):
         return None
     if length != bits and (length > bits or number % (1 << bits - length)):
+        return None
+    if 0 <= number - MAPPED < 2**32:  # it makes two entries
         return None
     return tuple.__new__(Prefix, (family, number, length))
 
