@@ -32,6 +32,9 @@ FAILURES = {
     + CUT_OFF,
     "empty": OK + b"Content-Length: 0\r\n\r\n",
     "a web page": OK + b"Content-Length: 19\r\n\r\n<html>Log in</html>",
+    "a /0": OK + b"Content-Length: 23\r\n\r\n198.51.100.2\n0.0.0.0/0\n",
+    "two halves": OK + b"Content-Length: 22\r\n\r\n0.0.0.0/1\n128.0.0.0/1\n",
+    "all of IPv6 in use": OK + b"Content-Length: 9\r\n\r\n2000::/3\n",
     "no answer": b"",
 }
 
@@ -113,3 +116,5 @@ def test_only_a_whole_feed_replaces_the_set(net, installed, tmp_path, monkeypatc
         assert refresh(response) == (False, [False, True]), name
     chunked = OK + b"Transfer-Encoding: chunked\r\n\r\nd\r\n198.51.100.2\n\r\n0\r\n\r\n"
     assert refresh(chunked) == (True, [True, False])
+    bogons = b"0.0.0.0/8\n224.0.0.0/3\n198.51.100.1\n::/8\n4000::/2\n8000::/1\n"
+    assert refresh(OK + b"Content-Length: %d\r\n\r\n" % len(bogons) + bogons) == (True, [False, True])

@@ -208,7 +208,6 @@ def test_an_unreadable_line_is_blamed(content, line, cause):
         "<!DOCTYPE html>\n<pre>\nX\n</pre>",
         '{"error": "X must wait"}',
         "[]",
-        "create s hash:ip",
     ],
 )
 def test_text_with_no_entry(content):

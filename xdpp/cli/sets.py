@@ -99,6 +99,7 @@ def stream(set_name: str, name: str, duration: int | None, form: str) -> None:
 @_with_items
 @_for_option
 @click.option("--min", "least", type=click.IntRange(1), default=1, help="Refuse a shorter list.")
+@click.option("--refuse-broad", is_flag=True, help="Refuse a list that covers much of the internet.")
 def replace(
     set_name: str,
     items: _Items,
@@ -106,6 +107,7 @@ def replace(
     duration: int | None,
     path: str | None,
     least: int,
+    refuse_broad: bool,
     form: str,
 ) -> None:
     """Make these items the whole set. Whatever stays is never missing, even for a moment.
@@ -114,9 +116,13 @@ def replace(
     xdpp set replace feed --from feed.txt --min 1000 --dev eth0
     """
     prefixes = _prefixes(items, path, duration)
-    if len(prefixes) < least:
-        message = f"there are only {len(prefixes):,} distinct entries, so nothing was changed"
+    # An IPv4-mapped entry and its IPv4 twin are one entry of the list.
+    count = sum(prefix.length <= 96 or not prefix.range.unmapped() for prefix in prefixes)
+    if count < least:
+        message = f"there are only {count:,} distinct entries, so nothing was changed"
         raise XdppError(message, "check that the list is whole, or lower `--min`")
+    if refuse_broad:
+        commands.lists.refuse_broad(prefixes)
     set_edits.edit(name, set_name, lambda members: members.replace(prefixes))
     set_edits.report(set_name, form, holds=len(prefixes))
 
@@ -167,7 +173,7 @@ def _prefixes(items: _Items, path: str | None, duration: int | None) -> Duration
     """Without `duration`, an entry of a list that `set list` wrote keeps its own."""
     if not items and path is None:
         raise click.UsageError("name some items, or a list file with --from")
-    named = [prefix for item in parse_items(items) for prefix in item.prefixes()]
+    named = [prefix for item in parse_items(items) for prefix in item.entries()]
     listed, warnings = ({}, ()) if path is None else commands.lists.read(path, FilesWithProgress())
     print_diagnostics(warnings)
     read = {prefix: duration or stated for prefix, stated in listed.items()}

@@ -52,6 +52,7 @@ class Code(Enum):
     BAD_LIST_CLAUSE = "E0505"
     SKIPPED_LINES = "W0501"
     ONLY_COMMENTS = "W0502"
+    BROAD_LIST = "W0503"
 
     BAD_PACKET = "E0601"
     TEST_FAILED = "E0602"

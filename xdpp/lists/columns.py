@@ -1,22 +1,20 @@
 """Works out which of a table's columns make up an entry, or refuses to guess."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from xdpp.common.diagnostics import Code
 from xdpp.lists import items
 from xdpp.lists.dialects import SPACES, Row
-from xdpp.lists.findings import Refusal
+from xdpp.lists.findings import Refusal, ambiguous
 from xdpp.lists.head import Head
 from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of
 from xdpp.lists.request import Key
 from xdpp.lists.sniffing import item_columns
 from xdpp.model.prefix import AddressError, AddressRange
 
-_LENGTH = re.compile(r"/?[0-9]{1,3}|(?:255|0)(?:\.[0-9]{1,3}){3}")
+_LENGTH_OR_COUNT = "a prefix length or a count", "`prefix_length` or `count`"
 
 
 class Extent(NamedTuple):
@@ -34,8 +32,7 @@ class Columns(NamedTuple):
 
 def choose_columns(head: Head, field: Key | None) -> Columns:
     candidates = _address_columns(head)
-    evident = ((c, c + 1) for c in candidates if _is_evident_pair(head, c, c + 1))
-    pair = _named_pair(head) or next(evident, None)
+    pair = range_columns(head)
     if field is not None:
         column = head.column(field)
     else:
@@ -47,8 +44,13 @@ def choose_columns(head: Head, field: Key | None) -> Columns:
         return Columns(pair[0], Extent(pair[1], "ending at", items.with_end))
     extent = _named_extent(head, column) or _column_of_masks(head, column)
     if field is None and extent is None:
-        _refuse_unnamed_extent(head, column)
+        refuse_unnamed_extent(head, column)
     return Columns(column, extent)
+
+
+def range_columns(head: Head) -> tuple[int, int] | None:
+    evident = ((c, c + 1) for c in _address_columns(head) if _is_evident_pair(head, c, c + 1))
+    return _named_pair(head) or next(evident, None)
 
 
 def _address_columns(head: Head) -> list[int]:
@@ -58,7 +60,8 @@ def _address_columns(head: Head) -> list[int]:
         column
         for row in head.rows
         for column in item_columns(row)
-        if role_of(head.name(column)) is not Role.LENGTH or not _LENGTH.fullmatch(row.item(column))
+        if role_of(head.name(column)) is not Role.LENGTH
+        or not items.LENGTH.fullmatch(row.item(column))
         if not (column and items.is_mask_of(row.item(column - 1), row.item(column)))
     )
     most = max(found.values(), default=0)
@@ -123,11 +126,11 @@ def _named_extent(head: Head, address: int) -> Extent | None:
         if column == address or not rows:
             continue
         length = Extent(column, "with the length in", items.with_length)
-        if role is Role.LENGTH and any(_LENGTH.fullmatch(row.item(column)) for row in rows):
+        if role is Role.LENGTH and any(items.LENGTH.fullmatch(row.item(column)) for row in rows):
             return length
         if role is Role.SIZE and _are_networks(rows, address, length):
             if is_start:
-                raise _length_or_count(head, address, column)
+                raise _unnamed(head, address, column, *_LENGTH_OR_COUNT)
             return length
         if is_start and counts_addresses(head.name(column)):
             return Extent(column, "with the count in", items.with_count)
@@ -137,17 +140,17 @@ def _named_extent(head: Head, address: int) -> Extent | None:
 def _column_of_masks(head: Head, address: int) -> Extent | None:
     """Under a header, only a column of nothing but masks is one; without, each row is judged."""
     rows = [row for row in head.rows if row.item(address + 1) and "." in row.item(address)]
-    if head.has_header and rows and all(_has_mask(row, address) for row in rows):
+    if head.has_header and rows and all(has_mask(row, address) for row in rows):
         return Extent(address + 1, "with the mask in", items.with_length)
     return None
 
 
-def _has_mask(row: Row, address: int) -> bool:
+def has_mask(row: Row, address: int) -> bool:
     mask = row.item(address + 1)
     return items.is_mask_of(row.item(address), mask) or (mask[:1] == "/" and mask[1:].isdigit())
 
 
-def _refuse_unnamed_extent(head: Head, address: int) -> None:
+def refuse_unnamed_extent(head: Head, address: int) -> None:
     """A number after an address is a tally, unless it makes a network of every row."""
     column, rows = address + 1, head.rows
     is_numbered = all(
@@ -157,19 +160,13 @@ def _refuse_unnamed_extent(head: Head, address: int) -> None:
     if not rows or not is_numbered or (is_count and not counts_addresses(head.name(column))):
         return
     if not is_count and _are_networks(rows, address, Extent(column, "", items.with_length)):
-        raise _length_or_count(head, address, column)
+        raise _unnamed(head, address, column, *_LENGTH_OR_COUNT)
     if len(rows) < 2:  # one address is aligned to its tally too often to mean anything
         return
     ranges = _combined(rows, address, Extent(column, "", items.with_count))
     are_prefixes = all(next(item.prefixes()).range == item for item in ranges)
     if len(ranges) == len(rows) and are_prefixes and any(r.last - r.first > 6 for r in ranges):
-        raise Refusal(
-            Code.AMBIGUOUS_LIST,
-            f"{head.describe(column)} can be the size of a network or a tally",
-            f"name the columns `start` and `count` in a header, "
-            f"or read single addresses with `field {address + 1}`",
-            rows[0].place(column),
-        )
+        raise _unnamed(head, address, column, "the size of a network or a tally", "`start,count`")
 
 
 def _are_networks(rows: list[Row], address: int, length: Extent) -> bool:
@@ -197,8 +194,7 @@ def _two_columns(head: Head, one: int, other: int) -> Refusal:
         for c in (one, other)
     )
     delimiter = " " if head.dialect.delimiter in (SPACES, "\t") else head.dialect.delimiter
-    return Refusal(
-        Code.AMBIGUOUS_LIST,
+    return ambiguous(
         f"{head.describe(one)} and {head.describe(other)} both hold addresses",
         f"pick one with `field {one_key}` or `field {other_key}`; "
         f"if they are ranges, name them `start{delimiter}end` in a header",
@@ -206,11 +202,6 @@ def _two_columns(head: Head, one: int, other: int) -> Refusal:
     )
 
 
-def _length_or_count(head: Head, address: int, column: int) -> Refusal:
-    return Refusal(
-        Code.AMBIGUOUS_LIST,
-        f"{head.describe(column)} can be a prefix length or a count",
-        f"name it `prefix_length` or `count` in a header, "
-        f"or read single addresses with `field {address + 1}`",
-        head.rows[0].place(column),
-    )
+def _unnamed(head: Head, address: int, column: int, readings: str, names: str) -> Refusal:
+    hint = f"write {names} in a header, or read single addresses with `field {address + 1}`"
+    return ambiguous(f"{head.describe(column)} can be {readings}", hint, head.rows[0].place(column))

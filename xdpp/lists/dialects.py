@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists.findings import Place, Refusal
-from xdpp.lists.items import DASHES, resembles_item
+from xdpp.lists.items import from_integers, resembles_item, spaced_item
 from xdpp.lists.lines import COMMENT_MARKS, Line, is_comment_or_blank
 
 SPACES = " "  # as a delimiter, any run of white space
@@ -22,12 +22,8 @@ DELIMITERS = {
     "|": "bar-separated",
     SPACES: "space-separated",
 }
-_JOINT = rf"(?:[{DASHES}]|/(?!/))"
 _WORD = r"(?>(?:[^\s#;/]++|/(?!/)|(?<=:)//)+)"
-_WORDS = re.compile(rf'"[^"]*+"(?!\S)|[#;].*|//.*|{_WORD}')
-_MAY_JOIN = re.compile(rf"\s{_JOINT}|{_JOINT}\s|\s(?:to|mask|netmask)\s")
-_JOINS_NEXT = re.compile(rf"{_JOINT}$")
-_JOINS_BOTH = re.compile(rf"{_JOINT}|to|mask|netmask")
+_WORDS = re.compile(rf'"[^"]*+"(?!\S)|[#;].*|//.*|{spaced_item(_WORD)}|{_WORD}')
 _CELL_COMMENT = re.compile(r"#|//|;")
 
 
@@ -45,6 +41,10 @@ class Row(NamedTuple):
         comment = _CELL_COMMENT.search(cell)
         return cell[: comment.start()].rstrip() if comment and resembles_item(cell) else cell
 
+    def kind(self, column: int, address: int) -> str:
+        """An address's own cell may say it, as in `Range:192.0.2.0/24`."""
+        return self.cell(column).partition(":")[0] if column == address else self.cell(column)
+
     def place(self, column: int) -> Place:
         return Place(self.line, self.text, self.item(column))
 
@@ -53,6 +53,7 @@ class Row(NamedTuple):
 class Dialect:
     delimiter: str = SPACES
     first_cell_may_be_empty: bool = False  # so that a leading `;` need not start a comment
+    integers: int | None = None  # the first of two columns that give addresses as numbers
 
     @property
     def name(self) -> str:
@@ -64,6 +65,8 @@ class Dialect:
             if is_comment_or_blank(text) and not self._starts_with_empty_cell(text):
                 continue
             cells = self.split(text, number, more)
+            if (at := self.integers) is not None and len(ends := cells[at : at + 2]) == 2:
+                cells[at : at + 2] = from_integers(*ends) or ends
             if any(cells):
                 yield Row(number, text, cells)
 
@@ -115,28 +118,4 @@ def _split_words(text: str) -> list[str]:
     words = _WORDS.findall(text)
     if words and words[-1].startswith(COMMENT_MARKS):
         words.pop()
-    if '"' in text:
-        words = [word[1:-1] if word[0] == word[-1] == '"' else word for word in words]
-    return _join_items(words) if len(words) > 1 and _MAY_JOIN.search(text) else words
-
-
-def _join_items(words: list[str]) -> list[str]:
-    """Makes one cell of `A - B`, `A /24` and `A mask M`, but not of `A - a note`."""
-    cells: list[str] = []
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        last = cells[-1] if cells and len(cells[-1]) < 200 else ""
-        if resembles_item(last) and _continues(last, word, following):
-            cells[-1] += f" {word}"
-        else:
-            cells.append(word)
-    return cells
-
-
-def _continues(item: str, word: str, following: str) -> bool:
-    if _JOINS_NEXT.search(item) or item.endswith((" to", "mask")):
-        return True
-    if word == "/" or (word[:1] == "/" and word[1:2].isdigit()):
-        return True
-    if _JOINS_BOTH.fullmatch(word):
-        return resembles_item(following) or (word in DASHES and following.isdigit())
-    return _JOINS_NEXT.match(word[:1]) is not None and resembles_item(word[1:])
+    return [word[1:-1] if word[0] == word[-1] == '"' else word for word in words]

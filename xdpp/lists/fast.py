@@ -18,12 +18,13 @@ from xdpp.lists.filters import COMPARISONS
 from xdpp.lists.findings import Batch, Place
 from xdpp.lists.lines import Block, Line
 from xdpp.lists.request import Filter
-from xdpp.model.prefix import Family
+from xdpp.model.prefix import MAPPED, Family
 from xdpp.model.ranges import Integers
 
 _LINE_FEED = ord("\n")
 _PADDING = b"\n" * 64  # lets a failed line read on past the end of the block
 _IPV6 = re.compile(rb"^[0-9a-fA-F]{0,4}:[0-9a-fA-F:]{1,38}", re.MULTILINE)
+_MAPPED = MAPPED.to_bytes(16)[:12]
 _FIRST_WORD = re.compile(r"[0-9a-fA-F:./]*")
 _HOST_BITS = np.array([list(((1 << 128 - n) - 1).to_bytes(16)) for n in range(129)], np.uint8)
 
@@ -123,17 +124,24 @@ class FastPath:
         kept = self._claim(scan, rows, at, is_valid & (length >= 0), is_left)
         address, host = address[kept], (1 << 32 - length[kept]) - 1
         return Batch(
-            Family.IPV4, address & ~host, address | host, address & host != 0, rows[kept], scan
+            Family.IPV4,
+            address & ~host,
+            address | host,
+            address & host != 0,
+            rows[kept],
+            scan.place,
         )
 
     def _read_ipv6(self, scan: _Scan, is_left: Integers) -> Batch:
         packed, stops = [], []
         for match in _IPV6.finditer(scan.block.data):
             try:
-                packed.append(socket.inet_pton(socket.AF_INET6, match[0].decode()))
+                raw = socket.inet_pton(socket.AF_INET6, match[0].decode())
             except OSError:
                 continue
-            stops.append(match.end())
+            if raw[:12] != _MAPPED:  # which stands for two entries
+                packed.append(raw)
+                stops.append(match.end())
         at = np.array(stops, np.int64)
         rows = scan.ends.searchsorted(at)
         length, at = scan.length(at, 128)
@@ -142,7 +150,12 @@ class FastPath:
         host = _HOST_BITS[length[kept]]
         firsts, lasts = (bound.view("S16").ravel() for bound in (address & ~host, address | host))
         return Batch(
-            Family.IPV6, firsts, lasts, np.count_nonzero(address & host, axis=1), rows[kept], scan
+            Family.IPV6,
+            firsts,
+            lasts,
+            np.count_nonzero(address & host, axis=1),
+            rows[kept],
+            scan.place,
         )
 
     def _claim(

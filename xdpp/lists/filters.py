@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from xdpp.lists.findings import quoted
+from xdpp.common.diagnostics import Code
+from xdpp.lists.findings import Place, Refusal, ambiguous, quoted
 from xdpp.lists.request import Filter
-from xdpp.model.prefix import AddressError
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -20,38 +20,49 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_AS_PLAIN_NUMBERS = "save numbers without thousands separators, and with other than three decimals"
 
 
-def holds(condition: Filter, cell: str) -> bool:
+class NoNumber(Refusal):
+    """A value that `where` cannot compare, which `lenient` may skip."""
+
+
+def holds(test: Filter, cell: Place, has_decimals: bool = False) -> bool:
     """An empty cell has no number, so comparing it with one is false, as on an absent field."""
-    compare = COMPARISONS[condition.operator]
-    if isinstance(condition.value, str):
-        return bool(compare(cell, condition.value))
-    return bool(cell and compare(_number(cell), condition.value))
+    compare, text = COMPARISONS[test.operator], cell.part.removesuffix("%").strip()
+    if isinstance(test.value, str):
+        return bool(compare(cell.part, test.value))
+    if not cell.part or _INTEGER.fullmatch(text):
+        return bool(text and compare(int(text), test.value))
+    if not _DECIMAL.fullmatch(text):
+        hint = "name a column of numbers, or put the value in quotes to compare text"
+        raise NoNumber(
+            Code.BAD_LIST_ENTRY, f"`where` compares {quoted(text)} with a number", hint, cell
+        )
+    verdict = bool(compare(float(text.replace(",", ".")), test.value))
+    if _MAYBE_THOUSANDS.fullmatch(text):
+        message = f"{quoted(text)} is ambiguous: its mark can set off thousands or decimals"
+        if "," in text:
+            raise NoNumber(Code.BAD_LIST_ENTRY, message, _AS_PLAIN_NUMBERS, cell)
+        if not has_decimals and verdict != compare(int(text.replace(".", "")), test.value):
+            raise ambiguous(message, _AS_PLAIN_NUMBERS, cell)
+    return verdict
+
+
+def has_decimal_point(text: str) -> bool:
+    return "." in text and bool(_DECIMAL.fullmatch(text)) and not _MAYBE_THOUSANDS.fullmatch(text)
+
+
+def combine(test: Filter, verdicts: Iterable[bool]) -> bool:
+    """Of several values, one must match; for `!=`, all must differ."""
+    return all(verdicts) if test.operator == "!=" else any(verdicts)
 
 
 def describe_filters(filters: Iterable[Filter]) -> str:
-    tests = [f"{_written(f.key)} {f.operator} {_written(f.value)}" for f in filters]
+    tests = [f"{written(f.key)} {f.operator} {written(f.value)}" for f in filters]
     return f"where {' and '.join(tests)}" if tests else ""
 
 
-def _written(value: str | float) -> str:
+def written(value: str | float) -> str:
     return f'"{value}"' if isinstance(value, str) else str(value)
-
-
-def _number(cell: str) -> float:
-    text = cell.removesuffix("%").strip()
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    if _MAYBE_THOUSANDS.fullmatch(text):
-        raise AddressError(
-            f"the comma in {quoted(cell)} can mark thousands or decimals",
-            "save numbers without thousands separators, and with a decimal point",
-        )
-    if _DECIMAL.fullmatch(text):
-        return float(text.replace(",", "."))
-    raise AddressError(
-        f"`where` compares {quoted(cell)} with a number",
-        "name a column of numbers, or put the value in quotes to compare text",
-    )

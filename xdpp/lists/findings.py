@@ -1,13 +1,17 @@
 """What a pass over a list finds, whatever its shape."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from xdpp.common.diagnostics import Code, Label, PolicyError, Span, error
 from xdpp.lists.request import ListRequest
 from xdpp.model.prefix import AddressRange, Family
 from xdpp.model.ranges import Integers
+
+MOST_HELD = 4096  # parts of one structure, before a reader lets go of them
 
 
 class Place(NamedTuple):
@@ -41,10 +45,6 @@ class Unreadable(NamedTuple):
     place: Place
 
 
-class Rows(Protocol):
-    def place(self, row: int) -> Place: ...
-
-
 @dataclass(frozen=True)
 class Batch:
     """Many entries of one family. IPv4 comes as integers, IPv6 as 16-byte strings."""
@@ -54,19 +54,18 @@ class Batch:
     lasts: Integers
     had_host_bits: Integers
     rows: Integers
-    source: Rows
+    place_of_row: Callable[[int], Place]
 
     def place(self, index: int) -> Place:
-        return self.source.place(int(self.rows[index]))
+        return self.place_of_row(int(self.rows[index]))
 
     def ranges(self) -> Iterator[AddressRange]:
-        def numbers(side: Integers) -> list[int]:
-            if self.family is Family.IPV4:
-                return list(side.tolist())
-            return list(map(int.from_bytes, side.view("V16").tolist()))
-
-        for first, last in zip(numbers(self.firsts), numbers(self.lasts), strict=True):
-            yield AddressRange(self.family, first, last)
+        bounds = np.stack((self.firsts, self.lasts), axis=1).ravel()
+        is_wide = self.family is Family.IPV6
+        numbers = (
+            map(int.from_bytes, bounds.view("V16").tolist()) if is_wide else iter(bounds.tolist())
+        )
+        return (AddressRange(self.family, first, next(numbers)) for first in numbers)
 
 
 Finding = Entry | Batch | Unreadable
@@ -91,6 +90,10 @@ class Refusal(Exception):
     def for_request(self, request: ListRequest) -> PolicyError:
         span = self.place.span(request.path)
         return error(self.code, str(self), span, self.hint, *clause_labels(request))
+
+
+def ambiguous(message: str, hint: str, place: Place = WHOLE_FILE) -> Refusal:
+    return Refusal(Code.AMBIGUOUS_LIST, message, hint, place)
 
 
 def clause_labels(request: ListRequest) -> tuple[Label, ...]:

@@ -1,6 +1,5 @@
 """Tells a table's titles and header from its first rows."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,15 +9,13 @@ from xdpp.common.diagnostics import Code
 from xdpp.common.wording import plural
 from xdpp.lists.dialects import SPACES, Dialect, Row
 from xdpp.lists.findings import Refusal, quoted
-from xdpp.lists.items import resembles_item
+from xdpp.lists.items import mentions_address, resembles_item
 from xdpp.lists.lines import Line, is_comment_or_blank
-from xdpp.lists.names import find_name, role_of
+from xdpp.lists.names import find_name, is_address_kind, role_of
 from xdpp.lists.request import Key
-from xdpp.lists.sniffing import item_columns, sniff
+from xdpp.lists.sniffing import item_columns, sample_rows
 
 MAX_TITLES = 3
-
-_DOTTED_QUAD = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,9 @@ class Head:
     rows: list[Row]  # the first ones that hold an address
     names: list[str]
     has_header: bool  # a comment that gave `names` may be mere prose, and does not count
+    address: int = 0  # the column that has most of them
+    kind: int | None = None  # the column that says which rows hold an address
+    is_regular: bool = True  # every row of the sample has an address in that column
 
     @property
     def first_line(self) -> int:
@@ -52,29 +52,43 @@ class Head:
         return key - 1
 
 
-def read_head(sample: Sequence[Line]) -> Head:
-    dialect, rows = sniff(sample)
-    start = _first_data_row(dialect, rows)
-    titles = rows[: min(start, MAX_TITLES)]
-    data = [row for row in rows[start:] if item_columns(row)]
-    if not data:
-        return Head(dialect, titles, data, [], has_header=False)
-    if names := _header(dialect, titles, data):
-        return Head(dialect, titles, data, names, has_header=True)
-    comments = [text for line, text in sample if line < data[0].line and is_comment_or_blank(text)]
-    return Head(dialect, titles, data, _commented_header(dialect, comments, data), has_header=False)
-
-
-def _first_data_row(dialect: Dialect, rows: list[Row]) -> int:
-    """A title may mention an address only as prose, above entries that start their lines."""
+def read_head(sample: Sequence[Line], dialect: Dialect) -> Head:
+    rows = sample_rows(dialect, sample)
     places = Counter((column, len(row.cells)) for row in rows for column in item_columns(row))
     column, width = max(places, key=lambda place: (places[place], -place[0]), default=(0, 0))
-    for index, row in enumerate(rows):
-        is_prose = dialect.delimiter == SPACES and column == 0 and len(row.cells) != width
-        is_marked_entry = len(row.cells) <= 2 and _DOTTED_QUAD.search(row.text[:200])
-        if is_marked_entry or any(map(resembles_item, row.cells[:1] if is_prose else row.cells)):
-            return index
-    return len(rows)
+    start = next(
+        (n for n, row in enumerate(rows) if _is_data(dialect, row, column, width)), len(rows)
+    )
+    data = [row for row in rows[start:] if item_columns(row)]
+    if (kind := _kind_column(dialect, data, column)) is not None:  # other kinds may come first
+        filled = (n + 1 for n, row in enumerate(rows) if row.cell(kind) and row.cell(column))
+        start = min(start, next(filled))
+    titles = rows[: min(start, MAX_TITLES)]
+    comments = [t for n, t in sample if data and n < data[0].line and is_comment_or_blank(t)]
+    header = _header(dialect, titles, data) if data else []
+    names = header or _commented_header(dialect, comments, data)
+    is_regular = bool(data) and all(column in item_columns(row) for row in rows[len(titles) :])
+    return Head(dialect, titles, data, names, bool(header), column, kind, is_regular)
+
+
+def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
+    """A title may mention an address only as prose, above entries that start their lines."""
+    words = [cell for cell in row.cells if any(map(str.isalnum, cell))]
+    if dialect.delimiter == SPACES and column == 0 and len(words) > 2:
+        return mentions_address(words[0]) or any(
+            map(resembles_item, words[: 1 if len(row.cells) != width else None])
+        )
+    marked = row.text[:200] if len(row.cells) <= 2 else row.cell(column)
+    return mentions_address(marked) or any(map(resembles_item, row.cells))
+
+
+def _kind_column(dialect: Dialect, data: list[Row], address: int) -> int | None:
+    if dialect.delimiter == SPACES and any(len(row.cells) > 2 for row in data):
+        return None  # `ip` is a word of many commands
+    kinds = Counter(
+        c for row in data for c in range(len(row.cells)) if is_address_kind(row.kind(c, address))
+    )
+    return next((column for column, count in kinds.most_common(1) if 2 * count > len(data)), None)
 
 
 def _header(dialect: Dialect, titles: list[Row], data: list[Row]) -> list[str]:

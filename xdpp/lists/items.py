@@ -3,30 +3,34 @@
 import re
 import socket
 
-from xdpp.lists.findings import quoted
+from xdpp.lists.findings import Entry, Place, Unreadable, quoted
 from xdpp.model.prefix import AddressError, AddressRange, Family, Prefix, parse_address, parse_range
 
 Item = tuple[AddressRange, bool]  # and whether host bits were masked
 
 DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2212"
 IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
+LENGTH = re.compile(r"/?[0-9]{1,3}|(?:255|0)(?:\.[0-9]{1,3}){3}")  # or a mask
 
+_LABEL = r"(?i:ip(?:v?[46])?|range|cidr|net):"  # as in `Range:192.0.2.0/24`
 _LONGEST = 200
 _ALL_ONES = 2**32 - 1
 _AS_IPV4, _AS_IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
 _UNPADDED = r"(?:[1-9][0-9]{0,2}+|0)(?:\.(?:[1-9][0-9]{0,2}+|0)){3}|[0-9a-fA-F:]{2,39}"
 _USUAL = re.compile(rf"({_UNPADDED})(?:/([0-9]{{1,3}})| *- *({_UNPADDED}))?")
-_RESEMBLANCE = re.compile(
-    r"""[\s"'\[!]*(?:
-        [0-9]+(?:\[?\.\]?[0-9*]+){3}
-      | [0-9]{1,3}(?:\.[0-9]{1,3}){1,2}/[0-9]
-      | [0-9]{1,3}(?:\.[0-9]{1,3}){0,2}\.\*
-      | [0-9]{1,3}(?:\.[0-9]{1,3}){2}\.?\s*$
-      | (?:(?:[0-9a-f]{1,4}:){1,7}|:):(?![g-z])
-      | (?:[0-9a-f]{1,4}:){6} | [0-9a-f]{4}:[0-9a-f]{1,4}:[0-9a-f]{1,4}[:/]
-    )""",
-    re.VERBOSE | re.IGNORECASE,
+_LOOKALIKE = rf"""(?xi:[\s"'\[!]*(?:{_LABEL})?(?:
+        [0-9]+(?:\[?\.\]?[0-9*]+){{3}}
+      | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{1,2}}/[0-9]
+      | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{0,2}}\.\*
+      | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{2}}\.?\s*$
+      | (?:(?:[0-9a-f]{{1,4}}:){{1,7}}|:):(?![g-z])
+      | (?:[0-9a-f]{{1,4}}:){{6}} | [0-9a-f]{{4}}:[0-9a-f]{{1,4}}:[0-9a-f]{{1,4}}[:/]
+    ))"""
+_RESEMBLANCE = re.compile(_LOOKALIKE)
+_MENTION = re.compile(
+    rf"(?i){IPV4}|\b[0-9a-f]{{4}}(?:(?::[0-9a-f]{{1,4}}){{7}}|[0-9a-f:]{{0,30}}::)"
 )
+_WRAPPING = re.compile(rf"^{_LABEL}|\[([0-9a-fA-F:./-]+)\](?!:)")
 _DASH = re.compile(rf"\s*[{DASHES}]\s*|\s+to\s+")
 _SLASH = re.compile(r"\s*/\s*")
 _WITH_MASK = re.compile(rf"({IPV4})(/|\s+(?:(?:net)?mask\s+)?)({IPV4})")
@@ -41,6 +45,27 @@ def resembles_item(text: str) -> bool:
     return _RESEMBLANCE.match(text) is not None
 
 
+def mentions_address(text: str) -> bool:
+    return _MENTION.search(text) is not None
+
+
+def spaced_item(word: str, joints: str = "to|mask|netmask") -> str:
+    """A pattern that joins the words of `A - B`, `A /24` or `A mask M`, but not of `A - a note`."""
+    return rf"""(?x:(?={_LOOKALIKE}){word}(?:
+        (?<=[{DASHES}/])\s+{word}
+      | \s+(?=/(?![^\s0-9])|[{DASHES}/]{_LOOKALIKE}){word}
+      | \s+(?:[{DASHES}]|{joints})\s+(?={_LOOKALIKE}){word}
+      | \s+[{DASHES}]\s+[0-9]+(?![^\s#;])
+    ){{0,4}})"""
+
+
+def read_item(place: Place, length: str = "") -> Entry | Unreadable:
+    try:
+        return Entry(*with_length(place.part, length), place)
+    except AddressError as fault:
+        return Unreadable(str(fault), fault.hint, place)
+
+
 def parse_item(text: str) -> Item:
     if usual := _usual_item(text):
         return usual
@@ -52,6 +77,7 @@ def parse_item(text: str) -> Item:
         )
     is_spaced = len(text.split()) > 1
     text = _SLASH.sub("/", _DASH.sub("-", text.replace("[.]", ".")))
+    text = _WRAPPING.sub(r"\1", text)
     if match := _WITH_MASK.fullmatch(text):
         return with_mask(match[1], match[3], is_slashed=match[2] == "/")
     if (match := _WITH_PORT.fullmatch(text)) and int(match[2] or match[4] or 0) < 2**16:
@@ -116,6 +142,32 @@ def is_mask_of(address: str, mask: str) -> bool:
         return False
 
 
+def join_masks(words: list[str]) -> list[str]:
+    joined: list[str] = []
+    for word in words:
+        if joined and is_mask_of(joined[-1], word):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def is_network(address: str, length: str) -> bool:
+    try:
+        item, had_host_bits = with_length(address, length)
+    except AddressError:
+        return False
+    return bool(bare_address(address)) and item.first < item.last and not had_host_bits
+
+
+def from_integers(first: str, last: str) -> list[str]:
+    """The two ends as addresses. Empty for numbers too small to be, such as ports."""
+    ends = [int(end) for end in (first, last) if re.fullmatch("[0-9]{1,39}", end)]
+    if len(ends) < 2 or not 2**24 - 1 <= max(ends) < 2**128:
+        return []
+    return list(map((Family.IPV4 if max(ends) <= _ALL_ONES else Family.IPV6).format, ends))
+
+
 def with_mask(written: str, mask: str, is_slashed: bool = False) -> Item:
     """Reads a netmask (255.255.255.0) or a wildcard mask (0.0.0.255)."""
     (family, address), (_, bits) = parse_address(written.strip()), parse_address(mask.strip())
@@ -140,7 +192,7 @@ def with_mask(written: str, mask: str, is_slashed: bool = False) -> Item:
 
 def with_length(written: str, length: str) -> Item:
     """A cell that has its own length or range needs no other."""
-    if not bare_address(written) or not length:
+    if not length or not bare_address(written):
         return parse_item(written)
     if _DOTTED.fullmatch(length) and _DOTTED.fullmatch(written):
         return with_mask(written, length)

@@ -1,52 +1,39 @@
-"""Reads the addresses in JSON or JSON Lines."""
+"""Reads the addresses in JSON or JSON Lines, each in the light of the objects around it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import permutations
+import re
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import chain, islice
 from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists import items
-from xdpp.lists.filters import describe_filters
-from xdpp.lists.findings import Entry, Finding, Place, Refusal, Unreadable, quoted
-from xdpp.lists.json_filters import SILENT, TRUE, Verdicts
-from xdpp.lists.json_lines import broken_lines, is_json_lines, without_broken_lines
-from xdpp.lists.json_tokens import JsonTokens, Token
-from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of, unknown_name
-from xdpp.lists.request import ListRequest
-from xdpp.model.prefix import AddressError
+from xdpp.lists.filters import NoNumber, combine, describe_filters, holds
+from xdpp.lists.findings import Entry, Finding, Refusal, Unreadable, ambiguous, quoted
+from xdpp.lists.json_tree import Leaf, Node, parse
+from xdpp.lists.json_values import read_values, refuse_pair
+from xdpp.lists.names import unknown_name
+from xdpp.lists.request import Key, ListRequest
+from xdpp.lists.traits import SENSES, SETS, Agreement, Trait, sense_of, sense_of_key
+from xdpp.lists.wrong_files import refuse_error_body
 
 _MOST_KEYS = 1000
-_MOST_HELD = 16
+_CALLER = re.compile(r"(?i)(?:your|my|caller|requester)[-_ ]?(?:ip|addr)\w*")
+_ROUTER = re.compile(r"(?i)gateway|gw|router|via|dns|first|last|start|end|min|max")
+_JSON_LINES = re.compile(rb"(?:\s*+(?:#|//).*+)*\s*+[\[{].*[\]}][ \t]*\n\s*[^\s\]},]")
 
 
-class _Held(NamedTuple):
-    key: str
-    place: Place
-    is_picked: bool
-
-
-@dataclass(slots=True)
-class _Container:
-    key: str  # the latest, or for an array the one that it stands under
-    is_array: bool
+class _Context(NamedTuple):
     is_picked: bool  # by `field`
-    verdicts: tuple[int, ...]
-    # An object's addresses wait for its end, since a later member may say how far they reach.
-    held: list[_Held] = field(default_factory=list)
-    extents: dict[Role, str] = field(default_factory=dict)
-    opening: list[Place] = field(default_factory=list)  # an array's first three values
-
-    @property
-    def is_kept(self) -> bool:
-        return all(verdict == TRUE for verdict in self.verdicts)
+    verdicts: tuple[bool, ...]  # of each filter
+    traits: dict[object, Trait]
+    hosts: list[Leaf] | None  # the single addresses that the record is about
 
 
 class JsonList:
-    def __init__(self, read_text: Callable[[], Iterator[bytes]], request: ListRequest) -> None:
-        self._read_text, self._request = read_text, request
-        keys = [test.key for test in request.filters]
-        self._wanted = dict.fromkeys(keys if request.field is None else [request.field, *keys])
+    def __init__(self, data: bytes, request: ListRequest) -> None:
+        self._data, self._request, self._agreement = data, request, Agreement(request)
+        self._wanted = dict.fromkeys(request.keys)
         self._keys: dict[str, None] = {}
         self._fruitful: dict[str, None] = {}  # the keys that gave an entry
         self._suspects: dict[str, Unreadable] = {}
@@ -61,165 +48,126 @@ class JsonList:
         return ", ".join(filter(None, parts))
 
     def findings(self) -> Iterator[Finding]:
-        read_text = self._read_text
-        if self._request.lenient and is_json_lines(read_text()):
-            yield from broken_lines(read_text())
-            read_text = self._read_sound_lines
-        verdicts = Verdicts(self._request.filters)
-        if self._request.filters:
-            yield from verdicts.judge(JsonTokens(read_text()))
-        yield from self._walk(JsonTokens(read_text()), verdicts)
+        trees = self._trees()
+        opening = list(islice(trees, 2))
+        if len(opening) == 1 and isinstance(opening[0], Node):  # a log may be full of errors
+            refuse_error_body(opening[0])
+        outside = _Context(
+            self._request.field is None, (False,) * len(self._request.filters), {}, None
+        )
+        for tree in chain(opening, trees):
+            yield from self._walk(tree, outside) if isinstance(tree, Node) else [tree]
         for key in self._wanted:
             raise unknown_name("key", str(key), list(self._keys))
         yield from (found for key, found in self._suspects.items() if key in self._fruitful)
 
-    def _read_sound_lines(self) -> Iterator[bytes]:
-        return without_broken_lines(self._read_text())
+    def _trees(self) -> Iterator[Node | Unreadable]:
+        def stands_alone(member: Leaf | Node) -> bool:
+            tests = self._request.filters
+            return all(isinstance(member, Node) and _values(member, test.key) for test in tests)
 
-    def _walk(self, tokens: JsonTokens, verdicts: Verdicts) -> Iterator[Finding]:
-        picked = self._request.field
-        stack = [_Container("", True, picked is None, (SILENT,) * len(self._request.filters))]
-        opened = 0
-        named: Place | None = None  # a key that is an address, and shares its value's verdict
-        for token, text in tokens:
-            top = stack[-1]
-            if token is Token.KEY:
-                top.key = text
-                if top.is_picked and items.resembles_item(text):
-                    top.key, named = "", tokens.place(text)
-                else:
-                    self._note(text)
-                continue
-            is_picked = top.is_picked or top.key == picked
-            if token is Token.OBJECT or token is Token.ARRAY:
-                judged = verdicts.of(opened, top.verdicts)
-                stack.append(_Container(top.key, token is Token.ARRAY, is_picked, judged))
-                opened += 1
-            elif token is Token.END:
-                if len(stack) > 2 and stack[-2].is_array and top.is_picked:
-                    _refuse_pair(top.opening)
-                yield from self._release(stack.pop())
-            elif top.is_kept and text and not (token is Token.LITERAL and text == "null"):
-                if top.is_array and len(top.opening) < 3:
-                    top.opening.append(tokens.place(text))
-                if not top.is_array and (role := _extent_role(top.key, text)):
-                    top.extents[role] = text
-                if top.key == picked or (token is Token.STRING and items.resembles_item(text)):
-                    top.held.append(_Held(top.key, tokens.place(text), is_picked))
-                    if top.is_array or len(top.held) > _MOST_HELD:
-                        yield from self._release(top)
-            if named and stack[-1].is_kept:
-                yield from self._read("", named, {})
-            named = None
+        if not (self._request.lenient and _JSON_LINES.match(self._data)):
+            yield from parse(self._data, stands_alone)
+            return
+        for number, line in enumerate(BytesIO(self._data), 1):
+            try:
+                yield from list(parse(line.rstrip(), stands_alone, number))
+            except Refusal as refusal:
+                yield Unreadable(str(refusal), refusal.hint, refusal.place)
 
-    def _note(self, key: str) -> None:
-        self._wanted.pop(key, None)
-        if len(self._keys) < _MOST_KEYS:
-            self._keys[key] = None
-
-    def _release(self, container: _Container) -> Iterator[Finding]:
-        held, extents = container.held, container.extents
-        for one, other in permutations(held, 2) if len(held) == 2 and not extents else ():
-            if other.place.part.startswith("255.") and items.is_mask_of(
-                one.place.part, other.place.part
-            ):
-                extents[Role.LENGTH] = other.place.part  # whatever its key is called
-        if extents:
-            held = self._distinct(held, extents)
-        for key, place, is_picked in held:
-            if is_picked:  # a length goes with `ip`, and not with a `gateway` beside it
-                is_extended = len(held) == 1 or role_of(key) is not None
-                yield from self._read(key, place, extents if is_extended else {})
-        container.held.clear()
-
-    def _distinct(self, held: list[_Held], extents: dict[Role, str]) -> list[_Held]:
-        """Without the masks and the other ends, which are part of another member's entry."""
-        held = [member for member in held if member.place.part != extents.get(Role.LENGTH)]
-        ends = [member for member in held if role_of(member.key) in (Role.START, Role.END)]
-        if Role.START not in extents or Role.END not in extents or len(ends) != 2:
-            return held
-        span = items.try_item(f"{extents[Role.START]}-{extents[Role.END]}")
-        is_evident = span and (items.is_aligned(span) or span.first >> 8 == span.last >> 8)
-        if is_evident or not any(may_be_sender(end.key) for end in ends):
-            spare = ends[1] if ends[0].is_picked else ends[0]
-            return [member for member in held if member is not spare]
-        if all(end.is_picked for end in ends):
-            raise Refusal(
-                Code.AMBIGUOUS_LIST,
-                f"{quoted(ends[0].key)} and {quoted(ends[1].key)} can be a range or a connection",
-                "pick one with `field`; if they are a range, name them `start` and `end`",
-                ends[0].place,
-            )
-        del extents[Role.END]
-        return held
-
-    def _read(self, key: str, place: Place, extents: dict[Role, str]) -> Iterator[Finding]:
+    def _walk(self, node: Node, context: _Context) -> Iterator[Finding]:
         try:
-            entry = Entry(*_item(key, place.part, extents), place)
-        except AddressError as fault:
-            # A version or a date may resemble an address; it is a fault only among addresses.
-            found = Unreadable(str(fault), fault.hint, place)
-            if key == self._request.field or key in self._fruitful or extents:
-                yield found
-            elif len(self._suspects) < _MOST_KEYS:
-                self._suspects.setdefault(key, found)
-        else:
+            context = self._enter(node, context)
+        except NoNumber as fault:
+            yield Unreadable(str(fault), fault.hint, fault.place)
+            return
+        if all(context.verdicts):
+            for value, found in read_values(node, self._request.field, context.is_picked):
+                yield from self._judge(value, found, context)
+        for member in node.members:
+            self._wanted.pop(member.key, None)
+            if len(self._keys) < _MOST_KEYS:
+                self._keys[member.key] = None
+            if isinstance(member, Node):
+                if node.is_array and member.is_array and context.is_picked:
+                    refuse_pair(member)
+                yield from self._walk(member, context)
+
+    def _enter(self, node: Node, outer: _Context) -> _Context:
+        is_picked, verdicts, traits, hosts = outer
+        is_picked |= node.key == self._request.field
+        if not node.is_array:  # the nearest object that has the key decides
+            verdicts = tuple(
+                combine(test, (holds(test, v.place, has_decimals=not v.is_string) for v in values))
+                if (values := _values(node, test.key))
+                else verdict
+                for test, verdict in zip(self._request.filters, verdicts, strict=True)
+            )
+            hosts = (hosts or list(islice(_hosts(node), 16))) if is_picked else None
+        traits = traits | {(trait.topic, trait.key): trait for trait in _traits(node)}
+        return _Context(is_picked, verdicts, traits, hosts)
+
+    def _judge(
+        self, value: Leaf, found: Entry | Unreadable, context: _Context
+    ) -> Iterator[Finding]:
+        key, is_named = value.key, value.key == self._request.field
+        if _CALLER.fullmatch(key) and not is_named:
+            return
+        if isinstance(found, Entry):
+            self._agreement.check([*context.traits.values(), *_key_traits(key)], found)
+            _refuse_neighbour(value, found, context.hosts or [])
             if len(self._fruitful) < _MOST_KEYS:
                 self._fruitful[key] = None
-            yield entry
+            yield found
+        elif is_named or key in self._fruitful or items.try_item(value.text):
+            yield found
+        elif len(self._suspects) < _MOST_KEYS:
+            # A version or a date may resemble an address; it is a fault only among addresses.
+            self._suspects.setdefault(key, found)
 
 
-def _refuse_pair(row: list[Place]) -> None:
-    """A row of two values may be two entries, or one network."""
-    if len(row) != 2 or not items.bare_address(row[0].part):
-        return
-    first, second = (place.part for place in row)
-    span = items.try_item(f"{first}-{second}") if items.bare_address(second) else None
-    if _is_network(first, second) or (
-        span and items.is_aligned(span) and span.last - span.first > 2
-    ):
-        raise Refusal(
-            Code.AMBIGUOUS_LIST,
-            "these two values can be one network, or stand each for itself",
-            "write it as one prefix, or as an object with `start` and `end`",
-            row[0],
-        )
+def _values(node: Node, key: Key) -> list[Leaf]:
+    """Its own under the key, or else those of its details: the parts that hold no address."""
+    own = [member for member in node.members if member.key == key]
+    arrays = [member for member in own if isinstance(member, Node) and member.is_array]
+    details = (m for m in node.members if isinstance(m, Node) and not m.holds_address)
+    found = [member for member in own if isinstance(member, Leaf)]
+    found += [value for array in arrays for value in array.leaves()]
+    return found or [value for detail in details for value in _values(detail, key)]
 
 
-def _extent_role(key: str, value: str) -> Role | None:
-    role = role_of(key)
-    if role in (Role.START, Role.END):
-        return role if items.bare_address(value) else None
-    if role is Role.LENGTH:
-        return role if value.lstrip("/").isdigit() or items.is_mask_of("0.0.0.0", value) else None
-    if role is Role.SIZE or (role is Role.COUNT and counts_addresses(key)):
-        return role if value.isdigit() else None
-    return None
+def _traits(node: Node) -> Iterator[Trait]:
+    yield from _key_traits(node.key)
+    for member in node.members:
+        if isinstance(member, Node):  # nftables ends a rule with `{"drop": null}`
+            if node.key == "expr" and len(member.members) == 1:
+                yield from (t._replace(key="") for t in _key_traits(member.members[0].key))
+        elif not node.is_array and (sense := sense_of(member.text)):
+            yield Trait(SENSES, sense, member.text, member.key)
+        elif node.key == "set" and member.key == "name":
+            yield Trait(SETS, member.text, member.text, member.key)
 
 
-def _item(key: str, written: str, extents: dict[Role, str]) -> items.Item:
-    role = role_of(key) if extents else None
-    if role in (Role.START, Role.END) and Role.START in extents and Role.END in extents:
-        return items.with_end(extents[Role.START], extents[Role.END])
-    if Role.LENGTH in extents:
-        return items.with_length(written, extents[Role.LENGTH])
-    if role is Role.START and Role.COUNT in extents:
-        return items.with_count(written, extents[Role.COUNT])
-    if (
-        Role.SIZE in extents
-        and items.bare_address(written)
-        and _is_network(written, extents[Role.SIZE])
-    ):
-        raise AddressError(
-            f"{quoted(extents[Role.SIZE])} beside this address can be a prefix length or a size",
-            "name its key `prefix_length` or `count`",
-        )
-    return items.parse_item(written)
+def _key_traits(key: str) -> list[Trait]:
+    return [Trait(SENSES, sense, key, None)] if (sense := sense_of_key(key)) else []
 
 
-def _is_network(address: str, length: str) -> bool:
-    try:
-        item, had_host_bits = items.with_length(address, length)
-    except AddressError:
-        return False
-    return item.first < item.last and not had_host_bits
+def _hosts(node: Node) -> Iterator[Leaf]:
+    for member in node.members:
+        if isinstance(member, Node):
+            yield from () if member.is_array else _hosts(member)
+        elif member.holds_address and "/" not in member.text and not _ROUTER.search(member.key):
+            yield member
+
+
+def _refuse_neighbour(value: Leaf, entry: Entry, hosts: list[Leaf]) -> None:
+    """A report on one address often names the network that it is in."""
+    family, first, last = entry.range
+    for host in hosts if first < last else ():
+        found = host.key != value.key and items.bare_address(host.text)
+        if found and found.family is family and first < found.first < last:
+            raise ambiguous(
+                f"{quoted(value.key)} holds the network around the address in {quoted(host.key)}",
+                f'pick one with `field "{host.key[:60]}"` or `field "{value.key[:60]}"`',
+                entry.place,
+            )

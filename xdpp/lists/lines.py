@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists.findings import Place, Refusal
+from xdpp.lists.items import resembles_item
 
 LONGEST_LINE = 1 << 20
 COMMENT_MARKS = ("#", ";", "//")
@@ -53,11 +54,10 @@ def read_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
         yield Block(line, _cleaned(rest) + b"\n")
 
 
-def whole_lines(blocks: Iterable[Block]) -> Iterator[Line]:
-    for block in blocks:
-        if block.is_cut:
-            raise block.too_long()
-        yield from block.lines()
+def whole(block: Block) -> Block:
+    if block.is_cut:
+        raise block.too_long()
+    return block
 
 
 def last_gap(line: bytes) -> int:
@@ -67,7 +67,10 @@ def last_gap(line: bytes) -> int:
 
 
 def is_comment_or_blank(line: str) -> bool:
+    """`!` starts a comment too, unless it touches an address: `!192.0.2.7` is an exception."""
     text = line.lstrip()
+    if text.startswith("!"):
+        return text[1:2].isspace() or not resembles_item(text)
     return not text or text.startswith(COMMENT_MARKS)
 
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from xdpp.lists.dialects import SPACES, Dialect
-from xdpp.lists.findings import Entry, Finding, Place, Unreadable
+from xdpp.lists.findings import Finding, Place
 from xdpp.lists.head import Head
-from xdpp.lists.items import bare_address, is_mask_of, parse_item, try_item
+from xdpp.lists.items import bare_address, join_masks, read_item, try_item
 from xdpp.lists.lines import Block, is_comment_or_blank
-from xdpp.model.prefix import AddressError
 
 _COMMENT = re.compile(r"#|//")
 _WORDS = Dialect(SPACES)
@@ -30,11 +29,9 @@ class MultiEntryList:
                 if number < self._head.first_line or is_comment_or_blank(text):
                     continue
                 for written in _items(self._head.dialect, text):
-                    place = Place(number, text if len(text) < _LONGEST_SHOWN else written, written)
-                    try:
-                        yield Entry(*parse_item(written), place)
-                    except AddressError as fault:
-                        yield Unreadable(str(fault), fault.hint, place)
+                    yield read_item(
+                        Place(number, text if len(text) < _LONGEST_SHOWN else written, written)
+                    )
 
 
 def is_multi_entry(head: Head) -> bool:
@@ -76,13 +73,5 @@ def _items(dialect: Dialect, text: str) -> list[str]:
     text = _COMMENT.split(text, maxsplit=1)[0]
     if dialect.delimiter != ";":
         text = text.partition(";")[0]
-    items: list[str] = []
-    for cell in re.split(r"[,;|]", text):
-        previous = ""
-        for word in _WORDS.split(cell) if " " in cell.strip() or "\t" in cell else [cell.strip()]:
-            if is_mask_of(previous, word):
-                items[-1] += f" {word}"
-                previous = ""
-            elif word:
-                items.append(previous := word)
-    return items
+    cells = re.split(r"[,;|]", text)
+    return [item for cell in cells for item in join_masks(_WORDS.split(cell)) if item]

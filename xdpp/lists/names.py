@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.wording import did_you_mean
-from xdpp.lists.findings import Refusal, quoted
+from xdpp.lists.findings import Refusal, ambiguous, quoted
+from xdpp.lists.items import resembles_item
 
 
 class Role(Enum):
@@ -19,7 +20,7 @@ class Role(Enum):
     SIZE = auto()  # may be a prefix length, a count or neither
 
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FILLER = re.compile(r"ipv?|v|addr(?:ess)?(?:es)?|adresse|range|net(?:work)?|subnet|block|hosts?")
 _TALLIES = "hits|reports?|score|attacks|level|ports?"
 _ROLES = {
@@ -29,15 +30,32 @@ _ROLES = {
     Role.COUNT: f"count|num(?:ber)?(?:of)?|total|{_TALLIES}",
     Role.SIZE: "len|length|size",
 }
+_ADDRESS_KIND = re.compile(
+    r"(?i)(?:intel::|src|dst|source|destination)?[-_ ]?"
+    r"(?:(?:ip(?:v?[46])?|cidr|range|net(?:work|block)?|subnet|addr(?:ess)?)[-_: ]?)+(?:src|dst|port)?"
+)
+_OTHER_KIND = re.compile(r"(?i)ur[il]|hash|mail|version|text|comment|file|agent")
 
 
 @lru_cache(maxsize=1024)
 def role_of(name: str) -> Role | None:
-    words = "".join(_WORDS.findall(name[:100])).lower()
+    words = "".join(WORDS.findall(name[:100])).lower()
     meaning = _FILLER.sub("", words.replace("netmask", "mask").replace("netzmaske", "mask"))
     if words and not meaning:
         return Role.ADDRESS
     return next((role for role, names in _ROLES.items() if re.fullmatch(names, meaning)), None)
+
+
+def is_address_kind(kind: str) -> bool:
+    return any(map(_ADDRESS_KIND.fullmatch, kind[:100].split("|")))
+
+
+def typed_value(kind: str, value: str) -> str | None:
+    """The address in a value of this kind, if it has one. `ip-dst|port` has two parts."""
+    for part_kind, part in zip(kind.split("|"), value.split("|"), strict=False):
+        if is_address_kind(part_kind):
+            return part
+    return value if resembles_item(value) and not _OTHER_KIND.search(kind) else None
 
 
 def find_name(name: str, names: Sequence[str]) -> int:
@@ -46,11 +64,8 @@ def find_name(name: str, names: Sequence[str]) -> int:
         index for index, other in enumerate(names) if other.casefold() == name.strip().casefold()
     ]
     if len(found) > 1:
-        raise Refusal(
-            Code.AMBIGUOUS_LIST,
-            f"columns {found[0] + 1} and {found[1] + 1} are both named {quoted(name)}",
-            "give the column's number instead",
-        )
+        message = f"columns {found[0] + 1} and {found[1] + 1} are both named {quoted(name)}"
+        raise ambiguous(message, "give the column's number instead")
     if not found:
         raise unknown_name("column", name, names)
     return found[0]

@@ -9,38 +9,44 @@ import numpy as np
 from xdpp.common.diagnostics import Code, Reporter, Span
 from xdpp.common.wording import plural, printable
 from xdpp.lists.collector import Collector
+from xdpp.lists.database import Database
 from xdpp.lists.expiries import read_expiries
 from xdpp.lists.filters import describe_filters
-from xdpp.lists.findings import (
-    WHOLE_FILE,
-    Batch,
-    Entry,
-    Finding,
-    Place,
-    Reading,
-    Refusal,
-    clause_labels,
-)
+from xdpp.lists.findings import WHOLE_FILE, Batch, Entry, Place, Refusal, clause_labels
 from xdpp.lists.request import AddressList, ListRequest
 from xdpp.lists.shapes import choose_reading, no_entry
-from xdpp.lists.size import check_entries, check_size
-from xdpp.model.addresses import AddressSet
+from xdpp.lists.size import check_entries
+from xdpp.model.breadth import too_broad
 from xdpp.model.prefix import AddressRange, Family, Prefix
 
 
 def read_list(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> AddressList:
     """The stream must be seekable, and is read from its start. Raises `PolicyError`."""
+
+    def warn(code: Code, message: str, hint: str, span: Span | None) -> None:
+        reporter.warn(code, message, span or Span(request.path), hint, *clause_labels(request))
+
+    masked, skipped = _Tally(), _Tally()
     try:
-        check_size(stream)
-        if reading := choose_reading(stream, request):
-            return _read(reading, request, reporter)
-        _check_minimum(0, request)
+        found = _read(stream, request, masked, skipped)
     except Refusal as refusal:
         raise refusal.for_request(request) from None
-    message = "the list is empty, or has only comments"
-    hint = "if it should have entries, add `min 1` to make this an error"
-    reporter.warn(Code.ONLY_COMMENTS, message, Span(request.path), hint, *clause_labels(request))
-    return AddressList(request, AddressSet(), 0, "only comments")
+    if not found.entries:
+        hint = "if it should have entries, add `min 1` to make this an error"
+        warn(Code.ONLY_COMMENTS, "the list is empty, or has only comments", hint, None)
+    if masked.count:
+        message = f"masked the host bits of {masked.describe('prefix', 'prefixes')}"
+        hint = "write each network's first address, or leave out the length to mean one address"
+        warn(Code.HOST_BITS, message, hint, masked.first.span(request.path))
+    if skipped.count:
+        message = f"skipped {skipped.describe('unreadable line', 'unreadable lines')}"
+        hint = "correct such lines, or start them with `#`; without `lenient`, the error says why"
+        warn(Code.SKIPPED_LINES, message, hint, skipped.first.span(request.path))
+    for breadth in too_broad(found.addresses):
+        span = locate(stream, request, breadth.family, breadth.example)
+        hint = "check the list for a /0 or the like, which would take in nearly everyone"
+        warn(Code.BROAD_LIST, f"a few wide ranges of the list cover {breadth}", hint, span)
+    return found
 
 
 def read_entries(
@@ -51,27 +57,33 @@ def read_entries(
     reading = choose_reading(stream, request)
     entries: list[AddressRange] = []
     for found in reading.findings() if reading else ():
-        if isinstance(found, Entry):
-            entries.append(found.range)
-        elif isinstance(found, Batch):
-            entries += found.ranges()
-    stated = read_expiries(stream)
-    return {prefix: stated.get(prefix) for entry in entries for prefix in entry.prefixes()}
+        if isinstance(found, Entry | Batch):
+            entries += [found.range] if isinstance(found, Entry) else found.ranges()
+    stated = {} if isinstance(reading, Database) else read_expiries(stream)
+    return {prefix: stated.get(prefix) for entry in entries for prefix in entry.entries()}
 
 
 def locate(stream: BinaryIO, request: ListRequest, family: Family, address: int) -> Span | None:
     """Where the first entry that holds the address is written."""
-    first: Place | None = None
+    places: list[Place] = []
+    wanted = address if family is Family.IPV4 else np.array(address.to_bytes(16), "S16")
     with suppress(Refusal):
         reading = choose_reading(stream, request)
-        for found in reading.findings() if reading else ():
-            # A block's batches come before its other lines, so a match may yet be beaten.
-            if first and not isinstance(found, Batch) and found.place.line >= first.line:
-                break
-            place = _place_of(found, family, address)
-            if place and (first is None or place.line < first.line):
-                first = place
-    return first.span(request.path) if first else None
+        for found in reading.findings() if reading and not isinstance(reading, Database) else ():
+            if isinstance(found, Batch):
+                if found.family is family:
+                    hits = np.flatnonzero((found.firsts <= wanted) & (wanted <= found.lasts))
+                    places += map(found.place, hits[:1])
+            elif places and found.place.line >= min(places).line:
+                break  # not at once, since a block's batches come before its other lines
+            elif isinstance(found, Entry):
+                ranges = filter(None, (found.range, found.range.unmapped()))
+                places += [
+                    found.place
+                    for r in ranges
+                    if r.family is family and r.first <= address <= r.last
+                ]
+    return min(places).span(request.path) if places else None
 
 
 @dataclass
@@ -86,12 +98,18 @@ class _Tally:
             self.first = place
         self.count += count
 
+    def describe(self, one: str, several: str) -> str:
+        return plural(self.count, one, several) + "; this is the first" * (self.count > 1)
 
-def _read(reading: Reading, request: ListRequest, reporter: Reporter) -> AddressList:
-    entries, masked, skipped = Collector(), _Tally(), _Tally()
-    for found in reading.findings():
+
+def _read(stream: BinaryIO, request: ListRequest, masked: _Tally, skipped: _Tally) -> AddressList:
+    reading, entries, twins = choose_reading(stream, request), Collector(), 0
+    for found in reading.findings() if reading else ():
         if isinstance(found, Entry):
             entries.add(found.range)
+            if twin := found.range.unmapped():
+                entries.add(twin)
+                twins += 1
             if found.had_host_bits:
                 masked.add(found.place)
         elif isinstance(found, Batch):
@@ -103,59 +121,17 @@ def _read(reading: Reading, request: ListRequest, reporter: Reporter) -> Address
         else:
             hint = f"{found.hint}; or add `lenient` to skip such lines"
             raise Refusal(Code.BAD_LIST_ENTRY, found.message, hint, found.place)
-        check_entries(len(entries))
-    if not entries:
-        raise _nothing_kept(request) if request.filters else no_entry(skipped.first)
-    _check_minimum(len(entries), request)
-    _warn(masked, skipped, request, reporter)
-    return AddressList(request, entries.addresses(), len(entries), printable(reading.describe()))
-
-
-def _nothing_kept(request: ListRequest) -> Refusal:
-    return Refusal(
-        Code.EMPTY_LIST,
-        f"the list has no entry {describe_filters(request.filters)}",
-        "check the value, and its letter case",
-    )
-
-
-def _check_minimum(entries: int, request: ListRequest) -> None:
-    if entries < request.minimum:
-        raise Refusal(
-            Code.SHORT_LIST,
-            f"the list has {plural(entries, 'entry', 'entries')}, "
-            f"fewer than `min {request.minimum}`",
-            "the download may be cut off: fetch it again, or lower `min`",
+        check_entries(len(entries) - twins)
+    count = len(entries) - twins
+    if reading and not count:
+        message = f"the list has no entry {describe_filters(request.filters)}"
+        nothing_kept = Refusal(Code.EMPTY_LIST, message, "check the value, and its letter case")
+        raise nothing_kept if request.filters else no_entry(skipped.first)
+    if count < request.minimum:
+        message = (
+            f"the list has {plural(count, 'entry', 'entries')}, fewer than `min {request.minimum}`"
         )
-
-
-def _warn(masked: _Tally, skipped: _Tally, request: ListRequest, reporter: Reporter) -> None:
-    def warn(code: Code, message: str, tally: _Tally, hint: str) -> None:
-        if tally.count:
-            message += "; this is the first" if tally.count > 1 else ""
-            span = tally.first.span(request.path)
-            reporter.warn(code, message, span, hint, *clause_labels(request))
-
-    warn(
-        Code.HOST_BITS,
-        f"masked the host bits of {plural(masked.count, 'prefix', 'prefixes')}",
-        masked,
-        "write each network's first address, or leave out the length to mean one address",
-    )
-    warn(
-        Code.SKIPPED_LINES,
-        f"skipped {plural(skipped.count, 'unreadable line')}",
-        skipped,
-        "correct such lines, or start them with `#`; without `lenient`, the error says why",
-    )
-
-
-def _place_of(found: Finding, family: Family, address: int) -> Place | None:
-    if isinstance(found, Entry):
-        item = found.range
-        return found.place if item.family is family and item.first <= address <= item.last else None
-    if isinstance(found, Batch) and found.family is family:
-        wanted = address if family is Family.IPV4 else np.array(address.to_bytes(16), "S16")
-        for index in np.flatnonzero((found.firsts <= wanted) & (wanted <= found.lasts))[:1]:
-            return found.place(index)
-    return None
+        hint = "the download may be cut off: fetch it again, or lower `min`"
+        raise Refusal(Code.SHORT_LIST, message, hint)
+    shape = printable(reading.describe()) if reading else "only comments"
+    return AddressList(request, entries.addresses(), count, shape)

@@ -27,6 +27,10 @@ class ListRequest:
     minimum: int = 0
     lenient: bool = False
 
+    @property
+    def keys(self) -> list[Key]:
+        return [key for key in (self.field, *(t.key for t in self.filters)) if key is not None]
+
 
 @dataclass(frozen=True)
 class AddressList:

@@ -9,16 +9,16 @@ from xdpp.lists.items import resembles_item, try_item
 from xdpp.lists.lines import Line, is_comment_or_blank
 
 
-def sniff(sample: Sequence[Line]) -> tuple[Dialect, list[Row]]:
-    """The dialect that puts most addresses in one column, and the sample's rows in it."""
+def sniff(sample: Sequence[Line]) -> Dialect:
+    """The dialect that puts most addresses in one column."""
     readings = []
     for delimiter in DELIMITERS:  # a tie goes to the earlier, so white space must do better
         if delimiter == SPACES or any(delimiter in text for _, text in sample):
             dialect = Dialect(delimiter, delimiter == ";" and _has_empty_first_cells(sample))
-            rows = _rows(dialect, sample)
+            rows = sample_rows(dialect, sample)
             if delimiter == SPACES or _is_delimiter(delimiter, rows):
                 readings.append((dialect, rows))
-    return max(readings, key=lambda reading: _fullest_column(reading[1]))
+    return max(readings, key=lambda reading: _fullest_column(reading[1]))[0]
 
 
 def item_columns(row: Row) -> list[int]:
@@ -34,7 +34,7 @@ def _has_empty_first_cells(sample: Sequence[Line]) -> bool:
     return has_header or all(text.count(";") > 1 for text in texts)
 
 
-def _rows(dialect: Dialect, sample: Sequence[Line]) -> list[Row]:
+def sample_rows(dialect: Dialect, sample: Sequence[Line]) -> list[Row]:
     rows: list[Row] = []
     lines = iter(sample)
     try:

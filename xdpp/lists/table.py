@@ -1,86 +1,128 @@
 """Reads a list that has one entry a row: plain, or among other columns."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 
 from xdpp.common.wording import plural
 from xdpp.lists import items
-from xdpp.lists.columns import choose_columns
+from xdpp.lists.columns import Columns, has_mask
 from xdpp.lists.dialects import Row
 from xdpp.lists.fast import FastPath
-from xdpp.lists.filters import describe_filters, holds
-from xdpp.lists.findings import Entry, Finding, Unreadable, quoted
+from xdpp.lists.filters import NoNumber, describe_filters, has_decimal_point, holds
+from xdpp.lists.findings import Entry, Finding, Place, Unreadable, quoted
 from xdpp.lists.head import Head
-from xdpp.lists.lines import Block, Line
+from xdpp.lists.lines import Block, Line, whole
+from xdpp.lists.names import typed_value
 from xdpp.lists.request import ListRequest
-from xdpp.lists.wrong_files import refuse_wrong_files
+from xdpp.lists.traits import SENSE_WORDS, SENSES, Agreement, Trait, sense_of
 from xdpp.model.prefix import AddressError
 
 
 class Table:
-    def __init__(self, head: Head, blocks: Iterator[Block], request: ListRequest) -> None:
-        self._head, self._blocks, self._request = head, blocks, request
-        self._address, self._extent = choose_columns(head, request.field)
+    def __init__(
+        self,
+        head: Head,
+        columns: Columns,
+        blocks: Iterator[Block],
+        request: ListRequest,
+        layout: str = "",
+    ) -> None:
+        self._head, self._blocks, self._request, self._layout = (
+            head,
+            map(whole, blocks),
+            request,
+            layout,
+        )
+        self._address, self._extent = columns
         self._filters = [(head.column(test.key), test) for test in request.filters]
+        self._decimals = {
+            c for c, _ in self._filters for r in head.rows if has_decimal_point(r.cell(c))
+        }
+        self._senses = {
+            c for row in head.rows for c, cell in enumerate(row.cells) if sense_of(cell)
+        }
+        self._agreement = Agreement(request)
+        self._queue: deque[Line] = deque()  # the lines left for the slow path
         self._is_picked = request.field is not None
         self._has_named_neighbour = head.has_header and bool(head.name(self._address + 1))
-        refuse_wrong_files(head, self._address, request)
 
     def describe(self) -> str:
-        head = self._head
-        if all(len(row.cells) == 1 for row in head.rows):
-            parts = ["plain list"]
-        else:
-            parts = [head.dialect.name, head.describe(self._address)]
+        head, where = self._head, describe_filters(self._request.filters)
+        is_plain = all(len(row.cells) == 1 for row in head.rows)
+        parts = ["plain list"] if is_plain else [head.dialect.name, head.describe(self._address)]
         if self._extent:
             parts.append(f"{self._extent.meaning} {head.describe(self._extent.column)}")
-        parts.append(describe_filters(self._request.filters))
+        parts.append(where)
         if titles := len(head.titles) - (head.has_header and len(head.names) > 1):
             parts.append(f"{plural(titles, 'title line')} skipped")
-        return ", ".join(filter(None, parts))
+        return ", ".join(filter(None, [self._layout, where] if self._layout else parts))
 
     def findings(self) -> Iterator[Finding]:
         fast_path = None
-        if self._address == 0 and self._extent is None:
+        if self._address == 0 and self._extent is None and self._head.kind is None:
             fast_path = FastPath.for_table(self._head.dialect.delimiter, self._filters)
-        lines = _Lines(self._blocks)
-        while block := lines.next_block():
-            if fast_path and fast_path.suits(block):
+        for block in self._blocks:
+            if fast_path and fast_path.suits(block) and not self._may_disagree(block):
                 batches, rest = fast_path.read(block)
                 yield from batches
-                lines.queue.extend(rest)
+                self._queue.extend(rest)
             else:
-                lines.queue.extend(block.lines())
-            for row in self._head.dialect.rows(lines.queued(), lines.onward()):
+                self._queue.extend(block.lines())
+            for row in self._head.dialect.rows(self._lines(onward=False), self._lines(onward=True)):
                 if row.line >= self._head.first_line and (found := self._read(row)):
                     yield found
 
+    def _lines(self, onward: bool) -> Iterator[Line]:
+        """A quoted cell may draw on the blocks that follow."""
+        while self._queue or (onward and (block := next(self._blocks, None))):
+            if not self._queue and block:
+                self._queue.extend(block.lines())
+            yield self._queue.popleft()
+
+    def _may_disagree(self, block: Block) -> bool:
+        """The fast path would not see another sense than the first."""
+        seen = {trait.meaning for trait in self._agreement.first.values()}
+        others = "|".join(words for sense, words in SENSE_WORDS.items() if seen != {sense})
+        return bool(self._senses and re.search(others.encode(), block.data.lower()))
+
     def _read(self, row: Row) -> Entry | Unreadable | None:
-        blamed = self._address
+        address, kind = self._address, self._head.kind
+        if kind is not None and row.cell(kind) and row.cell(address):
+            if (value := typed_value(row.kind(kind, address), row.item(address))) is None:
+                return (
+                    None
+                    if kind != address or ":" in row.cell(kind)
+                    else items.read_item(row.place(kind))
+                )
+            row.cells[address] = value
         try:
-            for blamed, test in self._filters:
-                if blamed >= len(row.cells):
-                    items.parse_item(row.item(self._address))  # a stray line is still a fault
+            for column, test in self._filters:
+                if column >= len(row.cells):
+                    items.parse_item(row.item(address))  # a stray line is still a fault
                     return None
-                if not holds(test, row.cells[blamed]):
+                if not holds(
+                    test, Place(row.line, row.text, row.cells[column]), column in self._decimals
+                ):
                     return None
-            blamed = self._address
-            if self._is_picked and blamed < len(row.cells) and not row.cells[blamed]:
+            if self._is_picked and address < len(row.cells) and not row.cells[address]:
                 return None
-            return Entry(*self._item(row), row.place(blamed))
-        except AddressError as fault:
-            if self._is_no_data(row):
-                return None
-            return Unreadable(str(fault), fault.hint, row.place(blamed))
+            entry = Entry(*self._item(row), row.place(address))
+        except (AddressError, NoNumber) as fault:
+            place = fault.place if isinstance(fault, NoNumber) else row.place(address)
+            return None if self._is_no_data(row) else Unreadable(str(fault), fault.hint, place)
+        for column in self._senses:
+            if sense := sense_of(word := row.cell(column)):
+                key = self._head.has_header and self._head.name(column)
+                self._agreement.check([Trait(SENSES, sense, word, key or column + 1)], entry)
+        return entry
 
     def _item(self, row: Row) -> items.Item:
         written = row.item(self._address)
         if self._extent:
             return self._extent.combine(written, row.item(self._extent.column))
         if not self._has_named_neighbour and (following := row.item(self._address + 1)):
-            if items.is_mask_of(written, following):
-                return items.with_mask(written, following)
-            if following[0] == "/" and following[1:].isdigit():
+            if has_mask(row, self._address):
                 return items.with_length(written, following)
             if not self._is_picked and items.try_item(following.rstrip(",;|")):
                 raise AddressError(
@@ -94,28 +136,3 @@ class Table:
         if self._head.has_header and row.cells == self._head.titles[-1].cells:
             return True
         return row.text.startswith(";") and not items.resembles_item(row.item(self._address))
-
-
-class _Lines:
-    """The lines left for the slow path. A quoted cell may draw on the blocks that follow."""
-
-    def __init__(self, blocks: Iterator[Block]) -> None:
-        self._blocks = blocks
-        self.queue: deque[Line] = deque()
-
-    def next_block(self) -> Block | None:
-        block = next(self._blocks, None)
-        if block and block.is_cut:
-            raise block.too_long()
-        return block
-
-    def queued(self) -> Iterator[Line]:
-        while self.queue:
-            yield self.queue.popleft()
-
-    def onward(self) -> Iterator[Line]:
-        while True:
-            yield from self.queued()
-            if not (block := self.next_block()):
-                return
-            self.queue.extend(block.lines())

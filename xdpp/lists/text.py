@@ -1,6 +1,7 @@
 """Unpacks a list, and evens out its encoding and its line ends."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -13,15 +14,16 @@ from xdpp.lists.findings import Refusal
 CHUNK_SIZE = 1 << 18
 
 _CONTAINERS = {
+    rb"(?s).{257}ustar": "a tar archive",
     b"PK\x03\x04": "a zip archive or a spreadsheet",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
     b"\xfd7zXZ": "packed with xz",
     b"BZh91AY": "packed with bzip2",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
+    rb"\x28\xb5\x2f\xfd": "packed with zstd",
     b"\x1f\x8b": "gzipped twice",
 }
 _SAVE_AS_TEXT = "unpack it, or save it as text or CSV; only gzip is unpacked for you"
-_SAVE_AS_UTF8 = f"{_SAVE_AS_TEXT}. If it is UTF-16, save it as UTF-8 or with a byte-order mark"
+_SAVE_AS_UTF8 = f"{_SAVE_AS_TEXT}. UTF-16 needs a byte-order mark, and a database must be whole"
 
 
 def is_gzipped(stream: BinaryIO) -> bool:
@@ -33,10 +35,10 @@ def is_gzipped(stream: BinaryIO) -> bool:
 
 def read_text(stream: BinaryIO) -> Iterator[bytes]:
     """The whole list from its start, in pieces of UTF-8 whose lines end with a line feed."""
-    chunks = _unpacked(stream)
+    chunks = unpacked(stream)
     head = next(chunks, b"")
     for magic, kind in _CONTAINERS.items():
-        if head.startswith(magic):
+        if re.match(magic, head):
             raise Refusal(Code.NOT_TEXT, f"the list is {kind}", _SAVE_AS_TEXT)
     follows_return = False
     for chunk in _as_utf8(head, chunks):
@@ -55,7 +57,7 @@ def too_large() -> Refusal:
     )
 
 
-def _unpacked(stream: BinaryIO) -> Iterator[bytes]:
+def unpacked(stream: BinaryIO) -> Iterator[bytes]:
     size = 0
     try:
         source = gzip.GzipFile(fileobj=stream, mode="rb") if is_gzipped(stream) else stream
@@ -65,14 +67,14 @@ def _unpacked(stream: BinaryIO) -> Iterator[bytes]:
                 raise too_large()
             yield chunk
     except EOFError:
-        raise _unreadable("its gzip data is cut off") from None
+        raise unreadable("its gzip data is cut off") from None
     except (gzip.BadGzipFile, zlib.error):
-        raise _unreadable("its gzip data is corrupt") from None
+        raise unreadable("its gzip data is corrupt") from None
     except OSError as fault:
-        raise _unreadable(fault.strerror or str(fault)) from None
+        raise unreadable(fault.strerror or str(fault)) from None
 
 
-def _unreadable(cause: str) -> Refusal:
+def unreadable(cause: str) -> Refusal:
     return Refusal(Code.UNREADABLE_FILE, f"the list cannot be read: {cause}", "fetch it again")
 
 

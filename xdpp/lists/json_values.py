@@ -1,0 +1,123 @@
+"""Works out which entries the values of one JSON object or array make."""
+
+import re
+from collections.abc import Iterator
+
+from xdpp.lists import items
+from xdpp.lists.findings import Entry, Unreadable, ambiguous, quoted
+from xdpp.lists.json_tree import Leaf, Node
+from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of, typed_value
+from xdpp.lists.request import Key
+from xdpp.model.prefix import AddressError
+
+_KIND_KEY = re.compile(r"(?i)(?:(?:ioc|indicator|value)_?)?(?:type|kind)|scope")
+_VALUE_KEY = re.compile(r"(?i)(?:ioc_?)?value|indicator|ioc|pattern")
+_STIX_VALUE = re.compile(r"(?:ipv[46]-addr:|_ref\.)value\s*(?:=|ISSUBSET)\s*'([^']*)'")
+_NAMES_ADDRESS = re.compile("(?i)ip|addr")  # as a time has a start and an end too
+
+
+def read_values(
+    node: Node, field: Key | None, is_picked: bool
+) -> Iterator[tuple[Leaf, Entry | Unreadable]]:
+    values = _spelled_out(node, field)
+    held = [value for value in values if value.holds_address or value.key == field]
+    extents = {} if node.is_array or not held else _extents(values, held)
+    if extents:
+        held = _distinct(held, extents, None if is_picked else field)
+    for value in held:
+        if is_picked or value.key == field:
+            # A length goes with `ip`, and not with a `gateway` beside it.
+            own = extents if len(held) == 1 or role_of(value.key) else {}
+            try:
+                yield value, Entry(*_item(value, own), value.place)
+            except AddressError as fault:
+                yield value, Unreadable(str(fault), fault.hint, value.place)
+
+
+def refuse_pair(row: Node) -> None:
+    """A row of two values may be two entries, or one network."""
+    if len(pair := row.leaves()) == 2 and items.bare_address(first := pair[0].text):
+        span = items.try_item(f"{first}-{pair[1].text}")
+        if items.is_network(first, pair[1].text) or (span and items.is_aligned(span)):
+            message = "these two values can be one network, or stand each for itself"
+            hint = "write it as one prefix, or as an object with `start` and `end`"
+            raise ambiguous(message, hint, pair[0].place)
+
+
+def _spelled_out(node: Node, field: Key | None) -> list[Leaf]:
+    """The values that may matter, with each address written in the usual way."""
+
+    def address(value: Leaf, text: str) -> Leaf:
+        return value._replace(text=text, holds_address=True)
+
+    values = [value for value in node.leaves() if value.text]
+    if node.is_array:
+        if node.key == "range" and [bool(items.bare_address(v.text)) for v in values] == [True] * 2:
+            return [address(values[0], f"{values[0].text}-{values[1].text}")]
+        return values
+    if node.key == "prefix":  # there, `len` can be nothing else
+        values = [v._replace(key="prefix_length") if v.key == "len" else v for v in values]
+    ends = [v for role in (Role.START, Role.END) for v in values if role_of(v.key) is role]
+    numbers = [value for value in ends if _NAMES_ADDRESS.search(value.key) and value.text.isdigit()]
+    if len(numbers) == 2 and (texts := items.from_integers(numbers[0].text, numbers[1].text)):
+        return list(map(address, numbers, texts))
+    stated = next((value for value in values if _VALUE_KEY.fullmatch(value.key)), None)
+    kinds = [value.text for value in values if _KIND_KEY.fullmatch(value.key)] if stated else []
+    if not stated or not kinds or field in {value.key for value in values} - {stated.key}:
+        return values
+    if texts := _STIX_VALUE.findall(stated.text):
+        return [address(stated, text) for text in texts if items.resembles_item(text)]
+    others = [value for value in values if value is not stated]
+    for text in filter(None, (typed_value(kind, stated.text) for kind in kinds)):
+        # Any other address is a reporter or the like.
+        return [address(stated, text), *(v for v in others if not v.holds_address or not v.key)]
+    return others
+
+
+def _extents(values: list[Leaf], held: list[Leaf]) -> dict[Role, str]:
+    extents = {}
+    for key, text, *_ in values:
+        role = role_of(key)
+        if (
+            (role in (Role.START, Role.END) and items.bare_address(text))
+            or (role is Role.LENGTH and items.LENGTH.fullmatch(text))
+            or (role and counts_addresses(key) and text.isdigit())
+        ):
+            extents[role] = text
+    for one, other in (held, held[::-1]) if len(held) == 2 and not extents else ():
+        if other.text.startswith("255.") and items.is_mask_of(one.text, other.text):
+            extents[Role.LENGTH] = other.text  # whatever its key is called
+    return extents
+
+
+def _distinct(held: list[Leaf], extents: dict[Role, str], field: Key | None) -> list[Leaf]:
+    """Without the masks and the other ends, which are part of another value's entry."""
+    held = [value for value in held if value.text != extents.get(Role.LENGTH)]
+    ends = [value for value in held if role_of(value.key) in (Role.START, Role.END)]
+    if Role.START not in extents or Role.END not in extents or len(ends) != 2:
+        return held
+    span = items.try_item(f"{extents[Role.START]}-{extents[Role.END]}")
+    is_evident = span and (items.is_aligned(span) or span.first >> 8 == span.last >> 8)
+    if is_evident or not any(may_be_sender(end.key) for end in ends):
+        spare = ends[0] if ends[1].key == field else ends[1]
+        return [value for value in held if value is not spare]
+    if field is None:
+        message = f"{quoted(ends[0].key)} and {quoted(ends[1].key)} can be a range or a connection"
+        hint = "pick one with `field`; if they are a range, name them `start` and `end`"
+        raise ambiguous(message, hint, ends[0].place)
+    del extents[Role.END]
+    return held
+
+
+def _item(value: Leaf, extents: dict[Role, str]) -> items.Item:
+    role, size = role_of(value.key), extents.get(Role.SIZE, "")
+    if role in (Role.START, Role.END) and Role.START in extents and Role.END in extents:
+        return items.with_end(extents[Role.START], extents[Role.END])
+    if Role.LENGTH in extents:
+        return items.with_length(value.text, extents[Role.LENGTH])
+    if role is Role.START and Role.COUNT in extents:
+        return items.with_count(value.text, extents[Role.COUNT])
+    if size and items.is_network(value.text, size):
+        message = f"{quoted(size)} beside this address can be a prefix length or a size"
+        raise AddressError(message, "name its key `prefix_length` or `count`")
+    return items.parse_item(value.text)

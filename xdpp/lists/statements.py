@@ -1,0 +1,96 @@
+"""Splits another tool's script or configuration into statements, whatever its language."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code
+from xdpp.lists.findings import MOST_HELD, Place, Refusal
+from xdpp.lists.items import join_masks, resembles_item, spaced_item
+from xdpp.lists.lines import Line, is_comment_or_blank
+
+# How the statements that hold entries begin.
+COMMAND = re.compile(
+    r"(?i)(?:[0-9]+ )?(?:allow|permit|accept|pass|deny|drop|reject|block|require|add|set|route|acl|sudo"
+    r"|ip(?:v6)? (?:-[46] )?(?:route|rule|prefix-list|access-list)|access-list|ip6?tables\S*|ipset|nft|ufw|pfctl"
+    r"|firewall-cmd|netsh|all:|sshd:|-[AI]?|[/$][a-z]\S*|create|flush|destroy|swap|del|no|order)(?: |$)"
+)
+_STRING = r"""\"(?:[^"\\]|\\.)*"|(?<!\w)'[^']*'"""
+_NOTE = rf"""(?ix: \#.* | //.* | /\*.*?\*/ | (?:remark|description)\s.* | comment=(?!["'])[^\s;}}]*
+    | -*(?:comment|label|\w*name)[=\s]+(?:{_STRING}) | (?<=\s)\([a-z]+(?![\w:])[^()]*\) | (?<=\d)\{{\d+,\d+\}} )"""
+_WORD = r"""(?>(?:\[(?:\.|[0-9a-fA-F.]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)\]|(?<=:)//|/(?!/)|[^][(){},;=!+&|\s"'\\#/])+)"""
+_LABEL = r"[a-fA-F]*[g-zG-Z][\w.-]*+:(?!/)|[0-9./]{7,}+(?=:(?![0-9]))"  # `ALL:192.0.2.7:deny`
+_TOKENS = [  # by whether the line has `from`, after which `to` joins no range
+    re.compile(rf"({_NOTE})|({_STRING})|(/\*.*|{_LABEL}|{item}|{_WORD}|-!|[][(){{}},;!]|&&|\|\|)")
+    for item in (spaced_item(_WORD), spaced_item(_WORD, "mask|netmask"))
+]
+_IS_CODE = re.compile(r"[{=,]|^.[0-9a-fA-F]*[.:]")  # of a string, as a shell quotes a whole rule
+_HEADING = re.compile(r"(?!Members)[\w-]+:|Name: \S+")
+BLOCK = "{}"  # the word that stands for a block in its statement
+
+
+class Statement(NamedTuple):
+    lead: tuple[str, ...]  # the words ahead of its block, or its heading
+    words: list[str]
+    lines: list[Line]  # of each word
+    parent: "Statement | None" = None
+
+    def place(self, index: int) -> Place:
+        return Place(*self.lines[index], self.words[index])
+
+
+def parse(lines: Iterable[Line], may_hurry: bool) -> Iterator[Statement]:
+    """A block's statements wait for the words after it, unless they are many and `may_hurry`."""
+    current, depth, is_commented = Statement((), [], []), 0, False
+    held: list[Statement] = []
+    for line in lines:
+        text = f"/* {line[1]}" if is_commented else line[1]
+        if is_comment_or_blank(text) and not (depth and resembles_item(text)):  # `! ADDRESS;`
+            continue
+        tokens = join_masks(list(_tokens(text)))
+        if is_commented := bool(tokens) and tokens[-1].startswith("/*"):
+            tokens.pop()
+        if not depth and _HEADING.fullmatch(text.strip()):
+            current, tokens = Statement(tuple(tokens), [], []), []
+        for index, token in enumerate(tokens if text.rstrip().endswith("\\") else [*tokens, ";"]):
+            if token in ("{", "[", "("):
+                lead, depth = (*current.lead, *current.words)[-32:], depth + 1
+                current.words.append(BLOCK)
+                current.lines.append(line)
+                current = Statement(lead, [], [], current)
+                if depth > limits.DEPTH:
+                    message = f"the list is nested deeper than the limit of {limits.DEPTH}"
+                    raise Refusal(Code.LIMIT, message, "keep only the addresses", Place(*line))
+            elif token in ("}", "]", ")") and current.parent:
+                held.append(current)
+                current, depth = current.parent, depth - 1
+            elif token in (";", "&&", "||") or (token == "," and depth):
+                if not depth or (may_hurry and len(held) > MOST_HELD):
+                    yield from held
+                    held.clear()
+                if depth:
+                    held.append(current)
+                else:
+                    yield current
+                # In a list, what follows `;` is a comment, unless it is one more statement.
+                rest = tokens[index + 1 : index + 4]
+                goes_on = depth or rest[:1] == current.words[:1] or COMMAND.match(" ".join(rest))
+                current = Statement(current.lead, [], [], current.parent)
+                if not goes_on:
+                    break
+            elif token != ",":
+                current.words.append(token)
+                current.lines.append(line)
+    yield from [*held, current]
+    if depth or is_commented:
+        message = "the list is cut off: a block or a comment does not end"
+        raise Refusal(Code.BAD_LIST_ENTRY, message, "fetch it again", Place(*line))
+
+
+def _tokens(text: str) -> Iterator[str]:
+    for _, string, token in _TOKENS[" from " in text].findall(text):
+        if _IS_CODE.search(string):
+            yield from _tokens(string[1:-1])
+        elif word := token or string[1:-1]:
+            yield word
