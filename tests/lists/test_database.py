@@ -64,7 +64,7 @@ def test_a_clause_that_does_not_fit(database, clause, code, text):
 
 
 def test_a_damaged_database_is_refused(database):
-    assert "whole" in refusal(database[: len(database) // 2]).hint
+    assert "cut off" in refusal(database[: len(database) // 2]).hint
     assert "corrupt" in refusal(database[:-20]).message
     assert "corrupt" in refusal(database[:60] + b"\xff" * 60 + database[120:]).message
 

@@ -8,7 +8,7 @@ from tests.lists.support import prefixes, read, refusal, request, stream
 from tests.lists.test_shapes import spelled
 from tests.support.files import DATA
 from xdpp.common.diagnostics import Code, Reporter
-from xdpp.lists.findings import MOST_HELD
+from xdpp.lists.json_tree import SLICE
 from xdpp.lists.reader import locate, read_entries
 from xdpp.model.prefix import parse_address
 
@@ -19,7 +19,9 @@ C_FIRST, C_LAST = 0x20010DB8 << 96, (0x20010DB9 << 96) - 1
     "content",
     [
         "id,value,do\n1,Country:ZZ,ban\n2,Range:A,ban\n3,Ip:B,ban\n4,AS:64496,ban\n5,range:C,ban",
-        "Indicator type,Indicator\n" + "domain,example.org\n" * 500 + "CIDR,A\nIPv4,B\nURL,http://X/\nIPv6,C",
+        "Indicator type,Indicator\n"
+        + "domain,example.org\n" * 500
+        + "CIDR,A\nIPv4,B\nURL,http://X/\nIPv6,C",
         "uuid,type,value\n1,md5,d41d8cd9\n2,ip-src,A\n3,ip-dst|port,B|80\n4,domain|ip,example.org|C\n5,text,X",
         "domain example.org\nip A\nip B\nip C",
         "#fields\tindicator\tindicator_type\nA\tIntel::SUBNET\nexample.org\tIntel::DOMAIN\nB\tIntel::ADDR\nC\tIntel::SUBNET",
@@ -53,7 +55,7 @@ def test_exports(content):
     [
         ("(C)\nA\nB", 1),
         ("<2001:db8::1> a scanner\nA\nB", 1),
-        ("* X scanner\nA\nB", 1),
+        ("* X scanner\nA\nB\nC", 1),
         ("1,(X),x\n2,A,y\n3,B,z", 1),
         ("type,value\nip,A\nip,example.org", 3),
         ('[{"type": "ip", "value": "A"},\n{"type": "ip", "value": "example.org"}]', 2),
@@ -94,7 +96,11 @@ def test_no_address_is_read_out_of_an_error(content):
     [
         ('[{"ip": "B", "range": "203.0.113.0/24"}]', ("`ip`", "`range`"), {"field": "ip"}),
         ('{"ip": "B", "as": {"route": "203.0.113.0/24"}}', ("`ip`", "`route`"), {"field": "ip"}),
-        ('{"allowedIps": ["X"], "ip_blocklist": ["B"]}', ('`field "ip_blocklist"`',), {"field": "ip_blocklist"}),
+        (
+            '{"allowedIps": ["X"], "ip_blocklist": ["B"]}',
+            ('`field "ip_blocklist"`',),
+            {"field": "ip_blocklist"},
+        ),
         (
             '[{"mode": "block", "on": {"ip": "B"}}, {"on": {"ip": "X"}, "mode": "whitelist"}]',
             ('`where "mode" == "block"`',),
@@ -115,7 +121,7 @@ def test_json_that_reads_two_ways(content, named, clause):
 
 
 def test_long_json_is_read_in_slices():
-    rows = [{"ip": f"10.0.{n // 256}.{n % 256}", "n": n % 2} for n in range(3 * MOST_HELD)]
+    rows = [{"ip": f"10.0.{n // 256}.{n % 256}", "n": n % 2} for n in range(3 * SLICE)]
     content = json.dumps({"me": "192.0.2.1", "deny": rows, "late": 1})
     assert read(content, field="deny")[0].entries == len(rows)
     assert read(content, where=[("n", "==", 1)], field="ip")[0].entries == len(rows) // 2
@@ -148,7 +154,9 @@ def test_a_mapped_entry_also_stands_for_ipv4(written, ipv4):
     found = read(content)[0]
     assert [str(p) for p in found.addresses.prefixes()][:-1] == list(map(spelled, ipv4))
     assert found.entries == 1
-    assert set(read_entries(stream(content), request(), Reporter())) == set(found.addresses.prefixes())
+    assert set(read_entries(stream(content), request(), Reporter())) == set(
+        found.addresses.prefixes()
+    )
 
 
 def test_a_mapped_entry_is_located():
@@ -157,7 +165,8 @@ def test_a_mapped_entry_is_located():
 
 
 @pytest.mark.parametrize(
-    "wide", ["0.0.0.0/0", "::/0", "2000::/3", "128.0.0.0/1", "0.0.0.0/2\n128.0.0.0/2", "1.0.0.0-200.0.0.0"]
+    "wide",
+    ["0.0.0.0/0", "::/0", "2000::/3", "128.0.0.0/1", "0.0.0.0/2\n128.0.0.0/2", "1.0.0.0-200.0.0.0"],
 )
 def test_a_list_that_covers_much_of_the_internet_is_a_hazard(wide):
     [warning] = read(spelled(f"B\n{wide}"))[1]
@@ -176,6 +185,7 @@ def test_the_shared_feeds():
     refused = {
         "allow-and-deny.json": 'field "deny"',
         "late-allow.conf": '"action" == "deny"',
+        "decisions.json": "`range`",
         "error-body.json": "server's error",
         "thousands.csv": "`1.200`",
     }

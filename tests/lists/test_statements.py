@@ -5,7 +5,6 @@ import pytest
 from tests.lists.support import prefixes, read, refusal
 from tests.lists.test_shapes import spelled
 from xdpp.common.diagnostics import Code
-from xdpp.lists.findings import MOST_HELD
 
 SCRIPTS = [
     '/ip firewall address-list\nadd list=bad address=A comment="not X"\nadd address=\\\n  B list=bad\n'
@@ -34,7 +33,7 @@ SCRIPTS = [
     "#!/bin/sh\nset -e\n/sbin/iptables -I INPUT -s A,B -j DROP && ip6tables -I INPUT --source=C -j DROP\nexit 0",
     "iptables -A OUTPUT -d A -j DROP\niptables -A OUTPUT -d B -j DROP\nip6tables -A OUTPUT -d C -j DROP",
     "ufw deny from A to 203.0.113.200\nsudo ufw insert 1 deny from B to any port 22\nufw deny from C\nufw reload",
-    "firewall-cmd --add-rich-rule='rule family=\"ipv4\" source address=\"A\" drop'\n"
+    'firewall-cmd --add-rich-rule=\'rule family="ipv4" source address="A" drop\'\n'
     "firewall-cmd --add-rich-rule='rule source address=B drop'\n"
     "firewall-cmd --add-rich-rule=\"rule source address='C' drop\"",
     'netsh advfirewall firewall add rule name="No X" action=block remoteip=A,B,C',
@@ -74,7 +73,10 @@ def test_scripts(content, ending):
         ("deny A;", "A"),
         ("iptables -A INPUT -s B -j DROP", "B"),
         ("ALL: 192.0.2. 10.1.", "10.1.0.0/16 192.0.2.0/24"),
-        ("Name: s\nType: hash:ip\nHeader: family inet netmask 24\nMembers:\n192.0.2.0", "192.0.2.0/24"),
+        (
+            "Name: s\nType: hash:ip\nHeader: family inet netmask 24\nMembers:\n192.0.2.0",
+            "192.0.2.0/24",
+        ),
         ("deny 192.0.2.8 to 192.0.2.15\ndeny B", "A B"),
         ("deny 192.0.2.8 192.0.2.15\ndeny 10.0.0.0 10.0.0.255", "10.0.0.0/24 A"),
     ],
@@ -88,16 +90,31 @@ def test_short_scripts(content, expected):
     [
         ("deny A; allow X; deny B;", 1, 'where "action" == "deny"', ("action", "deny")),
         ("deny A;\n" * 30_000 + "allow X;\ndeny B;", 30_001, '"action" == "deny"', (1, "deny")),
-        ("-A I -s A -j DROP\n-A I -s B -j DROP\n-A I -s X -j ACCEPT", 3, '== "DROP"', ("-j", "DROP")),
+        (
+            "-A I -s A -j DROP\n-A I -s B -j DROP\n-A I -s X -j ACCEPT",
+            3,
+            '== "DROP"',
+            ("-j", "DROP"),
+        ),
         ("Require not ip A B\nRequire ip X", 2, '== "Require not"', ("action", "deny")),
         ("ip saddr { A, B } drop\nip saddr {\n X } accept", 3, '== "drop"', ("action", "drop")),
         ("ALL: A B : deny\nsshd: X : allow", 2, '== "deny"', ("action", "deny")),
         ("deny:\n- A\n- B\nallow:\n- X", 5, '== "deny"', ("action", "deny")),
         ("A deny\n" * 30_000 + "B deny\nX allow", 30_002, 'where 2 == "deny"', (2, "deny")),
         ("ip,do\n" + "A,drop\n" * 300 + "B,drop\nX,Accept", 303, '"do" == "drop"', ("do", "drop")),
-        ("add list=a address=A\nadd list=a address=B\nadd list=b address=X", 3, '"set" == "a"', ("list", "a")),
+        (
+            "add list=a address=A\nadd list=a address=B\nadd list=b address=X",
+            3,
+            '"set" == "a"',
+            ("list", "a"),
+        ),
         ("acl bad { A; B; }; acl good { X; };", 1, '"set" == "bad"', ("set", "bad")),
-        ("-A I -s A -j DROP\n-A I -s B -j DROP\n-A O -d X -j DROP", 3, '"side"', ("side", "source")),
+        (
+            "-A I -s A -j DROP\n-A I -s B -j DROP\n-A O -d X -j DROP",
+            3,
+            '"side"',
+            ("side", "source"),
+        ),
         ("geo $bad {\nA 1;\nB 1;\nX 0;\n}", 4, 'where 2 == "1"', (2, "1")),
     ],
     ids=lambda value: str(value)[:20],
@@ -110,10 +127,10 @@ def test_two_kinds_are_refused_until_one_is_picked(content, line, clause, picked
 
 
 def test_the_words_after_a_long_block_still_count():
-    content = spelled("ip saddr { X } accept\nip saddr {\n" + "A,\n" * 2 * MOST_HELD + "} drop")
+    content = spelled("ip saddr { X } accept\nip saddr {\n" + "A,\n" * 5000 + "} drop")
     assert refusal(content).code is Code.AMBIGUOUS_LIST
-    assert read(content, where=[("action", "==", "drop")])[0].entries == 2 * MOST_HELD
-    assert read(content.partition("\n")[2])[0].entries == 2 * MOST_HELD
+    assert read(content, where=[("action", "==", "drop")])[0].entries == 5000
+    assert read(content.partition("\n")[2])[0].entries == 5000
 
 
 @pytest.mark.parametrize(

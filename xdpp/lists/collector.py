@@ -1,58 +1,47 @@
 """Gathers millions of entries into an address set, in a few bytes each."""
 
-from array import array
+from collections.abc import Iterator
 
 import numpy as np
 
 from xdpp.lists.findings import Batch
 from xdpp.model.addresses import AddressSet
-from xdpp.model.prefix import AddressRange, Family
-from xdpp.model.ranges import EMPTY, Integers, Ranges
+from xdpp.model.prefix import FAMILIES, AddressRange, Family
+from xdpp.model.ranges import Ranges
 
-_STEP = 1 << 16
+# Big-endian strings sort far faster than Python's integers.
+_PACKED = {Family.IPV4: ">u4", Family.IPV6: "S16"}
 
 
 class Collector:
     def __init__(self) -> None:
-        self._ipv4 = array("I"), array("I")
-        self._ipv6 = bytearray(), bytearray()
-
-    def __len__(self) -> int:
-        return len(self._ipv4[0]) + len(self._ipv6[0]) // 16
+        self._sides = {family: (bytearray(), bytearray()) for family in FAMILIES}
 
     def add(self, item: AddressRange) -> None:
-        if item.family is Family.IPV4:
-            self._ipv4[0].append(item.first)
-            self._ipv4[1].append(item.last)
-        else:
-            self._ipv6[0].extend(item.first.to_bytes(16))
-            self._ipv6[1].extend(item.last.to_bytes(16))
+        (firsts, lasts), size = self._sides[item.family], item.family.bits // 8
+        firsts += item.first.to_bytes(size)
+        lasts += item.last.to_bytes(size)
 
     def add_batch(self, batch: Batch) -> None:
-        for side, bounds in enumerate((batch.firsts, batch.lasts)):
-            if batch.family is Family.IPV4:
-                self._ipv4[side].frombytes(bounds.astype(np.uint32).tobytes())
-            else:
-                self._ipv6[side].extend(bounds.tobytes())
+        for side, bounds in zip(
+            self._sides[batch.family], (batch.firsts, batch.lasts), strict=True
+        ):
+            side += bounds.astype(_PACKED[batch.family]).tobytes()
+
+    def ranges(self) -> Iterator[AddressRange]:
+        for family, sides in self._sides.items():
+            pairs = zip(*(_numbers(side, family) for side in sides), strict=True)
+            yield from (AddressRange(family, first, last) for first, last in pairs)
 
     def addresses(self) -> AddressSet:
-        ipv4 = (np.frombuffer(side, np.uint32) for side in self._ipv4)
-        ipv6 = (np.frombuffer(side, "S16") for side in self._ipv6)
-        return AddressSet(Ranges.from_arrays(*ipv4), _merge_wide(*ipv6))
+        ipv4 = (np.frombuffer(side, ">u4").astype(np.uint32) for side in self._sides[Family.IPV4])
+        # The two sides may be sorted apart, since that leaves the union as it is.
+        wide = (np.sort(np.frombuffer(side, "S16")).tobytes() for side in self._sides[Family.IPV6])
+        firsts, lasts = (_numbers(side, Family.IPV6) for side in wide)
+        return AddressSet(
+            Ranges.from_arrays(*ipv4), Ranges.from_spans(zip(firsts, lasts, strict=True))
+        )
 
 
-def _merge_wide(firsts: Integers, lasts: Integers) -> Ranges:
-    """`Ranges.from_arrays` for big-endian strings, which sort far faster than Python's integers."""
-    if len(firsts) == 0:
-        return EMPTY
-    firsts.sort()
-    lasts.sort()
-    bounds: list[int] = []
-    for start in range(0, len(firsts), _STEP):
-        pieces = (side[start : start + _STEP].view("V16").tolist() for side in (firsts, lasts))
-        for first, last in zip(*(map(int.from_bytes, piece) for piece in pieces), strict=True):
-            if bounds and first <= bounds[-1]:
-                bounds[-1] = last + 1
-            else:
-                bounds += (first, last + 1)
-    return Ranges(np.array(bounds, object))
+def _numbers(side: bytes | bytearray, family: Family) -> Iterator[int]:
+    return map(int.from_bytes, np.frombuffer(side, f"V{family.bits // 8}").tolist())

@@ -6,46 +6,42 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from xdpp.lists import items
-from xdpp.lists.dialects import SPACES, Row
+from xdpp.lists.dialects import Row, item_columns
+from xdpp.lists.filters import written
 from xdpp.lists.findings import Refusal, ambiguous
 from xdpp.lists.head import Head
 from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of
 from xdpp.lists.request import Key
-from xdpp.lists.sniffing import item_columns
-from xdpp.model.prefix import AddressError, AddressRange
+from xdpp.model.prefix import AddressRange
 
+_Combine = Callable[[str, str], items.Item]
 _LENGTH_OR_COUNT = "a prefix length or a count", "`prefix_length` or `count`"
-
-
-class Extent(NamedTuple):
-    """A second column, which says how far each entry reaches."""
-
-    column: int
-    meaning: str
-    combine: Callable[[str, str], items.Item]
 
 
 class Columns(NamedTuple):
     address: int
-    extent: Extent | None = None
+    extent: int | None = None  # a second column, which says how far each entry reaches
+    meaning: str = ""
+    combine: _Combine = items.with_length
 
 
 def choose_columns(head: Head, field: Key | None) -> Columns:
-    candidates = _address_columns(head)
     pair = range_columns(head)
-    if field is not None:
-        column = head.column(field)
-    else:
-        distinct = [column for column in candidates if not pair or column != pair[1]]
-        if len(distinct) > 1:
-            raise _two_columns(head, *distinct[:2])
-        column = distinct[0] if distinct else 0
+    distinct = [column for column in _address_columns(head) if not pair or column != pair[1]]
+    if field is None and len(distinct) > 1:
+        raise _two_columns(head, *distinct[:2])
+    column = next(iter(distinct), 0) if field is None else head.column(field)
     if pair and column in pair:
-        return Columns(pair[0], Extent(pair[1], "ending at", items.with_end))
-    extent = _named_extent(head, column) or _column_of_masks(head, column)
-    if field is None and extent is None:
+        return Columns(*pair, "ending at", items.with_end)
+    if named := _named_extent(head, column):
+        return named
+    # Under a header, only a column of nothing but masks is one; without, each row is judged.
+    rows = [row for row in head.rows if row.item(column + 1) and "." in row.item(column)]
+    if head.has_header and rows and all(has_mask(row, column) for row in rows):
+        return Columns(column, column + 1, "with the mask in")
+    if field is None:
         refuse_unnamed_extent(head, column)
-    return Columns(column, extent)
+    return Columns(column)
 
 
 def range_columns(head: Head) -> tuple[int, int] | None:
@@ -70,20 +66,13 @@ def _address_columns(head: Head) -> list[int]:
 
 def _named_pair(head: Head) -> tuple[int, int] | None:
     """The columns whose names make them the start and the end of a range, in any order."""
-    starts, ends = (
-        [
-            column
-            for column, name in enumerate(head.names)
-            if role_of(name) is role
-            and any(items.bare_address(row.item(column)) for row in head.rows)
-        ]
-        for role in (Role.START, Role.END)
-    )
+    bare = {c for row in head.rows for c in item_columns(row) if items.bare_address(row.item(c))}
+    starts, ends = ([c for c in bare if role_of(head.name(c)) is r] for r in (Role.START, Role.END))
     if len(starts) != 1 or len(ends) != 1:
         return None
     start, end = starts[0], ends[0]
     if may_be_sender(head.name(start)):  # connections overlap when they are read as ranges
-        ranges = _ranges(head, start, end)
+        ranges = _combined(head.rows, start, end, items.with_end)
         if not (ranges and _are_disjoint(ranges) and (len(ranges) > 2 or _are_blocks(ranges))):
             return None
     return start, end
@@ -91,21 +80,13 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
 
 def _is_evident_pair(head: Head, start: int, end: int) -> bool:
     """Whether the values alone show a range: a third column agrees, or no header says otherwise."""
-    ranges = _ranges(head, start, end)
+    ranges = _combined(head.rows, start, end, items.with_end)
     if not _are_blocks(ranges) or not all(items.bare_address(row.item(start)) for row in head.rows):
         return False
     if len(ranges) > 1 and _are_disjoint(ranges) and not head.has_header:
         return True
-    return any(
-        _combined(head.rows, start, Extent(end + 1, "", combine)) == ranges
-        for combine in (items.with_length, items.with_count)
-    )
-
-
-def _ranges(head: Head, start: int, end: int) -> list[AddressRange]:
-    """Of every row, or none."""
-    ranges = _combined(head.rows, start, Extent(end, "", items.with_end))
-    return ranges if len(ranges) == len(head.rows) else []
+    ways = items.with_length, items.with_count
+    return any(_combined(head.rows, start, end + 1, combine) == ranges for combine in ways)
 
 
 def _are_disjoint(ranges: list[AddressRange]) -> bool:
@@ -119,29 +100,19 @@ def _are_blocks(ranges: list[AddressRange]) -> bool:
     return blocks > 0 and 2 * (blocks + singles) > len(ranges)
 
 
-def _named_extent(head: Head, address: int) -> Extent | None:
+def _named_extent(head: Head, address: int) -> Columns | None:
     rows = [row for row in head.rows if items.bare_address(row.item(address))]
     is_start = role_of(head.name(address)) is Role.START
-    for column, role in enumerate(map(role_of, head.names)):
-        if column == address or not rows:
-            continue
-        length = Extent(column, "with the length in", items.with_length)
-        if role is Role.LENGTH and any(items.LENGTH.fullmatch(row.item(column)) for row in rows):
-            return length
-        if role is Role.SIZE and _are_networks(rows, address, length):
-            if is_start:
-                raise _unnamed(head, address, column, *_LENGTH_OR_COUNT)
-            return length
+    for column, role in enumerate(map(role_of, head.names if rows else [])):
+        is_length = role is Role.SIZE and _are_networks(rows, address, column)
+        if is_length and is_start:
+            raise _unnamed(head, address, column, *_LENGTH_OR_COUNT)
+        if role is Role.LENGTH and column != address:
+            is_length = any(items.LENGTH.fullmatch(row.item(column)) for row in rows)
+        if is_length:
+            return Columns(address, column, "with the length in")
         if is_start and counts_addresses(head.name(column)):
-            return Extent(column, "with the count in", items.with_count)
-    return None
-
-
-def _column_of_masks(head: Head, address: int) -> Extent | None:
-    """Under a header, only a column of nothing but masks is one; without, each row is judged."""
-    rows = [row for row in head.rows if row.item(address + 1) and "." in row.item(address)]
-    if head.has_header and rows and all(has_mask(row, address) for row in rows):
-        return Extent(address + 1, "with the mask in", items.with_length)
+            return Columns(address, column, "with the count in", items.with_count)
     return None
 
 
@@ -153,53 +124,39 @@ def has_mask(row: Row, address: int) -> bool:
 def refuse_unnamed_extent(head: Head, address: int) -> None:
     """A number after an address is a tally, unless it makes a network of every row."""
     column, rows = address + 1, head.rows
-    is_numbered = all(
+    numbered = (
         items.bare_address(row.item(address)) and row.item(column).isdigit() for row in rows
     )
     is_count = role_of(head.name(column)) is Role.COUNT
-    if not rows or not is_numbered or (is_count and not counts_addresses(head.name(column))):
+    if not all(numbered) or (is_count and not counts_addresses(head.name(column))):
         return
-    if not is_count and _are_networks(rows, address, Extent(column, "", items.with_length)):
+    if not is_count and _are_networks(rows, address, column):
         raise _unnamed(head, address, column, *_LENGTH_OR_COUNT)
-    if len(rows) < 2:  # one address is aligned to its tally too often to mean anything
-        return
-    ranges = _combined(rows, address, Extent(column, "", items.with_count))
+    ranges = _combined(rows, address, column, items.with_count)
     are_prefixes = all(next(item.prefixes()).range == item for item in ranges)
-    if len(ranges) == len(rows) and are_prefixes and any(r.last - r.first > 6 for r in ranges):
+    # One address is aligned to its tally too often to mean anything.
+    if len(ranges) > 1 and are_prefixes and any(item.last - item.first > 6 for item in ranges):
         raise _unnamed(head, address, column, "the size of a network or a tally", "`start,count`")
 
 
-def _are_networks(rows: list[Row], address: int, length: Extent) -> bool:
-    ranges = _combined(rows, address, length)
-    return len(ranges) == len(rows) and any(item.last - item.first > 2 for item in ranges)
+def _are_networks(rows: list[Row], address: int, column: int) -> bool:
+    ranges = _combined(rows, address, column, items.with_length)
+    return any(item.last - item.first > 2 for item in ranges)
 
 
-def _combined(rows: list[Row], address: int, extent: Extent) -> list[AddressRange]:
-    """The ranges of those rows that read cleanly so."""
-    ranges = []
-    for row in rows:
-        try:
-            item, had_host_bits = extent.combine(row.item(address), row.item(extent.column))
-        except AddressError:
-            continue
-        if not had_host_bits:
-            ranges.append(item)
-    return ranges
+def _combined(rows: list[Row], address: int, column: int, combine: _Combine) -> list[AddressRange]:
+    """The range of every row, or none if one does not read cleanly so."""
+    ranges = [items.sound(combine, row.item(address), row.item(column)) for row in rows]
+    return [item for item in ranges if item] if all(ranges) else []
 
 
 def _two_columns(head: Head, one: int, other: int) -> Refusal:
     row = next(row for row in head.rows if items.try_item(row.item(other)))
-    one_key, other_key = (
-        f'"{head.name(c)[:60]}"' if head.has_header and head.name(c) else c + 1
-        for c in (one, other)
-    )
-    delimiter = " " if head.dialect.delimiter in (SPACES, "\t") else head.dialect.delimiter
-    return ambiguous(
-        f"{head.describe(one)} and {head.describe(other)} both hold addresses",
-        f"pick one with `field {one_key}` or `field {other_key}`; "
-        f"if they are ranges, name them `start{delimiter}end` in a header",
-        row.place(other),
-    )
+    picks = " or ".join(f"`field {written(head.key(column))}`" for column in (one, other))
+    delimiter = head.dialect.delimiter.replace("\t", " ")
+    hint = f"pick one with {picks}; if they are ranges, name them `start{delimiter}end` in a header"
+    message = f"{head.describe(one)} and {head.describe(other)} both hold addresses"
+    return ambiguous(message, hint, row.place(other))
 
 
 def _unnamed(head: Head, address: int, column: int, readings: str, names: str) -> Refusal:

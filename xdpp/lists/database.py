@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.lazy import Lazy
-from xdpp.lists.filters import combine, describe_filters, holds
+from xdpp.lists.filters import combine, holds
 from xdpp.lists.findings import WHOLE_FILE, Entry, Place, Refusal
 from xdpp.lists.names import unknown_name
-from xdpp.lists.request import ListRequest
+from xdpp.lists.request import Filter, ListRequest
 from xdpp.lists.text import unpacked, unreadable
 from xdpp.model.prefix import Family, Prefix
 
@@ -31,38 +31,30 @@ def is_database(stream: BinaryIO) -> bool:
 
 
 class Database:
+    shape = "MaxMind database"
+
     def __init__(self, stream: BinaryIO, request: ListRequest) -> None:
         self._stream, self._filters = stream, request.filters
         if request.field is not None:
             message = "the list is a MaxMind database, whose networks are under no key"
             raise Refusal(Code.BAD_LIST_CLAUSE, message, "remove `field`, and pick with `where`")
 
-    def describe(self) -> str:
-        return ", ".join(filter(None, ["MaxMind database", describe_filters(self._filters)]))
-
     def findings(self) -> Iterator[Entry]:
         paths = [str(test.key).split(".") for test in self._filters]
-        unseen, record = set(range(len(paths))), None
+        unseen, record = set(self._filters), None
 
         @cache
-        def is_met(index: int, values: tuple[object, ...]) -> bool:
-            if not values:
-                return False
-            unseen.discard(index)
-            test = self._filters[index]
-            texts = (str(v).lower() if isinstance(v, bool) else str(v) for v in values)
-            return combine(test, (holds(test, Place(0, "", text), True) for text in texts))
+        def is_kept(*found: tuple[object, ...]) -> bool:
+            pairs = list(zip(self._filters, found, strict=True))
+            unseen.difference_update(test for test, values in pairs if values)
+            return all(values and _holds(test, values) for test, values in pairs)
 
         for network, record in self._records():
-            if all([is_met(n, _values(record, path)) for n, path in enumerate(paths)]):
-                prefix = Prefix(
-                    Family(network.version), int(network.network_address), network.prefixlen
-                )
-                yield Entry(prefix.range, False, WHOLE_FILE)
-        for index in unseen:
-            raise unknown_name(
-                "key", str(self._filters[index].key), list(dict.fromkeys(_keys(record)))
-            )
+            if is_kept(*[_values(record, path) for path in paths]):
+                family, first = Family(network.version), int(network.network_address)
+                yield Entry(Prefix(family, first, network.prefixlen).range, False, WHOLE_FILE)
+        for test in unseen:
+            raise unknown_name("key", str(test.key), list(dict.fromkeys(_keys(record))))
 
     def _records(self) -> Iterator[tuple[Any, Any]]:
         with NamedTemporaryFile() as copy:  # the library's reader in C takes only a path
@@ -73,6 +65,11 @@ class Database:
                     yield from reader
             except (maxminddb.InvalidDatabaseError, ValueError, TypeError):
                 raise unreadable("its MaxMind data is corrupt") from None
+
+
+def _holds(test: Filter, values: tuple[object, ...]) -> bool:
+    texts = (str(value).lower() if isinstance(value, bool) else str(value) for value in values)
+    return combine(test, (holds(test, Place(0, "", text), has_decimals=True) for text in texts))
 
 
 def _values(record: Any, path: list[str]) -> tuple[object, ...]:

@@ -4,11 +4,9 @@ A line is ordinary if it is an address or a prefix, and then nothing that could 
 meaning: the next cell is neither an address, nor a mask, nor the rest of a range.
 """
 
-from __future__ import annotations
-
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,9 +48,12 @@ class _Scan:
         text = self.block.data[self.starts[row] : self.ends[row]].decode(errors="replace")
         return self.block.first_line + row, text
 
-    def place(self, row: int) -> Place:
-        number, text = self.line(row)
-        return Place(number, text, _FIRST_WORD.findall(text)[0])
+    def places(self, rows: Integers) -> Callable[[int], Place]:
+        def place(index: int) -> Place:
+            number, text = self.line(int(rows[index]))
+            return Place(number, text, _FIRST_WORD.findall(text)[0])
+
+        return place
 
     def number(self, at: Integers, digits: int) -> tuple[Integers, Integers]:
         """The decimal numbers that start here, or -1, and where they stop."""
@@ -87,18 +88,12 @@ class _Scan:
 @dataclass(frozen=True)
 class FastPath:
     delimiter: str
-    filters: tuple[Filter, ...]
-
-    @staticmethod
-    def for_table(delimiter: str, filters: Sequence[tuple[int, Filter]]) -> FastPath | None:
-        """It can compare only the second column, and only with a number."""
-        for column, test in filters:
-            if column != 1 or isinstance(test.value, str) or not abs(test.value) < 2**53:
-                return None
-        return FastPath(delimiter, tuple(test for _, test in filters))
+    filters: tuple[Filter, ...]  # of the second column
 
     def suits(self, block: Block) -> bool:
-        """In a quoted cell, a line may look like a row."""
+        """It compares only with numbers. And in a quoted cell, a line may look like a row."""
+        if any(isinstance(test.value, str) or not abs(test.value) < 2**53 for test in self.filters):
+            return False
         return self.delimiter == SPACES or b'"' not in block.data
 
     def read(self, block: Block) -> tuple[list[Batch], list[Line]]:
@@ -123,14 +118,8 @@ class FastPath:
         length, at = scan.length(at, 32)
         kept = self._claim(scan, rows, at, is_valid & (length >= 0), is_left)
         address, host = address[kept], (1 << 32 - length[kept]) - 1
-        return Batch(
-            Family.IPV4,
-            address & ~host,
-            address | host,
-            address & host != 0,
-            rows[kept],
-            scan.place,
-        )
+        firsts, lasts = address & ~host, address | host
+        return Batch(Family.IPV4, firsts, lasts, address != firsts, scan.places(rows[kept]))
 
     def _read_ipv6(self, scan: _Scan, is_left: Integers) -> Batch:
         packed, stops = [], []
@@ -149,14 +138,8 @@ class FastPath:
         address = np.frombuffer(b"".join(packed), np.uint8).reshape(-1, 16)[kept]
         host = _HOST_BITS[length[kept]]
         firsts, lasts = (bound.view("S16").ravel() for bound in (address & ~host, address | host))
-        return Batch(
-            Family.IPV6,
-            firsts,
-            lasts,
-            np.count_nonzero(address & host, axis=1),
-            rows[kept],
-            scan.place,
-        )
+        had_host_bits = np.count_nonzero(address & host, axis=1)
+        return Batch(Family.IPV6, firsts, lasts, had_host_bits, scan.places(rows[kept]))
 
     def _claim(
         self, scan: _Scan, rows: Integers, at: Integers, is_valid: Integers, is_left: Integers
@@ -171,12 +154,11 @@ class FastPath:
             is_kept = is_ordinary = is_valid & has_cell & (value >= 0) & is_whole
             for test in self.filters:
                 is_kept = is_kept & COMPARISONS[test.operator](value, test.value)
-        elif not has_cell.any():
-            is_kept = is_ordinary = is_valid & (scan.text[at] == _LINE_FEED)
         else:
-            first, after_hex = scan.text[cell], scan.text[scan.skip(cell, _HEX)]
-            is_harmless = _PLAIN_START[first] | (_HEX[first] & ~_ADDRESS_GOES_ON[after_hex])
-            is_last = scan.text[at] == _LINE_FEED
-            is_kept = is_ordinary = is_valid & (is_last | (has_cell & is_harmless))
+            is_harmless = has_cell
+            if has_cell.any():
+                first, after_hex = scan.text[cell], scan.text[scan.skip(cell, _HEX)]
+                is_harmless &= _PLAIN_START[first] | (_HEX[first] & ~_ADDRESS_GOES_ON[after_hex])
+            is_kept = is_ordinary = is_valid & ((scan.text[at] == _LINE_FEED) | is_harmless)
         is_left[rows[is_ordinary]] = False
         return np.flatnonzero(is_kept)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from xdpp.common.diagnostics import Code
-from xdpp.lists.findings import Place, Refusal, ambiguous, quoted
+from xdpp.lists.findings import Place, Unreadable, ambiguous, quoted
 from xdpp.lists.request import Filter
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -24,10 +23,6 @@ _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _AS_PLAIN_NUMBERS = "save numbers without thousands separators, and with other than three decimals"
 
 
-class NoNumber(Refusal):
-    """A value that `where` cannot compare, which `lenient` may skip."""
-
-
 def holds(test: Filter, cell: Place, has_decimals: bool = False) -> bool:
     """An empty cell has no number, so comparing it with one is false, as on an absent field."""
     compare, text = COMPARISONS[test.operator], cell.part.removesuffix("%").strip()
@@ -37,14 +32,12 @@ def holds(test: Filter, cell: Place, has_decimals: bool = False) -> bool:
         return bool(text and compare(int(text), test.value))
     if not _DECIMAL.fullmatch(text):
         hint = "name a column of numbers, or put the value in quotes to compare text"
-        raise NoNumber(
-            Code.BAD_LIST_ENTRY, f"`where` compares {quoted(text)} with a number", hint, cell
-        )
+        raise Unreadable(f"`where` compares {quoted(text)} with a number", hint, cell)
     verdict = bool(compare(float(text.replace(",", ".")), test.value))
     if _MAYBE_THOUSANDS.fullmatch(text):
         message = f"{quoted(text)} is ambiguous: its mark can set off thousands or decimals"
         if "," in text:
-            raise NoNumber(Code.BAD_LIST_ENTRY, message, _AS_PLAIN_NUMBERS, cell)
+            raise Unreadable(message, _AS_PLAIN_NUMBERS, cell)
         if not has_decimals and verdict != compare(int(text.replace(".", "")), test.value):
             raise ambiguous(message, _AS_PLAIN_NUMBERS, cell)
     return verdict

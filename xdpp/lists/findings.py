@@ -1,17 +1,11 @@
 """What a pass over a list finds, whatever its shape."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple
 
-import numpy as np
-
-from xdpp.common.diagnostics import Code, Label, PolicyError, Span, error
-from xdpp.lists.request import ListRequest
+from xdpp.common.diagnostics import Code, Span
 from xdpp.model.prefix import AddressRange, Family
 from xdpp.model.ranges import Integers
-
-MOST_HELD = 4096  # parts of one structure, before a reader lets go of them
 
 
 class Place(NamedTuple):
@@ -37,67 +31,36 @@ class Entry(NamedTuple):
     place: Place
 
 
-class Unreadable(NamedTuple):
-    """A line that `lenient` may skip."""
-
-    message: str
-    hint: str
-    place: Place
-
-
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Many entries of one family. IPv4 comes as integers, IPv6 as 16-byte strings."""
 
     family: Family
     firsts: Integers
     lasts: Integers
     had_host_bits: Integers
-    rows: Integers
-    place_of_row: Callable[[int], Place]
-
-    def place(self, index: int) -> Place:
-        return self.place_of_row(int(self.rows[index]))
-
-    def ranges(self) -> Iterator[AddressRange]:
-        bounds = np.stack((self.firsts, self.lasts), axis=1).ravel()
-        is_wide = self.family is Family.IPV6
-        numbers = (
-            map(int.from_bytes, bounds.view("V16").tolist()) if is_wide else iter(bounds.tolist())
-        )
-        return (AddressRange(self.family, first, next(numbers)) for first in numbers)
-
-
-Finding = Entry | Batch | Unreadable
-
-
-class Reading(Protocol):
-    """One way to read a list."""
-
-    def findings(self) -> Iterator[Finding]: ...
-
-    def describe(self) -> str:
-        """For a person. Complete once the findings have run out."""
+    place: Callable[[int], Place]  # by index
 
 
 class Refusal(Exception):
-    """An error that `lenient` does not forgive, not yet tied to a path or a clause."""
+    """An error that is not yet tied to a path or a clause."""
 
     def __init__(self, code: Code, message: str, hint: str, place: Place = WHOLE_FILE) -> None:
         super().__init__(message)
         self.code, self.hint, self.place = code, hint, place
 
-    def for_request(self, request: ListRequest) -> PolicyError:
-        span = self.place.span(request.path)
-        return error(self.code, str(self), span, self.hint, *clause_labels(request))
+
+class Unreadable(Refusal):
+    """A line that `lenient` may skip."""
+
+    def __init__(self, message: object, hint: str, place: Place) -> None:
+        super().__init__(Code.BAD_LIST_ENTRY, str(message), hint, place)
+
+
+Finding = Entry | Batch | Unreadable
 
 
 def ambiguous(message: str, hint: str, place: Place = WHOLE_FILE) -> Refusal:
     return Refusal(Code.AMBIGUOUS_LIST, message, hint, place)
-
-
-def clause_labels(request: ListRequest) -> tuple[Label, ...]:
-    return (Label(request.span, "the list is read here"),) if request.span.line else ()
 
 
 def quoted(text: object) -> str:

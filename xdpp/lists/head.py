@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.wording import plural
-from xdpp.lists.dialects import SPACES, Dialect, Row
-from xdpp.lists.findings import Refusal, quoted
+from xdpp.lists.dialects import DELIMITERS, SPACES, Dialect, Row, item_columns, sample_rows
+from xdpp.lists.findings import Refusal
 from xdpp.lists.items import mentions_address, resembles_item
 from xdpp.lists.lines import Line, is_comment_or_blank
 from xdpp.lists.names import find_name, is_address_kind, role_of
 from xdpp.lists.request import Key
-from xdpp.lists.sniffing import item_columns, sample_rows
 
 MAX_TITLES = 3
 
@@ -29,25 +28,23 @@ class Head:
     kind: int | None = None  # the column that says which rows hold an address
     is_regular: bool = True  # every row of the sample has an address in that column
 
-    @property
-    def first_line(self) -> int:
-        return self.titles[-1].line + 1 if self.titles else 1
-
     def name(self, column: int) -> str:
         return self.names[column] if column < len(self.names) else ""
 
     def describe(self, column: int) -> str:
         return f"column {column + 1}" + f" ({self.name(column)[:60]})" * bool(self.name(column))
 
+    def key(self, column: int) -> Key:
+        return (self.has_header and self.name(column)[:60]) or column + 1
+
     def column(self, key: Key) -> int:
         if isinstance(key, str):
             return find_name(key, self.names)
         width = max([len(self.names), 1, *(len(row.cells) for row in self.rows)])
         if not 1 <= key <= width:
+            has = f"{DELIMITERS[self.dialect.delimiter]} with {plural(width, 'column')}, from 1"
             raise Refusal(
-                Code.BAD_LIST_CLAUSE,
-                f"the list has no column {quoted(key)}",
-                f"it is read as {self.dialect.name} with {plural(width, 'column')}, from 1",
+                Code.BAD_LIST_CLAUSE, f"the list has no column {key}", f"it is read as {has}"
             )
         return key - 1
 
@@ -56,9 +53,8 @@ def read_head(sample: Sequence[Line], dialect: Dialect) -> Head:
     rows = sample_rows(dialect, sample)
     places = Counter((column, len(row.cells)) for row in rows for column in item_columns(row))
     column, width = max(places, key=lambda place: (places[place], -place[0]), default=(0, 0))
-    start = next(
-        (n for n, row in enumerate(rows) if _is_data(dialect, row, column, width)), len(rows)
-    )
+    is_data = [_is_data(dialect, row, column, width) for row in rows]
+    start = [*is_data, True].index(True)
     data = [row for row in rows[start:] if item_columns(row)]
     if (kind := _kind_column(dialect, data, column)) is not None:  # other kinds may come first
         filled = (n + 1 for n, row in enumerate(rows) if row.cell(kind) and row.cell(column))
@@ -75,9 +71,8 @@ def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
     """A title may mention an address only as prose, above entries that start their lines."""
     words = [cell for cell in row.cells if any(map(str.isalnum, cell))]
     if dialect.delimiter == SPACES and column == 0 and len(words) > 2:
-        return mentions_address(words[0]) or any(
-            map(resembles_item, words[: 1 if len(row.cells) != width else None])
-        )
+        cells = words if len(row.cells) == width else words[:1]
+        return mentions_address(words[0]) or any(map(resembles_item, cells))
     marked = row.text[:200] if len(row.cells) <= 2 else row.cell(column)
     return mentions_address(marked) or any(map(resembles_item, row.cells))
 
@@ -85,10 +80,10 @@ def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
 def _kind_column(dialect: Dialect, data: list[Row], address: int) -> int | None:
     if dialect.delimiter == SPACES and any(len(row.cells) > 2 for row in data):
         return None  # `ip` is a word of many commands
-    kinds = Counter(
-        c for row in data for c in range(len(row.cells)) if is_address_kind(row.kind(c, address))
-    )
-    return next((column for column, count in kinds.most_common(1) if 2 * count > len(data)), None)
+    for column in range(max((len(row.cells) for row in data), default=0)):
+        if 2 * sum(is_address_kind(row.kind(column, address)) for row in data) >= len(data):
+            return column
+    return None
 
 
 def _header(dialect: Dialect, titles: list[Row], data: list[Row]) -> list[str]:
@@ -96,7 +91,7 @@ def _header(dialect: Dialect, titles: list[Row], data: list[Row]) -> list[str]:
     if titles and widths == {1}:
         return [titles[-1].text.strip().strip('"')]
     if dialect.delimiter == SPACES:
-        fitting = [row for row in titles if len(row.cells) in widths or _names_a_role(row.cells)]
+        fitting = [row for row in titles if len(row.cells) in widths or role_of(row.cells[0])]
     else:
         fitting = [row for row in titles if len(row.cells) > 1]
     # Under the header may come a rule of dashes, or units.
@@ -113,11 +108,7 @@ def _commented_header(dialect: Dialect, comments: list[str], data: list[Row]) ->
             names = dialect.split(text)
             if len(names) in widths and _wordiness(names) and not any(map(resembles_item, names)):
                 fitting.append(names)
-    return max(fitting, key=_names_a_role, default=[])
-
-
-def _names_a_role(names: list[str]) -> bool:
-    return bool(names) and role_of(names[0]) is not None
+    return max(fitting, key=lambda names: bool(role_of(names[0])), default=[])
 
 
 def _wordiness(cells: list[str]) -> int:

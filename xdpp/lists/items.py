@@ -1,9 +1,10 @@
 """One entry, in the ways that feeds write it."""
 
 import re
-import socket
+from collections.abc import Callable
+from contextlib import suppress
 
-from xdpp.lists.findings import Entry, Place, Unreadable, quoted
+from xdpp.lists.findings import quoted
 from xdpp.model.prefix import AddressError, AddressRange, Family, Prefix, parse_address, parse_range
 
 Item = tuple[AddressRange, bool]  # and whether host bits were masked
@@ -11,13 +12,12 @@ Item = tuple[AddressRange, bool]  # and whether host bits were masked
 DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2212"
 IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
 LENGTH = re.compile(r"/?[0-9]{1,3}|(?:255|0)(?:\.[0-9]{1,3}){3}")  # or a mask
+ITEM_HINT = "write an address, a prefix or a range; host names are never resolved"
 
 _LABEL = r"(?i:ip(?:v?[46])?|range|cidr|net):"  # as in `Range:192.0.2.0/24`
 _LONGEST = 200
 _ALL_ONES = 2**32 - 1
-_AS_IPV4, _AS_IPV6 = (Family.IPV4, socket.AF_INET, 32), (Family.IPV6, socket.AF_INET6, 128)
-_UNPADDED = r"(?:[1-9][0-9]{0,2}+|0)(?:\.(?:[1-9][0-9]{0,2}+|0)){3}|[0-9a-fA-F:]{2,39}"
-_USUAL = re.compile(rf"({_UNPADDED})(?:/([0-9]{{1,3}})| *- *({_UNPADDED}))?")
+_USUAL = re.compile(r"[0-9a-fA-F:.]{7,45}(?:/[0-9]{1,3}|-[0-9a-fA-F:.]{7,45})?")
 _LOOKALIKE = rf"""(?xi:[\s"'\[!]*(?:{_LABEL})?(?:
         [0-9]+(?:\[?\.\]?[0-9*]+){{3}}
       | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{1,2}}/[0-9]
@@ -59,22 +59,14 @@ def spaced_item(word: str, joints: str = "to|mask|netmask") -> str:
     ){{0,4}})"""
 
 
-def read_item(place: Place, length: str = "") -> Entry | Unreadable:
-    try:
-        return Entry(*with_length(place.part, length), place)
-    except AddressError as fault:
-        return Unreadable(str(fault), fault.hint, place)
-
-
 def parse_item(text: str) -> Item:
-    if usual := _usual_item(text):
-        return usual
+    if _USUAL.fullmatch(text):  # a quick way for sound items, which are nearly all
+        with suppress(AddressError):
+            return parse_range(text)
     text = text.strip().strip("\"'").strip()
     if len(text) > _LONGEST or not resembles_item(text):
-        raise AddressError(
-            f"{quoted(text)} is not an address" if text else "the address is missing",
-            "write an address, a prefix or a range; host names are never resolved",
-        )
+        message = f"{quoted(text)} is not an address" if text else "the address is missing"
+        raise AddressError(message, ITEM_HINT)
     is_spaced = len(text.split()) > 1
     text = _SLASH.sub("/", _DASH.sub("-", text.replace("[.]", ".")))
     text = _WRAPPING.sub(r"\1", text)
@@ -87,29 +79,12 @@ def parse_item(text: str) -> Item:
         text = f"{match[1]}{'.'.join('0' * (4 - octets))}/{8 * octets}"
     elif match := _SHORT_RANGE.fullmatch(text):
         if is_spaced:
+            hint = f"write {match[1]}{match[2]} for a range, or leave out the dash"
             raise AddressError(
-                f"the `{match[2]}` after the dash can end a range or be a count",
-                f"write {match[1]}{match[2]} for a range, or leave out the dash",
+                f"the `{match[2]}` after the dash can end a range or be a count", hint
             )
         text = f"{text.partition('-')[0]}-{match[1]}{match[2]}"
     return parse_range(text)
-
-
-def _usual_item(text: str) -> Item | None:
-    """A quick way for sound items with no zero padding, which are nearly all."""
-    if not (match := _USUAL.fullmatch(text)):
-        return None
-    start, length, end = match.groups()
-    family, kind, bits = _AS_IPV6 if ":" in start else _AS_IPV4
-    try:
-        first = int.from_bytes(socket.inet_pton(kind, start))
-        last = int.from_bytes(socket.inet_pton(kind, end)) if end else first
-    except OSError:
-        return None
-    if first > last or (length and int(length) > bits):
-        return None
-    host = (1 << bits - int(length)) - 1 if length else 0
-    return AddressRange(family, first & ~host, last | host), first & host != 0
 
 
 def try_item(text: str) -> AddressRange | None:
@@ -134,12 +109,7 @@ def is_mask_of(address: str, mask: str) -> bool:
     """Whether the second of two neighbours is meant as a mask, not as one more address."""
     if not _DOTTED.fullmatch(mask := mask.strip()) or not _DOTTED.fullmatch(address.strip()):
         return False
-    if int(mask.partition(".")[0]) in (0, 255):
-        return True
-    try:
-        return not with_mask(address, mask)[1]
-    except AddressError:
-        return False
+    return int(mask.partition(".")[0]) in (0, 255) or is_network(address, mask)
 
 
 def join_masks(words: list[str]) -> list[str]:
@@ -152,12 +122,17 @@ def join_masks(words: list[str]) -> list[str]:
     return joined
 
 
+def sound(combine: Callable[[str, str], Item], address: str, extent: str) -> AddressRange | None:
+    """The range, if the two read so with no fault and no host bits."""
+    with suppress(AddressError):
+        item, had_host_bits = combine(address, extent)
+        return None if had_host_bits else item
+    return None
+
+
 def is_network(address: str, length: str) -> bool:
-    try:
-        item, had_host_bits = with_length(address, length)
-    except AddressError:
-        return False
-    return bool(bare_address(address)) and item.first < item.last and not had_host_bits
+    item = bare_address(address) and sound(with_length, address, length)
+    return bool(item and item.first < item.last)
 
 
 def from_integers(first: str, last: str) -> list[str]:
@@ -178,14 +153,11 @@ def with_mask(written: str, mask: str, is_slashed: bool = False) -> Item:
         elif address and not is_slashed:
             lengths = {32}
         else:
-            raise AddressError(
-                f"the mask {quoted(mask)} can mean one address or all of them", "write /32 or /0"
-            )
+            message = f"the mask {quoted(mask)} can mean one address or all of them"
+            raise AddressError(message, "write /32 or /0")
     if not lengths:
-        raise AddressError(
-            f"{quoted(mask)} is neither a netmask nor a wildcard mask",
-            "write a prefix, as in 192.0.2.0/24, or a range, as in 192.0.2.5-192.0.2.9",
-        )
+        hint = "write a prefix, as in 192.0.2.0/24, or a range, as in 192.0.2.5-192.0.2.9"
+        raise AddressError(f"{quoted(mask)} is neither a netmask nor a wildcard mask", hint)
     prefix = Prefix.around(family, address, lengths.pop())
     return prefix.range, prefix.address != address
 
@@ -207,8 +179,6 @@ def with_count(start: str, count: str) -> Item:
     family, first = parse_address(start.strip()[:_LONGEST])
     number = int(count) if re.fullmatch(r"\s*[0-9]{1,39}\s*", count, re.ASCII) else 0
     if not 0 < number <= 2**family.bits - first:
-        raise AddressError(
-            f"{quoted(count)} is not a number of addresses that can follow {quoted(start)}",
-            f"write a count from 1 that stays within IPv{family}",
-        )
+        message = f"{quoted(count)} is not a number of addresses that can follow {quoted(start)}"
+        raise AddressError(message, f"write a count from 1 that stays within IPv{family}")
     return AddressRange(family, first, first + number - 1), False

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists import items
-from xdpp.lists.filters import NoNumber, combine, describe_filters, holds
-from xdpp.lists.findings import Entry, Finding, Refusal, Unreadable, ambiguous, quoted
+from xdpp.lists.filters import combine, holds
+from xdpp.lists.findings import Entry, Finding, Refusal, Unreadable, ambiguous
 from xdpp.lists.json_tree import Leaf, Node, parse
 from xdpp.lists.json_values import read_values, refuse_pair
 from xdpp.lists.names import unknown_name
@@ -18,16 +18,15 @@ from xdpp.lists.traits import SENSES, SETS, Agreement, Trait, sense_of, sense_of
 from xdpp.lists.wrong_files import refuse_error_body
 
 _MOST_KEYS = 1000
-_CALLER = re.compile(r"(?i)(?:your|my|caller|requester)[-_ ]?(?:ip|addr)\w*")
 _ROUTER = re.compile(r"(?i)gateway|gw|router|via|dns|first|last|start|end|min|max")
 _JSON_LINES = re.compile(rb"(?:\s*+(?:#|//).*+)*\s*+[\[{].*[\]}][ \t]*\n\s*[^\s\]},]")
 
 
 class _Context(NamedTuple):
     is_picked: bool  # by `field`
-    verdicts: tuple[bool, ...]  # of each filter
+    verdicts: list[bool]  # of each filter
     traits: dict[object, Trait]
-    hosts: list[Leaf] | None  # the single addresses that the record is about
+    hosts: list[Leaf]  # the single addresses that the record is about
 
 
 class JsonList:
@@ -36,16 +35,15 @@ class JsonList:
         self._wanted = dict.fromkeys(request.keys)
         self._keys: dict[str, None] = {}
         self._fruitful: dict[str, None] = {}  # the keys that gave an entry
-        self._suspects: dict[str, Unreadable] = {}
+        self._suspects: dict[str, Finding] = {}
         if any(isinstance(key, int) for key in self._wanted):
             message = "the list is JSON, which has keys instead of numbered columns"
             raise Refusal(Code.BAD_LIST_CLAUSE, message, 'name a key in quotes, as in "prefixes"')
 
-    def describe(self) -> str:
+    @property
+    def shape(self) -> str:
         keys = [key[:60] for key in self._fruitful if key]
-        shown = ", ".join(keys[:4]) + (", ..." if len(keys) > 4 else "")
-        parts = ["JSON", shown and f"under {shown}", describe_filters(self._request.filters)]
-        return ", ".join(filter(None, parts))
+        return "JSON" + f", under {', '.join(keys[:4])}" * bool(keys) + ", ..." * (len(keys) > 4)
 
     def findings(self) -> Iterator[Finding]:
         trees = self._trees()
@@ -53,7 +51,7 @@ class JsonList:
         if len(opening) == 1 and isinstance(opening[0], Node):  # a log may be full of errors
             refuse_error_body(opening[0])
         outside = _Context(
-            self._request.field is None, (False,) * len(self._request.filters), {}, None
+            self._request.field is None, [False] * len(self._request.filters), {}, []
         )
         for tree in chain(opening, trees):
             yield from self._walk(tree, outside) if isinstance(tree, Node) else [tree]
@@ -62,62 +60,52 @@ class JsonList:
         yield from (found for key, found in self._suspects.items() if key in self._fruitful)
 
     def _trees(self) -> Iterator[Node | Unreadable]:
-        def stands_alone(member: Leaf | Node) -> bool:
-            tests = self._request.filters
-            return all(isinstance(member, Node) and _values(member, test.key) for test in tests)
-
         if not (self._request.lenient and _JSON_LINES.match(self._data)):
-            yield from parse(self._data, stands_alone)
+            yield from parse(self._data, self._is_free)
             return
         for number, line in enumerate(BytesIO(self._data), 1):
             try:
-                yield from list(parse(line.rstrip(), stands_alone, number))
-            except Refusal as refusal:
-                yield Unreadable(str(refusal), refusal.hint, refusal.place)
+                yield from list(parse(line.rstrip(), self._is_free, number))
+            except Unreadable as fault:
+                yield fault
 
-    def _walk(self, node: Node, context: _Context) -> Iterator[Finding]:
+    def _is_free(self, member: Leaf | Node) -> bool:
+        return all(
+            isinstance(member, Node) and _values(member, t.key) for t in self._request.filters
+        )
+
+    def _walk(self, node: Node, outer: _Context) -> Iterator[Finding]:
+        is_picked, verdicts = outer.is_picked or node.key == self._request.field, [*outer.verdicts]
         try:
-            context = self._enter(node, context)
-        except NoNumber as fault:
-            yield Unreadable(str(fault), fault.hint, fault.place)
+            for index, test in enumerate(() if node.is_array else self._request.filters):
+                if values := _values(node, test.key):  # the nearest object that has it decides
+                    verdicts[index] = combine(
+                        test, (holds(test, v.place, not v.is_string) for v in values)
+                    )
+        except Unreadable as fault:
+            yield fault
             return
-        if all(context.verdicts):
-            for value, found in read_values(node, self._request.field, context.is_picked):
+        hosts = outer.hosts or list(islice(_hosts(node), 16 if is_picked else 0))
+        traits = outer.traits | {(trait.topic, trait.key): trait for trait in _traits(node)}
+        context = _Context(is_picked, verdicts, traits, hosts)
+        if all(verdicts):
+            for value, found in read_values(node, self._request.field, is_picked):
                 yield from self._judge(value, found, context)
         for member in node.members:
             self._wanted.pop(member.key, None)
             if len(self._keys) < _MOST_KEYS:
                 self._keys[member.key] = None
             if isinstance(member, Node):
-                if node.is_array and member.is_array and context.is_picked:
+                if node.is_array and member.is_array and is_picked and all(verdicts):
                     refuse_pair(member)
                 yield from self._walk(member, context)
 
-    def _enter(self, node: Node, outer: _Context) -> _Context:
-        is_picked, verdicts, traits, hosts = outer
-        is_picked |= node.key == self._request.field
-        if not node.is_array:  # the nearest object that has the key decides
-            verdicts = tuple(
-                combine(test, (holds(test, v.place, has_decimals=not v.is_string) for v in values))
-                if (values := _values(node, test.key))
-                else verdict
-                for test, verdict in zip(self._request.filters, verdicts, strict=True)
-            )
-            hosts = (hosts or list(islice(_hosts(node), 16))) if is_picked else None
-        traits = traits | {(trait.topic, trait.key): trait for trait in _traits(node)}
-        return _Context(is_picked, verdicts, traits, hosts)
-
-    def _judge(
-        self, value: Leaf, found: Entry | Unreadable, context: _Context
-    ) -> Iterator[Finding]:
+    def _judge(self, value: Leaf, found: Finding, context: _Context) -> Iterator[Finding]:
         key, is_named = value.key, value.key == self._request.field
-        if _CALLER.fullmatch(key) and not is_named:
-            return
         if isinstance(found, Entry):
             self._agreement.check([*context.traits.values(), *_key_traits(key)], found)
-            _refuse_neighbour(value, found, context.hosts or [])
-            if len(self._fruitful) < _MOST_KEYS:
-                self._fruitful[key] = None
+            _refuse_neighbour(value, found, context.hosts)
+            self._fruitful[key if len(self._fruitful) < _MOST_KEYS else ""] = None
             yield found
         elif is_named or key in self._fruitful or items.try_item(value.text):
             yield found
@@ -153,9 +141,9 @@ def _key_traits(key: str) -> list[Trait]:
 
 
 def _hosts(node: Node) -> Iterator[Leaf]:
-    for member in node.members:
+    for member in () if node.is_array else node.members:
         if isinstance(member, Node):
-            yield from () if member.is_array else _hosts(member)
+            yield from _hosts(member)
         elif member.holds_address and "/" not in member.text and not _ROUTER.search(member.key):
             yield member
 
@@ -166,8 +154,8 @@ def _refuse_neighbour(value: Leaf, entry: Entry, hosts: list[Leaf]) -> None:
     for host in hosts if first < last else ():
         found = host.key != value.key and items.bare_address(host.text)
         if found and found.family is family and first < found.first < last:
+            inner, outer = host.key[:60], value.key[:60]
+            message = f"`{outer}` holds the network around the address in `{inner}`"
             raise ambiguous(
-                f"{quoted(value.key)} holds the network around the address in {quoted(host.key)}",
-                f'pick one with `field "{host.key[:60]}"` or `field "{value.key[:60]}"`',
-                entry.place,
+                message, f'pick one with `field "{inner}"` or `field "{outer}"`', entry.place
             )

@@ -11,10 +11,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xdpp.common import limits
-from xdpp.common.diagnostics import Code
-from xdpp.lists.findings import MOST_HELD, Place, Refusal
+from xdpp.lists.findings import Place, Unreadable
 from xdpp.lists.items import resembles_item
+from xdpp.lists.text import check_depth
 
 _TOKEN = re.compile(
     rb"""(?>(?:[ \t,\x1a\x1e]++|\xef\xbb\xbf|(?:\#|//)[^\n]*+)*)(?:
@@ -25,6 +24,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _CONTEXT = 200
+SLICE = 4096
 
 
 class Leaf(NamedTuple):
@@ -52,25 +52,25 @@ class Node:
 
     def add(self, value: Leaf | Node, name: Leaf | None) -> None:
         if name and name.holds_address:  # `{ADDRESS: {...}}` is one object with the address in it
-            is_object = isinstance(value, Node) and not value.is_array
-            details = value.members if isinstance(value, Node) and is_object else [value]
+            details = value.members if isinstance(value, Node) and not value.is_array else [value]
             value = Node("", False, [name, *details], holds_address=True)
         self.members.append(value)
         self.holds_address |= value.holds_address
 
 
-def parse(
-    data: bytes, stands_alone: Callable[[Leaf | Node], bool], line: int = 1
-) -> Iterator[Node]:
-    """A tree for each value, and for each slice of a long one whose members need no context."""
+def parse(data: bytes, is_free: Callable[[Leaf | Node], bool], line: int = 1) -> Iterator[Node]:
+    """A tree for each value, and for each slice of a long one whose members are free of context."""
     stack: list[tuple[Node, Leaf | None]] = [(Node("", is_array=True), None)]
     name: Leaf | None = None  # of the value to come
     for token in _TOKEN.finditer(data):
         _, colon, literal, mark = token.groups()
         top = stack[-1][0]
         key, wants_name = name.text if name else top.key, not (top.is_array or name)
-        if len(top.members) == MOST_HELD and all(map(stands_alone, top.members)):
-            yield _cut_slice([node for node, _ in stack])
+        if len(top.members) == SLICE and all(map(is_free, top.members)):
+            members, top.members = top.members, []
+            for node, _ in reversed(stack[1:]):  # within the keys that lead to it
+                members = [tree := Node(node.key, node.is_array, members, holds_address=True)]
+            yield tree
         if mark in (b"\n", b""):
             line += len(mark)
         elif colon and wants_name:
@@ -86,22 +86,12 @@ def parse(
         elif mark:
             stack.append((Node(key, is_array=mark == b"["), name))
             name = None
-            if len(stack) > limits.DEPTH + 1:
-                message = f"the JSON is nested deeper than the limit of {limits.DEPTH}"
-                raise Refusal(Code.LIMIT, message, "keep only the addresses", _place(line, token))
+            check_depth(len(stack) - 1, Place(line, mark.decode()))
         else:
             top.add(Node(key, True) if literal == b"null" else _leaf(key, line, token), name)
             name = None
     if len(stack) > 1:
         raise _broken("is cut off", line, token)
-
-
-def _cut_slice(path: list[Node]) -> Node:
-    """Takes the innermost node's members, and wraps them in the keys that lead there."""
-    members, path[-1].members = path[-1].members, []
-    for node in reversed(path[1:]):
-        members = [tree := Node(node.key, node.is_array, members, holds_address=True)]
-    return tree
 
 
 def _leaf(key: str, line: int, token: re.Match[bytes]) -> Leaf:
@@ -123,6 +113,6 @@ def _place(line: int, token: re.Match[bytes], part: str = "") -> Place:
     return Place(line, text.decode(errors="replace"), part)
 
 
-def _broken(fault: str, line: int, token: re.Match[bytes]) -> Refusal:
+def _broken(fault: str, line: int, token: re.Match[bytes]) -> Unreadable:
     hint = "fetch the list again, or find the fault with `python3 -m json.tool`"
-    return Refusal(Code.BAD_LIST_ENTRY, f"the JSON {fault}", hint, _place(line, token))
+    return Unreadable(f"the JSON {fault}", hint, _place(line, token))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from xdpp.lists import items
-from xdpp.lists.findings import Entry, Unreadable, ambiguous, quoted
+from xdpp.lists.findings import Entry, Finding, Unreadable, ambiguous, quoted
 from xdpp.lists.json_tree import Leaf, Node
 from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of, typed_value
 from xdpp.lists.request import Key
@@ -13,25 +13,23 @@ from xdpp.model.prefix import AddressError
 _KIND_KEY = re.compile(r"(?i)(?:(?:ioc|indicator|value)_?)?(?:type|kind)|scope")
 _VALUE_KEY = re.compile(r"(?i)(?:ioc_?)?value|indicator|ioc|pattern")
 _STIX_VALUE = re.compile(r"(?:ipv[46]-addr:|_ref\.)value\s*(?:=|ISSUBSET)\s*'([^']*)'")
+_CALLER = re.compile(r"(?i)(?:your|my|caller|requester)[-_ ]?(?:ip|addr)\w*")
 _NAMES_ADDRESS = re.compile("(?i)ip|addr")  # as a time has a start and an end too
 
 
-def read_values(
-    node: Node, field: Key | None, is_picked: bool
-) -> Iterator[tuple[Leaf, Entry | Unreadable]]:
+def read_values(node: Node, field: Key | None, is_picked: bool) -> Iterator[tuple[Leaf, Finding]]:
     values = _spelled_out(node, field)
     held = [value for value in values if value.holds_address or value.key == field]
     extents = {} if node.is_array or not held else _extents(values, held)
-    if extents:
-        held = _distinct(held, extents, None if is_picked else field)
+    held = _distinct(held, extents, None if is_picked else field) if extents else held
     for value in held:
-        if is_picked or value.key == field:
+        if value.key == field or (is_picked and not _CALLER.fullmatch(value.key)):
             # A length goes with `ip`, and not with a `gateway` beside it.
             own = extents if len(held) == 1 or role_of(value.key) else {}
             try:
                 yield value, Entry(*_item(value, own), value.place)
             except AddressError as fault:
-                yield value, Unreadable(str(fault), fault.hint, value.place)
+                yield value, Unreadable(fault, fault.hint, value.place)
 
 
 def refuse_pair(row: Node) -> None:

@@ -1,21 +1,19 @@
-"""Knows the two tables whose columns are fixed and never named: registry files and P2P lists."""
+"""Makes rows of the lines that no delimiter alone would: registry records, P2P, runs of entries."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from xdpp.lists import items
-from xdpp.lists.columns import Columns, Extent
+from xdpp.lists.columns import Columns
 from xdpp.lists.dialects import Dialect, Row
 from xdpp.lists.head import MAX_TITLES, Head
-from xdpp.lists.lines import Line
+from xdpp.lists.lines import Line, is_comment_or_blank
 from xdpp.model.prefix import AddressError
 
 _REGISTRY_NAMES = ["registry", "cc", "type", "start", "value", "date", "status", "id"]
 _RECORD = re.compile(r"(?i)[^|]*\|[^|]*\|\s*(?:ipv4|ipv6|asn)\s*\|[^|]*\|\s*[0-9]+\s*(?:\||$)")
-_NO_ENTRY = re.compile(
-    r"(?i)[0-9]+(?:\.[0-9]+)?\|[^|]*\|[0-9]*\|[0-9]+\||[^|]*\|[^|]*\|(?:\s*asn|[^|]*\|\s*\*)"
-)
+_NO_ENTRY = re.compile(r"(?i)\d+(\.\d+)?\|[^|]*\|\d*\|\d+\||([^|]*\|){2}(\s*asn|[^|]*\|\s*\*)")
 _RANGE = re.compile(rf"(?s)(.*[0-9a-fA-F:])\s?[{items.DASHES}]\s?([0-9a-fA-F:.]{{2,45}})")
 _NOTED_ENTRY = re.compile(r"[0-9a-fA-F]*[.:][0-9a-fA-F.:/\s-]{4,100}(?:[#;,\t]|//)")
 
@@ -45,8 +43,22 @@ class _PeerGuardian(Dialect):
         return [text[: max(0, start - 1)], text[start:]]
 
 
-def known_layout(content: Sequence[Line]) -> tuple[str, Head, Columns] | None:
-    """With its name. `content` has no comments."""
+class Runs(Dialect):
+    """Several entries a line, and nothing else. Each makes a row."""
+
+    def rows(self, lines: Iterator[Line], more: Iterator[Line]) -> Iterator[Row]:
+        for number, text in lines:
+            for item in () if is_comment_or_blank(text) else self.split(text):
+                yield Row(number, text if len(text) < 1000 else item, [item])
+
+    def split(self, text: str, number: int = 0, more: Iterable[Line] = ()) -> list[str]:
+        text = re.split("#|//" if self.delimiter == ";" else "#|//|;", text, maxsplit=1)[0]
+        cells = (items.join_masks(Dialect().split(cell)) for cell in re.split("[,;|]", text))
+        return [item for cell in cells for item in cell if item]
+
+
+def known_layout(content: Sequence[Line]) -> tuple[Head, Columns] | None:
+    """`content` has no comments."""
 
     def head(dialect: Dialect, names: list[str]) -> Head:
         rows = (Row(*line, []) for line in content[:MAX_TITLES])
@@ -54,21 +66,39 @@ def known_layout(content: Sequence[Line]) -> tuple[str, Head, Columns] | None:
         return Head(dialect, list(titles), [], names, has_header=False)
 
     if any(_RECORD.match(text) for _, text in content[: MAX_TITLES + 2]):
-        columns = Columns(3, Extent(4, "", _registry_item))
-        return "registry file", head(_Registry(), _REGISTRY_NAMES), columns
-    rows = [_PeerGuardian().split(text) for _, text in content]
-    named = sum(
-        bool(r[0] and r[1:] and items.try_item(r[1])) and not _NOTED_ENTRY.match(r[0]) for r in rows
-    )
+        registry = _Registry(layout="registry file")
+        return head(registry, _REGISTRY_NAMES), Columns(3, 4, combine=_registry_item)
+    rows = [row for _, text in content if len(row := _PeerGuardian().split(text)) == 2 and row[0]]
+    named = sum(1 for name, item in rows if items.try_item(item) and not _NOTED_ENTRY.match(name))
     if named and 2 * named >= len(content) - MAX_TITLES:
-        return "P2P list", head(_PeerGuardian(), ["name", "range"]), Columns(1)
+        return head(_PeerGuardian(layout="P2P list"), ["name", "range"]), Columns(1)
     return None
 
 
 def _registry_item(start: str, value: str) -> items.Item:
     """IPv4 has a count, and IPv6 a length."""
     if not value:
-        raise AddressError(
-            "this is not a registry record", f"write {'|'.join(_REGISTRY_NAMES[:7])}"
-        )
+        raise AddressError("this is not a registry record", f"write {'|'.join(_REGISTRY_NAMES)}")
     return (items.with_length if ":" in start else items.with_count)(start, value)
+
+
+def has_runs(head: Head) -> bool:
+    """Rows of equal width are columns instead, and a pair may be the two ends of a range."""
+    delimiter, rows = head.dialect.delimiter, head.rows
+    lines = [Runs(delimiter).split(row.text) for row in rows]
+    widest, words = max(map(len, lines), default=0), [word for line in lines for word in line]
+    # One mistyped entry must be blamed as such, but a column of words means a table.
+    others = sum(not items.try_item(word) for word in words)
+    if widest < 2 or others >= len(lines) + (len(words) > 3) or 4 * others >= len(words):
+        return False
+    if head.has_header and len(head.names) in {len(row.cells) for row in rows} - {1}:
+        return False
+    if widest == 2 and delimiter == ";" and " ;" in rows[0].text:
+        return False  # the second may be a comment
+    pairs = [line for line in lines if widest == 2 == len(line) and items.bare_address(line[0])]
+    ranges = [item for pair in pairs if (item := items.sound(items.with_end, *pair))]
+    if len(lines) == 1:
+        return not any(map(items.is_aligned, ranges))
+    is_wrapped = delimiter == "," and not any(row.cells[-1] for row in rows[:-1])
+    is_ragged = any(len(line) < widest for line in lines)
+    return (is_ragged or is_wrapped) and not ranges and all(all(row.cells[:-1]) for row in rows)

@@ -12,7 +12,6 @@ from xdpp.lists.items import resembles_item
 LONGEST_LINE = 1 << 20
 COMMENT_MARKS = ("#", ";", "//")
 
-_END_OF_FILE = b"\x1a"
 # Between two entries: not beside a dash or a word, and not before a mask.
 _LAST_GAP = re.compile(
     rb"(?s).*(?:[,;|]|(?<=[0-9a-fA-F:])[ \t](?=[ \t]*+[0-9a-fA-F:]...)(?![ \t]*+(?:255|0+)\.))"
@@ -29,13 +28,14 @@ class Block(NamedTuple):
     def lines(self) -> Iterator[Line]:
         return enumerate(self.data[:-1].decode(errors="replace").split("\n"), self.first_line)
 
-    def too_long(self) -> Refusal:
-        return Refusal(
-            Code.LIMIT,
-            "a line is longer than the limit of 1 MB",
-            "break it into lines, or leave nothing on it but addresses",
-            Place(self.first_line, self.data[:200].decode(errors="replace")),
-        )
+    def whole(self) -> "Block":
+        """For a reader that needs each line in one piece."""
+        if self.is_cut:
+            message = "a line is longer than the limit of 1 MB"
+            hint = "break it into lines, or leave nothing on it but addresses"
+            place = Place(self.first_line, self.data[:200].decode(errors="replace"))
+            raise Refusal(Code.LIMIT, message, hint, place)
+        return self
 
 
 def read_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
@@ -47,17 +47,11 @@ def read_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
             line, rest = line + rest.count(b"\n"), rest[end:]
         elif len(rest) > LONGEST_LINE:
             if not (end := last_gap(rest)):
-                raise Block(line, rest).too_long()
+                Block(line, rest, is_cut=True).whole()
             yield Block(line, _cleaned(rest[:end]) + b"\n", is_cut=True)
             rest = rest[end:]
     if rest:
         yield Block(line, _cleaned(rest) + b"\n")
-
-
-def whole(block: Block) -> Block:
-    if block.is_cut:
-        raise block.too_long()
-    return block
 
 
 def last_gap(line: bytes) -> int:
@@ -75,5 +69,5 @@ def is_comment_or_blank(line: str) -> bool:
 
 
 def _cleaned(data: bytes) -> bytes:
-    """Files that were joined keep their byte-order marks in the middle."""
-    return data.replace(codecs.BOM_UTF8, b"").replace(_END_OF_FILE, b"")
+    """Files that were joined keep their byte-order marks in the middle, and their DOS ends."""
+    return data.replace(codecs.BOM_UTF8, b"").replace(b"\x1a", b"")

@@ -32,7 +32,8 @@ _ROLES = {
 }
 _ADDRESS_KIND = re.compile(
     r"(?i)(?:intel::|src|dst|source|destination)?[-_ ]?"
-    r"(?:(?:ip(?:v?[46])?|cidr|range|net(?:work|block)?|subnet|addr(?:ess)?)[-_: ]?)+(?:src|dst|port)?"
+    r"(?:(?:ip(?:v?[46])?|cidr|range|net(?:work|block)?|subnet|addr(?:ess)?)[-_: ]?)+"
+    r"(?:src|dst|port)?"
 )
 _OTHER_KIND = re.compile(r"(?i)ur[il]|hash|mail|version|text|comment|file|agent")
 
@@ -60,9 +61,8 @@ def typed_value(kind: str, value: str) -> str | None:
 
 def find_name(name: str, names: Sequence[str]) -> int:
     """Letter case counts only where it tells two columns apart."""
-    found = [index for index, other in enumerate(names) if other == name] or [
-        index for index, other in enumerate(names) if other.casefold() == name.strip().casefold()
-    ]
+    found = [index for index, other in enumerate(names) if other == name]
+    found = found or [n for n, other in enumerate(names) if other.lower() == name.strip().lower()]
     if len(found) > 1:
         message = f"columns {found[0] + 1} and {found[1] + 1} are both named {quoted(name)}"
         raise ambiguous(message, "give the column's number instead")
@@ -72,11 +72,10 @@ def find_name(name: str, names: Sequence[str]) -> int:
 
 
 def unknown_name(kind: str, name: str, names: Sequence[str]) -> Refusal:
-    known = [other for other in names if other]
-    otherwise = f"write one of {', '.join(map(quoted, known[:12]))}"
-    if not known:
-        otherwise = "it has no header: give a column's number" if kind == "column" else "remove it"
-    hint = did_you_mean(name, [other[:100] for other in known], otherwise)
+    known = [other[:100] for other in names if other]
+    otherwise = "it has no header: give a column's number" if kind == "column" else "remove it"
+    otherwise = f"write one of {', '.join(map(quoted, known[:12]))}" if known else otherwise
+    hint = did_you_mean(name, known, otherwise)
     return Refusal(Code.BAD_LIST_CLAUSE, f"the list has no {kind} named {quoted(name)}", hint)
 
 

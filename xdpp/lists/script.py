@@ -7,12 +7,13 @@ from itertools import pairwise
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists import items
-from xdpp.lists.filters import NoNumber, combine, describe_filters, holds
-from xdpp.lists.findings import Entry, Finding, Refusal, Unreadable, ambiguous, quoted
-from xdpp.lists.lines import Block, whole
+from xdpp.lists.filters import combine, holds
+from xdpp.lists.findings import Entry, Finding, Place, Refusal, Unreadable, ambiguous, quoted
+from xdpp.lists.lines import Block
 from xdpp.lists.request import Key, ListRequest
 from xdpp.lists.statements import BLOCK, COMMAND, Statement, parse
 from xdpp.lists.traits import SENSE_WORDS, SENSES, SETS, Agreement, Trait, sense_of
+from xdpp.model.prefix import AddressError
 
 # These patterns see a statement with one space between words, and `\0` for each address.
 _ACTION = re.compile(
@@ -27,14 +28,12 @@ _ASIDE = re.compile(r"(?:via|gw|gateway|next-?hop|--to\S*|comment|id|neighbor|pr
 _DESTINATION = re.compile(r"(?<!\S)(?:-d|-*(?:dst|dest)\S*|daddr|to|any)(?: (?:host|address|!))* $")
 # A next hop or a destination follows the first address of these, with no word to say so.
 _POSITIONAL = re.compile(
-    r"(?i)(?<!\S)(?:route|(?:permit|deny|accept|drop|reject) (?:ip|ipv6|tcp|udp|icmp|all)) "
+    r"(?i)\b(?:route |(?:permit|deny|accept|drop|reject) (?:ip|tcp|udp|icmp|all))"
 )
-_EXCEPTION = re.compile(
-    r"(?i)(?<!\S)(!|not|except)(?: -s| --s\S+| from)? \0|\0.* (nomatch)|\0 (except)"
-)
+_EXCEPTION = re.compile(r"(?i)(!|\bnot|except)(?: -s| --s\S+| from)? \0|\0.* (nomatch)|\0 (except)")
 _REMOVAL = re.compile(r"(?:no|undo) |(?:.* )?(?:del|delete|remove|-D|--remove\S*) .*\0")
 _DISABLED = re.compile(r"disabled (?:yes|true)|inactive:")
-_LISTING = re.compile(r"from|ip|address|-s|\S+:")  # what follows is meant as an address
+_LISTING = re.compile(r"from|ip|address|-s|\S*:")  # what follows is meant as an address
 _DOTTED = re.compile(r"[\w*-]*\.[\w.*/-]+")
 _NO_ADDRESS = re.compile(r"(?i)(?:all|any|default|ranges)\b|[<@${]")
 _FRAME = re.compile(r"(?i)[:*<]|(?:commit|exit|end|quit|echo|service|fi|done)\b")
@@ -43,100 +42,90 @@ _NETMASK = re.compile(r"(?:(?:create|-N) (\S+)|Name: (\S+) Header:) .*netmask ([
 
 
 class Script:
+    shape = "statements"
+
     def __init__(
-        self, blocks: Iterator[Block], request: ListRequest, example: Statement | None
+        self, blocks: Iterator[Block], request: ListRequest, examples: list[Statement]
     ) -> None:
         self._blocks, self._request, self._agreement = blocks, request, Agreement(request)
-        self._example, self._has_begun = example, False  # the latest statement with an entry
+        self._example = next(iter(examples), None)  # the latest statement with an entry
+        self._has_begun = False
         self._netmasks: dict[str, str] = {}  # such a set keeps networks, but shows no lengths
 
-    def describe(self) -> str:
-        return ", ".join(filter(None, ["statements", describe_filters(self._request.filters)]))
-
     def findings(self) -> Iterator[Finding]:
-        lines = (line for block in self._blocks for line in whole(block).lines())
-        for statement in parse(lines, may_hurry=not self._request.filters):
+        for statement in parse(line for block in self._blocks for line in block.whole().lines()):
             if slots := _slots(statement):
                 self._example, self._has_begun = statement, True
-                yield from self._read(statement, slots)
+                try:
+                    yield from self._read(statement, slots)
+                except Unreadable as fault:
+                    yield fault
             elif found := _NETMASK.search(" ".join((*statement.lead, *statement.words))):
                 self._netmasks[found[1] or found[2]] = found[3]
             elif statement.words and self._is_stray(statement):
                 message = f"{quoted(' '.join(statement.words))} has no address"
-                hint = "write an address, a prefix or a range; host names are never resolved"
-                yield Unreadable(message, hint, statement.place(-1))
+                yield Unreadable(message, items.ITEM_HINT, statement.place(-1))
 
     def _read(self, statement: Statement, slots: list[int]) -> Iterator[Finding]:
-        lead, words, _, parent = statement
-        shape, place = [*words], statement.place(slots[0])
-        for slot in slots:
-            shape[slot] = "\0"
-        own = _IPSET.sub("", " ".join(shape))
-        text, skipped = " ".join((*lead, own)), len(words) - len(own.split(" "))
-        if _DISABLED.search(text):
+        (lead, words, _, parent), place = statement, statement.place(slots[0])
+        shape = dict(enumerate(words)) | dict.fromkeys(slots, "\0")
+        own = _IPSET.sub("", full := " ".join(shape.values()))
+        start = full.count(" ") - own.count(" ")  # words are numbered from ipset's own command
+        if _DISABLED.search(text := " ".join((*lead, own))):
             return
-        if found := _EXCEPTION.search(text):
-            message = f"`{''.join(found.groups(''))}` makes an exception here, and a list has none"
-            raise ambiguous(
-                message, "remove it, and write `except { ... }` after the clause", place
-            )
-        if _REMOVAL.match(text):
-            yield Unreadable("this statement adds no entry to a set", "remove it", place)
-            return
-        if "\0 . " in own or (
-            re.match(r"(?:add|-A) \S+ \0", own) and f"{place.part}," in place.text
-        ):
-            yield Unreadable(
-                "the entry is more than an address", "save a set of addresses alone", place
-            )
-            return
+        _refuse_other_statements(text, place)
         runs, traits = _understand(
             " ".join(lead), own, " ".join(parent.words[-32:] if parent else ())
         )
         picked = [slots[n] for run in runs for n in run]
         if (field := self._request.field) not in (None, "entry"):
-            picked = [n for n in slots if field in (n + 1 - skipped, words[n - 1].lstrip("-"))]
-            if not picked and isinstance(field, int):
-                message = f"this statement has its address in column {slots[0] + 1 - skipped}"
+            picked = [n for n in slots if field in (n + 1 - start, words[n - 1].lstrip("-"))]
+            if not picked and isinstance(field, int) and not self._request.lenient:
+                message = f"this statement has its address in column {slots[0] + 1 - start}"
                 raise Refusal(Code.BAD_LIST_CLAUSE, message, "remove `field`", place)
         elif len(runs) > 1:
             hint = 'pick one with `field`, by its number or the word before it, as in `field "src"`'
             raise ambiguous("this statement has addresses in two places", hint, place)
-        try:
-            for test in self._request.filters:
-                values = _values(test.key, [*words[max(0, skipped) :]], lead, traits)
-                if not (
-                    values and combine(test, (holds(test, place._replace(part=v)) for v in values))
-                ):
-                    return
-        except NoNumber as fault:
-            yield Unreadable(str(fault), fault.hint, fault.place)
-            return
+        for test in self._request.filters:
+            cells = [place._replace(part=v) for v in _values(test.key, words[start:], lead, traits)]
+            if not (cells and combine(test, (holds(test, cell) for cell in cells))):
+                return
         for slot in picked:
-            entry = items.read_item(statement.place(slot), self._netmasks.get(traits[1].word, ""))
-            if isinstance(entry, Entry):
-                self._agreement.check(traits, entry)
-            yield entry
+            try:
+                item = items.with_length(words[slot], self._netmasks.get(traits[1].word, ""))
+            except AddressError as fault:
+                yield Unreadable(fault, fault.hint, statement.place(slot))
+            else:
+                yield self._agreement.check(traits, Entry(*item, statement.place(slot)))
 
     def _is_stray(self, statement: Statement) -> bool:
         """Whether a statement with no address is a broken entry, rather than the tool's framing."""
-        words, example = statement.words, self._example
-        text = " ".join(words)
-        if any(" " not in w and items.mentions_address(w) for w in words) or _DOTTED.fullmatch(
-            text
+        words, example, text = statement.words, self._example, " ".join(statement.words)
+        if _DOTTED.fullmatch(text) or any(
+            " " not in w and items.mentions_address(w) for w in words
         ):
             return True
         if not example or BLOCK in words:
             return False
         start = example.words[: _slots(example)[0]]
         opening, own = (re.sub(r"[0-9]+", "0", " ".join([*each, ""])) for each in (start, words))
-        if example.lead == statement.lead and (start or self._has_begun):
-            if own.startswith(opening) or opening.startswith(own.rstrip()):
-                return not _NO_ADDRESS.match(own[len(opening) :])
-        is_framing = (
-            statement.lead or words[:1] == start[:1] or COMMAND.match(text) or _FRAME.match(text)
+        is_alike = own.startswith(opening) or opening.startswith(own.rstrip())
+        if is_alike and example.lead == statement.lead and (start or self._has_begun):
+            return not _NO_ADDRESS.match(own[len(opening) :])
+        is_framing = words[:1] == start[:1] or COMMAND.match(text) or _FRAME.match(text)
+        return self._has_begun and not (is_framing or statement.lead or statement.parent)
+
+
+def _refuse_other_statements(text: str, place: Place) -> None:
+    if found := _EXCEPTION.search(text):
+        message = f"`{''.join(found.groups(''))}` makes an exception here, and a list has none"
+        raise ambiguous(message, "remove it, and write `except { ... }` after the clause", place)
+    if _REMOVAL.match(text):
+        raise Unreadable("this statement adds no entry to a set", "remove it", place)
+    if "\0 . " in text or (re.match(r"(add|-A) \S+ \0", text) and f"{place.part}," in place.text):
+        raise Unreadable(
+            "the entry is more than an address", "save a set of addresses alone", place
         )
-        return self._has_begun and not (is_framing or statement.parent)
 
 
 def _slots(statement: Statement) -> list[int]:

@@ -4,25 +4,28 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from xdpp.common import limits
-from xdpp.common.diagnostics import Code
-from xdpp.lists.findings import MOST_HELD, Place, Refusal
+from xdpp.lists.findings import Place, Unreadable
 from xdpp.lists.items import join_masks, resembles_item, spaced_item
 from xdpp.lists.lines import Line, is_comment_or_blank
+from xdpp.lists.text import check_depth
 
 # How the statements that hold entries begin.
 COMMAND = re.compile(
-    r"(?i)(?:[0-9]+ )?(?:allow|permit|accept|pass|deny|drop|reject|block|require|add|set|route|acl|sudo"
-    r"|ip(?:v6)? (?:-[46] )?(?:route|rule|prefix-list|access-list)|access-list|ip6?tables\S*|ipset|nft|ufw|pfctl"
-    r"|firewall-cmd|netsh|all:|sshd:|-[AI]?|[/$][a-z]\S*|create|flush|destroy|swap|del|no|order)(?: |$)"
+    r"(?i)(\d+ )?(allow|permit|accept|pass|deny|drop|reject|block|require|order|acl|access-list"
+    r"|add|set|create|flush|destroy|swap|del|no|route|ip(v6)? (-[46] )?(route|rule|\w+-list)|sudo"
+    r"|ip6?tables\S*|ipset|nft|ufw|pfctl|firewall-cmd|netsh|(all|sshd) ?:|-[AI]?|[/$][a-z]\S*)( |$)"
 )
-_STRING = r"""\"(?:[^"\\]|\\.)*"|(?<!\w)'[^']*'"""
-_NOTE = rf"""(?ix: \#.* | //.* | /\*.*?\*/ | (?:remark|description)\s.* | comment=(?!["'])[^\s;}}]*
-    | -*(?:comment|label|\w*name)[=\s]+(?:{_STRING}) | (?<=\s)\([a-z]+(?![\w:])[^()]*\) | (?<=\d)\{{\d+,\d+\}} )"""
-_WORD = r"""(?>(?:\[(?:\.|[0-9a-fA-F.]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)\]|(?<=:)//|/(?!/)|[^][(){},;=!+&|\s"'\\#/])+)"""
+_STRING = r""" "(?:[^"\\]|\\.)*" | (?<!\w)'[^']*' """
+_NOTE = rf"""\#.* | //.* | /\*.*?\*/ | (?:(?<=remark)|(?<=description))\s.* | (?<=\d)\{{\d+,\d+\}}
+    | -*(?:comment|label|\w*name)[=\s]+(?:{_STRING}) | (?<=\s)\([a-z]+(?![\w:])[^()]*\)"""
+_WORD = r"""(?>(?:\[(?:\.|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)\] | (?<=:)// | /(?!/)
+    | [^][(){},;=!+&|\s"'\\\#/])+)"""
 _LABEL = r"[a-fA-F]*[g-zG-Z][\w.-]*+:(?!/)|[0-9./]{7,}+(?=:(?![0-9]))"  # `ALL:192.0.2.7:deny`
+_MARK = r"[][(){},;!]|&&|\|\|"
 _TOKENS = [  # by whether the line has `from`, after which `to` joins no range
-    re.compile(rf"({_NOTE})|({_STRING})|(/\*.*|{_LABEL}|{item}|{_WORD}|-!|[][(){{}},;!]|&&|\|\|)")
+    re.compile(
+        rf"(?x) (?i:{_NOTE}) | ({_STRING}) | (/\*.* | {_LABEL} | {item} | -! | {_WORD} | {_MARK})"
+    )
     for item in (spaced_item(_WORD), spaced_item(_WORD, "mask|netmask"))
 ]
 _IS_CODE = re.compile(r"[{=,]|^.[0-9a-fA-F]*[.:]")  # of a string, as a shell quotes a whole rule
@@ -40,8 +43,8 @@ class Statement(NamedTuple):
         return Place(*self.lines[index], self.words[index])
 
 
-def parse(lines: Iterable[Line], may_hurry: bool) -> Iterator[Statement]:
-    """A block's statements wait for the words after it, unless they are many and `may_hurry`."""
+def parse(lines: Iterable[Line]) -> Iterator[Statement]:
+    """A block's statements wait for the words after it, which a set's `elements` never have."""
     current, depth, is_commented = Statement((), [], []), 0, False
     held: list[Statement] = []
     for line in lines:
@@ -59,20 +62,15 @@ def parse(lines: Iterable[Line], may_hurry: bool) -> Iterator[Statement]:
                 current.words.append(BLOCK)
                 current.lines.append(line)
                 current = Statement(lead, [], [], current)
-                if depth > limits.DEPTH:
-                    message = f"the list is nested deeper than the limit of {limits.DEPTH}"
-                    raise Refusal(Code.LIMIT, message, "keep only the addresses", Place(*line))
+                check_depth(depth, Place(*line))
             elif token in ("}", "]", ")") and current.parent:
                 held.append(current)
                 current, depth = current.parent, depth - 1
             elif token in (";", "&&", "||") or (token == "," and depth):
-                if not depth or (may_hurry and len(held) > MOST_HELD):
+                held.append(current)
+                if not depth or "elements" in current.lead:
                     yield from held
                     held.clear()
-                if depth:
-                    held.append(current)
-                else:
-                    yield current
                 # In a list, what follows `;` is a comment, unless it is one more statement.
                 rest = tokens[index + 1 : index + 4]
                 goes_on = depth or rest[:1] == current.words[:1] or COMMAND.match(" ".join(rest))
@@ -85,11 +83,11 @@ def parse(lines: Iterable[Line], may_hurry: bool) -> Iterator[Statement]:
     yield from [*held, current]
     if depth or is_commented:
         message = "the list is cut off: a block or a comment does not end"
-        raise Refusal(Code.BAD_LIST_ENTRY, message, "fetch it again", Place(*line))
+        raise Unreadable(message, "fetch it again", Place(*line))
 
 
 def _tokens(text: str) -> Iterator[str]:
-    for _, string, token in _TOKENS[" from " in text].findall(text):
+    for string, token in _TOKENS[" from " in text].findall(text):
         if _IS_CODE.search(string):
             yield from _tokens(string[1:-1])
         elif word := token or string[1:-1]:

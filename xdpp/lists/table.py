@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from xdpp.common.wording import plural
 from xdpp.lists import items
 from xdpp.lists.columns import Columns, has_mask
-from xdpp.lists.dialects import Row
+from xdpp.lists.dialects import DELIMITERS, Row
 from xdpp.lists.fast import FastPath
-from xdpp.lists.filters import NoNumber, describe_filters, has_decimal_point, holds
+from xdpp.lists.filters import has_decimal_point, holds
 from xdpp.lists.findings import Entry, Finding, Place, Unreadable, quoted
 from xdpp.lists.head import Head
-from xdpp.lists.lines import Block, Line, whole
+from xdpp.lists.layouts import Runs
+from xdpp.lists.lines import Block, Line
 from xdpp.lists.names import typed_value
 from xdpp.lists.request import ListRequest
 from xdpp.lists.traits import SENSE_WORDS, SENSES, Agreement, Trait, sense_of
@@ -21,63 +22,51 @@ from xdpp.model.prefix import AddressError
 
 class Table:
     def __init__(
-        self,
-        head: Head,
-        columns: Columns,
-        blocks: Iterator[Block],
-        request: ListRequest,
-        layout: str = "",
+        self, head: Head, columns: Columns, blocks: Iterator[Block], request: ListRequest
     ) -> None:
-        self._head, self._blocks, self._request, self._layout = (
-            head,
-            map(whole, blocks),
-            request,
-            layout,
-        )
-        self._address, self._extent = columns
+        self._head, self._columns, self._blocks, self._request = head, columns, blocks, request
         self._filters = [(head.column(test.key), test) for test in request.filters]
-        self._decimals = {
-            c for c, _ in self._filters for r in head.rows if has_decimal_point(r.cell(c))
-        }
-        self._senses = {
-            c for row in head.rows for c, cell in enumerate(row.cells) if sense_of(cell)
-        }
+        cells = [cell for row in head.rows for cell in enumerate(row.cells)]
+        self._decimals = {column for column, cell in cells if has_decimal_point(cell)}
+        self._senses = {column for column, cell in cells if sense_of(cell)}
         self._agreement = Agreement(request)
         self._queue: deque[Line] = deque()  # the lines left for the slow path
-        self._is_picked = request.field is not None
-        self._has_named_neighbour = head.has_header and bool(head.name(self._address + 1))
 
-    def describe(self) -> str:
-        head, where = self._head, describe_filters(self._request.filters)
-        is_plain = all(len(row.cells) == 1 for row in head.rows)
-        parts = ["plain list"] if is_plain else [head.dialect.name, head.describe(self._address)]
-        if self._extent:
-            parts.append(f"{self._extent.meaning} {head.describe(self._extent.column)}")
-        parts.append(where)
+    @property
+    def shape(self) -> str:
+        head, (address, extent, meaning, _) = self._head, self._columns
+        parts = [DELIMITERS[head.dialect.delimiter], head.describe(address)]
+        parts = ["plain list"] if all(len(row.cells) == 1 for row in head.rows) else parts
+        if extent is not None:
+            parts.append(f"{meaning} {head.describe(extent)}")
         if titles := len(head.titles) - (head.has_header and len(head.names) > 1):
             parts.append(f"{plural(titles, 'title line')} skipped")
-        return ", ".join(filter(None, [self._layout, where] if self._layout else parts))
+        return head.dialect.layout or ", ".join(parts)
 
     def findings(self) -> Iterator[Finding]:
-        fast_path = None
-        if self._address == 0 and self._extent is None and self._head.kind is None:
-            fast_path = FastPath.for_table(self._head.dialect.delimiter, self._filters)
+        head, dialect = self._head, self._head.dialect
+        is_plain = self._columns == Columns(0) and head.kind is None and not dialect.layout
+        is_plain &= all(column == 1 for column, _ in self._filters)
+        fast_path = FastPath(dialect.delimiter, self._request.filters)
         for block in self._blocks:
-            if fast_path and fast_path.suits(block) and not self._may_disagree(block):
+            if not isinstance(dialect, Runs) or re.search(b"#|//", block.data):
+                block.whole()
+            if is_plain and fast_path.suits(block) and not self._may_disagree(block):
                 batches, rest = fast_path.read(block)
                 yield from batches
                 self._queue.extend(rest)
             else:
                 self._queue.extend(block.lines())
-            for row in self._head.dialect.rows(self._lines(onward=False), self._lines(onward=True)):
-                if row.line >= self._head.first_line and (found := self._read(row)):
+            for row in dialect.rows(self._lines(onward=False), self._lines(onward=True)):
+                if not (head.titles and row.line <= head.titles[-1].line) and (
+                    found := self._read(row)
+                ):
                     yield found
 
     def _lines(self, onward: bool) -> Iterator[Line]:
         """A quoted cell may draw on the blocks that follow."""
         while self._queue or (onward and (block := next(self._blocks, None))):
-            if not self._queue and block:
-                self._queue.extend(block.lines())
+            self._queue.extend(() if self._queue or not block else block.whole().lines())
             yield self._queue.popleft()
 
     def _may_disagree(self, block: Block) -> bool:
@@ -87,52 +76,46 @@ class Table:
         return bool(self._senses and re.search(others.encode(), block.data.lower()))
 
     def _read(self, row: Row) -> Entry | Unreadable | None:
-        address, kind = self._address, self._head.kind
-        if kind is not None and row.cell(kind) and row.cell(address):
-            if (value := typed_value(row.kind(kind, address), row.item(address))) is None:
-                return (
-                    None
-                    if kind != address or ":" in row.cell(kind)
-                    else items.read_item(row.place(kind))
-                )
-            row.cells[address] = value
+        head, address = self._head, self._columns.address
         try:
-            for column, test in self._filters:
-                if column >= len(row.cells):
-                    items.parse_item(row.item(address))  # a stray line is still a fault
-                    return None
-                if not holds(
-                    test, Place(row.line, row.text, row.cells[column]), column in self._decimals
-                ):
-                    return None
-            if self._is_picked and address < len(row.cells) and not row.cells[address]:
+            if not self._is_kept(row):
                 return None
             entry = Entry(*self._item(row), row.place(address))
-        except (AddressError, NoNumber) as fault:
-            place = fault.place if isinstance(fault, NoNumber) else row.place(address)
-            return None if self._is_no_data(row) else Unreadable(str(fault), fault.hint, place)
+        except (AddressError, Unreadable) as fault:
+            # A header repeats where files were joined, and a comment may look like a row.
+            is_note = row.text.startswith(";") and not items.resembles_item(row.item(address))
+            if is_note or (head.has_header and row.cells == head.titles[-1].cells):
+                return None
+            return Unreadable(fault, fault.hint, getattr(fault, "place", row.place(address)))
         for column in self._senses:
             if sense := sense_of(word := row.cell(column)):
-                key = self._head.has_header and self._head.name(column)
-                self._agreement.check([Trait(SENSES, sense, word, key or column + 1)], entry)
+                self._agreement.check([Trait(SENSES, sense, word, head.key(column))], entry)
         return entry
 
-    def _item(self, row: Row) -> items.Item:
-        written = row.item(self._address)
-        if self._extent:
-            return self._extent.combine(written, row.item(self._extent.column))
-        if not self._has_named_neighbour and (following := row.item(self._address + 1)):
-            if has_mask(row, self._address):
-                return items.with_length(written, following)
-            if not self._is_picked and items.try_item(following.rstrip(",;|")):
-                raise AddressError(
-                    f"a second address, {quoted(following)}, follows the entry",
-                    "give it a line of its own, join a range with `-`, or start a note with `#`",
-                )
-        return items.parse_item(written)
+    def _is_kept(self, row: Row) -> bool:
+        address, kind, cells = self._columns.address, self._head.kind, row.cells
+        if kind is not None and row.cell(address) and (named := row.kind(kind, address)):
+            if not (value := typed_value(named, row.item(address))):
+                return False
+            cells[address] = value
+        for column, test in self._filters:
+            if column >= len(cells):
+                items.parse_item(row.item(address))  # a stray line is still a fault
+                return False
+            if not holds(test, Place(row.line, row.text, cells[column]), column in self._decimals):
+                return False
+        return self._request.field is None or cells[address : address + 1] != [""]
 
-    def _is_no_data(self, row: Row) -> bool:
-        """A header that repeats where files were joined, or a comment that looks like a row."""
-        if self._head.has_header and row.cells == self._head.titles[-1].cells:
-            return True
-        return row.text.startswith(";") and not items.resembles_item(row.item(self._address))
+    def _item(self, row: Row) -> items.Item:
+        address, extent, _, combine = self._columns
+        if extent is not None:
+            return combine(row.item(address), row.item(extent))
+        is_named = self._head.has_header and self._head.name(address + 1)
+        if not is_named and (following := row.item(address + 1)):
+            if has_mask(row, address):
+                return items.with_length(row.item(address), following)
+            if self._request.field is None and items.try_item(following.rstrip(",;|")):
+                message = f"a second address, {quoted(following)}, follows the entry"
+                hint = "give it a line of its own, join a range with `-`, or start a note with `#`"
+                raise AddressError(message, hint)
+        return items.parse_item(row.item(address))

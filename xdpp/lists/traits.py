@@ -35,7 +35,7 @@ class Agreement:
         self._request = request
         self.first: dict[object, Trait] = {}
 
-    def check(self, traits: Iterable[Trait], entry: Entry) -> None:
+    def check(self, traits: Iterable[Trait], entry: Entry) -> Entry:
         for trait in traits:
             # One set for each family is how most tools keep a single list.
             scope = trait.topic, trait.key, trait.topic == SETS and entry.range.family
@@ -47,6 +47,7 @@ class Agreement:
             message = f"the list has {trait.topic}: some entries say {one}, and others {other}"
             hint = f"keep one kind, with {clauses}" if clauses else "export one kind alone"
             raise ambiguous(message, hint, entry.place)
+        return entry
 
 
 def sense_of(word: str) -> str:
@@ -57,7 +58,5 @@ def sense_of(word: str) -> str:
 @lru_cache(maxsize=1024)
 def sense_of_key(key: str) -> str:
     """After another word, as in `cidr_block`, a block is a network."""
-    words = [
-        word for n, word in enumerate(WORDS.findall(key[:100])) if not n or word.lower() != "block"
-    ]
+    words = re.sub(" [Bb]lock$", "", " ".join(WORDS.findall(key[:100]))).split()
     return next(filter(None, map(sense_of, ["".join(words), *words])), "")
