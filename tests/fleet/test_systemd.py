@@ -117,4 +117,7 @@ def test_only_a_whole_feed_replaces_the_set(net, installed, tmp_path, monkeypatc
     chunked = OK + b"Transfer-Encoding: chunked\r\n\r\nd\r\n198.51.100.2\n\r\n0\r\n\r\n"
     assert refresh(chunked) == (True, [True, False])
     bogons = b"0.0.0.0/8\n224.0.0.0/3\n198.51.100.1\n::/8\n4000::/2\n8000::/1\n"
-    assert refresh(OK + b"Content-Length: %d\r\n\r\n" % len(bogons) + bogons) == (True, [False, True])
+    assert refresh(OK + b"Content-Length: %d\r\n\r\n" % len(bogons) + bogons) == (
+        True,
+        [False, True],
+    )

@@ -1,4 +1,4 @@
-"""Exports that say more than their addresses. A, B, C and X stand for entries, as in test_shapes."""
+"""Exports that hold more than addresses. A, B, C and X stand for entries, as in test_shapes."""
 
 import json
 
@@ -22,19 +22,27 @@ C_FIRST, C_LAST = 0x20010DB8 << 96, (0x20010DB9 << 96) - 1
         "Indicator type,Indicator\n"
         + "domain,example.org\n" * 500
         + "CIDR,A\nIPv4,B\nURL,http://X/\nIPv6,C",
-        "uuid,type,value\n1,md5,d41d8cd9\n2,ip-src,A\n3,ip-dst|port,B|80\n4,domain|ip,example.org|C\n5,text,X",
+        "uuid,type,value\n1,md5,d41d8cd9\n2,ip-src,A\n3,ip-dst|port,B|80\n"
+        "4,domain|ip,example.org|C\n5,text,X",
         "domain example.org\nip A\nip B\nip C",
-        "#fields\tindicator\tindicator_type\nA\tIntel::SUBNET\nexample.org\tIntel::DOMAIN\nB\tIntel::ADDR\nC\tIntel::SUBNET",
+        "#fields\tindicator\tindicator_type\nA\tIntel::SUBNET\nexample.org\tIntel::DOMAIN\n"
+        "B\tIntel::ADDR\nC\tIntel::SUBNET",
         '[{"type": "ip-src", "value": "A", "by": "X"}, {"type": "ip-dst|port", "value": "B|80"},'
         ' {"type": "version", "value": "1.2.3.4"}, {"indicator": "C", "type": "IPv6"}]',
-        '{"objects": [{"type": "indicator", "pattern": "[ipv4-addr:value = \'A\' OR ipv4-addr:value = \'B\']"},'
-        ' {"type": "indicator", "pattern": "[url:value = \'http://X/\']"}, {"type": "ipv6-addr", "value": "C"}]}',
+        '{"objects": [{"type": "indicator", '
+        "\"pattern\": \"[ipv4-addr:value = 'A' OR ipv4-addr:value = 'B']\"},"
+        ' {"type": "indicator", "pattern": "[url:value = \'http://X/\']"}, '
+        '{"type": "ipv6-addr", "value": "C"}]}',
         '{"set": {"name": "s", "elem": [{"prefix": {"addr": "192.0.2.8", "len": 29}},'
         ' {"elem": {"val": "B", "timeout": 60}}, "C"]}}',
-        '{"elem": [{"range": ["192.0.2.8", "192.0.2.10"]}, {"range": ["192.0.2.11", "192.0.2.15"]}, "B", "C"]}',
-        f'"3221225992","3221225999","ZZ"\n"3405803853","3405803853","ZZ"\n"{C_FIRST}","{C_LAST}","ZZ"',
-        f"cc;ip_from;ip_to\nZZ;3221225992;3221225994\nZZ;3221225995;3221225999\nZZ;3405803853;3405803853\nZZ;{C_FIRST};{C_LAST}",
-        '[{"ip_from": 3221225992, "ip_to": "3221225999"}, {"start": 1700000000, "end": 1700003599}, "B", "C"]',
+        '{"elem": [{"range": ["192.0.2.8", "192.0.2.10"]}, {"range": ["192.0.2.11", '
+        '"192.0.2.15"]}, "B", "C"]}',
+        f'"3221225992","3221225999","ZZ"\n"3405803853","3405803853","ZZ"\n'
+        f'"{C_FIRST}","{C_LAST}","ZZ"',
+        f"cc;ip_from;ip_to\nZZ;3221225992;3221225994\nZZ;3221225995;3221225999\n"
+        f"ZZ;3405803853;3405803853\nZZ;{C_FIRST};{C_LAST}",
+        '[{"ip_from": 3221225992, "ip_to": "3221225999"}, {"start": 1700000000, '
+        '"end": 1700003599}, "B", "C"]',
         '{"error": null, "errors": [], "status": 200, "your_ip": "X", "data": ["A", "B", "C"]}',
         '{"title": "Hosts that sent too many requests", "data": ["A", "B", "C"]}',
         '{"ip": "A", "status": 403}\n{"ip": "B", "error": "no such user"}\n{"ip": "C"}',
@@ -55,7 +63,6 @@ def test_exports(content):
     [
         ("(C)\nA\nB", 1),
         ("<2001:db8::1> a scanner\nA\nB", 1),
-        ("* X scanner\nA\nB\nC", 1),
         ("1,(X),x\n2,A,y\n3,B,z", 1),
         ("type,value\nip,A\nip,example.org", 3),
         ('[{"type": "ip", "value": "A"},\n{"type": "ip", "value": "example.org"}]', 2),

@@ -11,7 +11,7 @@ STAND_INS = {"A": "192.0.2.8/29", "B": "203.0.113.77", "C": "2001:db8::/32", "X"
 
 
 def spelled(text):
-    return re.sub(r"(?<!\w)[ABCX](?!\w)", lambda match: STAND_INS[match[0]], text)
+    return re.sub(r"(?<!\w)(?!(?<=-)A )[ABCX](?!\w)", lambda match: STAND_INS[match[0]], text)
 
 
 @pytest.mark.parametrize(
@@ -243,6 +243,8 @@ def test_a_json_pair_that_is_no_network_is_read():
     )
 
 
-@pytest.mark.parametrize("first", ["-192.0.2.1", "allow 192.0.2.1", "!192.0.2.1"])
+@pytest.mark.parametrize(
+    "first", ["* 192.0.2.1 scanner", "-192.0.2.1", "allow 192.0.2.1", "!192.0.2.1"]
+)
 def test_a_marked_entry_is_not_skipped_as_a_title(first):
     assert refusal(f"{first}\n198.51.100.1\n198.51.100.3\n").span.line == 1

@@ -7,7 +7,8 @@ from tests.lists.test_shapes import spelled
 from xdpp.common.diagnostics import Code
 
 SCRIPTS = [
-    '/ip firewall address-list\nadd list=bad address=A comment="not X"\nadd address=\\\n  B list=bad\n'
+    '/ip firewall address-list\nadd list=bad address=A comment="not X"\nadd address=\\\n'
+    "  B list=bad\n"
     "add address=X disabled=yes list=bad\n/ipv6 firewall address-list\nadd address=C list=bad6",
     ':log info "go"\n/ip firewall address-list remove [find list=bad]\n'
     ":do { add address=A list=bad } on-error={}\n:do { add address=B list=bad } on-error={}\n"
@@ -27,12 +28,16 @@ SCRIPTS = [
     "ALL: 192.0.2.8/255.255.255.248, B\nsshd:[2001:db8::]/32",
     "in.ftpd: A, B\nin.ftpd: [2001:db8::]/32",
     "ALL:A:DENY\nALL : B C : deny",
-    "*filter\n:INPUT ACCEPT [0:0]\n:FORWARD ACCEPT [0:0]\n:OUTPUT ACCEPT [0:0]\n-A INPUT -i lo -j ACCEPT\n"
+    "*filter\n:INPUT ACCEPT [0:0]\n:FORWARD ACCEPT [0:0]\n:OUTPUT ACCEPT [0:0]\n"
+    "-A INPUT -i lo -j ACCEPT\n"
     '-A INPUT -s A -d X -j DROP\n-A INPUT -s B -m comment --comment "allow X" -j REJECT\n'
     "[3:180] -A INPUT -s C -j DROP\nCOMMIT",
-    "#!/bin/sh\nset -e\n/sbin/iptables -I INPUT -s A,B -j DROP && ip6tables -I INPUT --source=C -j DROP\nexit 0",
-    "iptables -A OUTPUT -d A -j DROP\niptables -A OUTPUT -d B -j DROP\nip6tables -A OUTPUT -d C -j DROP",
-    "ufw deny from A to 203.0.113.200\nsudo ufw insert 1 deny from B to any port 22\nufw deny from C\nufw reload",
+    "#!/bin/sh\nset -e\n/sbin/iptables -I INPUT -s A,B -j DROP && ip6tables -I INPUT --source=C "
+    "-j DROP\nexit 0",
+    "iptables -A OUTPUT -d A -j DROP\niptables -A OUTPUT -d B -j DROP\n"
+    "ip6tables -A OUTPUT -d C -j DROP",
+    "ufw deny from A to 203.0.113.200\nsudo ufw insert 1 deny from B to any port 22\n"
+    "ufw deny from C\nufw reload",
     'firewall-cmd --add-rich-rule=\'rule family="ipv4" source address="A" drop\'\n'
     "firewall-cmd --add-rich-rule='rule source address=B drop'\n"
     "firewall-cmd --add-rich-rule=\"rule source address='C' drop\"",
@@ -40,18 +45,23 @@ SCRIPTS = [
     "ip route add blackhole A\nip route add unreachable B\nip -6 route add blackhole C",
     "route add -net 192.0.2.8 netmask 255.255.255.248 gw X\nroute add B X\nip route add C via ::1",
     "ip route 192.0.2.8 255.255.255.248 X\nip route B 255.255.255.255 X\nipv6 route C ::1",
-    "!\nno ip prefix-list bad\nip prefix-list bad description not X\nip prefix-list bad seq 5 deny A le 32\n"
+    "!\nno ip prefix-list bad\nip prefix-list bad description not X\n"
+    "ip prefix-list bad seq 5 deny A le 32\n"
     "ip prefix-list bad seq 10 deny B\n!\nipv6 prefix-list bad seq 5 deny C\nend",
     "ip access-list extended bad\n remark X\n 10 deny ip 192.0.2.8 0.0.0.7 any\n"
     " 20 deny tcp host B host X eq 22\n 30 deny ipv6 C any\n 40 permit ip any any",
-    "policy-options {\nreplace:\n /* not\n  X;\n */\n prefix-list bad {\n  A;\n  B;\n  inactive: X;\n  C;\n }\n}",
-    "set policy-options prefix-list bad A\nset policy-options prefix-list bad B\nset policy-options prefix-list bad C",
+    "policy-options {\nreplace:\n /* not\n  X;\n */\n prefix-list bad {\n  A;\n  B;\n"
+    "  inactive: X;\n  C;\n }\n}",
+    "set policy-options prefix-list bad A\nset policy-options prefix-list bad B\n"
+    "set policy-options prefix-list bad C",
     "define BAD = [\n  A+,\n  B/32,\n  C{32,48}\n];",
-    "protocol static {\n ipv4;\n route A blackhole;\n route B/32 blackhole;\n route C blackhole;\n}",
+    "protocol static {\n ipv4;\n route A blackhole;\n route B/32 blackhole;\n"
+    " route C blackhole;\n}",
     "table <bad> persist { A, \\\n B C }\nblock in quick from <bad> to any\npass out all",
     'acl "bad" { A; B; // X\n C; };',
     "acl bad src A B\nacl bad src C",
-    "Name: bad\nType: hash:net\nRevision: 7\nHeader: family inet hashsize 1024\nSize in memory: 504\n"
+    "Name: bad\nType: hash:net\nRevision: 7\nHeader: family inet hashsize 1024\n"
+    "Size in memory: 504\n"
     "References: 0\nNumber of entries: 2\nMembers:\nA timeout 5\nB timeout 9\n\n"
     "Name: bad6\nType: hash:net\nMembers:\nC",
     "blocked:\n  - A\n  - 'B'\n  - \"C\"",
@@ -158,6 +168,7 @@ def test_exceptions_and_puzzles_are_refused(content):
         ("deny A;\ndeny B;\nde", 3),
         ("deny A;\ndeny 192.0.2.300;\ndeny B;", 2),
         ("Require ip A B 10.1", 1),
+        ("add s A\nadd t example.org\nadd s B", 2),
         ("ALL: A, .example.org, B", 1),
         ("add list=a address=A\nadd list=a address=example.org\nadd list=a address=B", 2),
         ("set s {\n elements = { A,\n nonsense,\n B }\n}", 3),

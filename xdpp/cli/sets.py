@@ -99,7 +99,9 @@ def stream(set_name: str, name: str, duration: int | None, form: str) -> None:
 @_with_items
 @_for_option
 @click.option("--min", "least", type=click.IntRange(1), default=1, help="Refuse a shorter list.")
-@click.option("--refuse-broad", is_flag=True, help="Refuse a list that covers much of the internet.")
+@click.option(
+    "--refuse-broad", is_flag=True, help="Refuse a list that covers much of the internet."
+)
 def replace(
     set_name: str,
     items: _Items,

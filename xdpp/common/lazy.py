@@ -9,6 +9,7 @@ __all__ = [
     "ctypes",
     "ctypes_util",
     "difflib",
+    "maxminddb",
     "np",
     "rich_console",
     "rich_progress",
@@ -31,9 +32,11 @@ if TYPE_CHECKING:
     import difflib
 
     import click
+    import maxminddb
     import numpy as np
     import rich.console as rich_console
     import rich.progress as rich_progress
 else:
     click, ctypes, ctypes_util, difflib = map(Lazy, ("click", "ctypes", "ctypes.util", "difflib"))
+    maxminddb = Lazy("maxminddb")
     np, rich_console, rich_progress = map(Lazy, ("numpy", "rich.console", "rich.progress"))

@@ -1,6 +1,9 @@
 """Gathers millions of entries into an address set, in a few bytes each."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import starmap
+from struct import Struct
 
 import numpy as np
 
@@ -23,25 +26,27 @@ class Collector:
         lasts += item.last.to_bytes(size)
 
     def add_batch(self, batch: Batch) -> None:
-        for side, bounds in zip(
-            self._sides[batch.family], (batch.firsts, batch.lasts), strict=True
-        ):
-            side += bounds.astype(_PACKED[batch.family]).tobytes()
+        firsts, lasts = self._sides[batch.family]
+        firsts += batch.firsts.astype(_PACKED[batch.family]).tobytes()
+        lasts += batch.lasts.astype(_PACKED[batch.family]).tobytes()
 
     def ranges(self) -> Iterator[AddressRange]:
-        for family, sides in self._sides.items():
-            pairs = zip(*(_numbers(side, family) for side in sides), strict=True)
-            yield from (AddressRange(family, first, last) for first, last in pairs)
+        for family, (firsts, lasts) in self._sides.items():
+            yield from map(partial(AddressRange, family), *_numbers(family, firsts, lasts))
 
     def addresses(self) -> AddressSet:
         ipv4 = (np.frombuffer(side, ">u4").astype(np.uint32) for side in self._sides[Family.IPV4])
-        # The two sides may be sorted apart, since that leaves the union as it is.
-        wide = (np.sort(np.frombuffer(side, "S16")).tobytes() for side in self._sides[Family.IPV6])
-        firsts, lasts = (_numbers(side, Family.IPV6) for side in wide)
-        return AddressSet(
-            Ranges.from_arrays(*ipv4), Ranges.from_spans(zip(firsts, lasts, strict=True))
-        )
+        # As in `Ranges.from_arrays`, the two sides may be sorted apart.
+        ipv6 = (np.sort(np.frombuffer(side, "S16")).tobytes() for side in self._sides[Family.IPV6])
+        bounds: list[int] = []
+        for first, last in zip(*_numbers(Family.IPV6, *ipv6), strict=True):
+            if bounds and first <= bounds[-1]:
+                bounds[-1] = last + 1
+            else:
+                bounds += (first, last + 1)
+        return AddressSet(Ranges.from_arrays(*ipv4), Ranges(np.array(bounds, object)))
 
 
-def _numbers(side: bytes | bytearray, family: Family) -> Iterator[int]:
-    return map(int.from_bytes, np.frombuffer(side, f"V{family.bits // 8}").tolist())
+def _numbers(family: Family, *sides: bytes | bytearray) -> list[Iterator[int]]:
+    unpack = Struct(f"{family.bits // 8}s").iter_unpack
+    return [starmap(int.from_bytes, unpack(side)) for side in sides]

@@ -10,7 +10,7 @@ from xdpp.lists.dialects import Row, item_columns
 from xdpp.lists.filters import written
 from xdpp.lists.findings import Refusal, ambiguous
 from xdpp.lists.head import Head
-from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of
+from xdpp.lists.names import SENDER, Role, counts_addresses, role_of
 from xdpp.lists.request import Key
 from xdpp.model.prefix import AddressRange
 
@@ -70,12 +70,10 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
     starts, ends = ([c for c in bare if role_of(head.name(c)) is r] for r in (Role.START, Role.END))
     if len(starts) != 1 or len(ends) != 1:
         return None
-    start, end = starts[0], ends[0]
-    if may_be_sender(head.name(start)):  # connections overlap when they are read as ranges
-        ranges = _combined(head.rows, start, end, items.with_end)
-        if not (ranges and _are_disjoint(ranges) and (len(ranges) > 2 or _are_blocks(ranges))):
-            return None
-    return start, end
+    ranges = _combined(head.rows, starts[0], ends[0], items.with_end)
+    # Connections overlap when they are read as ranges.
+    are_ranges = _are_disjoint(ranges) and (len(ranges) > 2 or _are_blocks(ranges))
+    return (starts[0], ends[0]) if are_ranges or not SENDER.search(head.name(starts[0])) else None
 
 
 def _is_evident_pair(head: Head, start: int, end: int) -> bool:
@@ -98,6 +96,10 @@ def _are_blocks(ranges: list[AddressRange]) -> bool:
     blocks = sum(map(items.is_aligned, ranges))
     singles = sum(item.first == item.last for item in ranges)
     return blocks > 0 and 2 * (blocks + singles) > len(ranges)
+
+
+def _are_networks(rows: list[Row], address: int, column: int) -> bool:
+    return any(r.last - r.first > 2 for r in _combined(rows, address, column, items.with_length))
 
 
 def _named_extent(head: Head, address: int) -> Columns | None:
@@ -124,11 +126,10 @@ def has_mask(row: Row, address: int) -> bool:
 def refuse_unnamed_extent(head: Head, address: int) -> None:
     """A number after an address is a tally, unless it makes a network of every row."""
     column, rows = address + 1, head.rows
-    numbered = (
-        items.bare_address(row.item(address)) and row.item(column).isdigit() for row in rows
-    )
+    are_bare = all(items.bare_address(row.item(address)) for row in rows)
     is_count = role_of(head.name(column)) is Role.COUNT
-    if not all(numbered) or (is_count and not counts_addresses(head.name(column))):
+    is_tally = is_count and not counts_addresses(head.name(column))
+    if is_tally or not (are_bare and all(row.item(column).isdigit() for row in rows)):
         return
     if not is_count and _are_networks(rows, address, column):
         raise _unnamed(head, address, column, *_LENGTH_OR_COUNT)
@@ -137,11 +138,6 @@ def refuse_unnamed_extent(head: Head, address: int) -> None:
     # One address is aligned to its tally too often to mean anything.
     if len(ranges) > 1 and are_prefixes and any(item.last - item.first > 6 for item in ranges):
         raise _unnamed(head, address, column, "the size of a network or a tally", "`start,count`")
-
-
-def _are_networks(rows: list[Row], address: int, column: int) -> bool:
-    ranges = _combined(rows, address, column, items.with_length)
-    return any(item.last - item.first > 2 for item in ranges)
 
 
 def _combined(rows: list[Row], address: int, column: int, combine: _Combine) -> list[AddressRange]:

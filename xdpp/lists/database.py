@@ -4,21 +4,16 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from xdpp.common.diagnostics import Code
-from xdpp.common.lazy import Lazy
+from xdpp.common.lazy import maxminddb
 from xdpp.lists.filters import combine, holds
 from xdpp.lists.findings import WHOLE_FILE, Entry, Place, Refusal
 from xdpp.lists.names import unknown_name
 from xdpp.lists.request import Filter, ListRequest
 from xdpp.lists.text import unpacked, unreadable
 from xdpp.model.prefix import Family, Prefix
-
-if TYPE_CHECKING:
-    import maxminddb
-else:
-    maxminddb = Lazy("maxminddb")
 
 _MARKER = b"\xab\xcd\xefMaxMind.com"
 

@@ -127,8 +127,7 @@ def _has_empty_first_cells(sample: Sequence[Line]) -> bool:
 
 
 def sample_rows(dialect: Dialect, sample: Sequence[Line]) -> list[Row]:
-    rows: list[Row] = []
-    lines = iter(sample)
+    rows, lines = list[Row](), iter(sample)
     try:
         rows.extend(dialect.rows(lines, lines))
     except Refusal as refusal:  # the sample may end inside a quoted cell

@@ -8,6 +8,7 @@ from xdpp.lists.text import read_text
 from xdpp.model.prefix import AddressError, Prefix, parse_range
 from xdpp.model.units import LONGEST_DURATION, SECOND
 
+Expiries = dict[Prefix, int | None]  # in nanoseconds from now
 _ITEM, _SECONDS = rb"([0-9a-fA-F:./]{2,50})", rb"(\d{1,20}(?:\.\d+)?)"
 _FORMS = (
     re.compile(_ITEM + rb"[ \t]*# expires in " + _SECONDS + rb"s\b"),
@@ -16,7 +17,7 @@ _FORMS = (
 
 
 def read_expiries(stream: BinaryIO) -> dict[Prefix, int]:
-    """In nanoseconds from now. The list has been read once, so it is known to be text."""
+    """The list has been read once, so it is known to be text."""
     text, found = b"".join(read_text(stream)), dict[Prefix, int]()
     for form in _FORMS if b"expires" in text else ():
         for item, seconds in form.findall(text):

@@ -6,8 +6,8 @@ meaning: the next cell is neither an address, nor a mask, nor the rest of a rang
 
 import re
 import socket
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -48,12 +48,9 @@ class _Scan:
         text = self.block.data[self.starts[row] : self.ends[row]].decode(errors="replace")
         return self.block.first_line + row, text
 
-    def places(self, rows: Integers) -> Callable[[int], Place]:
-        def place(index: int) -> Place:
-            number, text = self.line(int(rows[index]))
-            return Place(number, text, _FIRST_WORD.findall(text)[0])
-
-        return place
+    def place(self, rows: Integers, index: int) -> Place:
+        number, text = self.line(int(rows[index]))
+        return Place(number, text, _FIRST_WORD.findall(text)[0])
 
     def number(self, at: Integers, digits: int) -> tuple[Integers, Integers]:
         """The decimal numbers that start here, or -1, and where they stop."""
@@ -119,7 +116,7 @@ class FastPath:
         kept = self._claim(scan, rows, at, is_valid & (length >= 0), is_left)
         address, host = address[kept], (1 << 32 - length[kept]) - 1
         firsts, lasts = address & ~host, address | host
-        return Batch(Family.IPV4, firsts, lasts, address != firsts, scan.places(rows[kept]))
+        return Batch(Family.IPV4, firsts, lasts, address != firsts, partial(scan.place, rows[kept]))
 
     def _read_ipv6(self, scan: _Scan, is_left: Integers) -> Batch:
         packed, stops = [], []
@@ -139,7 +136,7 @@ class FastPath:
         host = _HOST_BITS[length[kept]]
         firsts, lasts = (bound.view("S16").ravel() for bound in (address & ~host, address | host))
         had_host_bits = np.count_nonzero(address & host, axis=1)
-        return Batch(Family.IPV6, firsts, lasts, had_host_bits, scan.places(rows[kept]))
+        return Batch(Family.IPV6, firsts, lasts, had_host_bits, partial(scan.place, rows[kept]))
 
     def _claim(
         self, scan: _Scan, rows: Integers, at: Integers, is_valid: Integers, is_left: Integers

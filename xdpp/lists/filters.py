@@ -20,7 +20,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_AS_PLAIN_NUMBERS = "save numbers without thousands separators, and with other than three decimals"
+_AS_PLAIN_NUMBERS = "save it without a thousands mark, or with fewer or more decimals"
 
 
 def holds(test: Filter, cell: Place, has_decimals: bool = False) -> bool:

@@ -42,10 +42,9 @@ class Head:
             return find_name(key, self.names)
         width = max([len(self.names), 1, *(len(row.cells) for row in self.rows)])
         if not 1 <= key <= width:
-            has = f"{DELIMITERS[self.dialect.delimiter]} with {plural(width, 'column')}, from 1"
-            raise Refusal(
-                Code.BAD_LIST_CLAUSE, f"the list has no column {key}", f"it is read as {has}"
-            )
+            hint = f"it is read as {DELIMITERS[self.dialect.delimiter]}, with columns from 1"
+            message = f"the list has {plural(width, 'column')}, and no column {key}"
+            raise Refusal(Code.BAD_LIST_CLAUSE, message, hint)
         return key - 1
 
 
@@ -77,31 +76,27 @@ def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
     return mentions_address(marked) or any(map(resembles_item, row.cells))
 
 
-def _kind_column(dialect: Dialect, data: list[Row], address: int) -> int | None:
+def _kind_column(dialect: Dialect, data: list[Row], at: int) -> int | None:
     if dialect.delimiter == SPACES and any(len(row.cells) > 2 for row in data):
         return None  # `ip` is a word of many commands
-    for column in range(max((len(row.cells) for row in data), default=0)):
-        if 2 * sum(is_address_kind(row.kind(column, address)) for row in data) >= len(data):
-            return column
-    return None
+    kinds = Counter(c for r in data for c in range(len(r.cells)) if is_address_kind(r.kind(c, at)))
+    return next((column for column, count in kinds.items() if 2 * count >= len(data)), None)
 
 
 def _header(dialect: Dialect, titles: list[Row], data: list[Row]) -> list[str]:
     widths = {len(row.cells) for row in data}
     if titles and widths == {1}:
         return [titles[-1].text.strip().strip('"')]
+    fitting = [row for row in titles if len(row.cells) > 1]
     if dialect.delimiter == SPACES:
         fitting = [row for row in titles if len(row.cells) in widths or role_of(row.cells[0])]
-    else:
-        fitting = [row for row in titles if len(row.cells) > 1]
     # Under the header may come a rule of dashes, or units.
     best = max(reversed(fitting), key=lambda row: _wordiness(row.cells), default=None)
     return best.cells if best else []
 
 
 def _commented_header(dialect: Dialect, comments: list[str], data: list[Row]) -> list[str]:
-    widths = {len(row.cells) for row in data}
-    fitting = []
+    widths, fitting = {len(row.cells) for row in data}, []
     for comment in reversed(comments):
         text = comment.strip().lstrip("#;/ ").removeprefix("fields\t")
         with suppress(Refusal):

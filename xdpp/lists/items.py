@@ -27,10 +27,8 @@ _LOOKALIKE = rf"""(?xi:[\s"'\[!]*(?:{_LABEL})?(?:
       | (?:[0-9a-f]{{1,4}}:){{6}} | [0-9a-f]{{4}}:[0-9a-f]{{1,4}}:[0-9a-f]{{1,4}}[:/]
     ))"""
 _RESEMBLANCE = re.compile(_LOOKALIKE)
-_MENTION = re.compile(
-    rf"(?i){IPV4}|\b[0-9a-f]{{4}}(?:(?::[0-9a-f]{{1,4}}){{7}}|[0-9a-f:]{{0,30}}::)"
-)
-_WRAPPING = re.compile(rf"^{_LABEL}|\[([0-9a-fA-F:./-]+)\](?!:)")
+_MENTION = re.compile(rf"(?i){IPV4}|\b[0-9a-f]{{4}}((:[0-9a-f]{{1,4}}){{7}}|[0-9a-f:]{{0,30}}::)")
+_WRAPPING = re.compile(rf"^{_LABEL}|\[([0-9a-fA-F:./-]+)\](?![^-/])")
 _DASH = re.compile(rf"\s*[{DASHES}]\s*|\s+to\s+")
 _SLASH = re.compile(r"\s*/\s*")
 _WITH_MASK = re.compile(rf"({IPV4})(/|\s+(?:(?:net)?mask\s+)?)({IPV4})")
@@ -79,10 +77,8 @@ def parse_item(text: str) -> Item:
         text = f"{match[1]}{'.'.join('0' * (4 - octets))}/{8 * octets}"
     elif match := _SHORT_RANGE.fullmatch(text):
         if is_spaced:
-            hint = f"write {match[1]}{match[2]} for a range, or leave out the dash"
-            raise AddressError(
-                f"the `{match[2]}` after the dash can end a range or be a count", hint
-            )
+            message = f"the `{match[2]}` after the dash can end a range or be a count"
+            raise AddressError(message, f"write {match[1]}{match[2]} for a range, or no dash")
         text = f"{text.partition('-')[0]}-{match[1]}{match[2]}"
     return parse_range(text)
 

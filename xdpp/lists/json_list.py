@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdpp.common.diagnostics import Code
 from xdpp.lists import items
 from xdpp.lists.filters import combine, holds
-from xdpp.lists.findings import Entry, Finding, Refusal, Unreadable, ambiguous
+from xdpp.lists.findings import Entry, Finding, Refusal, Unreadable, ambiguous, quoted
 from xdpp.lists.json_tree import Leaf, Node, parse
 from xdpp.lists.json_values import read_values, refuse_pair
 from xdpp.lists.names import unknown_name
@@ -32,7 +32,7 @@ class _Context(NamedTuple):
 class JsonList:
     def __init__(self, data: bytes, request: ListRequest) -> None:
         self._data, self._request, self._agreement = data, request, Agreement(request)
-        self._wanted = dict.fromkeys(request.keys)
+        self._tests, self._wanted = request.filters, dict.fromkeys(request.keys)
         self._keys: dict[str, None] = {}
         self._fruitful: dict[str, None] = {}  # the keys that gave an entry
         self._suspects: dict[str, Finding] = {}
@@ -50,9 +50,7 @@ class JsonList:
         opening = list(islice(trees, 2))
         if len(opening) == 1 and isinstance(opening[0], Node):  # a log may be full of errors
             refuse_error_body(opening[0])
-        outside = _Context(
-            self._request.field is None, [False] * len(self._request.filters), {}, []
-        )
+        outside = _Context(self._request.field is None, [False] * len(self._tests), {}, [])
         for tree in chain(opening, trees):
             yield from self._walk(tree, outside) if isinstance(tree, Node) else [tree]
         for key in self._wanted:
@@ -70,18 +68,15 @@ class JsonList:
                 yield fault
 
     def _is_free(self, member: Leaf | Node) -> bool:
-        return all(
-            isinstance(member, Node) and _values(member, t.key) for t in self._request.filters
-        )
+        return all(isinstance(member, Node) and _values(member, test.key) for test in self._tests)
 
     def _walk(self, node: Node, outer: _Context) -> Iterator[Finding]:
         is_picked, verdicts = outer.is_picked or node.key == self._request.field, [*outer.verdicts]
         try:
-            for index, test in enumerate(() if node.is_array else self._request.filters):
+            for index, test in enumerate(() if node.is_array else self._tests):
                 if values := _values(node, test.key):  # the nearest object that has it decides
-                    verdicts[index] = combine(
-                        test, (holds(test, v.place, not v.is_string) for v in values)
-                    )
+                    each = (holds(test, value.place, not value.is_string) for value in values)
+                    verdicts[index] = combine(test, each)
         except Unreadable as fault:
             yield fault
             return
@@ -117,10 +112,9 @@ class JsonList:
 def _values(node: Node, key: Key) -> list[Leaf]:
     """Its own under the key, or else those of its details: the parts that hold no address."""
     own = [member for member in node.members if member.key == key]
-    arrays = [member for member in own if isinstance(member, Node) and member.is_array]
     details = (m for m in node.members if isinstance(m, Node) and not m.holds_address)
     found = [member for member in own if isinstance(member, Leaf)]
-    found += [value for array in arrays for value in array.leaves()]
+    found += [value for m in own if isinstance(m, Node) and m.is_array for value in m.leaves()]
     return found or [value for detail in details for value in _values(detail, key)]
 
 
@@ -154,8 +148,5 @@ def _refuse_neighbour(value: Leaf, entry: Entry, hosts: list[Leaf]) -> None:
     for host in hosts if first < last else ():
         found = host.key != value.key and items.bare_address(host.text)
         if found and found.family is family and first < found.first < last:
-            inner, outer = host.key[:60], value.key[:60]
-            message = f"`{outer}` holds the network around the address in `{inner}`"
-            raise ambiguous(
-                message, f'pick one with `field "{inner}"` or `field "{outer}"`', entry.place
-            )
+            message = f"{quoted(value.key)} is the network of the address in {quoted(host.key)}"
+            raise ambiguous(message, f'pick one, as with `field "{host.key[:60]}"`', entry.place)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import permutations
 
 from xdpp.lists import items
 from xdpp.lists.findings import Entry, Finding, Unreadable, ambiguous, quoted
 from xdpp.lists.json_tree import Leaf, Node
-from xdpp.lists.names import Role, counts_addresses, may_be_sender, role_of, typed_value
+from xdpp.lists.names import SENDER, Role, counts_addresses, role_of, typed_value
 from xdpp.lists.request import Key
 from xdpp.model.prefix import AddressError
 
@@ -76,13 +77,11 @@ def _extents(values: list[Leaf], held: list[Leaf]) -> dict[Role, str]:
     extents = {}
     for key, text, *_ in values:
         role = role_of(key)
-        if (
-            (role in (Role.START, Role.END) and items.bare_address(text))
-            or (role is Role.LENGTH and items.LENGTH.fullmatch(text))
-            or (role and counts_addresses(key) and text.isdigit())
-        ):
+        is_end = role in (Role.START, Role.END) and items.bare_address(text)
+        is_length = role is Role.LENGTH and items.LENGTH.fullmatch(text)
+        if role and (is_end or is_length or (counts_addresses(key) and text.isdigit())):
             extents[role] = text
-    for one, other in (held, held[::-1]) if len(held) == 2 and not extents else ():
+    for one, other in permutations(held) if len(held) == 2 and not extents else ():
         if other.text.startswith("255.") and items.is_mask_of(one.text, other.text):
             extents[Role.LENGTH] = other.text  # whatever its key is called
     return extents
@@ -96,7 +95,7 @@ def _distinct(held: list[Leaf], extents: dict[Role, str], field: Key | None) -> 
         return held
     span = items.try_item(f"{extents[Role.START]}-{extents[Role.END]}")
     is_evident = span and (items.is_aligned(span) or span.first >> 8 == span.last >> 8)
-    if is_evident or not any(may_be_sender(end.key) for end in ends):
+    if is_evident or not any(SENDER.search(end.key) for end in ends):
         spare = ends[0] if ends[1].key == field else ends[1]
         return [value for value in held if value is not spare]
     if field is None:

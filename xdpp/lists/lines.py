@@ -41,20 +41,26 @@ class Block(NamedTuple):
 def read_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
     line, rest = 1, b""
     for chunk in chunks:
-        rest += chunk
+        # Files that were joined keep their byte-order marks in the middle, and their DOS ends.
+        rest += chunk.replace(codecs.BOM_UTF8, b"").replace(b"\x1a", b"")
         if end := rest.rfind(b"\n") + 1:
-            yield Block(line, _cleaned(rest[:end]))
+            yield Block(line, rest[:end])
             line, rest = line + rest.count(b"\n"), rest[end:]
         elif len(rest) > LONGEST_LINE:
-            if not (end := last_gap(rest)):
+            if not (end := _last_gap(rest)):
                 Block(line, rest, is_cut=True).whole()
-            yield Block(line, _cleaned(rest[:end]) + b"\n", is_cut=True)
+            yield Block(line, rest[:end] + b"\n", is_cut=True)
             rest = rest[end:]
     if rest:
-        yield Block(line, _cleaned(rest) + b"\n")
+        yield Block(line, rest + b"\n")
 
 
-def last_gap(line: bytes) -> int:
+def shortened(text: str, size: int) -> str:
+    start = text[:size].encode(errors="replace")
+    return text if len(text) <= size else start[: _last_gap(start) or size].decode(errors="replace")
+
+
+def _last_gap(line: bytes) -> int:
     """Where a run of entries can be cut, or 0."""
     gap = _LAST_GAP.match(line, max(0, len(line) - 1000))
     return gap.end() if gap else 0
@@ -66,8 +72,3 @@ def is_comment_or_blank(line: str) -> bool:
     if text.startswith("!"):
         return text[1:2].isspace() or not resembles_item(text)
     return not text or text.startswith(COMMENT_MARKS)
-
-
-def _cleaned(data: bytes) -> bytes:
-    """Files that were joined keep their byte-order marks in the middle, and their DOS ends."""
-    return data.replace(codecs.BOM_UTF8, b"").replace(b"\x1a", b"")

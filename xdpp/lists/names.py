@@ -21,6 +21,7 @@ class Role(Enum):
 
 
 WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+SENDER = re.compile("(?i)from|von")  # these name a connection's start as well as a range's
 _FILLER = re.compile(r"ipv?|v|addr(?:ess)?(?:es)?|adresse|range|net(?:work)?|subnet|block|hosts?")
 _TALLIES = "hits|reports?|score|attacks|level|ports?"
 _ROLES = {
@@ -82,8 +83,3 @@ def unknown_name(kind: str, name: str, names: Sequence[str]) -> Refusal:
 def counts_addresses(name: str) -> bool:
     """Beside the start of a range, a count is of addresses unless its name says otherwise."""
     return role_of(name) in (Role.COUNT, Role.SIZE) and not re.search(_TALLIES, name.lower())
-
-
-def may_be_sender(name: str) -> bool:
-    """`from` and `to` name the ends of a connection as well as those of a range."""
-    return re.search("from|von", name.lower()) is not None

@@ -10,7 +10,7 @@ from xdpp.common.diagnostics import Code, Label, Reporter, Span, error
 from xdpp.common.wording import plural, printable
 from xdpp.lists.collector import Collector
 from xdpp.lists.database import Database, is_database
-from xdpp.lists.expiries import read_expiries
+from xdpp.lists.expiries import Expiries, read_expiries
 from xdpp.lists.filters import describe_filters
 from xdpp.lists.findings import WHOLE_FILE, Batch, Entry, Place, Refusal
 from xdpp.lists.request import AddressList, ListRequest
@@ -18,7 +18,7 @@ from xdpp.lists.shapes import choose_reading
 from xdpp.lists.text import check_entries
 from xdpp.lists.wrong_files import no_entry
 from xdpp.model.breadth import too_broad
-from xdpp.model.prefix import Family, Prefix
+from xdpp.model.prefix import Family
 
 
 @dataclass
@@ -65,9 +65,7 @@ def read_list(
     return found
 
 
-def read_entries(
-    stream: BinaryIO, request: ListRequest, reporter: Reporter
-) -> dict[Prefix, int | None]:
+def read_entries(stream: BinaryIO, request: ListRequest, reporter: Reporter) -> Expiries:
     """Neighbours unmerged, and each with any expiry that is stated. Checked as by `read_list`."""
     read_list(stream, request, reporter, entries := Collector())
     stated = {} if is_database(stream) else read_expiries(stream)
@@ -116,11 +114,10 @@ def _read(
             raise found
         check_entries(count := count + (len(found.firsts) if isinstance(found, Batch) else 1))
     where = describe_filters(request.filters)
-    if reading and not count and where:
-        hint = "check the value, and its letter case"
-        raise Refusal(Code.EMPTY_LIST, f"the list has no entry {where}", hint)
     if reading and not count:
-        raise no_entry(skipped.first)
+        hint = "check the value, and its letter case"
+        none_kept = Refusal(Code.EMPTY_LIST, f"the list has no entry {where}", hint)
+        raise none_kept if where else no_entry(skipped.first)
     if count < request.minimum:
         has = f"the list has {plural(count, 'entry', 'entries')}"
         hint = "the download may be cut off: fetch it again, or lower `min`"

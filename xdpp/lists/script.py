@@ -17,7 +17,7 @@ from xdpp.model.prefix import AddressError
 
 # These patterns see a statement with one space between words, and `\0` for each address.
 _ACTION = re.compile(
-    rf"(?i)(?<!\S)(?:-j (\S+)|(require not|require|blackhole|discard|unreachable|prohibit|null0"
+    rf"(?i)(?<![^\s:])(?:-j (\S+)|(require not|require|blackhole|discard|unreachable|prohibit|null0"
     rf"|{'|'.join(SENSE_WORDS.values())}):?(?!\S))"
 )
 _SET = re.compile(
@@ -27,9 +27,7 @@ _SET = re.compile(
 _ASIDE = re.compile(r"(?:via|gw|gateway|next-?hop|--to\S*|comment|id|neighbor|proxy|listen) $")
 _DESTINATION = re.compile(r"(?<!\S)(?:-d|-*(?:dst|dest)\S*|daddr|to|any)(?: (?:host|address|!))* $")
 # A next hop or a destination follows the first address of these, with no word to say so.
-_POSITIONAL = re.compile(
-    r"(?i)\b(?:route |(?:permit|deny|accept|drop|reject) (?:ip|tcp|udp|icmp|all))"
-)
+_POSITIONAL = re.compile(r"(?i)\broute |(?:permit|deny|accept|drop|reject) (?:ip|tcp|udp|icmp|all)")
 _EXCEPTION = re.compile(r"(?i)(!|\bnot|except)(?: -s| --s\S+| from)? \0|\0.* (nomatch)|\0 (except)")
 _REMOVAL = re.compile(r"(?:no|undo) |(?:.* )?(?:del|delete|remove|-D|--remove\S*) .*\0")
 _DISABLED = re.compile(r"disabled (?:yes|true)|inactive:")
@@ -44,12 +42,9 @@ _NETMASK = re.compile(r"(?:(?:create|-N) (\S+)|Name: (\S+) Header:) .*netmask ([
 class Script:
     shape = "statements"
 
-    def __init__(
-        self, blocks: Iterator[Block], request: ListRequest, examples: list[Statement]
-    ) -> None:
+    def __init__(self, blocks: Iterator[Block], request: ListRequest, first: Statement | None):
         self._blocks, self._request, self._agreement = blocks, request, Agreement(request)
-        self._example = next(iter(examples), None)  # the latest statement with an entry
-        self._has_begun = False
+        self._example, self._has_begun = first, False  # the latest statement with an entry
         self._netmasks: dict[str, str] = {}  # such a set keeps networks, but shows no lengths
 
     def findings(self) -> Iterator[Finding]:
@@ -74,13 +69,11 @@ class Script:
         if _DISABLED.search(text := " ".join((*lead, own))):
             return
         _refuse_other_statements(text, place)
-        runs, traits = _understand(
-            " ".join(lead), own, " ".join(parent.words[-32:] if parent else ())
-        )
+        runs, traits = _understand(" ".join(lead), own, tuple(parent.words[-32:] if parent else ()))
         picked = [slots[n] for run in runs for n in run]
         if (field := self._request.field) not in (None, "entry"):
             picked = [n for n in slots if field in (n + 1 - start, words[n - 1].lstrip("-"))]
-            if not picked and isinstance(field, int) and not self._request.lenient:
+            if not picked and isinstance(field, int):
                 message = f"this statement has its address in column {slots[0] + 1 - start}"
                 raise Refusal(Code.BAD_LIST_CLAUSE, message, "remove `field`", place)
         elif len(runs) > 1:
@@ -101,15 +94,15 @@ class Script:
     def _is_stray(self, statement: Statement) -> bool:
         """Whether a statement with no address is a broken entry, rather than the tool's framing."""
         words, example, text = statement.words, self._example, " ".join(statement.words)
-        if _DOTTED.fullmatch(text) or any(
-            " " not in w and items.mentions_address(w) for w in words
-        ):
+        if _DOTTED.fullmatch(text) or any(items.mentions_address(w) for w in words if " " not in w):
             return True
         if not example or BLOCK in words:
             return False
         start = example.words[: _slots(example)[0]]
         opening, own = (re.sub(r"[0-9]+", "0", " ".join([*each, ""])) for each in (start, words))
         is_alike = own.startswith(opening) or opening.startswith(own.rstrip())
+        if words[:1] == start[:1] and _DOTTED.fullmatch("".join(words[len(start) :][:1])):
+            return True
         if is_alike and example.lead == statement.lead and (start or self._has_begun):
             return not _NO_ADDRESS.match(own[len(opening) :])
         is_framing = words[:1] == start[:1] or COMMAND.match(text) or _FRAME.match(text)
@@ -123,9 +116,7 @@ def _refuse_other_statements(text: str, place: Place) -> None:
     if _REMOVAL.match(text):
         raise Unreadable("this statement adds no entry to a set", "remove it", place)
     if "\0 . " in text or (re.match(r"(add|-A) \S+ \0", text) and f"{place.part}," in place.text):
-        raise Unreadable(
-            "the entry is more than an address", "save a set of addresses alone", place
-        )
+        raise Unreadable("the entry is more than an address", "save addresses alone", place)
 
 
 def _slots(statement: Statement) -> list[int]:
@@ -142,7 +133,7 @@ def _slots(statement: Statement) -> list[int]:
 
 
 @lru_cache(maxsize=1024)
-def _understand(lead: str, own: str, outer: str) -> tuple[list[range], list[Trait]]:
+def _understand(lead: str, own: str, outer: tuple[str, ...]) -> tuple[list[range], list[Trait]]:
     """The runs of addresses that may be entries, counted among all of them, and their traits."""
     text = f"{lead} {own}".lstrip()
     sides: dict[str, list[range]] = {"source": [], "destination": []}
@@ -155,7 +146,7 @@ def _understand(lead: str, own: str, outer: str) -> tuple[list[range], list[Trai
         count += size
     side = "source" if sides["source"] else "destination"
     name = found[1] or found[2] if (found := _SET.match(text)) else ""
-    actions = ["".join(each) for each in _ACTION.findall(f"{lead} {outer} {own}")]
+    actions = ["".join(each) for each in _ACTION.findall(" ".join((lead, *outer, own)))]
     action = next((each for each in reversed(actions) if each != name), "")
     allows = sense_of(action) == "allow" or action.lower() in ("require", "return")
     name = name or ("" if action else lead.rpartition(" ")[2])

@@ -12,10 +12,10 @@ from xdpp.lists.database import Database, is_database
 from xdpp.lists.dialects import DELIMITERS, SPACES, Dialect, sniff
 from xdpp.lists.findings import Place, Refusal
 from xdpp.lists.head import Head, read_head
-from xdpp.lists.items import mentions_address, resembles_item, try_item
+from xdpp.lists.items import mentions_address, resembles_item
 from xdpp.lists.json_list import JsonList
 from xdpp.lists.layouts import Runs, has_runs, known_layout
-from xdpp.lists.lines import Block, Line, is_comment_or_blank, last_gap, read_blocks
+from xdpp.lists.lines import Block, Line, is_comment_or_blank, read_blocks, shortened
 from xdpp.lists.names import role_of
 from xdpp.lists.request import ListRequest
 from xdpp.lists.script import Script
@@ -34,8 +34,8 @@ _JSON = re.compile(
 )
 _CONTENT = re.compile(rb"^[ \t]*+(?:[^\s#;/]|;\S|/[^/])", re.MULTILINE)
 _DECLARES_SET = re.compile(
-    rb"(?m)^[ \t]*(?:(?:ipset .*|create \S+|-N \S+|Type:) +(?:(?:hash|bitmap|list):|(?:ip|net)hash)"
-    rb'|(?:[^#\n]*[\s"])?type"?:? *"?ipv[46]_addr|/ip(?:v6)?[ /]firewall[ /]address-list)'
+    r"(?m)^[ \t]*(?:(?:ipset .*|create \S+|-N \S+|Type:) +(?:(?:hash|bitmap|list):|(?:ip|net)hash)"
+    r'|(?:[^#\n]*[\s"])?type"?:? *"?ipv[46]_addr|/ip(?:v6)?[ /]firewall[ /]address-list)'
 )
 _OPENS_BLOCK = re.compile(r"\{|=\s*[(\[]|^\[\s")
 Reading = Table | Script | JsonList | Database
@@ -47,30 +47,28 @@ def choose_reading(stream: BinaryIO, request: ListRequest) -> Reading | None:
         return Database(stream, request)
     check_size(stream)
     start = next(read_text(stream), b"")
-    declares_set = _DECLARES_SET.search(start[:_SAMPLE_BYTES])
+    declares_set = _DECLARES_SET.search(text := start[:_SAMPLE_BYTES].decode(errors="replace"))
     if _JSON.match(start):
-        is_empty = (
-            declares_set and b'"elem"' not in start and start.count(b"{") == start.count(b"}")
-        )
-        return None if is_empty else JsonList(b"".join(read_text(stream)), request)
+        is_bare = text.count("{") == text.count("}") and not mentions_address(text)
+        return None if declares_set and is_bare else JsonList(b"".join(read_text(stream)), request)
     sample, blocks = _take_sample(read_blocks(read_text(stream)))
     content = [(number, text) for number, text in sample if not is_comment_or_blank(text)]
     refuse_markup(content)
     if layout := known_layout(content):
         return Table(*layout, blocks, request)
-    head, found = read_head(sample, sniff(sample)), list[Statement]()
+    head, statements = read_head(sample, sniff(sample)), list[Statement]()
     with suppress(Refusal):  # the sample may end inside a block
-        found.extend(each for each in parse(content) if any(map(resembles_item, each.words)))
-    if declares_set or (found and _are_statements(found, head, request)):
-        is_empty = not (
-            found or any(Script(read_blocks(read_text(stream)), request, []).findings())
-        )
-        return None if is_empty else Script(blocks, request, found)
-    if not head.rows and not content:
-        return None
+        statements.extend(parse(content))
+    found = [each for each in statements if any(map(resembles_item, each.words))]
+    words = [word for each in statements for word in each.words if " " not in word]
+    if declares_set or (found and _is_script(found, words, head, request)):
+        has_any = found or any(Script(read_blocks(read_text(stream)), request, None).findings())
+        return Script(blocks, request, next(iter(found), None)) if has_any else None
     head = head if head.rows else _integer_ranges(sample) or head
     cells = (cell for _, text in content for cell in re.split(r"[,;|\t]", text))
     if not head.rows and not any(map(resembles_item, cells)):
+        if not content:
+            return None
         raise no_entry(Place(*content[0]))
     if not request.keys and has_runs(head):
         runs = Runs(head.dialect.delimiter, layout="plain list, several entries a line")
@@ -81,30 +79,27 @@ def choose_reading(stream: BinaryIO, request: ListRequest) -> Reading | None:
     return Table(head, columns, blocks, request)
 
 
-def _are_statements(found: list[Statement], head: Head, request: ListRequest) -> bool:
-    """`found` are those that hold an address. What is a sound table is read as one."""
-    words = [word for each in found for word in each.words if " " not in word]
-    is_varied = len(set(filter(None, map(try_item, words[:1000])))) > 1
+def _is_script(found: list[Statement], words: list[str], head: Head, request: ListRequest) -> bool:
+    """`found` are the statements that hold an address. A sound table is read as one."""
+    is_varied = len({word for each in found for word in each.words if resembles_item(word)}) > 1
     if not is_varied and ERROR_WORDS.search(" ".join(words)):
         return False
     column, is_spaced = head.address, head.dialect.delimiter == SPACES
     is_named = not is_spaced or role_of(head.name(column)) or set(request.keys) & set(head.names)
-    if head.is_regular and head.has_header and is_named and not COMMAND.match(head.titles[-1].text):
+    header = head.titles[-1].text if head.has_header and "{" not in head.names else ""
+    if head.is_regular and header and is_named and not COMMAND.match(header):
         return False
     if _mostly(map(_is_in_block, found)):
         return True
     # A comma that parts the entries of a statement would leave the first one in another cell.
-    splits_entries = _mostly(mentions_address(" ".join(row.cells[:column])) for row in head.rows)
-    if head.rows and (
-        head.kind is not None or range_columns(head) or not (is_spaced or splits_entries)
-    ):
+    cuts = _mostly(mentions_address(" ".join(row.cells[:column])) for row in head.rows)
+    if head.rows and (head.kind is not None or range_columns(head) or not (is_spaced or cuts)):
         return False
     word = Counter(each.words[0] for each in found).most_common(1)[0][0]
-    is_repeated = len(found) > 1 and _mostly(each.words[0] == word for each in found)
+    is_repeated = is_varied and len(found) > 1 and _mostly(each.words[0] == word for each in found)
     is_no_table = word[-1] == ":" or not head.is_regular or len(found) > len(head.rows)
-    is_script = _mostly(COMMAND.match(" ".join(each.words[:4])) for each in found) or (
-        is_varied and is_repeated and is_no_table and word[0].isalpha() and not resembles_item(word)
-    )
+    is_script = is_repeated and is_no_table and word[0].isalpha() and not resembles_item(word)
+    is_script |= _mostly(COMMAND.match(" ".join(each.words[:4])) for each in found)
     if is_script and request.field is None:
         refuse_unnamed_extent(head, column)
     return is_script
@@ -142,7 +137,7 @@ def _take_sample(blocks: Iterator[Block]) -> tuple[list[Line], Iterator[Block]]:
             if not is_comment_or_blank(text) or re.match(r";\S", text):
                 has_address = has_address or mentions_address(text)
                 if has_address or len(sample) < SAMPLE_LINES // 2:  # other kinds may come first
-                    sample.append((number, _shortened(text)))
+                    sample.append((number, shortened(text, _SAMPLE_BYTES)))
                     size += len(text)
             elif not sample and text:
                 comments.append((number, text[:_SAMPLE_BYTES]))
@@ -151,12 +146,3 @@ def _take_sample(blocks: Iterator[Block]) -> tuple[list[Line], Iterator[Block]]:
         if len(taken) > 16:
             break
     return [*comments, *sample], chain(taken, blocks)
-
-
-def _shortened(text: str) -> str:
-    start = text[:_SAMPLE_BYTES].encode(errors="replace")
-    return (
-        text
-        if len(text) <= _SAMPLE_BYTES
-        else start[: last_gap(start) or None].decode(errors="replace")
-    )

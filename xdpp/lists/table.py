@@ -21,9 +21,7 @@ from xdpp.model.prefix import AddressError
 
 
 class Table:
-    def __init__(
-        self, head: Head, columns: Columns, blocks: Iterator[Block], request: ListRequest
-    ) -> None:
+    def __init__(self, head: Head, columns: Columns, blocks: Iterator[Block], request: ListRequest):
         self._head, self._columns, self._blocks, self._request = head, columns, blocks, request
         self._filters = [(head.column(test.key), test) for test in request.filters]
         cells = [cell for row in head.rows for cell in enumerate(row.cells)]
@@ -45,6 +43,7 @@ class Table:
 
     def findings(self) -> Iterator[Finding]:
         head, dialect = self._head, self._head.dialect
+        last_title = head.titles[-1].line if head.titles else 0
         is_plain = self._columns == Columns(0) and head.kind is None and not dialect.layout
         is_plain &= all(column == 1 for column, _ in self._filters)
         fast_path = FastPath(dialect.delimiter, self._request.filters)
@@ -58,9 +57,7 @@ class Table:
             else:
                 self._queue.extend(block.lines())
             for row in dialect.rows(self._lines(onward=False), self._lines(onward=True)):
-                if not (head.titles and row.line <= head.titles[-1].line) and (
-                    found := self._read(row)
-                ):
+                if row.line > last_title and (found := self._read(row)):
                     yield found
 
     def _lines(self, onward: bool) -> Iterator[Line]:

@@ -27,7 +27,7 @@ _CONTAINERS = {
     b"\x1f\x8b": "gzipped twice",
 }
 _SAVE_AS_TEXT = "unpack it, or save it as text or CSV; only gzip is unpacked for you"
-_SAVE_AS_UTF8 = "if it is cut off, fetch it again; otherwise save all of it as UTF-8"
+_AS_UTF8 = "if it is cut off, fetch it again; otherwise save all of it as UTF-8"
 _SHORTEST_ENTRY = len("::\n")
 _MULTI_ENTRY_LINE = 1000
 
@@ -42,15 +42,13 @@ def read_text(stream: BinaryIO) -> Iterator[bytes]:
     try:
         for chunk in map(str.encode, decode(head, chunks, WINDOWS)):
             if b"\0" in chunk:
-                raise Refusal(
-                    Code.NOT_TEXT, "the list is not text: it has zero bytes", _SAVE_AS_UTF8
-                )
+                raise Refusal(Code.NOT_TEXT, "the list is not text: it has zero bytes", _AS_UTF8)
             text = chunk.removeprefix(b"\n") if follows_return else chunk
             follows_return = chunk.endswith(b"\r")
             yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
     except UnicodeDecodeError as fault:
         message = f"the list begins as {fault.encoding[:6].upper()}, but does not go on so"
-        raise Refusal(Code.NOT_TEXT, message, _SAVE_AS_UTF8) from None
+        raise Refusal(Code.NOT_TEXT, message, _AS_UTF8) from None
 
 
 def unpacked(stream: BinaryIO) -> Iterator[bytes]:
@@ -94,9 +92,7 @@ def check_depth(depth: int, place: Place) -> None:
 def _check_bytes(size: int) -> None:
     if size > limits.LIST_BYTES:
         message = f"the list is larger than the limit of {limits.LIST_BYTES // 10**6:,} MB unpacked"
-        raise Refusal(
-            Code.LIMIT, message, "keep only its addresses, or split it into several files"
-        )
+        raise Refusal(Code.LIMIT, message, "keep only its addresses, or split it up")
 
 
 def _is_gzipped(stream: BinaryIO) -> bool:

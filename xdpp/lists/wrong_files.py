@@ -40,7 +40,7 @@ def refuse_markup(content: Sequence[Line]) -> None:
 
 def refuse_error_body(node: Node, error_key: str = "") -> None:
     """`error_key` is that of the error whose details these are."""
-    is_flat = len(node.leaves()) == len(node.members)  # a list may have a title, but is not flat
+    is_flat = node.holds_address and node.leaves() == node.members  # unlike a list with a title
     for member in node.members:
         key = error_key or member.key
         if isinstance(member, Node):
@@ -63,9 +63,7 @@ def refuse_wrong_table(head: Head, column: int, is_picked: bool) -> None:
     sunk = [each for each in head.rows if each.item(column) in _SINKHOLES and not is_picked]
     if 2 * sum(bool(_HOST_NAME.fullmatch(r.cell(column + 1)[:253])) for r in sunk) > len(head.rows):
         message = "this is a hosts file: it lists names, and host names are never resolved"
-        raise Refusal(
-            Code.EMPTY_LIST, message, "use a list of addresses", sunk[0].place(column + 1)
-        )
+        raise Refusal(Code.EMPTY_LIST, message, "use a list of addresses", sunk[0].place(column))
     is_headed = head.has_header and (not is_spaced or role_of(head.name(column)))
     is_prose = column > 0 or (is_spaced and sum(map(str.isalpha, row.cells[1:5])) > 2)
     if len(head.rows) == 1 and is_prose and not (is_headed or is_picked):
