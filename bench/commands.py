@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from bench.geography import write_countries
 from bench.packets import TEN_RULES
 from bench.report import heading, row, verdict
 from bench.rule_lists import spread, text_of
@@ -53,6 +54,13 @@ def _time_commands(folder: Path) -> None:
 
     timed = partial(timed_row, folder)
     timed("`compile` ten rules", ["compile small.xdpp -o small"] * 5, 1)
+    write_countries(folder / "country.mmdb")
+    (folder / "country.xdpp").write_text(
+        'set nz = file "country.mmdb" where "iso_code" == "NZ"\nrule nz: drop if src in nz'
+    )
+    timed(
+        "`check` one country of a MaxMind database of 1,048,576 networks", "check country.xdpp", 30
+    )
     timed("`apply` a million prefixes, from the policy", "apply million.xdpp --dev bench0", 10, 500)
     run_xdpp(folder, "compile million.xdpp -o million")
     summary = json.loads((folder / "million/manifest.json").read_text())["summary"]

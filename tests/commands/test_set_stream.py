@@ -36,6 +36,10 @@ from xdpp.runtime.state import entries, set_files
         (Syntax(None), "192.0.2.7/32  # expires in 3s", {"192.0.2.7/32": 3 * SECOND}),
         (Syntax(None), "add 192.0.2.7/24 for 1s", {"192.0.2.0/24": SECOND}),
         (Syntax(None), "del ::/0", {"::/0": DELETE}),
+        (Syntax(None), "add 192.0.2.7 for 3h59m29s", {"192.0.2.7/32": 14_369 * SECOND}),
+        (Syntax(5), "add ::ffff:c000:207", {"::ffff:192.0.2.7/128": 5, "192.0.2.7/32": 5}),
+        (Syntax(5), "del ::ffff:0:0/96", {"::ffff:0.0.0.0/96": DELETE}),
+        (Syntax(None), "! add 192.0.2.7", {}),
         (Syntax(None), "// add 192.0.2.7", {}),
     ],
 )
@@ -56,6 +60,7 @@ def test_a_line(syntax, line, edits):
         ("add 192.0.2.7; 192.0.2.8", "is not one item"),
         ("add 192.0.2.7 192.0.2.8", "is not one item"),
         ("add 192.0.2.7 for", "needs a duration"),
+        ("add 192.0.2.7 for 1h30", "needs a duration"),
         ("add 192.0.2.7 for 0s", "needs a duration"),
         ("del 192.0.2.7 for 1h", "takes no duration"),
     ],

@@ -85,6 +85,7 @@ def test_what_is_meant_as_an_entry_is_not_skipped(content, line):
         '{"meta": {"code": 429}, "client": "X"}',
         '{"message": "Forbidden", "ip": "X"}',
         '{"your_ip": "X"}',
+        '{"msg": "Too many requests", "data": {"ip": "X"}}',
         "{'error': 'slow down', 'ip': 'X'}",
         "Access denied. Your IP is:\nX",
         "error,ip\nslow down,X",
@@ -102,6 +103,7 @@ def test_no_address_is_read_out_of_an_error(content):
     ("content", "named", "clause"),
     [
         ('[{"ip": "B", "range": "203.0.113.0/24"}]', ("`ip`", "`range`"), {"field": "ip"}),
+        ('{"new": [{"ip": "B"}], "deleted": [{"ip": "X"}]}', ('`field "new"`',), {"field": "new"}),
         ('{"ip": "B", "as": {"route": "203.0.113.0/24"}}', ("`ip`", "`route`"), {"field": "ip"}),
         (
             '{"allowedIps": ["X"], "ip_blocklist": ["B"]}',
@@ -125,6 +127,15 @@ def test_json_that_reads_two_ways(content, named, clause):
     assert found.code is Code.AMBIGUOUS_LIST
     assert all(text in str(found) for text in named)
     assert prefixes(spelled(content), **clause) == spelled("B")
+
+
+@pytest.mark.parametrize("header", ["", "ip_start_num,ip_end_num,cc\n"])
+def test_one_range_of_integers(header):
+    assert prefixes(f"{header}3221225992,3221225999,ZZ") == spelled("A")
+
+
+def test_a_pair_among_ranges_is_not_two_addresses():
+    assert refusal('{"ranges": [["192.0.2.9", "192.0.2.14"]]}').code is Code.AMBIGUOUS_LIST
 
 
 def test_long_json_is_read_in_slices():

@@ -59,6 +59,10 @@ SCRIPTS = [
     " route C blackhole;\n}",
     "table <bad> persist { A, \\\n B C }\nblock in quick from <bad> to any\npass out all",
     'acl "bad" { A; B; // X\n C; };',
+    "object-group network bad\n network-object 192.0.2.8 255.255.255.248\n"
+    " network-object host B\n network-object C",
+    "set_real_ip_from A;\nset_real_ip_from B;\nset_real_ip_from C;\nreal_ip_header Client;",
+    "['A', 'B', 'C']",
     "acl bad src A B\nacl bad src C",
     "Name: bad\nType: hash:net\nRevision: 7\nHeader: family inet hashsize 1024\n"
     "Size in memory: 504\n"

@@ -79,6 +79,8 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
 def _is_evident_pair(head: Head, start: int, end: int) -> bool:
     """Whether the values alone show a range: a third column agrees, or no header says otherwise."""
     ranges = _combined(head.rows, start, end, items.with_end)
+    if head.dialect.integers == start:  # the list has nothing else that could be an entry
+        return any(map(items.is_aligned, ranges)) and _are_disjoint(ranges)
     if not _are_blocks(ranges) or not all(items.bare_address(row.item(start)) for row in head.rows):
         return False
     if len(ranges) > 1 and _are_disjoint(ranges) and not head.has_header:

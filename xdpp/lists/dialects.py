@@ -138,12 +138,10 @@ def sample_rows(dialect: Dialect, sample: Sequence[Line]) -> list[Row]:
 
 def _is_delimiter(delimiter: str, rows: list[Row]) -> bool:
     split = [(row, item_columns(row)) for row in rows if len(row.cells) > 1]
-    if not any(columns for _, columns in split):
-        return False
     # `ADDRESS ; NOTE` is a comment, unless a header or an address in every note says otherwise.
     are_notes = delimiter == ";" and all(
         columns[:1] == [0] and len(row.cells) == 2 and row.text.partition(";")[0][-1:].isspace()
         for row, columns in split
     )
     entries = [columns for row in rows if (columns := item_columns(row))] if are_notes else []
-    return all(columns == [0, 1] for columns in entries)
+    return any(columns for _, columns in split) and all(columns == [0, 1] for columns in entries)

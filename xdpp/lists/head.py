@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.wording import plural
@@ -52,8 +53,7 @@ def read_head(sample: Sequence[Line], dialect: Dialect) -> Head:
     rows = sample_rows(dialect, sample)
     places = Counter((column, len(row.cells)) for row in rows for column in item_columns(row))
     column, width = max(places, key=lambda place: (places[place], -place[0]), default=(0, 0))
-    is_data = [_is_data(dialect, row, column, width) for row in rows]
-    start = [*is_data, True].index(True)
+    start = len(list(takewhile(lambda row: not _is_data(dialect, row, column, width), rows)))
     data = [row for row in rows[start:] if item_columns(row)]
     if (kind := _kind_column(dialect, data, column)) is not None:  # other kinds may come first
         filled = (n + 1 for n, row in enumerate(rows) if row.cell(kind) and row.cell(column))

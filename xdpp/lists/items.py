@@ -66,8 +66,7 @@ def parse_item(text: str) -> Item:
         message = f"{quoted(text)} is not an address" if text else "the address is missing"
         raise AddressError(message, ITEM_HINT)
     is_spaced = len(text.split()) > 1
-    text = _SLASH.sub("/", _DASH.sub("-", text.replace("[.]", ".")))
-    text = _WRAPPING.sub(r"\1", text)
+    text = _WRAPPING.sub(r"\1", _SLASH.sub("/", _DASH.sub("-", text.replace("[.]", "."))))
     if match := _WITH_MASK.fullmatch(text):
         return with_mask(match[1], match[3], is_slashed=match[2] == "/")
     if (match := _WITH_PORT.fullmatch(text)) and int(match[2] or match[4] or 0) < 2**16:
@@ -111,10 +110,8 @@ def is_mask_of(address: str, mask: str) -> bool:
 def join_masks(words: list[str]) -> list[str]:
     joined: list[str] = []
     for word in words:
-        if joined and is_mask_of(joined[-1], word):
-            joined[-1] += f" {word}"
-        else:
-            joined.append(word)
+        is_mask = joined and is_mask_of(joined[-1], word)
+        joined.append(f"{joined.pop()} {word}" if is_mask else word)
     return joined
 
 

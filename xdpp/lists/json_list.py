@@ -81,7 +81,7 @@ class JsonList:
             yield fault
             return
         hosts = outer.hosts or list(islice(_hosts(node), 16 if is_picked else 0))
-        traits = outer.traits | {(trait.topic, trait.key): trait for trait in _traits(node)}
+        traits = _under(node.key, outer.traits) | {(t.topic, t.key): t for t in _traits(node)}
         context = _Context(is_picked, verdicts, traits, hosts)
         if all(verdicts):
             for value, found in read_values(node, self._request.field, is_picked):
@@ -98,7 +98,7 @@ class JsonList:
     def _judge(self, value: Leaf, found: Finding, context: _Context) -> Iterator[Finding]:
         key, is_named = value.key, value.key == self._request.field
         if isinstance(found, Entry):
-            self._agreement.check([*context.traits.values(), *_key_traits(key)], found)
+            self._agreement.check(_under(key, context.traits).values(), found)
             _refuse_neighbour(value, found, context.hosts)
             self._fruitful[key if len(self._fruitful) < _MOST_KEYS else ""] = None
             yield found
@@ -119,19 +119,20 @@ def _values(node: Node, key: Key) -> list[Leaf]:
 
 
 def _traits(node: Node) -> Iterator[Trait]:
-    yield from _key_traits(node.key)
     for member in node.members:
         if isinstance(member, Node):  # nftables ends a rule with `{"drop": null}`
-            if node.key == "expr" and len(member.members) == 1:
-                yield from (t._replace(key="") for t in _key_traits(member.members[0].key))
+            if node.key == "expr" and member.members and sense_of(word := member.members[0].key):
+                yield Trait(SENSES, sense_of(word), word, "")
         elif not node.is_array and (sense := sense_of(member.text)):
             yield Trait(SENSES, sense, member.text, member.key)
         elif node.key == "set" and member.key == "name":
             yield Trait(SETS, member.text, member.text, member.key)
 
 
-def _key_traits(key: str) -> list[Trait]:
-    return [Trait(SENSES, sense, key, None)] if (sense := sense_of_key(key)) else []
+def _under(key: str, traits: dict[object, Trait]) -> dict[object, Trait]:
+    """Beside a key such as `allowed`, the other keys hold the opposite."""
+    sense = sense_of_key(key) or ("deny" if key and (SENSES, None) not in traits else "")
+    return traits | {(SENSES, None): Trait(SENSES, sense, key, None)} if sense else traits
 
 
 def _hosts(node: Node) -> Iterator[Leaf]:

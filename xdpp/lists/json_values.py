@@ -37,7 +37,8 @@ def refuse_pair(row: Node) -> None:
     """A row of two values may be two entries, or one network."""
     if len(pair := row.leaves()) == 2 and items.bare_address(first := pair[0].text):
         span = items.try_item(f"{first}-{pair[1].text}")
-        if items.is_network(first, pair[1].text) or (span and items.is_aligned(span)):
+        is_range = span and (items.is_aligned(span) or "range" in row.key.lower())
+        if items.is_network(first, pair[1].text) or is_range:
             message = "these two values can be one network, or stand each for itself"
             hint = "write it as one prefix, or as an object with `start` and `end`"
             raise ambiguous(message, hint, pair[0].place)
@@ -51,9 +52,8 @@ def _spelled_out(node: Node, field: Key | None) -> list[Leaf]:
 
     values = [value for value in node.leaves() if value.text]
     if node.is_array:
-        if node.key == "range" and [bool(items.bare_address(v.text)) for v in values] == [True] * 2:
-            return [address(values[0], f"{values[0].text}-{values[1].text}")]
-        return values
+        is_range = node.key == "range" and len(values) == 2 and items.bare_address(values[0].text)
+        return [address(values[0], f"{values[0].text}-{values[1].text}")] if is_range else values
     if node.key == "prefix":  # there, `len` can be nothing else
         values = [v._replace(key="prefix_length") if v.key == "len" else v for v in values]
     ends = [v for role in (Role.START, Role.END) for v in values if role_of(v.key) is role]

@@ -25,8 +25,8 @@ SENDER = re.compile("(?i)from|von")  # these name a connection's start as well a
 _FILLER = re.compile(r"ipv?|v|addr(?:ess)?(?:es)?|adresse|range|net(?:work)?|subnet|block|hosts?")
 _TALLIES = "hits|reports?|score|attacks|level|ports?"
 _ROLES = {
-    Role.START: "start|starting|first|begin|from|low|min|von|anfang",
-    Role.END: "end|ending|last|stop|to|high|max|bis|ende",
+    Role.START: "(?:start|starting|first|begin|from|low|min|von|anfang)(?:int|num|number|dec)?",
+    Role.END: "(?:end|ending|last|stop|to|high|max|bis|ende)(?:int|num|number|dec)?",
     Role.LENGTH: "(?:prefix|cidr|mask|wildcard)(?:len|length|bits|mask|size)?|bits",
     Role.COUNT: f"count|num(?:ber)?(?:of)?|total|{_TALLIES}",
     Role.SIZE: "len|length|size",

@@ -34,7 +34,7 @@ _DISABLED = re.compile(r"disabled (?:yes|true)|inactive:")
 _LISTING = re.compile(r"from|ip|address|-s|\S*:")  # what follows is meant as an address
 _DOTTED = re.compile(r"[\w*-]*\.[\w.*/-]+")
 _NO_ADDRESS = re.compile(r"(?i)(?:all|any|default|ranges)\b|[<@${]")
-_FRAME = re.compile(r"(?i)[:*<]|(?:commit|exit|end|quit|echo|service|fi|done)\b")
+_FRAME = re.compile(r"(?i)[:*<]|(?:commit|exit|end|quit|edit|next|echo|service|fi|done)\b|\w+_\w+ ")
 _IPSET = re.compile(r"^(?:sudo )?ipset (?:(?:-!|-exist|-q) )*")
 _NETMASK = re.compile(r"(?:(?:create|-N) (\S+)|Name: (\S+) Header:) .*netmask ([0-9]+)")
 

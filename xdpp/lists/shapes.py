@@ -37,7 +37,7 @@ _DECLARES_SET = re.compile(
     r"(?m)^[ \t]*(?:(?:ipset .*|create \S+|-N \S+|Type:) +(?:(?:hash|bitmap|list):|(?:ip|net)hash)"
     r'|(?:[^#\n]*[\s"])?type"?:? *"?ipv[46]_addr|/ip(?:v6)?[ /]firewall[ /]address-list)'
 )
-_OPENS_BLOCK = re.compile(r"\{|=\s*[(\[]|^\[\s")
+_OPENS_BLOCK = re.compile(r"\{|=\s*[(\[]|^\[")
 Reading = Table | Script | JsonList | Database
 
 

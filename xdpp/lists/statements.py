@@ -12,6 +12,7 @@ from xdpp.lists.text import check_depth
 # How the statements that hold entries begin.
 COMMAND = re.compile(
     r"(?i)(\d+ )?(allow|permit|accept|pass|deny|drop|reject|block|require|order|acl|access-list"
+    r"|object-group|network-object"
     r"|add|set|create|flush|destroy|swap|del|no|route|ip(v6)? (-[46] )?(route|rule|\w+-list)|sudo"
     r"|ip6?tables\S*|ipset|nft|ufw|pfctl|firewall-cmd|netsh|(all|sshd) ?:|-[AI]?|[/$][a-z]\S*)( |$)"
 )

@@ -12,7 +12,7 @@ from xdpp.lists.request import Key, ListRequest
 
 SENSES, SETS = "two senses", "several sets"
 SENSE_WORDS = {
-    "allow": "allow(?:ed)?|permit(?:ted)?|accept|pass|unban|(?:white|allow)list(?:ed)?",
+    "allow": "allow(?:ed)?|permit(?:ted)?|accept|pass|ok|unban|deleted|(?:white|allow)list(?:ed)?",
     "deny": "deny|denied|drop|reject|block(?:ed)?|ban(?:ned)?|(?:black|block|deny)list(?:ed)?",
 }
 _SENSE = re.compile("(?i)" + "|".join(f"(?P<{s}>{words})" for s, words in SENSE_WORDS.items()))

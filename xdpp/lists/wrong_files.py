@@ -40,17 +40,17 @@ def refuse_markup(content: Sequence[Line]) -> None:
 
 def refuse_error_body(node: Node, error_key: str = "") -> None:
     """`error_key` is that of the error whose details these are."""
-    is_flat = node.holds_address and node.leaves() == node.members  # unlike a list with a title
-    for member in node.members:
-        key = error_key or member.key
-        if isinstance(member, Node):
-            is_error = _ERROR_MEMBER.fullmatch(f"{key}=details")
-            if is_error or not member.holds_address or (node.is_array and len(node.members) == 1):
-                refuse_error_body(member, key if is_error else "")
-            continue
-        is_message = is_flat and _MESSAGE_KEY.fullmatch(key) and ERROR_WORDS.search(member.text)
-        if is_message or _ERROR_MEMBER.fullmatch(f"{key}={member.text}"):
-            raise no_entry(member.place, _AN_ERROR)
+    parts = [member for member in node.members if isinstance(member, Node)]
+    has_list = any(part.is_array or part.leaves() != part.members for part in parts)
+    for leaf in node.leaves():  # a list may have a title that sounds like an error
+        is_message = node.holds_address and not has_list and _MESSAGE_KEY.fullmatch(leaf.key)
+        member = f"{error_key or leaf.key}={leaf.text}"
+        if _ERROR_MEMBER.fullmatch(member) or (is_message and ERROR_WORDS.search(leaf.text)):
+            raise no_entry(leaf.place, _AN_ERROR)
+    for part in parts:
+        key = error_key or (part.key if _ERROR_MEMBER.fullmatch(f"{part.key}=details") else "")
+        if key or not part.holds_address or (node.is_array and len(node.members) == 1):
+            refuse_error_body(part, key)
 
 
 def refuse_wrong_table(head: Head, column: int, is_picked: bool) -> None:
