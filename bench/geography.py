@@ -20,7 +20,7 @@ def write_countries(path: Path) -> None:
         return SearchTreeNode(tree(depth + 1), tree(depth + 1))
 
     writer = MMDBWriter()
-    writer.tree = tree(0)
+    writer.tree = SearchTreeNode(tree(1), tree(1))
     writer.to_db_file(str(path))
 
 

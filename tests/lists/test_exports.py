@@ -64,6 +64,7 @@ def test_exports(content):
         ("(C)\nA\nB", 1),
         ("<2001:db8::1> a scanner\nA\nB", 1),
         ("1,(X),x\n2,A,y\n3,B,z", 1),
+        ("n/a,3221225999\n3325256704,3325256959\n3405803852,3405803855", 1),
         ("type,value\nip,A\nip,example.org", 3),
         ('[{"type": "ip", "value": "A"},\n{"type": "ip", "value": "example.org"}]', 2),
         ("ip_from,ip_to\n" + "3221225992,3221225999\n" * 300 + "3221225999,3221225992", 302),

@@ -80,6 +80,14 @@ def test_one_huge_line_is_cut_between_entries(monkeypatch, gap, form):
     assert prefixes(gap.join(map(form.format, HOSTS[:400]))) == " ".join(HOSTS[:400])
 
 
+@pytest.mark.parametrize("form", ["add element inet f s { %s }", "-I INPUT -s %s -j DROP"])
+def test_one_huge_statement_is_cut_between_entries(monkeypatch, form):
+    monkeypatch.setattr(text, "CHUNK_SIZE", 1001)
+    monkeypatch.setattr(lines, "LONGEST_LINE", 2000)
+    monkeypatch.setattr("xdpp.lists.shapes._SAMPLE_BYTES", 1500)
+    assert prefixes(form % ", ".join(HOSTS)) == " ".join(HOSTS)
+
+
 def test_entries_after_a_long_comment():
     assert refusal("# a note\n" * 100_000 + "192.0.2.1\nx").span.line == 100_002
 

@@ -73,7 +73,8 @@ def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
         cells = words if len(row.cells) == width else words[:1]
         return mentions_address(words[0]) or any(map(resembles_item, cells))
     marked = row.text[:200] if len(row.cells) <= 2 else row.cell(column)
-    return mentions_address(marked) or any(map(resembles_item, row.cells))
+    has_number = dialect.integers is not None and any(map(str.isdigit, row.cells[column:][:2]))
+    return has_number or mentions_address(marked) or any(map(resembles_item, row.cells))
 
 
 def _kind_column(dialect: Dialect, data: list[Row], at: int) -> int | None:

@@ -18,7 +18,7 @@ _LABEL = r"(?i:ip(?:v?[46])?|range|cidr|net):"  # as in `Range:192.0.2.0/24`
 _LONGEST = 200
 _ALL_ONES = 2**32 - 1
 _USUAL = re.compile(r"[0-9a-fA-F:.]{7,45}(?:/[0-9]{1,3}|-[0-9a-fA-F:.]{7,45})?")
-_LOOKALIKE = rf"""(?xi:[\s"'\[!]*(?:{_LABEL})?(?:
+_LOOKALIKE = rf"""(?xi:["'\[]{{0,2}}(?:{_LABEL})?(?:
         [0-9]+(?:\[?\.\]?[0-9*]+){{3}}
       | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{1,2}}/[0-9]
       | [0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{0,2}}\.\*
@@ -26,7 +26,7 @@ _LOOKALIKE = rf"""(?xi:[\s"'\[!]*(?:{_LABEL})?(?:
       | (?:(?:[0-9a-f]{{1,4}}:){{1,7}}|:):(?![g-z])
       | (?:[0-9a-f]{{1,4}}:){{6}} | [0-9a-f]{{4}}:[0-9a-f]{{1,4}}:[0-9a-f]{{1,4}}[:/]
     ))"""
-_RESEMBLANCE = re.compile(_LOOKALIKE)
+_RESEMBLANCE = re.compile(rf"""[\s"'\[!]*{_LOOKALIKE}""")
 _MENTION = re.compile(rf"(?i){IPV4}|\b[0-9a-f]{{4}}((:[0-9a-f]{{1,4}}){{7}}|[0-9a-f:]{{0,30}}::)")
 _WRAPPING = re.compile(rf"^{_LABEL}|\[([0-9a-fA-F:./-]+)\](?![^-/])")
 _DASH = re.compile(rf"\s*[{DASHES}]\s*|\s+to\s+")

@@ -28,9 +28,9 @@ class Block(NamedTuple):
     def lines(self) -> Iterator[Line]:
         return enumerate(self.data[:-1].decode(errors="replace").split("\n"), self.first_line)
 
-    def whole(self) -> "Block":
-        """For a reader that needs each line in one piece."""
-        if self.is_cut:
+    def whole(self, may_go_on: bool = False) -> "Block":
+        """Refuses a cut line, unless the reader can go on with it and no comment is cut."""
+        if self.is_cut and (not may_go_on or re.search(b"#|//", self.data)):
             message = "a line is longer than the limit of 1 MB"
             hint = "break it into lines, or leave nothing on it but addresses"
             place = Place(self.first_line, self.data[:200].decode(errors="replace"))

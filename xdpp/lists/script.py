@@ -28,7 +28,7 @@ _ASIDE = re.compile(r"(?:via|gw|gateway|next-?hop|--to\S*|comment|id|neighbor|pr
 _DESTINATION = re.compile(r"(?<!\S)(?:-d|-*(?:dst|dest)\S*|daddr|to|any)(?: (?:host|address|!))* $")
 # A next hop or a destination follows the first address of these, with no word to say so.
 _POSITIONAL = re.compile(r"(?i)\broute |(?:permit|deny|accept|drop|reject) (?:ip|tcp|udp|icmp|all)")
-_EXCEPTION = re.compile(r"(?i)(!|\bnot|except)(?: -s| --s\S+| from)? \0|\0.* (nomatch)|\0 (except)")
+_EXCEPTION = re.compile(r"(?i)(!|\bnot|except)(?: -s| --s\S+| from)? \0| (nomatch)|\0 (except)")
 _REMOVAL = re.compile(r"(?:no|undo) |(?:.* )?(?:del|delete|remove|-D|--remove\S*) .*\0")
 _DISABLED = re.compile(r"disabled (?:yes|true)|inactive:")
 _LISTING = re.compile(r"from|ip|address|-s|\S*:")  # what follows is meant as an address
@@ -48,7 +48,8 @@ class Script:
         self._netmasks: dict[str, str] = {}  # such a set keeps networks, but shows no lengths
 
     def findings(self) -> Iterator[Finding]:
-        for statement in parse(line for block in self._blocks for line in block.whole().lines()):
+        blocks = (block.whole(may_go_on=True) for block in self._blocks)
+        for statement in parse((n, t + "\\" * b.is_cut) for b in blocks for n, t in b.lines()):
             if slots := _slots(statement):
                 self._example, self._has_begun = statement, True
                 try:

@@ -16,7 +16,7 @@ COMMAND = re.compile(
     r"|add|set|create|flush|destroy|swap|del|no|route|ip(v6)? (-[46] )?(route|rule|\w+-list)|sudo"
     r"|ip6?tables\S*|ipset|nft|ufw|pfctl|firewall-cmd|netsh|(all|sshd) ?:|-[AI]?|[/$][a-z]\S*)( |$)"
 )
-_STRING = r""" "(?:[^"\\]|\\.)*" | (?<!\w)'[^']*' """
+_STRING = r""" (?<!\\)"(?:[^"\\]|\\.)*" | (?<!\w)'[^']*' """
 _NOTE = rf"""\#.* | //.* | /\*.*?\*/ | (?:(?<=remark)|(?<=description))\s.* | (?<=\d)\{{\d+,\d+\}}
     | -*(?:comment|label|\w*name)[=\s]+(?:{_STRING}) | (?<=\s)\([a-z]+(?![\w:])[^()]*\)"""
 _WORD = r"""(?>(?:\[(?:\.|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)\] | (?<=:)// | /(?!/)
@@ -59,7 +59,7 @@ def parse(lines: Iterable[Line]) -> Iterator[Statement]:
             current, tokens = Statement(tuple(tokens), [], []), []
         for index, token in enumerate(tokens if text.rstrip().endswith("\\") else [*tokens, ";"]):
             if token in ("{", "[", "("):
-                lead, depth = (*current.lead, *current.words)[-32:], depth + 1
+                lead, depth = (*current.lead, *current.words[-32:])[-32:], depth + 1
                 current.words.append(BLOCK)
                 current.lines.append(line)
                 current = Statement(lead, [], [], current)

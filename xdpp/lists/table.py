@@ -48,8 +48,7 @@ class Table:
         is_plain &= all(column == 1 for column, _ in self._filters)
         fast_path = FastPath(dialect.delimiter, self._request.filters)
         for block in self._blocks:
-            if not isinstance(dialect, Runs) or re.search(b"#|//", block.data):
-                block.whole()
+            block.whole(may_go_on=isinstance(dialect, Runs))
             if is_plain and fast_path.suits(block) and not self._may_disagree(block):
                 batches, rest = fast_path.read(block)
                 yield from batches
