@@ -6,10 +6,11 @@ A sign takes the packets of one kind, and returns those that show it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from xdpp.commands.suggest.kinds import Kinds, Role
+from xdpp.commands.suggest.kinds import Kinds, Role, groups
 from xdpp.commands.suggest.table import (
     Column,
     Mask,
@@ -28,6 +29,7 @@ FEWEST = 50  # packets; fewer show nothing
 MANY = 20  # sources
 KIN = 0.15  # the size that a part of a known flood needs, against that of a new one
 _RARE = 3  # packets; forged sources meet this often by chance
+_EMPTY = 4  # bytes of payload
 _QUIC, _LONGEST_FIXED_REQUEST = 443, 48
 
 
@@ -40,6 +42,7 @@ class Group:
     packets: Mask
     among: Mask
     is_kin: bool = False  # to a flood that is known, so that a smaller group counts
+    is_calm: bool = False  # of a baseline
 
     @cached_property
     def role(self) -> Role:
@@ -68,6 +71,17 @@ class Group:
         least *= KIN if self.is_kin else 1
         return packets if count(packets) >= max(FEWEST, least * count(self.among)) else None
 
+    def if_unlike_clients(self, packets: Mask) -> Mask | None:
+        """For a likeness that may be just how a protocol is, and not the work of one tool."""
+        if self.is_calm:  # then it is the protocol's, however small a share the service has
+            return packets if count(packets) >= MANY else None
+        sizes = self.table[fields.PAYLOAD_LENGTH]
+        is_plausible = share((sizes > _EMPTY) & (sizes <= AMPLIFIED), packets) > 0.5
+        may_be_clients = is_plausible and share(packets, self.packets) > 0.95  # it has no others
+        if may_be_clients and share(packets, self.among) < 0.4:
+            return None
+        return self.if_large(packets, 0.2)
+
     def alike(self, column: Column, packets: Mask, least: float) -> Mask:
         """Those with the commonest value, if it is that common."""
         most = packets & (column == commonest(column[packets])[0][0]) if count(packets) else packets
@@ -77,7 +91,8 @@ class Group:
 def _impossible(group: Group) -> Mask | None:
     if group.role is Role.ODD_FLAGS:
         return group.if_large(group.packets, 0.04)
-    return group.if_large(group.packets & group.table.where(c.SameAddress()), 0.04)
+    is_absurd = group.table.where(c.SameAddress()) | (group.table[fields.DPORT] == 0)
+    return group.if_large(group.packets & is_absurd, 0.04)
 
 
 def _one_stack(group: Group) -> Mask | None:
@@ -86,10 +101,12 @@ def _one_stack(group: Group) -> Mask | None:
     is_tcp = Role.ACK <= group.role <= Role.FIN and group.role is not Role.RST
     for field, packets in (
         (fields.TCP_WINDOW, group.strays & is_tcp),
+        (fields.TCP_WINDOW, group.strays & group.strangers & is_tcp),
         (fields.TTL, group.strangers),
     ):
         column = table[field]
-        if (found := group.if_large(group.alike(column, packets, 0.6), 0.08)) is not None:
+        found = group.if_large(_dominant(group, column, packets), 0.08)
+        if found is not None and not _is_both_halves(group, found):
             others = group.among & ~found & (column >= 0)
             # One system can have most of the clients, but then they are the ones that go on.
             peers = others & group.packets if count(others & group.packets) >= MANY else others
@@ -99,11 +116,34 @@ def _one_stack(group: Group) -> Mask | None:
     return None
 
 
+def _dominant(group: Group, column: Column, packets: Mask) -> Mask:
+    """Those with a value that most have, or that is far ahead of the next."""
+    sizes = [size for _, size in commonest(column[packets])[:2]]
+    is_ahead = len(sizes) == 2 and sizes[0] > 4 * sizes[1]
+    return group.alike(column, packets, 0.4 if is_ahead else 0.6)
+
+
+def _is_both_halves(group: Group, found: Mask) -> bool:
+    """Conversations have data and bare ACKs. A tool sends one, and real clients keep both."""
+    if group.role is not Role.ACK:
+        return False
+    is_bare, left = group.table[fields.PAYLOAD_LENGTH] == 0, group.packets & ~found
+    bare = share(is_bare, found)
+    is_needed = count(left) > count(found) / 2 and abs(bare - share(is_bare, left)) > 0.95
+    return 0.15 < bare < 0.85 or is_needed
+
+
 def _random_ttl(group: Group) -> Mask | None:
     """Systems start from 64, 128 or 255, and few paths have over 32 hops."""
     ttl = group.table[fields.TTL]
     is_odd = ((ttl > 64) & (ttl < 96)) | ((ttl > 128) & (ttl < 223))
-    return group.if_large(group.strays, 0.08) if share(is_odd, group.strays) > 0.2 else None
+    if share(is_odd, group.strays) <= 0.2:
+        return None
+    # If most kinds of traffic have such TTLs, something on the way rewrites them.
+    others = groups(group.kinds.kind, group.among & ~group.packets, MANY)
+    odd = [share(is_odd, each & group.among) > 0.1 for each in others]
+    is_usual = sum(odd) >= 2 and sum(odd) > 0.8 * len(odd)
+    return None if is_usual else group.if_large(group.strays, 0.08)
 
 
 def _no_conversation(group: Group) -> Mask | None:
@@ -153,19 +193,34 @@ def _aimless(group: Group) -> Mask | None:
 
 def _one_payload(group: Group) -> Mask | None:
     table = group.table
-    has_data = (table[fields.PAYLOAD_LENGTH] > 0) & (table.visible > 4)
-    is_empty = (table[fields.PAYLOAD_LENGTH] <= 4) & (group.role is Role.UDP)
+    has_data = (table[fields.PAYLOAD_LENGTH] > 0) & (table.visible > _EMPTY)
+    is_empty = (table[fields.PAYLOAD_LENGTH] <= _EMPTY) & (group.role is Role.UDP)
     # Real clients ask for the same page too, but in a conversation.
     alone = repeats(table.flow, group.among & ~has_data) == 0
     packets = group.packets & ((has_data & alone) | is_empty)
-    copies = packets & (repeats(table.content, packets) >= 0.1 * count(group.among))
-    return group.if_large(copies, 0.2) if share(copies, packets) >= 0.6 else None
+    # Real requests are popular by degrees. A tool's few are far ahead of all the others.
+    sizes = [size for _, size in commonest(table.content[packets])] + [0]
+    least = next((size for size, after in pairwise(sizes[:4]) if size > 4 * after), None)
+    if least is None:
+        return None
+    copies = packets & (repeats(table.content, packets) >= least)
+    if share(copies, packets) < 0.45 or _are_variants(table, copies):
+        return None
+    return group.if_unlike_clients(copies)
+
+
+def _are_variants(table: Table, copies: Mask) -> bool:
+    """A crowd asks for one thing in several ways, such as a name's two kinds of address."""
+    firsts = np.unique(table.content[copies], return_index=True)[1]
+    texts = table.octets[np.flatnonzero(copies)[firsts], 4:]
+    differing = count((texts != texts[0]).any(0))
+    return differing == 1 and table.visible[copies].min() > 4 * _EMPTY
 
 
 def _one_size(group: Group) -> Mask | None:
     sizes = group.table[fields.PAYLOAD_LENGTH]
     found = group.alike(sizes, group.strays, 0.7)
-    return group.if_large(found & (sizes > _LONGEST_FIXED_REQUEST), 0.2)
+    return group.if_unlike_clients(found & (sizes > _LONGEST_FIXED_REQUEST))
 
 
 def _never_again(group: Group) -> Mask | None:
@@ -175,6 +230,35 @@ def _never_again(group: Group) -> Mask | None:
     has_regulars = distinct(group.table.flow, group.packets & long) >= 10
     has_gap = count(sizes == 1) > 6 * max(middling, count(sizes == 3))
     return group.if_large(group.strays, 0.25) if has_regulars and has_gap else None
+
+
+def _foreign(group: Group) -> Mask | None:
+    """Thinning leaves packets alone in their flow or their text, but they read like the rest."""
+    table = group.table
+    if group.role is not Role.UDP or share(group.kinds.has_dport, group.packets) < 0.5:
+        return None
+    for column in (table.flow, table.content):
+        regular = group.packets & (repeats(column, group.packets) > 1)
+        lone = group.strays & ~regular
+        is_swamped = count(lone) >= max(3 * count(regular), 0.3 * count(group.among))
+        if is_swamped and distinct(column, regular) >= 10:
+            return group.if_large(_unlike(table, lone, regular), 0.2)
+    return None
+
+
+def _unlike(table: Table, these: Mask, those: Mask) -> Mask:
+    """Those of `these` that a payload's start or size sets apart, if it does so for most."""
+    starts = table.octets[:, :8]
+    # Some encrypted protocols leave only the top bits in the clear.
+    columns = np.column_stack([starts, starts[:, 0] >> 6, table[fields.PAYLOAD_LENGTH] > AMPLIFIED])
+    for column in columns.T:
+        theirs: Mask = column == commonest(column[those])[0][0]
+        own: Mask = column == commonest(column[these])[0][0]
+        if share(theirs, those) > 0.9 and share(theirs, these) < 0.3:
+            return these & ~theirs
+        if share(own, these) > 0.9 and share(own, those) < 0.05:
+            return these & own
+    return table.nothing
 
 
 def _random_names(group: Group) -> Mask | None:
@@ -204,4 +288,5 @@ SIGNS: dict[str, Callable[[Group], Mask | None]] = {
     "their TTLs are random": _random_ttl,
     "they go to random ports": _aimless,
     "each comes alone, where real clients send many": _never_again,
+    "each comes alone, and is unlike what real clients send": _foreign,
 }
