@@ -24,6 +24,7 @@ C_FIRST, C_LAST = 0x20010DB8 << 96, (0x20010DB9 << 96) - 1
         + "CIDR,A\nIPv4,B\nURL,http://X/\nIPv6,C",
         "uuid,type,value\n1,md5,d41d8cd9\n2,ip-src,A\n3,ip-dst|port,B|80\n"
         "4,domain|ip,example.org|C\n5,text,X",
+        "type,value,age\n,,days\nip,A,1\nip,B,2\nip,C,3",
         "domain example.org\nip A\nip B\nip C",
         "#fields\tindicator\tindicator_type\nA\tIntel::SUBNET\nexample.org\tIntel::DOMAIN\n"
         "B\tIntel::ADDR\nC\tIntel::SUBNET",

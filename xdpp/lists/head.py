@@ -56,8 +56,8 @@ def read_head(sample: Sequence[Line], dialect: Dialect) -> Head:
     start = len(list(takewhile(lambda row: not _is_data(dialect, row, column, width), rows)))
     data = [row for row in rows[start:] if item_columns(row)]
     if (kind := _kind_column(dialect, data, column)) is not None:  # other kinds may come first
-        filled = (n + 1 for n, row in enumerate(rows) if row.cell(kind) and row.cell(column))
-        start = min(start, next(filled))
+        filled = [n for n, row in enumerate(rows) if row.cell(kind) and row.cell(column)]
+        start = min([start, *filled[1:2]])  # the first is the header
     titles = rows[: min(start, MAX_TITLES)]
     comments = [t for n, t in sample if data and n < data[0].line and is_comment_or_blank(t)]
     header = _header(dialect, titles, data) if data else []
