@@ -1,24 +1,21 @@
 """Tells a table's titles and header from its first rows."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.wording import plural
-from xdpp.lists.dialects import SPACES, Dialect, Row
-from xdpp.lists.findings import Refusal, quoted
-from xdpp.lists.items import resembles_item
+from xdpp.lists.dialects import DELIMITERS, SPACES, Dialect, Row, item_columns, sample_rows
+from xdpp.lists.findings import Refusal
+from xdpp.lists.items import mentions_address, resembles_item
 from xdpp.lists.lines import Line, is_comment_or_blank
-from xdpp.lists.names import find_name, role_of
+from xdpp.lists.names import find_name, is_address_kind, role_of
 from xdpp.lists.request import Key
-from xdpp.lists.sniffing import item_columns, sniff
 
 MAX_TITLES = 3
-
-_DOTTED_QUAD = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
 
 
 @dataclass(frozen=True)
@@ -28,10 +25,9 @@ class Head:
     rows: list[Row]  # the first ones that hold an address
     names: list[str]
     has_header: bool  # a comment that gave `names` may be mere prose, and does not count
-
-    @property
-    def first_line(self) -> int:
-        return self.titles[-1].line + 1 if self.titles else 1
+    address: int = 0  # the column that has most of them
+    kind: int | None = None  # the column that says which rows hold an address
+    is_regular: bool = True  # every row of the sample has an address in that column
 
     def name(self, column: int) -> str:
         return self.names[column] if column < len(self.names) else ""
@@ -39,71 +35,76 @@ class Head:
     def describe(self, column: int) -> str:
         return f"column {column + 1}" + f" ({self.name(column)[:60]})" * bool(self.name(column))
 
+    def key(self, column: int) -> Key:
+        return (self.has_header and self.name(column)[:60]) or column + 1
+
     def column(self, key: Key) -> int:
         if isinstance(key, str):
             return find_name(key, self.names)
         width = max([len(self.names), 1, *(len(row.cells) for row in self.rows)])
         if not 1 <= key <= width:
-            raise Refusal(
-                Code.BAD_LIST_CLAUSE,
-                f"the list has no column {quoted(key)}",
-                f"it is read as {self.dialect.name} with {plural(width, 'column')}, from 1",
-            )
+            hint = f"it is read as {DELIMITERS[self.dialect.delimiter]}, with columns from 1"
+            message = f"the list has {plural(width, 'column')}, and no column {key}"
+            raise Refusal(Code.BAD_LIST_CLAUSE, message, hint)
         return key - 1
 
 
-def read_head(sample: Sequence[Line]) -> Head:
-    dialect, rows = sniff(sample)
-    start = _first_data_row(dialect, rows)
-    titles = rows[: min(start, MAX_TITLES)]
-    data = [row for row in rows[start:] if item_columns(row)]
-    if not data:
-        return Head(dialect, titles, data, [], has_header=False)
-    if names := _header(dialect, titles, data):
-        return Head(dialect, titles, data, names, has_header=True)
-    comments = [text for line, text in sample if line < data[0].line and is_comment_or_blank(text)]
-    return Head(dialect, titles, data, _commented_header(dialect, comments, data), has_header=False)
-
-
-def _first_data_row(dialect: Dialect, rows: list[Row]) -> int:
-    """A title may mention an address only as prose, above entries that start their lines."""
+def read_head(sample: Sequence[Line], dialect: Dialect) -> Head:
+    rows = sample_rows(dialect, sample)
     places = Counter((column, len(row.cells)) for row in rows for column in item_columns(row))
     column, width = max(places, key=lambda place: (places[place], -place[0]), default=(0, 0))
-    for index, row in enumerate(rows):
-        is_prose = dialect.delimiter == SPACES and column == 0 and len(row.cells) != width
-        is_marked_entry = len(row.cells) <= 2 and _DOTTED_QUAD.search(row.text[:200])
-        if is_marked_entry or any(map(resembles_item, row.cells[:1] if is_prose else row.cells)):
-            return index
-    return len(rows)
+    start = len(list(takewhile(lambda row: not _is_data(dialect, row, column, width), rows)))
+    data = [row for row in rows[start:] if item_columns(row)]
+    if (kind := _kind_column(dialect, data, column)) is not None:  # other kinds may come first
+        filled = [n for n, row in enumerate(rows) if row.cell(kind) and row.cell(column)]
+        start = min([start, *filled[1:2]])  # the first is the header
+    titles = rows[: min(start, MAX_TITLES)]
+    comments = [t for n, t in sample if data and n < data[0].line and is_comment_or_blank(t)]
+    header = _header(dialect, titles, data) if data else []
+    names = header or _commented_header(dialect, comments, data)
+    is_regular = bool(data) and all(column in item_columns(row) for row in rows[len(titles) :])
+    return Head(dialect, titles, data, names, bool(header), column, kind, is_regular)
+
+
+def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
+    """A title may mention an address only as prose, above entries that start their lines."""
+    words = [cell for cell in row.cells if any(map(str.isalnum, cell))]
+    if dialect.delimiter == SPACES and column == 0 and len(words) > 2:
+        cells = words if len(row.cells) == width else words[:1]
+        return mentions_address(words[0]) or any(map(resembles_item, cells))
+    marked = row.text[:200] if len(row.cells) <= 2 else row.cell(column)
+    has_number = dialect.integers is not None and any(map(str.isdigit, row.cells[column:][:2]))
+    return has_number or mentions_address(marked) or any(map(resembles_item, row.cells))
+
+
+def _kind_column(dialect: Dialect, data: list[Row], at: int) -> int | None:
+    if dialect.delimiter == SPACES and any(len(row.cells) > 2 for row in data):
+        return None  # `ip` is a word of many commands
+    kinds = Counter(c for r in data for c in range(len(r.cells)) if is_address_kind(r.kind(c, at)))
+    return next((column for column, count in kinds.items() if 2 * count >= len(data)), None)
 
 
 def _header(dialect: Dialect, titles: list[Row], data: list[Row]) -> list[str]:
     widths = {len(row.cells) for row in data}
     if titles and widths == {1}:
         return [titles[-1].text.strip().strip('"')]
+    fitting = [row for row in titles if len(row.cells) > 1]
     if dialect.delimiter == SPACES:
-        fitting = [row for row in titles if len(row.cells) in widths or _names_a_role(row.cells)]
-    else:
-        fitting = [row for row in titles if len(row.cells) > 1]
+        fitting = [row for row in titles if len(row.cells) in widths or role_of(row.cells[0])]
     # Under the header may come a rule of dashes, or units.
     best = max(reversed(fitting), key=lambda row: _wordiness(row.cells), default=None)
     return best.cells if best else []
 
 
 def _commented_header(dialect: Dialect, comments: list[str], data: list[Row]) -> list[str]:
-    widths = {len(row.cells) for row in data}
-    fitting = []
+    widths, fitting = {len(row.cells) for row in data}, []
     for comment in reversed(comments):
         text = comment.strip().lstrip("#;/ ").removeprefix("fields\t")
         with suppress(Refusal):
             names = dialect.split(text)
             if len(names) in widths and _wordiness(names) and not any(map(resembles_item, names)):
                 fitting.append(names)
-    return max(fitting, key=_names_a_role, default=[])
-
-
-def _names_a_role(names: list[str]) -> bool:
-    return bool(names) and role_of(names[0]) is not None
+    return max(fitting, key=lambda names: bool(role_of(names[0])), default=[])
 
 
 def _wordiness(cells: list[str]) -> int:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.lists.findings import Place, Refusal
+from xdpp.lists.items import resembles_item
 
 LONGEST_LINE = 1 << 20
 COMMENT_MARKS = ("#", ";", "//")
 
-_END_OF_FILE = b"\x1a"
 # Between two entries: not beside a dash or a word, and not before a mask.
 _LAST_GAP = re.compile(
     rb"(?s).*(?:[,;|]|(?<=[0-9a-fA-F:])[ \t](?=[ \t]*+[0-9a-fA-F:]...)(?![ \t]*+(?:255|0+)\.))"
@@ -28,49 +28,47 @@ class Block(NamedTuple):
     def lines(self) -> Iterator[Line]:
         return enumerate(self.data[:-1].decode(errors="replace").split("\n"), self.first_line)
 
-    def too_long(self) -> Refusal:
-        return Refusal(
-            Code.LIMIT,
-            "a line is longer than the limit of 1 MB",
-            "break it into lines, or leave nothing on it but addresses",
-            Place(self.first_line, self.data[:200].decode(errors="replace")),
-        )
+    def whole(self, may_go_on: bool = False) -> "Block":
+        """Refuses a cut line, unless the reader can go on with it and no comment is cut."""
+        if self.is_cut and (not may_go_on or re.search(b"#|//", self.data)):
+            message = "a line is longer than the limit of 1 MB"
+            hint = "break it into lines, or leave nothing on it but addresses"
+            place = Place(self.first_line, self.data[:200].decode(errors="replace"))
+            raise Refusal(Code.LIMIT, message, hint, place)
+        return self
 
 
 def read_blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
     line, rest = 1, b""
     for chunk in chunks:
-        rest += chunk
+        # Files that were joined keep their byte-order marks in the middle, and their DOS ends.
+        rest += chunk.replace(codecs.BOM_UTF8, b"").replace(b"\x1a", b"")
         if end := rest.rfind(b"\n") + 1:
-            yield Block(line, _cleaned(rest[:end]))
+            yield Block(line, rest[:end])
             line, rest = line + rest.count(b"\n"), rest[end:]
         elif len(rest) > LONGEST_LINE:
-            if not (end := last_gap(rest)):
-                raise Block(line, rest).too_long()
-            yield Block(line, _cleaned(rest[:end]) + b"\n", is_cut=True)
+            if not (end := _last_gap(rest)):
+                Block(line, rest, is_cut=True).whole()
+            yield Block(line, rest[:end] + b"\n", is_cut=True)
             rest = rest[end:]
     if rest:
-        yield Block(line, _cleaned(rest) + b"\n")
+        yield Block(line, rest + b"\n")
 
 
-def whole_lines(blocks: Iterable[Block]) -> Iterator[Line]:
-    for block in blocks:
-        if block.is_cut:
-            raise block.too_long()
-        yield from block.lines()
+def shortened(text: str, size: int) -> str:
+    start = text[:size].encode(errors="replace")
+    return text if len(text) <= size else start[: _last_gap(start) or size].decode(errors="replace")
 
 
-def last_gap(line: bytes) -> int:
+def _last_gap(line: bytes) -> int:
     """Where a run of entries can be cut, or 0."""
     gap = _LAST_GAP.match(line, max(0, len(line) - 1000))
     return gap.end() if gap else 0
 
 
 def is_comment_or_blank(line: str) -> bool:
+    """`!` starts a comment too, unless it touches an address: `!192.0.2.7` is an exception."""
     text = line.lstrip()
+    if text.startswith("!"):
+        return text[1:2].isspace() or not resembles_item(text)
     return not text or text.startswith(COMMENT_MARKS)
-
-
-def _cleaned(data: bytes) -> bytes:
-    """Files that were joined keep their byte-order marks in the middle."""
-    return data.replace(codecs.BOM_UTF8, b"").replace(_END_OF_FILE, b"")
