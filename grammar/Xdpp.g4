@@ -60,7 +60,7 @@ action
     | SYNPROXY (MSS mss=NUMBER (WSCALE wscale=NUMBER)? | WSCALE wscale=NUMBER (MSS mss=NUMBER)?)?  # proxyAction
     | STEER CPUS literal (BY name)? (QUEUE NUMBER)?                   # steerAction
     | REDIRECT STRING                                                 # redirectAction
-    | BALANCE name                                                    # balanceAction
+    | BALANCE name (VIA kind=NAME NUMBER? (option=NAME item)?)?       # balanceAction
     ;
 
 meter    : rate=amount ('/' period=name (BURST burst=amount)? | PORTS IN window=amount)
@@ -88,7 +88,7 @@ word
     | HEX | HOLD | IF | IN | INCLUDE | LATER | LENIENT | LET | LOG | MASK | MIN | MSS | NOTRACK | OR
     | OVER | PASS | PAYLOAD | PER | PORTS | QUEUE | REDIRECT | REPLIES | RULE | SAMPLE | SET | SIZE
     | STEER | SYNCOOKIE | SYNPROXY | TEST | TIMES | TRACK | UNDER | WAIT | WHERE | WSCALE
-    | CONTAINS | NOCASE | WITHIN
+    | CONTAINS | NOCASE | WITHIN | VIA
     ;
 
 ADD : 'add' ;            ADMIT : 'admit' ;        ALWAYS : 'always' ;      AND : 'and' ;
@@ -106,7 +106,7 @@ REDIRECT : 'redirect' ;  REPLIES : 'replies' ;    RULE : 'rule' ;          SAMPL
 SET : 'set' ;            SIZE : 'size' ;          STEER : 'steer' ;        SYNCOOKIE : 'syncookie' ;
 SYNPROXY : 'synproxy' ;  TEST : 'test' ;          TIMES : 'times' ;        TRACK : 'track' ;
 UNDER : 'under' ;        WAIT : 'wait' ;          WHERE : 'where' ;        WSCALE : 'wscale' ;
-CONTAINS : 'contains' ;  NOCASE : 'nocase' ;      WITHIN : 'within' ;
+CONTAINS : 'contains' ;  NOCASE : 'nocase' ;      WITHIN : 'within' ;      VIA : 'via' ;
 
 NUMBER      : DIGIT+ | '0x' HEX_DIGIT+ ;
 IPV4        : DIGIT+ ('.' DIGIT+)+ ;

@@ -49,7 +49,7 @@ def check_action(rule: syntax.Rule, meter: Meter | None, scope: Scope, sets: Set
         case "redirect" if isinstance(written.target, Word):
             return check_redirect(written.target)
         case "balance" if isinstance(written.target, Word):
-            return check_balance(written.target, scope, sets)
+            return check_balance(written.target, written.tunnel, scope, sets)
     raise AssertionError(f"the grammar has an action, `{written.word.text}`, that is not checked")
 
 

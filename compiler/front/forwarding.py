@@ -10,11 +10,13 @@ from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.values import number_of, text_of
 from xdpp.model.addresses import AddressSet
-from xdpp.model.policy import Balance, Redirect, Spread, Steer
-from xdpp.model.prefix import FAMILIES, parse_range
+from xdpp.model.policy import IPIP, VXLAN, VXLAN_PORT, Balance, Redirect, Spread, Steer, Tunnel
+from xdpp.model.prefix import FAMILIES, Family, parse_range
 from xdpp.model.spreading import MOST_BACKENDS
 
 _LAST_CPU, _LONGEST_QUEUE = 8191, 16384  # the kernel's limits
+_MOST_SOURCES = 2**16
+_TUNNEL_FORMS = {IPIP: ("from", "via ipip [from PREFIX]"), VXLAN: ("port", "via vxlan ID [port N]")}
 _INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+=-]{0,126}")
 _NEVER_A_NEIGHBOUR = AddressSet.of(
     parse_range(text)[0]
@@ -39,7 +41,7 @@ def check_redirect(name: Word) -> Redirect:
     return Redirect(text_of(name))
 
 
-def check_balance(name: Word, scope: Scope, sets: Sets) -> Balance:
+def check_balance(name: Word, tunnel: syntax.Tunnel | None, scope: Scope, sets: Sets) -> Balance:
     if isinstance(scope.sets.get(name.text), syntax.DynamicSet):
         message = f"`{name.text}` is dynamic, and `balance` needs a fixed set"
         hint = "list the backends; `xdpp run --health-port` takes out those that die"
@@ -57,7 +59,37 @@ def check_balance(name: Word, scope: Scope, sets: Sets) -> Balance:
             message = f"{family.format(unusable.first)} in `{name.text}` cannot be a backend"
             hint = "a backend needs a unicast address that is neither loopback nor IPv6 link-local"
             raise error(Code.BAD_ACTION, message, name.span, hint)
-    return Balance(name.text, backends)
+    return Balance(name.text, backends, _tunnel(tunnel, sets) if tunnel else None)
+
+
+def _tunnel(written: syntax.Tunnel, sets: Sets) -> Tunnel:
+    kind, number, option, value = written
+    if kind.keyword not in _TUNNEL_FORMS:
+        hint = did_you_mean(kind.text, _TUNNEL_FORMS, "write `via ipip` or `via vxlan ID`")
+        raise error(Code.BAD_ACTION, f"packets cannot be wrapped in `{kind.text}`", kind.span, hint)
+    own_option, form = _TUNNEL_FORMS[kind.keyword]
+    stray = option if option and option.keyword != own_option else None
+    if stray := number if number and kind.keyword == IPIP else stray:
+        message = f"`via {kind.keyword}` takes no `{stray.text}`"
+        raise error(Code.BAD_ACTION, message, stray.span, f"it reads `{form}`")
+    if kind.keyword == IPIP:
+        return Tunnel(IPIP, 0, 0, *_sources(value, sets)) if value else Tunnel(IPIP)
+    if not number:
+        raise error(Code.BAD_ACTION, "VXLAN needs an ID", kind.span, f"it reads `{form}`")
+    port = number_of(value, "`port`", 1, 65535) if value else VXLAN_PORT
+    return Tunnel(VXLAN, number_of(number, "a VXLAN ID", 0, 2**24 - 1), port)
+
+
+def _sources(item: Word, sets: Sets) -> tuple[int, int]:
+    """The first, and how many."""
+    written = sets.addresses(Word("from", item.span), item)
+    own = written[Family.IPV4]
+    is_usable = not written[Family.IPV6] and not own & _NEVER_A_NEIGHBOUR[Family.IPV4]
+    if not is_usable or own.span_count != 1 or own.size > _MOST_SOURCES:
+        message = f"`from` takes one range of up to {_MOST_SOURCES:,} unicast IPv4 addresses"
+        hint = "such as a /24 that is routed to this host; IPv6 has its flow label, and needs none"
+        raise error(Code.BAD_ACTION, message, item.span, hint)
+    return own.first, own.size
 
 
 def _cpus(item: Word) -> range:

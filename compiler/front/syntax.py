@@ -109,6 +109,13 @@ _Test = Word | Comparison | Membership | PayloadComparison | PayloadSearch
 Condition = _Test | Negation | Group | Junction
 
 
+class Tunnel(NamedTuple):
+    kind: Word
+    id: Word | None
+    option: Word | None
+    value: Word | None
+
+
 class Action(NamedTuple):
     word: Word
     target: Word | Literal | None = None  # a set, an interface or CPUs
@@ -120,6 +127,7 @@ class Action(NamedTuple):
     queue: Word | None = None
     mss: Word | None = None
     wscale: Word | None = None
+    tunnel: Tunnel | None = None
 
 
 class MeterKey(NamedTuple):

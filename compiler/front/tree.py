@@ -173,6 +173,10 @@ class TreeReader:
                 return syntax.Action(
                     word, self._literal(node.literal()), spread=spread, queue=queue
                 )
+            case Parser.BalanceActionContext if node.kind:
+                details = map(self._maybe, (node.NUMBER(), node.option, node.item()))
+                tunnel = syntax.Tunnel(self.word(node.kind), *details)
+                return syntax.Action(word, self.word(node.name()), tunnel=tunnel)
             case Parser.RedirectActionContext | Parser.BalanceActionContext:
                 return syntax.Action(word, self.word(node.getChild(1)))
         return syntax.Action(word)

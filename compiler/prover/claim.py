@@ -36,8 +36,10 @@ def actions_of(action: model.Action) -> tuple[int, ...]:
             return PASS, TX, DROP
         case model.Steer():
             return PASS, REDIRECT
-        case model.Redirect() | model.Balance():
+        case model.Redirect():
             return REDIRECT, DROP
+        case model.Balance():
+            return REDIRECT, DROP, TX, PASS  # an ICMP error; a frame for the relay
     assert_never(action)
 
 

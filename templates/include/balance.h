@@ -1,79 +1,77 @@
-/* Sends a frame to a backend, changing only its MACs. Needs NUMBER_OF_POOLS and SENDING. */
+/* Picks a packet's backend, and sends it there. */
 #pragma once
 
-#include "buffers.h"
-#include "flows.h"
+#include "connections.h"
 #include "redirect.h"
-#include "routes.h"
+#include "too_big.h"
+#include "tunnels.h"
 
-#define SLOTS 65521
-#define NO_BACKEND 255
-
-struct backend {
-	u64 address[2]; /* in network order */
-	u32 family, ifindex;
-	u32 device, tally;
-};
-
-/* The loader fills these in. The entry for NO_BACKEND has only a tally. */
-struct pool {
-	struct backend backends[NO_BACKEND + 1];
-	u8 slots[SLOTS]; /* the Maglev table */
-};
-
-struct {
-	__uint(type, MAP_ARRAY);
-	__uint(max_entries, NUMBER_OF_POOLS);
-	__type(key, u32);
-	__type(value, struct pool);
-} pools SEC(".maps");
-
-INLINE bool find_on_link(struct xdp_md *ctx, const struct backend *backend, struct route *route)
+/* The relay takes such a frame before the stack does. */
+INLINE int hand_to_relay(u16 *frame, const struct backend *backend, u32 number, enum path path)
 {
-	*route = (struct route){
-		.family = backend->family,
-		.ifindex = ctx->ingress_ifindex,
-		.dst = { backend->address[0], backend->address[1] },
-	};
-	return bpf_fib_lookup(ctx, route, sizeof(*route), 0) == ROUTE_FOUND &&
-	       route->ifindex == backend->ifindex && route->dst[0] == backend->address[0] &&
-	       route->dst[1] == backend->address[1];
+	struct relayed *relayed = (void *)frame;
+
+	*relayed = (struct relayed){ { backend->marker[0], backend->marker[1], backend->marker[2] }, 2, path, number };
+	/* Or the kernel would not ask an IPv4 neighbour for its MAC. */
+	if (path == RESOLVING && backend->hop_family == AF_INET && frame[6] == swap16(ETHER_IPV6))
+		frame[6] = swap16(ETHER_IPV4);
+	tallied(number, path == RESOLVING ? XDP_DROP : XDP_REDIRECT);
+	return XDP_PASS;
 }
 
-SENDING int send_to_backend(struct xdp_md *ctx, u32 pool_number, u64 number)
+INLINE int send_to_backend(struct xdp_md *ctx, const struct packet *p, int family, u32 pool_number, u32 number,
+			   struct tunnel tunnel, u32 hash, u64 time)
 {
-	const struct pool *pool = bpf_map_lookup_elem(&pools, &pool_number);
-	const struct backend *backend;
-	struct route route;
-	u16 *macs;
+	struct backend *backend = bpf_map_lookup_elem(&backends, &number);
+	enum path path = DIRECT;
+	u16 *frame;
 
-	if (!pool || !is_below(number, NO_BACKEND + 1))
+	if (!backend)
 		return XDP_DROP;
-	backend = &pool->backends[number];
-	if (unlikely(number == NO_BACKEND || !find_on_link(ctx, backend, &route)))
-		return tallied(backend->tally, XDP_DROP);
-	macs = frame_start(ctx);
-	if (!is_in_first_buffer(ctx, macs, LINK_HEADER_BYTES)) {
-		pull_up(ctx);
-		macs = frame_start(ctx);
-		if (!is_in_first_buffer(ctx, macs, LINK_HEADER_BYTES))
-			return tallied(backend->tally, XDP_DROP);
+	if (unlikely(time >= READ_ONCE(backend->fresh_until)) && (path = refresh_hop(ctx, number, time)) == NO_PATH)
+		return tallied(number, XDP_DROP);
+	if (unlikely(p->length + overhead_of(tunnel) > backend->mtu)) {
+		if (config.is_replay)
+			return XDP_REDIRECT;
+		count_in_pool(pool_number, TOO_BIG);
+		if (path == PROBING) /* skipped, and not lost */
+			backend->lost_probes = 0;
+		if (!answer_too_big(ctx, p, family, backend->mtu - overhead_of(tunnel), time))
+			return XDP_DROP;
+		count_in_pool(pool_number, ERRORS_SENT);
+		return XDP_TX;
 	}
-	unrolled for (int each = 0; each < 3; each++) {
-		macs[each] = route.next_mac[each];
-		macs[3 + each] = route.own_mac[each];
-	}
-	return redirect(backend->device, backend->tally);
+	if (!is_in_first_buffer(ctx, frame_start(ctx), LONGEST_LINK_HEADER) && !pull_up(ctx))
+		return tallied(number, XDP_DROP);
+	if (tunnel.kind != NO_TUNNEL && !wrap(ctx, p, family, backend, tunnel, hash))
+		return tallied(number, XDP_DROP);
+	frame = frame_start(ctx);
+	if (!is_in_first_buffer(ctx, frame, LINK_HEADER_BYTES))
+		return tallied(number, XDP_DROP);
+	if (unlikely(path != DIRECT))
+		return hand_to_relay(frame, backend, number, path);
+	unrolled for (int word = 0; word < 3; word++)
+		((u32 *)frame)[word] = ((const u32 *)backend->macs)[word];
+	return redirect(backend->device, number);
 }
 
-INLINE int balance(struct xdp_md *ctx, u32 pool_number, u32 hash)
+/* `tally` is the pool's, and each backend's follows. */
+INLINE int balance(struct xdp_md *ctx, const struct packet *p, int family, u32 pool_number, u32 tally, struct tunnel tunnel)
 {
 	const struct pool *pool = bpf_map_lookup_elem(&pools, &pool_number);
+	u64 key = key_of_flow(ctx, p, family), time = now(CLOCK_COARSE), place;
+	u32 hash = hash_of_key(key);
 	u64 slot = pick(hash, SLOTS);
 
 	if (unlikely(!pool || !is_below(slot, SLOTS)))
 		return XDP_DROP;
+	if (!p->fragment && (p->proto == TCP || unlikely(is_icmp_error(p, family))))
+		place = place_of_connection(pool, pool_number, key, slot, p->tcp_flags, time);
+	else
+		place = pool->slots[slot];
 	if (config.is_replay)
-		return pretend(pool_number << 8 | pool->slots[slot], XDP_REDIRECT);
-	return send_to_backend(ctx, pool_number, pool->slots[slot]) & 7;
+		pretend(pool_number << 8 | place, XDP_REDIRECT);
+	if (unlikely(place == NO_BACKEND))
+		return tallied(tally, XDP_DROP);
+	return send_to_backend(ctx, p, family, pool_number, tally + 1 + place, tunnel, hash, time);
 }

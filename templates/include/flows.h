@@ -3,16 +3,22 @@
 
 #include "packet.h"
 
-INLINE u32 hash_ipv4(u32 src, u32 dst, u32 ports)
+/* A key has enough bits to tell flows apart. */
+INLINE u64 key_ipv4(u32 src, u32 dst, u32 ports)
 {
-	return hash_finish(hash_step(hash_step(0, (u64)src << 32 | dst), ports)) >> 32;
+	return hash_step(hash_step(0, (u64)src << 32 | dst), ports);
 }
 
-INLINE u32 hash_ipv6(struct address src, struct address dst, u32 ports)
+INLINE u64 key_ipv6(struct address src, struct address dst, u32 ports)
 {
 	u64 hash = hash_step(hash_step(0, src.high), src.low);
 
-	return hash_finish(hash_step(hash_step(hash_step(hash, dst.high), dst.low), ports)) >> 32;
+	return hash_step(hash_step(hash_step(hash, dst.high), dst.low), ports);
+}
+
+INLINE u32 hash_of_key(u64 key)
+{
+	return hash_finish(key) >> 32;
 }
 
 /* A number below `count`. */
@@ -37,7 +43,7 @@ INLINE u32 quoted_ports(struct xdp_md *ctx, u8 proto, u32 start, u32 end)
 }
 
 /* An ICMP error quotes a reply, so its flow is that packet's, turned round. */
-VERIFIED_ONCE u32 hash_of_quoted_ipv4(struct xdp_md *ctx, u32 start, u32 end, u32 otherwise)
+VERIFIED_ONCE u64 key_of_quoted_ipv4(struct xdp_md *ctx, u32 start, u32 end, u64 otherwise)
 {
 	struct ipv4_header ip;
 	u32 ports = 0;
@@ -46,10 +52,10 @@ VERIFIED_ONCE u32 hash_of_quoted_ipv4(struct xdp_md *ctx, u32 start, u32 end, u3
 		return otherwise;
 	if (!(ip.fragment & swap16(0x1fff)))
 		ports = quoted_ports(ctx, ip.proto, start + (ip.version_and_words & 15) * 4, end);
-	return hash_ipv4(swap32(ip.dst), swap32(ip.src), ports);
+	return key_ipv4(swap32(ip.dst), swap32(ip.src), ports);
 }
 
-VERIFIED_ONCE u32 hash_of_quoted_ipv6(struct xdp_md *ctx, u32 start, u32 end, u32 otherwise)
+VERIFIED_ONCE u64 key_of_quoted_ipv6(struct xdp_md *ctx, u32 start, u32 end, u64 otherwise)
 {
 	struct ipv6_header ip;
 	u16 fragment[2];
@@ -62,7 +68,7 @@ VERIFIED_ONCE u32 hash_of_quoted_ipv6(struct xdp_md *ctx, u32 start, u32 end, u3
 		ip.next = fragment[0];
 		start += 8;
 	}
-	return hash_ipv6((struct address){ swap64(ip.dst[0]), swap64(ip.dst[1]) },
+	return key_ipv6((struct address){ swap64(ip.dst[0]), swap64(ip.dst[1]) },
 			 (struct address){ swap64(ip.src[0]), swap64(ip.src[1]) },
 			 quoted_ports(ctx, ip.next, start, end));
 }
@@ -75,19 +81,24 @@ INLINE bool is_icmp_error(const struct packet *p, int family)
 }
 
 /* The pieces of a datagram share only their addresses, so the first one's ports do not count. */
-INLINE u32 hash_of_flow(struct xdp_md *ctx, const struct packet *p, int family)
+INLINE u64 key_of_flow(struct xdp_md *ctx, const struct packet *p, int family)
 {
 	u32 ports = unlikely(p->fragment) ? 0 : p->sport << 16 | (u16)p->dport; /* ABSENT gives 0 */
-	u32 hash = family == 4 ? hash_ipv4(p->src4, p->dst4, ports) : hash_ipv6(p->src6, p->dst6, ports);
+	u64 key = family == 4 ? key_ipv4(p->src4, p->dst4, ports) : key_ipv6(p->src6, p->dst6, ports);
 
 	if (likely(!is_icmp_error(p, family) || p->fragment))
-		return hash;
+		return key;
 	if (family == 4)
-		return hash_of_quoted_ipv4(ctx, p->quote, p->quote + p->quote_size, hash);
-	return hash_of_quoted_ipv6(ctx, p->quote, p->quote + p->quote_size, hash);
+		return key_of_quoted_ipv4(ctx, p->quote, p->quote + p->quote_size, key);
+	return key_of_quoted_ipv6(ctx, p->quote, p->quote + p->quote_size, key);
+}
+
+INLINE u32 hash_of_flow(struct xdp_md *ctx, const struct packet *p, int family)
+{
+	return hash_of_key(key_of_flow(ctx, p, family));
 }
 
 INLINE u32 hash_of_source(const struct packet *p, int family)
 {
-	return family == 4 ? hash_ipv4(p->src4, 0, 0) : hash_ipv6(p->src6, (struct address){}, 0);
+	return hash_of_key(family == 4 ? key_ipv4(p->src4, 0, 0) : key_ipv6(p->src6, (struct address){}, 0));
 }

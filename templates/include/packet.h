@@ -77,6 +77,16 @@ struct packet {
 #endif
 };
 
+/* Whether an answer can go to its source, and come from its destination. */
+INLINE bool has_unicast_ends(const struct packet *p, int family)
+{
+	u32 network = p->src4 >> 24;
+
+	if (family == 4)
+		return network != 0 && network != 127 && network < 224 && p->dst4 >> 24 < 224;
+	return p->src6.high != 0 && p->src6.high >> 56 != 0xff && p->dst6.high >> 56 != 0xff;
+}
+
 INLINE void *frame_start(struct xdp_md *ctx)
 {
 	return (void *)(long)ctx->data;

@@ -4,9 +4,10 @@
 #include "kernel.h"
 
 enum { AF_INET = 2, AF_INET6 = 10 };
-enum { ROUTE_FOUND = 0, ROUTE_NOT_FORWARDED = 4, ROUTE_FORWARDING_OFF = 5 };
+enum { ROUTE_FOUND = 0, ROUTE_NOT_FORWARDED = 4, ROUTE_FORWARDING_OFF = 5, ROUTE_NO_NEIGHBOUR = 7, ROUTE_TOO_BIG = 8 };
 
-/* Addresses are in network order. The answer overwrites `ifindex`, and `dst` with any gateway. */
+/* Addresses are in network order. The answer overwrites `ifindex`, `dst` and `family` with any
+ * gateway's, and a `length` that is too big with the MTU. */
 struct route {
 	u8 family, proto;
 	u16 sport, dport, length;

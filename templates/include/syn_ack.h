@@ -2,6 +2,7 @@
 #pragma once
 
 #include "buffers.h"
+#include "checksums.h"
 #include "host.h"
 #include "tcp_options.h"
 
@@ -29,16 +30,6 @@ INLINE bool has_own_mac(struct xdp_md *ctx)
 	const u8 *macs = frame_bytes(ctx, 0, sizeof(spare), spare);
 
 	return !config.is_replay && !(macs[6] & 1) && bpf_map_lookup_elem(&outside, macs);
-}
-
-/* Whether a SYN-ACK can go to its source, and come from its destination. */
-INLINE bool has_unicast_ends(const struct packet *p, int family)
-{
-	u32 network = p->src4 >> 24;
-
-	if (family == 4)
-		return network != 0 && network != 127 && network < 224 && p->dst4 >> 24 < 224;
-	return p->src6.high != 0 && p->src6.high >> 56 != 0xff && p->dst6.high >> 56 != 0xff;
 }
 
 /* Copies the headers that a cookie is made from. Returns the size of TCP's, or zero. */
@@ -95,22 +86,6 @@ INLINE bool offer_options(struct xdp_md *ctx, const struct packet *p, const stru
 		stamp -= TIMESTAMP_OPTION_BITS + 1;
 	words[1] = swap32(stamp);
 	return true;
-}
-
-INLINE u64 sum_words(const void *bytes, int size, u64 sum)
-{
-	barrier(); /* the bytes were written as other types */
-	unrolled for (int word = 0; word < size / 4; word++)
-		sum += ((const u32 *)bytes)[word];
-	return sum;
-}
-
-INLINE u16 checksum(u64 sum)
-{
-	sum = (sum & 0xffffffff) + (sum >> 32);
-	unrolled for (int folds = 0; folds < 3; folds++)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return ~sum;
 }
 
 /* Turns the frame into the SYN-ACK, within its first buffer. VLAN tags stay; IP options and extension headers go. */

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from xdpp.artifact.formats import optional
+from xdpp.model.policy import Tunnel
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class Pool:
     family: int
     backends: list[str]
     tally: int  # of packets with no backend; each backend's follows
+    # From layout 2.
+    tunnels: list[Tunnel] | None = optional()
+    is_routed: bool | None = optional()  # each of its rules has a tunnel
+    carries: list[int] | None = optional()  # the families of the packets that it is sent
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,7 @@ class Targets:
 class ForwardingLayout(Targets):
     tracer: str
     rules: dict[str, dict[str, str]]  # of each: `steers_by`, `interface` or `balances`
+    relay: str | None = optional()  # from layout 2, with `balance`
 
 
 @dataclass(frozen=True, kw_only=True)

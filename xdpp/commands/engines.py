@@ -70,7 +70,7 @@ class XdpEngine:
             return Outcome(Verdict.DROP, MALFORMED)
         with kernel_errors("run a frame through the xdp engine"):
             verdict, rule = self.sandbox.run(frame, established=established, reply=reply)
-        return Outcome(Verdict(verdict), rule, self.sandbox.target())
+        return Outcome(Verdict(verdict), rule, self.sandbox.target(), self.sandbox.wrapped)
 
     def wait(self, duration: int) -> None:
         self.sandbox.now += duration

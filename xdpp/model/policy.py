@@ -128,14 +128,31 @@ class Redirect:
     verdict = Verdict.FORWARD
 
 
+IPIP, VXLAN, VXLAN_PORT = "ipip", "vxlan", 4789
+
+
+@dataclass(frozen=True)
+class Tunnel:
+    kind: str
+    id: int = 0
+    port: int = 0
+    first_source: int = 0  # of those in `from`, among which the flows are spread
+    source_count: int = 0
+
+    def overhead(self, outer: int) -> int:
+        """In bytes, by the outer header's family."""
+        return (20 if outer == Family.IPV4 else 40) + 30 * (self.kind == VXLAN)
+
+
 @dataclass(frozen=True)
 class Balance:
     set_name: str = field(compare=False)
     backends: AddressSet
+    tunnel: Tunnel | None = None
     verdict = Verdict.FORWARD
 
     def pool_family(self, family: Family) -> Family:
-        """Whose backends take a packet of this family. An address only serves to find a MAC."""
+        """Whose backends take a packet of this family. A tunnel's outer header is of theirs."""
         return family if self.backends[family] else next(f for f in Family if self.backends[f])
 
     def pool(self, family: Family) -> tuple[str, ...]:

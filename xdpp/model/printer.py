@@ -51,9 +51,18 @@ def format_action(action: model.Action) -> str:
             return f"steer cpus {{ {items} }} by {spread}" + f" queue {queue}" * bool(queue)
         case model.Redirect(interface):
             return f'redirect "{interface}"'
-        case model.Balance(set_name):
-            return f"balance {set_name}"
+        case model.Balance(set_name, _, tunnel):
+            return f"balance {set_name}" + (f" via {format_tunnel(tunnel)}" if tunnel else "")
     assert_never(action)
+
+
+def format_tunnel(tunnel: model.Tunnel) -> str:
+    if tunnel.kind == model.VXLAN:
+        return f"vxlan {tunnel.id}" + f" port {tunnel.port}" * (tunnel.port != model.VXLAN_PORT)
+    first, count = tunnel.first_source, tunnel.source_count
+    if count & count - 1 or first % (count or 1):
+        return f"ipip from {Family.IPV4.format(first)}-{Family.IPV4.format(first + count - 1)}"
+    return "ipip" + f" from {Family.IPV4.format(first)}/{33 - count.bit_length()}" * bool(count)
 
 
 def format_meter(meter: model.Meter) -> str:

@@ -29,6 +29,9 @@ class Flow(NamedTuple):
 
     def pick(self, count: int) -> int:
         """A number below `count`."""
+        return self.hash() * count >> 32
+
+    def hash(self) -> int:
         words = [self.src << 32 | self.dst]
         if self.family is Family.IPV6:
             words = [*divmod(self.src, 2**64), *divmod(self.dst, 2**64)]
@@ -36,7 +39,7 @@ class Flow(NamedTuple):
         for word in (*words, self.sport << 16 | self.dport):
             mixed = (mixed ^ word) * 0x9E3779B97F4A7C15 & _WORD
             mixed ^= mixed >> 32
-        return ((mixed * 0xD6E8FEB86659FD93 & _WORD) >> 32) * count >> 32
+        return (mixed * 0xD6E8FEB86659FD93 & _WORD) >> 32
 
 
 @lru_cache(maxsize=64)

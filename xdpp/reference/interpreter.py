@@ -11,7 +11,7 @@ from xdpp.model.policy import MALFORMED, NON_IP, Policy, RateMeter, Rule, Verdic
 from xdpp.model.prefix import Prefix
 from xdpp.reference.frames import MalformedFrame, decode
 from xdpp.reference.state import PortWindows, TimedSet, TokenBuckets, meter_key
-from xdpp.reference.targets import target_of
+from xdpp.reference.targets import target_of, wrapped
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Outcome:
     verdict: Verdict
     rule: str
     target: str | None = None  # "cpu 3", an interface, or a backend's address
+    wrapped: bytes | None = None  # the frame that goes there by a tunnel, after its MACs
 
 
 class Step(StrEnum):
@@ -71,7 +72,8 @@ class Interpreter:
                 self._fire(rule, packet)
                 if rule.action.verdict:
                     target = target_of(rule.action, packet, frame)
-                    return Outcome(rule.action.verdict, rule.name, target)
+                    sent = wrapped(rule.action, packet, frame) if target else None
+                    return Outcome(rule.action.verdict, rule.name, target, sent)
         raise AssertionError("a policy ends with a rule that always decides")
 
     def holds(self, condition: c.Condition, packet: Packet) -> bool:

@@ -1,6 +1,7 @@
 """Which CPU, interface or backend a packet goes to."""
 
 import struct
+from ipaddress import ip_address
 from typing import assert_never
 
 from xdpp.model import policy as model
@@ -8,7 +9,8 @@ from xdpp.model.names import ICMP6_ERRORS, ICMP_ERRORS, TCP, UDP
 from xdpp.model.packet import Packet
 from xdpp.model.prefix import Family
 from xdpp.model.spreading import SLOTS, Flow, maglev_table
-from xdpp.reference.frames import FRAGMENT_HEADER, split
+from xdpp.reference.frames import ETHERTYPES, FRAGMENT_HEADER, VLAN_TYPES, split
+from xdpp.reference.tunnels import LARGEST_MTU, STAND_IN_SOURCES, outer_headers
 
 _ERRORS = {Family.IPV4: ICMP_ERRORS, Family.IPV6: ICMP6_ERRORS}
 _ICMP_HEADER = 8
@@ -31,6 +33,20 @@ def target_of(action: model.Action, packet: Packet, frame: bytes | None) -> str 
         case model.SynCookie() | model.SynProxy():
             return None  # the handshake is the host's, and no part of the verdict
     assert_never(action)
+
+
+def wrapped(action: model.Action, packet: Packet, frame: bytes | None) -> bytes | None:
+    """The frame that a replay sends, after its MACs. None if it is not wrapped, or cannot be."""
+    if not (isinstance(action, model.Balance) and action.tunnel and frame):
+        return None
+    outer, backend = action.pool_family(packet.family), target_of(action, packet, frame)
+    if packet.length + action.tunnel.overhead(outer) > LARGEST_MTU:
+        return None
+    start = next(n for n in (14, 18, 22) if int.from_bytes(frame[n - 2 : n]) not in VLAN_TYPES)
+    ends = (ip_address(str(each)).packed for each in (STAND_IN_SOURCES[outer], backend))
+    inner, flow_hash = frame[start : start + packet.length], flow_of(packet, frame).hash()
+    headers = outer_headers(action.tunnel, inner, packet.length, flow_hash, *ends)
+    return ETHERTYPES[outer].to_bytes(2) + headers + frame[start:]
 
 
 def flow_of(packet: Packet, frame: bytes | None) -> Flow:

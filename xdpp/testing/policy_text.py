@@ -46,6 +46,7 @@ _BYTE_RATES = ["1kbyte/d", "8kbit/s", "3kbyte/s", "100mbit/s", "10gbit/s"]
 _DURATIONS = ["5ms", "100ms", "1s", "10s", "10m"]
 _KEYS = ["src", "src/24/48", "src/31/127", "src/0/0", "dst", "dst/16/96", "sport", "dport"]
 _CPUS = ["0", "1", "0-1", "1-3, 7", "0-63"]
+_TUNNELS = ("ipip", "ipip from 198.18.7.0/24", "vxlan 7", "vxlan 16777215 port 8472")
 _BACKENDS = {
     "b4": "203.0.113.11-203.0.113.15",
     "b6": "2001:db8:1::11",
@@ -100,6 +101,7 @@ class PolicyWriter:
         if self._forwarding:
             interface, backends = random.choice(["eth1", "eth2"]), random.choice(list(_BACKENDS))
             actions += [self._steer(), f'redirect "{interface}"', f"balance {backends}"]
+            actions += [f"balance {backends} via {random.choice(_TUNNELS)}"]
         action = random.choice(actions)
         parts = [f"rule {name}: {action}"]
         is_metered = self._stateful and self._chance(0.6)

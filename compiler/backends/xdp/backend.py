@@ -11,8 +11,8 @@ from xdpp.artifact.xdp import XdpSection
 from xdpp.common.diagnostics import PolicyError
 from xdpp.compiler.backends.protocol import Output
 from xdpp.compiler.backends.xdp import capacity, clang
-from xdpp.compiler.backends.xdp.emit import fixed_headers, tracer_source, translate, watchers_source
-from xdpp.compiler.backends.xdp.forwarding import TRACER
+from xdpp.compiler.backends.xdp.emit import fixed_headers, relay_source, tracer_source, translate, watchers_source
+from xdpp.compiler.backends.xdp.forwarding import RELAY, TRACER
 from xdpp.compiler.backends.xdp.functions import functions_of
 from xdpp.compiler.backends.xdp.lists import link
 from xdpp.compiler.backends.xdp.summary import summarize
@@ -69,6 +69,8 @@ def _emit(
     files |= {f"{name}.bpf.o": object_file, f"{name}.tables": source.tables}
     if forwarding := source.unit.targets.layout():
         files |= _beside(f"{TRACER}.c", tracer_source(), forwarding.tracer, known)
+    if forwarding and forwarding.relay:
+        files |= _beside(f"{RELAY}.c", relay_source(), forwarding.relay, known)
     if exchanges := source.exchanges:
         files |= _beside("watchers.c", watchers_source(exchanges), exchanges.watchers, known)
     section = XdpSection(

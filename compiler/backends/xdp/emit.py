@@ -108,6 +108,10 @@ def tracer_source() -> bytes:
     return _template("tracer.c.j2").render().encode()
 
 
+def relay_source() -> bytes:
+    return _template("relay.c.j2").render().encode()
+
+
 def watchers_source(exchanges: ExchangeLayout) -> bytes:
     return _template("watchers.c.j2").render(exchanges=exchanges).encode()
 

@@ -1,14 +1,14 @@
 """Translates `steer`, `redirect` and `balance`, and numbers the places that they send to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from xdpp.artifact.xdp import CpuQueue, Egress, ForwardingLayout, Pool, Targets
-from xdpp.model.policy import Balance, Forwarding, Redirect, Spread, Steer
+from xdpp.model.policy import Balance, Forwarding, Redirect, Spread, Steer, Tunnel
 from xdpp.model.prefix import FAMILIES, Family
 from xdpp.model.program import Program
 
-TRACER = "tracer"  # with `.c` or `.o`; a policy's own files have `.bpf` before that
+TRACER, RELAY = "tracer", "relay"  # with `.c` or `.o`; a policy's own files have `.bpf` before that
 DEFAULT_QUEUE = 2048
 
 _FLOW_FIELDS = {"SRC", "DST", "SPORT", "DPORT", "ICMP", "QUOTE"}
@@ -24,6 +24,7 @@ class Sending:
     interfaces: dict[str, int] = field(default_factory=dict)  # the tally of each
     pools: dict[tuple[str, Family], Pool] = field(default_factory=dict)
     rules: dict[str, dict[str, str]] = field(default_factory=dict)  # how to name a rule's choice
+    balancers: dict[str, str] = field(default_factory=dict)  # functions, by their constants
     _turns: dict[str, int] = field(default_factory=dict)
 
     def call(self, rule: str, action: Forwarding, family: Family) -> str:
@@ -41,7 +42,8 @@ class Sending:
         cpus = [CpuQueue(cpu, size or DEFAULT_QUEUE) for cpu, size in sorted(self.queues.items())]
         interfaces = [Egress(*each) for each in self.interfaces.items()]
         places = cpus, interfaces, [*self.pools.values()]
-        return ForwardingLayout(*places, f"{TRACER}.o", self.rules) if self.rules else None
+        relay = f"{RELAY}.o" if self.pools else None
+        return ForwardingLayout(*places, f"{TRACER}.o", self.rules, relay) if self.rules else None
 
     def _steer(self, rule: str, action: Steer, family: Family) -> str:
         self.headers.add("steer")
@@ -73,8 +75,19 @@ class Sending:
         key = action.set_name, action.pool_family(family)
         if key not in self.pools:
             backends = list(action.pool(family))
-            self.pools[key] = Pool(*key, backends, self._take_tallies(1 + len(backends)))
-        return f"balance(ctx, {list(self.pools).index(key)}, {self._hash(Spread.FLOW, family)})"
+            tally = self._take_tallies(1 + len(backends))
+            self.pools[key] = Pool(*key, backends, tally, [], True, [])
+        pool, tunnel = self.pools[key], action.tunnel
+        self.pools[key] = replace(
+            pool,
+            tunnels=list(dict.fromkeys(filter(None, [*(pool.tunnels or ()), tunnel]))),
+            is_routed=pool.is_routed and bool(tunnel),
+            carries=sorted({*(pool.carries or ()), family.value}),
+        )
+        self.fields |= _FLOW_FIELDS | {"TCP_FLAGS", "OFFSETS"}
+        numbers = f"{family}, {list(self.pools).index(key)}, {pool.tally}"
+        constants = f"{numbers}, {_constant(tunnel, key[1])}"
+        return f"{self.balancers.setdefault(constants, f'balance_{len(self.balancers)}')}(ctx, p) & 7"
 
     def _hash(self, spread: Spread, family: Family) -> str:
         self.headers.add("flows")
@@ -87,6 +100,13 @@ class Sending:
     def _take_tallies(self, count: int) -> int:
         self.tallies += count
         return self.tallies - count
+
+
+def _constant(tunnel: Tunnel | None, outer: Family) -> str:
+    if not tunnel:
+        return "(struct tunnel){ NO_TUNNEL }"
+    numbers = outer.value, tunnel.id, tunnel.port, tunnel.first_source, tunnel.source_count
+    return f"(struct tunnel){{ {tunnel.kind.upper()}, {', '.join(map(str, numbers))} }}"
 
 
 def targets_of(program: Program) -> Targets | None:

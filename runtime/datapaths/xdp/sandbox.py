@@ -11,13 +11,14 @@ from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.handover import Handover
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.sets import LiveSet
+from xdpp.runtime.linux.bpf.handles import Run
 from xdpp.runtime.linux.system import NetworkNamespace
 
 _REPLAY = struct.Struct("<QIIQ")  # `struct replay` in host.h
 _LONGEST_FRAME = 66_000  # no IP packet reaches further
 _VERDICTS = {1: "drop", 2: "pass", 3: "pass", 4: "forward"}  # an answered SYN has been delivered
 _CLOCK_START = 2**30  # zero means "never" in the program's state
-_USUAL_HEADERS = 128  # bytes
+_MACS, _USUAL_HEADERS = 12, 128  # bytes
 
 
 def some_split(frame: bytes) -> int | None:
@@ -31,6 +32,7 @@ class Sandbox:
 
     def __init__(self, build: Build, *, has_watchers: bool = False) -> None:
         self.now = 0
+        self.wrapped: bytes | None = None  # the last frame, after its MACs, if a tunnel took it
         self.split: Callable[[bytes], int | None] | None = None  # where the first buffer ends
         self._namespace = NetworkNamespace()
         self.instance = Instance.load(build, is_replay=True, has_watchers=has_watchers)
@@ -45,7 +47,9 @@ class Sandbox:
         """The verdict and the deciding rule."""
         self.tell(established | (reply and "exchanges" in self.instance.maps) << 1)
         with self._namespace.entered():
-            action = self._action_on(frame[:_LONGEST_FRAME])
+            action, sent, _ = self._run_on(taken := frame[:_LONGEST_FRAME])
+        is_wrapped = _VERDICTS[action] == "forward" and len(sent) > len(taken)
+        self.wrapped = sent[_MACS:] + frame[_LONGEST_FRAME:] if is_wrapped else None
         return _VERDICTS[action], self._names[_REPLAY.unpack_from(self._shared)[2]]
 
     def tell(self, facts: int) -> None:
@@ -68,12 +72,12 @@ class Sandbox:
     def dynamic_set(self, name: str) -> LiveSet:
         return LiveSet(self.instance, name, lambda: _CLOCK_START + self.now)
 
-    def _action_on(self, frame: bytes) -> int:
+    def _run_on(self, frame: bytes) -> Run:
         if self.split:
             try:
-                return self.instance.program.run(frame, split=self.split(frame)).action
+                return self.instance.program.run(frame, split=self.split(frame))
             except OSError as failure:
                 if failure.errno != errno.EINVAL:
                     raise
                 self.split = None  # this kernel is too old to split a frame on request
-        return self.instance.program.run(frame).action
+        return self.instance.program.run(frame)

@@ -106,4 +106,5 @@ def _is_known(
 
 
 def _words(outcome: Outcome) -> str:
-    return f"{outcome.verdict} by {outcome.rule}" + f", to {outcome.target}" * bool(outcome.target)
+    words = f"{outcome.verdict} by {outcome.rule}" + f", to {outcome.target}" * bool(outcome.target)
+    return words + (f", as {outcome.wrapped[:128].hex()}" if outcome.wrapped else "")
