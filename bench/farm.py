@@ -4,10 +4,12 @@
                         +-- backend 11
                         +-- backend 12
 
-The router sends the service's addresses to the balancer. Nothing has a route out.
+If it is routed, the backends are on another link of the router's. The router sends the service's
+addresses to the balancer. Nothing has a route out.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -20,15 +22,13 @@ from bench.flood.testbed import Machine
 SERVICE = {4: "192.0.2.80", 6: "2001:db8:80::1"}
 CLIENTS = {4: ["198.51.100.2", "198.51.100.3"], 6: ["2001:db8:a::2", "2001:db8:a::3"]}
 BACKENDS = {4: ["203.0.113.11", "203.0.113.12"], 6: ["2001:db8:1::11", "2001:db8:1::12"]}
+FAR_BACKENDS = {4: ["198.18.2.11", "198.18.2.12"], 6: ["2001:db8:2::11", "2001:db8:2::12"]}
 
+_MANUAL = Path(__file__).parents[1] / "docs/forwarding.md"
 _UNPACKED = Path(__file__).parents[1] / ".cache/tools/usr/sbin"
-_SETS = f"""
-set service = {{ {SERVICE[4]}, {SERVICE[6]} }}
-set web = {{ {", ".join(BACKENDS[4] + BACKENDS[6])} }}
-"""
 
 _NGINX = """
-daemon off; master_process off; pid pid;
+daemon off; master_process off; user root; pid pid;
 events {{}}
 http {{
     client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
@@ -37,6 +37,8 @@ http {{
     server {{
         listen {port}; listen [::]:{port};
         location / {{ return 200 '{name} $remote_addr $server_port\\n'; }}
+        location /upload {{ client_max_body_size 0; dav_methods PUT; root .; }}
+        location /slow {{ limit_rate 100k; root .; }}
         location /large {{ return 200 '{large}'; }}
     }}
 }}
@@ -44,9 +46,9 @@ http {{
 
 
 class Farm(ExitStack):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_routed: bool = False) -> None:
         super().__init__()
-        self.folder = folder
+        self.folder, self.addresses = folder, FAR_BACKENDS if is_routed else BACKENDS
         self.client, self.router, self.balancer = (
             Machine(0, self),
             Machine(0, self),
@@ -76,11 +78,18 @@ class Farm(ExitStack):
             "address add 2001:db8:a::1/64 dev wan",
         )
         members = {2: self.balancer, 11: self.backends[0], 12: self.backends[1]}
+        far = (
+            "link add far up type bridge mcast_snooping 0",
+            *(f"address add {each} dev far" for each in ("198.18.2.1/24", "2001:db8:2::1/64")),
+        )
+        ip(self.router, *far)
         for number, machine in members.items():
-            self._plug(machine, f"port{number}", "203.0.113.", "2001:db8:1::", [number])
-            ip(self.router, f"link set port{number} master lan")
+            is_far = is_routed and machine is not self.balancer
+            networks = ("198.18.2.", "2001:db8:2::") if is_far else ("203.0.113.", "2001:db8:1::")
+            self._plug(machine, f"port{number}", *networks, [number])
+            ip(self.router, f"link set port{number} master {'far' if is_far else 'lan'}")
         self.router.run("ethtool", "-K", "port2", "gro", "on")  # or it takes no XDP frames
-        for backend in self.backends:
+        for backend in () if is_routed else self.backends:
             backend.sysctl("net.ipv4.conf.all.arp_ignore", 1)
             backend.sysctl("net.ipv4.conf.all.arp_announce", 2)
             ip(backend, *(f"address add {each} dev lo" for each in SERVICE.values()))
@@ -129,9 +138,23 @@ class Farm(ExitStack):
         return process
 
     def write(self, rules: str) -> Path:
-        """A policy for the balancer, with the sets `service` and `web`."""
-        (self.folder / "live.xdpp").write_text(_SETS + rules)
+        """A policy for the balancer, with the sets `service`, `web`, `web4` and `web6`."""
+        four, six = self.addresses.values()
+        sets = {"service": SERVICE.values(), "web": four + six, "web4": four, "web6": six}
+        used = (name for name in sets if re.search(rf"(in|balance) {name}\b", rules))
+        lines = (f"set {name} = {{ {', '.join(sets[name])} }}\n" for name in used)
+        self.folder.mkdir(exist_ok=True)
+        (self.folder / "live.xdpp").write_text("".join(lines) + rules)
         return self.folder / "live.xdpp"
+
+    def unwrap(self, title: str) -> None:
+        """Runs on each backend the commands that the manual gives under this title."""
+        for backend in self.backends:
+            backend.run("sh", "-e", given=commands_for(title))
+
+
+def commands_for(title: str) -> str:
+    return _MANUAL.read_text().split(f"```sh\n# {title}\n")[1].split("```")[0]
 
 
 def ip(machine: Machine, *commands: str) -> None:

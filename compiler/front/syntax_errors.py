@@ -34,7 +34,7 @@ _ACTION_FORMS = {
     "synproxy": "it reads `synproxy [mss N] [wscale N] [if CONDITION]`",
     "steer": "it reads `steer cpus { 1-3 } [by flow|src|turn] [queue N] [if CONDITION]`",
     "redirect": 'it reads `redirect "eth1" [if CONDITION]`',
-    "balance": "it reads `balance SET [via ipip | via vxlan ID [port N]] [if CONDITION]`, with the name of an address set",
+    "balance": "it reads `balance SET [via ipip | via vxlan ID [port N]] [if CONDITION]`",
 }
 _PHRASES = [
     ({"'('", "DOTTED_NAME"}, "a condition"),

@@ -25,6 +25,14 @@ class BackendStatus:
     up: bool  # false while the health check keeps it out
     packets: int
     failed: int  # for want of a route, a neighbour entry or its interface
+    draining: bool = False
+    # These two are None for a build of the first release.
+    connections: int | None = None
+    mtu: int | None = None  # of its path, once it has been sent a packet
+
+    @property
+    def state(self) -> str:
+        return "draining" if self.draining else "in" if self.up else "out"
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,9 @@ class PoolStatus:
     family: int
     backends: tuple[BackendStatus, ...]
     no_backend: int  # packets dropped while all were out
+    too_big: int = 0  # packets that did not fit their path
+    too_big_errors: int = 0  # those of them that got an ICMP error
+    untracked: int = 0  # packets whose connection found no room in the table
 
 
 @dataclass(frozen=True)

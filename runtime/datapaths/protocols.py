@@ -1,7 +1,7 @@
 """All that the lifecycle knows of a datapath. Each has a datapath.py and a filter.py for these."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +52,7 @@ class Request:
     trial: Trial | None = None
     variant: str | None = None  # of iptables, where the build was applied before
     is_restore: bool = False  # or a rollback: a flaw that it had before is only a warning
+    draining: frozenset[str] = frozenset()  # backends
 
     @property
     def names(self) -> list[str]:
@@ -127,6 +128,9 @@ class Filter(Protocol):
     def handshakes(self) -> HandshakeStatus | None: ...
 
     def forwarding(self) -> ForwardingStatus | None: ...
+
+    def drain(self, backends: Collection[str]) -> None:
+        """Just these get no new connections."""
 
     def events(self, previous: EventSource | None) -> EventSource:
         """`previous` itself, if that still serves."""

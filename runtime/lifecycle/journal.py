@@ -19,7 +19,7 @@ from xdpp.runtime.datapaths.sets import NoSuchSet
 from xdpp.runtime.lifecycle import live, modes
 from xdpp.runtime.linux.interfaces import Interface, present
 from xdpp.runtime.linux.xtables import Iptables
-from xdpp.runtime.state import builds, entries, folder, history
+from xdpp.runtime.state import builds, draining, entries, folder, history
 from xdpp.runtime.state.expiries import Expiries
 from xdpp.runtime.state.history import Applied, History
 
@@ -46,6 +46,7 @@ def tidy_builds() -> None:
 
 def apply(request: Request, again: Applied | None = None) -> list[Attachment]:
     build, names = request.build, request.names
+    request = replace(request, draining=draining.saved(names))
     intent = Applied(
         build=build.id,
         policy=build.manifest.name,
@@ -126,6 +127,10 @@ def commit(names: list[str], applied: Applied, build: Build) -> None:
         if not applied.is_trial:
             entries.save_all(name, listed, partial(builds.set_names, after.previous))
         history.write(name, after)
+    if not applied.is_trial:  # one that leaves the policy is in again if it comes back
+        pools = targets.pools if (targets := build.manifest.targets) else []
+        backends = {address for pool in pools for address in pool.backends}
+        draining.save(names, draining.saved(names) & backends)
 
 
 def _unloaded(interface: Interface, build: Build, own: History) -> Inheritance:

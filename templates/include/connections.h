@@ -76,16 +76,16 @@ VERIFIED_ONCE int add_connection(u64 hash, u64 fresh)
 }
 
 /* Returns the backend's place, which for a new connection is `chosen`. An ICMP error has no `flags`. */
-VERIFIED_ONCE int track_connection(u32 pool_number, u64 hash, u8 chosen, u32 flags, u16 stamp)
+VERIFIED_ONCE int track_connection(u32 pool_number, u64 hash, u64 chosen, u32 flags, u64 stamp)
 {
 	const struct pool *pool = bpf_map_lookup_elem(&pools, &pool_number);
 	u64 *table = only_entry(&connections), *found = NULL, entry = 0;
 	bool is_syn = (flags & (SYN | ACK)) == SYN;
 	enum connection_stage stage;
-	u8 place;
+	u64 place;
 
-	if (!pool || !table)
-		return chosen;
+	if (!pool || !table || !is_below(chosen, NO_BACKEND + 1))
+		return NO_BACKEND;
 	unrolled for (u64 way = 0; way < CONNECTION_WAYS; way++) {
 		u64 number = hash >> (64 - CONNECTION_BITS) ^ way;
 

@@ -17,6 +17,7 @@ _PLACES = {
     "detach": "live.detach",
     "diff": "diff.diff",
     "doctor": "doctor.doctor",
+    "drain": "drain.drain",
     "expand": "review.expand",
     "explain": "review.explain",
     "fmt": "fmt.fmt",
@@ -32,6 +33,7 @@ _PLACES = {
     "status": "status.status",
     "suggest": "suggest.suggest",
     "top": "top.top",
+    "undrain": "drain.undrain",
     "verify": "verify.verify",
 }
 

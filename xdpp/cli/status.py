@@ -101,8 +101,14 @@ def _print_forwarding(found: ForwardingStatus) -> None:
     for pool in found.pools:
         say("")
         print_table(
-            [f"{pool.name}, IPv{pool.family}", "state", "packets", "failed"],
-            ((b.address, "in" if b.up else "out", b.packets, b.failed) for b in pool.backends),
+            [f"{pool.name}, IPv{pool.family}", "state", "packets", "failed", "connections"],
+            ((b.address, b.state, b.packets, b.failed, b.connections or 0) for b in pool.backends),
         )
         if pool.no_backend:
             say(f"dropped while every backend was out: {pool.no_backend:,}")
+        if pool.too_big:
+            say(
+                f"too big for the path: {pool.too_big:,}; ICMP errors sent: {pool.too_big_errors:,}"
+            )
+        if pool.untracked:
+            say(f"sent on, but with no room to remember their connection: {pool.untracked:,}")

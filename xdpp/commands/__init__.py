@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         compare as compare,
         diff as diff,
         doctor as doctor,
+        drain as drain,
         explain as explain,
         fmt as fmt,
         lifecycle as lifecycle,

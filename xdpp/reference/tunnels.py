@@ -27,7 +27,9 @@ def outer_headers(
     size = len(rest) + length
     if len(dst) == 16:
         if rest:
-            covered = src + dst + struct.pack("!HH", UDP, size) + rest + _mended(inner, length)
+            covered = (
+                src + dst + struct.pack("!HH", UDP, size) + rest + with_checksum(inner, length)
+            )
             rest = rest[:6] + checksum(covered).replace(b"\0\0", b"\xff\xff") + rest[8:]
         start = 6 << 28 | service << 20 | flow_hash & 0xFFFFF
         return struct.pack("!IHBB", start, size, proto, _TTL) + src + dst + rest
@@ -43,11 +45,13 @@ def outer_headers(
 def _vxlan(tunnel: Tunnel, family: Family, length: int, flow_hash: int) -> bytes:
     udp = struct.pack("!HHH2x", _LEAST_PORT | flow_hash & 0xFFFF, tunnel.port, 30 + length)
     macs = b"".join(start + tunnel.id.to_bytes(3) for start in (b"\2\0\0", b"\2\0\1"))
-    return udp + struct.pack("!B3xI", _HAS_ID, tunnel.id << 8) + macs + ETHERTYPES[family].to_bytes(2)
+    return (
+        udp + struct.pack("!B3xI", _HAS_ID, tunnel.id << 8) + macs + ETHERTYPES[family].to_bytes(2)
+    )
 
 
-def _mended(inner: bytes, length: int) -> bytes:
-    """The outer checksum takes that of plain TCP or UDP on trust."""
+def with_checksum(inner: bytes, length: int) -> bytes:
+    """With that of plain TCP or UDP made right. An outer checksum takes it on trust."""
     if inner[0] >> 4 == Family.IPV4:
         is_plain = inner[0] == 0x45 and not int.from_bytes(inner[6:8]) & 0x3FFF
         proto, addresses, start = inner[9] * is_plain, inner[12:20], 20

@@ -11,7 +11,13 @@ from xdpp.artifact.xdp import XdpSection
 from xdpp.common.diagnostics import PolicyError
 from xdpp.compiler.backends.protocol import Output
 from xdpp.compiler.backends.xdp import capacity, clang
-from xdpp.compiler.backends.xdp.emit import fixed_headers, relay_source, tracer_source, translate, watchers_source
+from xdpp.compiler.backends.xdp.emit import (
+    fixed_headers,
+    relay_source,
+    tracer_source,
+    translate,
+    watchers_source,
+)
 from xdpp.compiler.backends.xdp.forwarding import RELAY, TRACER
 from xdpp.compiler.backends.xdp.functions import functions_of
 from xdpp.compiler.backends.xdp.lists import link

@@ -87,7 +87,9 @@ class Sending:
         self.fields |= _FLOW_FIELDS | {"TCP_FLAGS", "OFFSETS"}
         numbers = f"{family}, {list(self.pools).index(key)}, {pool.tally}"
         constants = f"{numbers}, {_constant(tunnel, key[1])}"
-        return f"{self.balancers.setdefault(constants, f'balance_{len(self.balancers)}')}(ctx, p) & 7"
+        return (
+            f"{self.balancers.setdefault(constants, f'balance_{len(self.balancers)}')}(ctx, p) & 7"
+        )
 
     def _hash(self, spread: Spread, family: Family) -> str:
         self.headers.add("flows")

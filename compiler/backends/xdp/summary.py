@@ -9,7 +9,7 @@ from xdpp.model.units import format_bytes
 
 _COUNTER_BYTES = 40
 _RING_BYTES = 2**20
-_POOL_BYTES = 73_720
+_POOL_BYTES, _CONNECTIONS_BYTES = 82_674, 2**24
 _MOST_LISTED = 12
 _POSITIONS = {"OFFSETS", "QUOTE", "TRANSPORT"}  # no fields of the language
 
@@ -22,6 +22,7 @@ def summarize(source: XdpSource) -> dict[str, Any]:
         "meters": unit.region_words * 8,
         "dynamic_sets": sum(each.size_in_bytes for each in source.sets.all),
         **({"backends": _POOL_BYTES * len(pools)} if (pools := unit.targets.pools) else {}),
+        **({"connections": _CONNECTIONS_BYTES} if pools else {}),
         **({"exchanges": source.exchanges.size} if source.exchanges else {}),
         "events": _RING_BYTES if "events" in unit.headers else 0,
     }

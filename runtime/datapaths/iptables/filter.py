@@ -1,6 +1,6 @@
 """A generation of chains at work."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from xdpp.artifact import netfilter_names as names
@@ -68,6 +68,9 @@ class IptablesFilter:
 
     def forwarding(self) -> None:
         return None
+
+    def drain(self, backends: Collection[str]) -> None:
+        """It has none."""
 
     def events(self, previous: EventSource | None) -> EventSource:
         number = log_group(self._generation.state)

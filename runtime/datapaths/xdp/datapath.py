@@ -9,14 +9,16 @@ from xdpp.model.units import SECOND
 from xdpp.runtime.datapaths.inheritance import Inheritance
 from xdpp.runtime.datapaths.protocols import Filter, Predecessors, Request, Unavailable
 from xdpp.runtime.datapaths.results import Attachment
+from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.attach import check_ethernet, put
-from xdpp.runtime.datapaths.xdp.exchanges import watchers
 from xdpp.runtime.datapaths.xdp.exchanges.handover import ExchangeHandover
 from xdpp.runtime.datapaths.xdp.filter import XdpFilter, find
 from xdpp.runtime.datapaths.xdp.forwarding.host import UnfitHost
 from xdpp.runtime.datapaths.xdp.forwarding.links import check_devices, keeping_neighbours
+from xdpp.runtime.datapaths.xdp.forwarding.loader import Balancing
+from xdpp.runtime.datapaths.xdp.forwarding.relay import start_relay
 from xdpp.runtime.datapaths.xdp.guard import Guard
-from xdpp.runtime.datapaths.xdp.handover import Handover
+from xdpp.runtime.datapaths.xdp.handover import Handover, backend_ids, shared_connections
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.pins import Pins, Slot, has_libbpf
 from xdpp.runtime.linux.bpf.handles import Program
@@ -51,8 +53,15 @@ class XdpDatapath:
     def drift(self, interface: Interface, running: Filter) -> Iterator[str]:
         if not isinstance(running, XdpFilter):
             return
-        if watchers.is_overtaken(self._pins.folder(running.instance.program.id), interface.index):
-            yield f"a tc filter of {interface.name} runs first, and may hide packets from `reply`"
+        folder, wired = (
+            self._pins.folder(running.instance.program.id),
+            running.instance.record.forwarding,
+        )
+        if hooks.is_overtaken(folder, interface.index):
+            word = "reply" if "exchanges" in running.instance.maps else "balance"
+            yield f"a tc filter of {interface.name} runs first, and may hide packets from `{word}`"
+        if wired and wired.marker and hooks.is_removed(folder, hooks.RELAY, interface.index):
+            yield f"the tc filter that `balance` needs on {interface.name} has been removed"
         if running.instance.has_stale_cookies():
             changed = f"a MAC or the MTU of {interface.name} has changed"
             yield f"{changed}, and SYN cookies use the old one"
@@ -78,7 +87,7 @@ class XdpDatapath:
 
     def rehearse(self, request: Request) -> None:
         slots = {interface: self._pins.slot(interface) for interface in request.interfaces}
-        _load(request, slots, Handover([], request.build, may_share=False))
+        _load(request, slots, Handover([], request.build, may_share=False), {})
 
     def install(self, request: Request, predecessors: Predecessors) -> list[Attachment]:
         pins, trial = self._pins, request.trial
@@ -95,10 +104,13 @@ class XdpDatapath:
         )
         exchanges = ExchangeHandover(pins, request.build, request.interfaces)
         handover.shared |= exchanges.shared
-        new = _load(request, slots, handover)
+        balancers = [*olds, *(each.instance for each in self.filters(request.interfaces))]
+        handover.shared |= shared_connections(balancers)
+        new = _load(request, slots, handover, backend_ids(balancers))
         handover.before_swap(new)
         pins.keep_instance(new)
         exchanges.start_watching(new)
+        start_relay(new, pins.folder(new.program.id), request.interfaces)
         # A trial outlasts its deadline a little, so that whatever was retired can come back first.
         overlap = SECOND * predecessors.exist
         # `tidy` releases the neighbours, when the program's folder goes.
@@ -174,10 +186,18 @@ class XdpDatapath:
             slot.link.detach()  # unpinning alone detaches later, and the next attach could fail
 
 
-def _load(request: Request, slots: dict[Interface, Slot | None], handover: Handover) -> Instance:
-    build, mode = request.build, request.mode
+def _load(
+    request: Request, slots: dict[Interface, Slot | None], handover: Handover, ids: dict[str, int]
+) -> Instance:
+    build, mode, balancing = request.build, request.mode, Balancing(ids, request.draining)
     try:
-        new = Instance.load(build, seed=handover.seed, interfaces=[*slots], shared=handover.shared)
+        new = Instance.load(
+            build,
+            seed=handover.seed,
+            interfaces=[*slots],
+            shared=handover.shared,
+            balancing=balancing,
+        )
     except (VerifierError, UnfitHost):
         raise  # a fault of xdpp or of the policy, which no fallback may hide
     except XdppError as failure:

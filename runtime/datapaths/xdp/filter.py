@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from xdpp.model.policy import Rule
 from xdpp.runtime.datapaths.forwarding_status import ForwardingStatus
@@ -10,10 +10,11 @@ from xdpp.runtime.datapaths.inheritance import Counts
 from xdpp.runtime.datapaths.meters import MeterTable
 from xdpp.runtime.datapaths.protocols import EventSource, SampleSource
 from xdpp.runtime.datapaths.results import CookieStatus, ExchangeStatus, HandshakeStatus
+from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.events import RingEvents
-from xdpp.runtime.datapaths.xdp.exchanges import watchers
 from xdpp.runtime.datapaths.xdp.exchanges.table import Table
+from xdpp.runtime.datapaths.xdp.forwarding.pools import State
 from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.meter_tables import read_tables
@@ -33,7 +34,7 @@ class XdpFilter:
     def is_whole(self) -> bool:
         if "exchanges" not in self.instance.maps:
             return True
-        watched = watchers.watched(self._pins.folder(self.instance.program.id))
+        watched = hooks.watched(self._pins.folder(self.instance.program.id))
         return all(
             each.ifindex in watched for each in self._pins.links_to(self.instance.program.id)
         )
@@ -77,6 +78,10 @@ class XdpFilter:
 
     def forwarding(self) -> ForwardingStatus | None:
         return read_forwarding(self.instance)
+
+    def drain(self, backends: Collection[str]) -> None:
+        if "pools" in self.instance.maps:
+            self.instance.pools.give(State.DRAINING, backends)
 
     def events(self, previous: EventSource | None) -> EventSource:
         if isinstance(previous, RingEvents) and previous.program_id == self.instance.program.id:

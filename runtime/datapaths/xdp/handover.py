@@ -92,6 +92,17 @@ class Handover:
         return latest(*(each[0] for each in owned)), latest(*(each[1] for each in owned))
 
 
+def shared_connections(olds: list[Instance]) -> dict[str, Map]:
+    """They are facts about the traffic, and no work of a policy's. So a trial shares them too."""
+    tables = [old.maps["connections"] for old in olds if "connections" in old.maps]
+    return {"connections": tables[0]} if tables else {}
+
+
+def backend_ids(olds: list[Instance]) -> dict[str, int]:
+    records = filter(None, (old.record.forwarding for old in reversed(olds)))
+    return {address: own for each in records for address, own in (each.ids or {}).items()}
+
+
 def _shareable(old: Instance, manifest: Manifest, joined: Collection[str]) -> dict[str, Map]:
     """The `joined` sets take in entries from elsewhere too."""
     names = {name: name for name in _REPORTS}

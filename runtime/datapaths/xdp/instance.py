@@ -16,7 +16,9 @@ from xdpp.artifact.build import Build
 from xdpp.artifact.formats import Format, from_json, optional, to_json
 from xdpp.artifact.manifest import Manifest
 from xdpp.runtime.datapaths.xdp import outline
-from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired, Wiring
+from xdpp.runtime.datapaths.xdp.forwarding.loader import Balancing, Wired, Wiring
+from xdpp.runtime.datapaths.xdp.forwarding.pools import Pools
+from xdpp.runtime.datapaths.xdp.forwarding.pools_1 import FirstPools
 from xdpp.runtime.datapaths.xdp.macs import mac_table, own_macs
 from xdpp.runtime.linux.bpf.handles import FIRST, Link, Map, Program, pin_all
 from xdpp.runtime.linux.bpf.objects import load_programs
@@ -28,7 +30,7 @@ _MACS_IN_CONFIG = 8  # in layout 1, which has no table of them
 _LARGEST_WINDOW_SCALE = 14
 _TRACE = "trace_"  # starts the name of a pinned tracing link
 HOOK = "hook_"  # and that of a watcher's
-_PROGRAMS = "editor_of_", "xdpp_"  # those of a dynamic set's editor, and of `reply`'s programs
+_PROGRAMS = "editor_of_", "xdpp_"  # those of a dynamic set's editor, and of the tc programs
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Instance:
         shared: Mapping[str, Map] | None = None,
         is_replay: bool = False,
         has_watchers: bool = False,
+        balancing: Balancing | None = None,
     ) -> Instance:
         """`shared` maps keep their contents, which were hashed with `seed`.
 
@@ -95,7 +98,8 @@ class Instance:
         if xdp.exchanges and (has_watchers or not is_replay):
             watchers = build.files[xdp.exchanges.watchers]
             programs |= load_programs(watchers, {".rodata.config": config}, maps)[0]
-        wired = wiring.connect(maps, build) if wiring else None
+        wired = wiring.connect(maps, build, balancing or Balancing()) if wiring else None
+        programs |= wiring.programs if wiring else {}
         record = ProgramRecord(
             build.id, seed, time.time(), build.manifest, wired, link if sends_cookies else None
         )
@@ -126,6 +130,13 @@ class Instance:
     @property
     def manifest(self) -> Manifest:
         return self.record.manifest
+
+    @property
+    def pools(self) -> Pools | FirstPools:
+        """Of a policy that balances."""
+        assert self.manifest.targets
+        kind = FirstPools if self.manifest.program.layout == 1 else Pools
+        return kind(self.maps["pools"], self.manifest.targets)
 
     def has_stale_cookies(self) -> bool:
         """Whether it sends them for other MACs, or another MTU, than its interfaces have now."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from xdpp.common.errors import XdppError
 from xdpp.runtime.datapaths.protocols import Unreadable
-from xdpp.runtime.datapaths.xdp.exchanges import watchers
+from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.folders import pin_root
 from xdpp.runtime.datapaths.xdp.forwarding.links import release_neighbours
 from xdpp.runtime.datapaths.xdp.guard import Guard
@@ -129,7 +129,7 @@ class Pins:
                 (Instance.open(each) for each in balancers if int(each.name) in needed),
             )
         for folder in (*self._entries("guards"), *self._entries("programs")):
-            watchers.detach_all_but(folder, needed.get(int(folder.name), ()))
+            hooks.detach_all_but(folder, needed.get(int(folder.name), ()))
             if int(folder.name) not in needed:
                 shutil.rmtree(folder)
         for name in ("links", "guards", "programs"):

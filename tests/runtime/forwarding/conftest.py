@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from random import Random
 
 import pytest
 
@@ -28,6 +30,19 @@ class OperatedFarm(Farm):
         assert "Traceback" not in result.stderr
         return result.stdout
 
+    def problems(self):
+        findings = json.loads(self.xdpp("doctor", "--format", "json"))["findings"]
+        return [each["message"] for each in findings if each["level"] != "ok"]
+
+    def upload(self, family, size=1_000_000):
+        """Whether a backend got all of it."""
+        (self.folder / "sent").write_bytes(content := Random(family).randbytes(size))
+        command = ["curl", "--silent", "--globoff", "--noproxy", "*", "--max-time", "20"]
+        command += ["-T", self.folder / "sent", f"http://{endpoint(SERVICE[family], 80)}/upload"]
+        with self.client.namespace.entered():
+            subprocess.run(command, capture_output=True)
+        return content in (each.read_bytes() for each in self.folder.glob("nginx*/upload"))
+
     def curl(self, family, count=1, *, client=0, path="", seconds=10):
         """The words of each answer. Each request has a connection of its own."""
         command = ["curl", "--silent", "--globoff", "--noproxy", "*", "-H", "Connection: close"]
@@ -41,4 +56,11 @@ class OperatedFarm(Farm):
 @pytest.fixture
 def farm(pins, tmp_path):
     with OperatedFarm(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def routed(pins, tmp_path):
+    with OperatedFarm(tmp_path, is_routed=True) as made:
+        made.serve(0), made.serve(1)
         yield made

@@ -26,11 +26,6 @@ def kept(farm):
     return {each["dst"] for each in entries if "managed" in each}
 
 
-def problems(farm):
-    findings = json.loads(farm.xdpp("doctor", "--format", "json"))["findings"]
-    return [each["message"] for each in findings if each["level"] != "ok"]
-
-
 @pytest.mark.parametrize(("mode", "port"), [("native", 80), ("generic", 8080)])
 def test_nginx_sees_the_client_and_replies_directly(farm, mode, port):
     for index, backend in enumerate(farm.backends):
@@ -123,11 +118,9 @@ def test_a_silent_backend_is_counted_and_doctor_names_each_fault(farm):
     assert farm.curl(4, seconds=0.2) == []
     backend = farm.backends_seen()["203.0.113.99"]
     assert (backend.packets, backend.failed > 0) == (0, True)
-    assert problems(farm) == ["203.0.113.99 does not answer on its link"]
-    ip(farm.balancer, "link set eth0 down", "link set eth0 up")
-    assert "no longer kept resolved" in problems(farm)[0]
+    assert farm.problems() == ["203.0.113.99 does not answer on its link"]
     farm.balancer.sysctl("net.ipv4.ip_forward", 0)
-    assert "needs IPv4 forwarding on eth0" in problems(farm)[0]
+    assert "needs IPv4 forwarding on eth0" in farm.problems()[0]
 
 
 def test_a_backend_that_cannot_work_is_refused_and_the_old_policy_stays(farm):

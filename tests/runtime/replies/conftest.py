@@ -1,6 +1,6 @@
 import pytest
 
-from xdpp.runtime.datapaths.xdp.exchanges import watchers
+from xdpp.runtime.datapaths.xdp import hooks as tc_hooks
 from xdpp.runtime.doctor import replies
 
 
@@ -8,6 +8,6 @@ from xdpp.runtime.doctor import replies
 def hooks(request, monkeypatch):
     """The second, for what this process applies, is the way of a kernel before 6.6."""
     if request.param == "clsact":
-        for module in (watchers, replies):
+        for module in (tc_hooks, replies):
             monkeypatch.setattr(module, "has_tcx", lambda _: False)
     return request.param

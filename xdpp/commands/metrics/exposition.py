@@ -45,6 +45,11 @@ _HELP = {
     "backend_up": "Whether the health check lets the backend have packets.",
     "backend_packets_total": "Packets forwarded to the backend.",
     "backend_failed_total": "Packets dropped because the backend could not be reached.",
+    "backend_draining": "Whether the operator has drained the backend.",
+    "backend_connections": "Open TCP connections that are remembered for the backend.",
+    "too_big_total": "Packets that did not fit the path to their backend.",
+    "too_big_errors_total": "Those of them that got an ICMP error.",
+    "untracked_total": "Balanced packets whose connection found no room in the table.",
     "no_backend_total": "Packets dropped while every backend of the set was out.",
     "reload_successful": "Whether the latest change of the policy was applied.",
 }
@@ -123,12 +128,16 @@ def _forwarding_samples(here: dict[str, str], found: ForwardingStatus) -> Iterat
             yield f"device_{count}_total", here | {"device": device.name}, getattr(device, count)
     for pool in found.pools:
         labels = here | {"set": pool.name}
-        yield "no_backend_total", labels | {"family": f"ipv{pool.family}"}, pool.no_backend
+        for count in ("no_backend", "too_big", "too_big_errors", "untracked"):
+            yield f"{count}_total", labels | {"family": f"ipv{pool.family}"}, getattr(pool, count)
         for backend in pool.backends:
             named = labels | {"backend": backend.address}
             yield "backend_up", named, backend.up
             yield "backend_packets_total", named, backend.packets
             yield "backend_failed_total", named, backend.failed
+            yield "backend_draining", named, backend.draining
+            if backend.connections is not None:
+                yield "backend_connections", named, backend.connections
 
 
 def _detail_samples(interface: str) -> Iterator[_Sample]:

@@ -10,16 +10,18 @@ from contextlib import suppress
 from xdpp import commands
 from xdpp.artifact.build import Build
 from xdpp.artifact.xdp import Targets
+from xdpp.commands.run.probes import fault_of
 from xdpp.common.errors import XdppError
+from xdpp.model.policy import Tunnel
 from xdpp.runtime.datapaths.xdp.filter import XdpFilter
-from xdpp.runtime.datapaths.xdp.forwarding.host import family_and_bytes, link_to
-from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours, neighbours_of
-from xdpp.runtime.datapaths.xdp.forwarding.pools import take_out, taken_out
+from xdpp.runtime.datapaths.xdp.forwarding.host import family_and_bytes, route_to
+from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours
+from xdpp.runtime.datapaths.xdp.forwarding.pools import State
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.lifecycle.live import running
 from xdpp.runtime.linux.interfaces import find_interface
 
-_INTERVAL_SECONDS = _PATIENCE_SECONDS = 1
+_INTERVAL_SECONDS = 1
 _ROUNDS_TO_CHANGE = 2  # so that one lost SYN moves no flow
 
 
@@ -33,13 +35,13 @@ class Backends:
         self._doubts: Counter[str] = Counter()  # rounds in a row that spoke against its state
         self._next_round = 0.0
         for instance in self._balancers() if port else ():  # as an earlier `run` left them
-            self._down |= taken_out(instance.maps["pools"], _targets(instance))
+            self._down |= instance.pools.having(State.DOWN)
 
     def check(self, build: Build) -> None:
         """Refuses a policy that would drop the answers to the probes, and so every backend."""
         pools = targets.pools if self._port and (targets := build.manifest.targets) else []
         for backend in (address for pool in pools for address in pool.backends):
-            if socket.if_indextoname(link_to(backend)) not in self._names:
+            if socket.if_indextoname(route_to(backend).hop.ifindex) not in self._names:
                 continue
             with socket.socket(family_and_bytes(backend)[0], socket.SOCK_DGRAM) as unsent:
                 unsent.connect((backend, 1))
@@ -60,24 +62,28 @@ class Backends:
             return
         self._next_round = time.monotonic() + _INTERVAL_SECONDS
         if self._port:
-            backends = {each.address for live in self._balancers() for each in neighbours_of(live)}
-            self._judge(sorted(backends), self._port)
+            backends: dict[str, set[Tunnel]] = {}
+            for pool in (each for live in self._balancers() for each in _targets(live).pools):
+                # A backend need have no device for its own family, if it is sent none of that.
+                tunnels = (pool.tunnels or ()) if pool.family in (pool.carries or ()) else ()
+                for address in pool.backends:
+                    backends.setdefault(address, set()).update(tunnels)
+            self._judge(backends, self._port)
         self.enforce()
 
     def enforce(self) -> None:
         """A program that has just been applied starts with every backend in."""
         for instance in self._balancers():
-            pools, layout = instance.maps["pools"], _targets(instance)
-            down = self._down & {each.address for each in neighbours_of(instance)}
-            if self._port and taken_out(pools, layout) != down:
-                take_out(pools, layout, down)
+            down = self._down & {e for pool in _targets(instance).pools for e in pool.backends}
+            if self._port and instance.pools.having(State.DOWN) != down:
+                instance.pools.give(State.DOWN, down)
             with suppress(OSError):  # its interface is gone, which `status` and `doctor` show
                 keep_neighbours(instance)
 
-    def _judge(self, backends: list[str], port: int) -> None:
+    def _judge(self, backends: dict[str, set[Tunnel]], port: int) -> None:
         self._down &= set(backends)
         with ThreadPoolExecutor(len(backends) or 1) as pool:
-            faults = list(pool.map(lambda backend: _fault_of(backend, port), backends))
+            faults = list(pool.map(lambda each: fault_of(each, port, backends[each]), backends))
         for backend, fault in zip(backends, faults, strict=True):
             has_changed = bool(fault) != (backend in self._down)
             self._doubts[backend] = self._doubts[backend] + 1 if has_changed else 0
@@ -97,11 +103,3 @@ class Backends:
 def _targets(instance: Instance) -> Targets:
     assert instance.manifest.targets
     return instance.manifest.targets
-
-
-def _fault_of(backend: str, port: int) -> str | None:
-    try:
-        socket.create_connection((backend, port), _PATIENCE_SECONDS).close()
-    except OSError as failure:
-        return f"port {port}: {(failure.strerror or str(failure)).lower()}"
-    return None

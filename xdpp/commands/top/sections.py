@@ -238,8 +238,10 @@ def backends(sample: Sample) -> Section | None:
     for pool in sample.status.forwarding.pools if sample.status.forwarding else ():
         if pool.no_backend:
             rows.append((f"none for IPv{pool.family}", pool.name, "", "", _lost(pool.no_backend)))
+        if pool.too_big:
+            rows.append((f"too big, IPv{pool.family}", pool.name, "", "", _lost(pool.too_big)))
         for each in sorted(pool.backends, key=lambda each: (each.up, -each.failed)):
-            state = ("in", "green") if each.up else ("out", "bold red")
+            state = each.state, "yellow" if each.draining else "green" if each.up else "bold red"
             rows.append((each.address, pool.name, state, short(each.packets), _lost(each.failed)))
     columns = [Column("backend"), Column("set", least_width=50), Column("state")]
     columns += [Column("packets", True), Column("failed", True)]

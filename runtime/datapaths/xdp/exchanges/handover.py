@@ -6,7 +6,7 @@ They are facts about the traffic, and no work of a policy's. So a trial shares t
 import time
 
 from xdpp.artifact.build import Build
-from xdpp.runtime.datapaths.xdp.exchanges import watchers
+from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.exchanges.already_open import open_flows
 from xdpp.runtime.datapaths.xdp.exchanges.table import Table
 from xdpp.runtime.datapaths.xdp.instance import Instance
@@ -25,7 +25,7 @@ class ExchangeHandover:
         slots = filter(None, map(pins.own_slot, interfaces if self._layout else ()))
         ids = {each for slot in slots for each in slot.program_ids}
         olds = [old for old in map(pins.instance, sorted(ids)) if "exchanges" in old.maps]
-        self._watched = {n for old in olds for n in watchers.watched(pins.folder(old.program.id))}
+        self._watched = {n for old in olds for n in hooks.watched(pins.folder(old.program.id))}
         self._olds = list({old.maps["exchanges"].id: old for old in olds}.values())
         self.shared: dict[str, Map] = {}
         # An interface that is left behind must not go on opening exchanges for these.
@@ -41,9 +41,9 @@ class ExchangeHandover:
         if not self.shared:
             table.start(next(iter(copied), None))
         unwatched = [each for each in self._interfaces if each.index not in self._watched]
-        self._attach(new, watchers.INCOMING)
+        self._attach(new, hooks.INCOMING)
         time.sleep(_DRAINING_SECONDS * bool(unwatched))
-        self._attach(new, watchers.OUTGOING)
+        self._attach(new, hooks.OUTGOING)
         flows = (flow for each in copied for flow in each.flows())
         table.add(sorted(flows, key=lambda flow: -flow.idle))  # a smaller table keeps the latest
         if unwatched:
@@ -51,4 +51,4 @@ class ExchangeHandover:
 
     def _attach(self, new: Instance, direction: str) -> None:
         for interface in self._interfaces:
-            watchers.attach(new, self._pins.folder(new.program.id), interface.index, direction)
+            hooks.attach(new, self._pins.folder(new.program.id), interface.index, direction)

@@ -4,6 +4,7 @@ import os
 import socket
 import struct
 from collections.abc import Iterator, Sequence
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from xdpp.common.errors import XdppError
 from xdpp.runtime.linux import netlink
 from xdpp.runtime.linux.interfaces import Interface, find_interface
 
-_GET_ROUTE, _DESTINATION, _OUTPUT, _GATEWAY, _VIA = 26, 1, 4, 5, 18
+_GET_ROUTE, _DESTINATION, _OUTPUT, _GATEWAY, _SOURCE, _METRICS, _VIA = 26, 1, 4, 5, 7, 8, 18
+_MTU = 2
 _UNICAST, _LOCAL = 1, 2
 
 
@@ -25,26 +27,39 @@ class Neighbour(NamedTuple):
     ifindex: int
 
 
+class Route(NamedTuple):
+    """To a backend."""
+
+    hop: Neighbour
+    source: str | None
+    mtu: int | None  # if the route has its own
+
+
 class Places(NamedTuple):
     """A layout's names, as this host knows them."""
 
     devices: list[Interface]  # in the order of the program's `devices`
     backends: dict[str, int]  # the place in `devices` of the one that leads to each
+    routes: dict[str, Route]
 
 
 def find_places(layout: Targets, ingress: Sequence[Interface]) -> Places:
     """Raises UnfitHost."""
     _check_cpus([each.cpu for each in layout.cpus])
     devices = [_device(each.name) for each in layout.interfaces]
-    backends = {}
+    backends, routes = {}, {}
     for pool in layout.pools:
         for interface in ingress:
             check_forwarding(interface, pool.family)
         for address in pool.backends:
-            device = _device(socket.if_indextoname(link_to(address)))
+            route = routes[address] = route_to(address, is_routed=bool(pool.is_routed))
+            if pool.tunnels and not route.source:
+                message = f"this host has no address from which to send to the backend {address}"
+                raise UnfitHost(message, "give one to the interface that leads there")
+            device = _device(socket.if_indextoname(route.hop.ifindex))
             devices += [device] * (device not in devices)
             backends[address] = devices.index(device)
-    return Places(devices, backends)
+    return Places(devices, backends, routes)
 
 
 def check_forwarding(interface: Interface, family: int) -> None:
@@ -57,12 +72,11 @@ def check_forwarding(interface: Interface, family: int) -> None:
         raise UnfitHost(message, hint)
 
 
-def link_to(backend: str) -> int:
-    """The index of the interface whose link the backend is on."""
+def route_to(backend: str, *, is_routed: bool = True) -> Route:
     family, packed = family_and_bytes(backend)
     request = struct.pack("BB10x", family, 8 * len(packed))
     request += netlink.attribute(_DESTINATION, packed)
-    hint = "`balance` changes only MACs, so a backend must be another machine on one of its links"
+    hint = "a backend is another machine, which this host has a route to"
     try:
         (answer,) = netlink.ask_routes(_GET_ROUTE, netlink.ACKNOWLEDGE, request)
     except OSError as failure:
@@ -72,9 +86,14 @@ def link_to(backend: str) -> int:
     if kind != _UNICAST:
         what = "this host's own address" if kind == _LOCAL else "not the address of one machine"
         raise UnfitHost(f"the backend {backend} is {what}", hint)
-    if _GATEWAY in route or _VIA in route:
+    gateway = route.get(_GATEWAY) or route.get(_VIA, b"")[2:]
+    if gateway and not is_routed:
+        hint = "wrap its packets, with `balance SET via ipip` or `via vxlan ID`"
         raise UnfitHost(f"the backend {backend} is not on-link: its route has a gateway", hint)
-    return int(struct.unpack("=I", route[_OUTPUT])[0])
+    hop = Neighbour(str(ip_address(gateway or packed)), netlink.number(route[_OUTPUT]))
+    source = str(ip_address(route[_SOURCE])) if _SOURCE in route else None
+    mtu = netlink.number(netlink.attributes(route.get(_METRICS, b"")).get(_MTU, b""))
+    return Route(hop, source, mtu or None)
 
 
 def family_and_bytes(address: str) -> tuple[int, bytes]:

@@ -47,5 +47,6 @@ def neighbours_of(instance: Instance) -> list[Neighbour]:
     record = instance.record.forwarding
     if not record or record.namespace != namespace_cookie():
         return []
-    devices = record.devices
-    return [Neighbour(each, devices[place].ifindex) for each, place in record.backends.items()]
+    devices, gateways = record.devices, record.gateways or {}
+    hops = (Neighbour(gateways.get(e, e), devices[n].ifindex) for e, n in record.backends.items())
+    return list(dict.fromkeys(hops))

@@ -1,14 +1,23 @@
 """Makes the maps that say where packets go. All that it makes ends with the program."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import secrets
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from xdpp.artifact.build import Build
+from xdpp.artifact.formats import optional
 from xdpp.artifact.xdp import ForwardingLayout
+from xdpp.common.errors import XdppError
+from xdpp.runtime.datapaths.xdp.forwarding.backends import backend_maps
+from xdpp.runtime.datapaths.xdp.forwarding.connections import ids_for
 from xdpp.runtime.datapaths.xdp.forwarding.host import UnfitHost, find_places
-from xdpp.runtime.datapaths.xdp.forwarding.pools import fill_pools, key_of
+from xdpp.runtime.datapaths.xdp.forwarding.pools import Pools, key_of
+from xdpp.runtime.datapaths.xdp.forwarding.pools_1 import FirstPools
 from xdpp.runtime.datapaths.xdp.forwarding.tracing import Untraced, start_tracing
-from xdpp.runtime.linux.bpf.handles import CPU_MAP, DEVICE_MAP, Link, Map
+from xdpp.runtime.linux.bpf.handles import CPU_MAP, DEVICE_MAP, Link, Map, Program
+from xdpp.runtime.linux.bpf.objects import load_programs
 from xdpp.runtime.linux.interfaces import Interface
 from xdpp.runtime.linux.system import namespace_cookie
 
@@ -27,6 +36,17 @@ class Wired:
     devices: list[WiredDevice]
     backends: dict[str, int]  # the place in `devices` of the one that leads to each
     untraced: str | None  # why
+    # From layout 2.
+    gateways: dict[str, str] | None = optional()  # of the backends that had one
+    ids: dict[str, int] | None = optional()  # of the backends, in the table of connections
+    marker: str | None = optional()  # the MAC of frames for the relay, if that has loaded
+
+
+class Balancing(NamedTuple):
+    """What a balancer takes over from those before it."""
+
+    ids: Mapping[str, int] = {}
+    draining: Collection[str] = ()
 
 
 class Wiring:
@@ -38,19 +58,25 @@ class Wiring:
         self._places = None if is_replay else find_places(self._layout, ingress)
         self.maps: dict[str, Map] = {}  # to stand in for the object's own, which have one entry
         self.links: dict[str, Link] = {}
+        self.programs: dict[str, Program] = {}
+        if layout.relay:
+            self.maps |= backend_maps(layout, self._places)
         if self._places and (cpus := self._layout.cpus):
             self.maps["cpus"] = _made(CPU_MAP, "cpus", {each.cpu: each.queue for each in cpus})
         if self._places and (devices := self._places.devices):
             indexes = dict(enumerate(device.index for device in devices))
             self.maps["devices"] = _made(DEVICE_MAP, "devices", indexes)
 
-    def connect(self, maps: dict[str, Map], build: Build) -> Wired | None:
+    def connect(self, maps: dict[str, Map], build: Build, before: Balancing) -> Wired | None:
         """Fills the loaded program's maps, and adds the tracer's to them."""
-        if "pools" in maps:
-            fill_pools(maps["pools"], self._layout, self._places)
+        ids = ids_for((each for pool in self._layout.pools for each in pool.backends), before.ids)
+        if self._layout.relay:
+            Pools(maps["pools"], self._layout).fill(ids, before.draining)
+        elif "pools" in maps:
+            FirstPools(maps["pools"], self._layout).fill(self._places)
         if self._places is None:
             return None
-        (devices, backends), untraced = self._places, None
+        (devices, backends, routes), untraced = self._places, None
         tracer = build.files[self._layout.tracer]
         cpu_count = 1 + max((each.cpu for each in self._layout.cpus), default=0)
         try:
@@ -58,8 +84,21 @@ class Wiring:
             maps |= counts
         except Untraced as refusal:
             untraced = str(refusal)
-        wired = [WiredDevice(each.name, each.index) for each in devices]
-        return Wired(namespace_cookie(), wired, backends, untraced)
+        named = [WiredDevice(each.name, each.index) for each in devices]
+        wired = Wired(namespace_cookie(), named, backends, untraced)
+        if not self._layout.relay:
+            return wired
+        gateways = {name: e.hop.address for name, e in routes.items() if e.hop.address != name}
+        marker = self._load_relay(build.files[self._layout.relay])
+        return replace(wired, gateways=gateways, ids=ids, marker=marker)
+
+    def _load_relay(self, object_file: bytes) -> str | None:
+        """Returns its marker: a MAC that no machine has, and that none can guess."""
+        marker = bytes([secrets.randbits(6) << 2 | 2]) + secrets.token_bytes(5)
+        with suppress(XdppError):  # a kernel without tc
+            self.programs, _ = load_programs(object_file, {".rodata.marker": marker}, self.maps)
+            return marker.hex()
+        return None
 
 
 def _made(kind: int, name: str, entries: dict[int, int]) -> Map:

@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     is_resolved: bool = False
     is_kept: bool = False  # managed, or permanent
     is_ours: bool = False
+    is_asked: bool = False  # the kernel has an entry at all
 
 
 def entry_of(neighbour: Neighbour) -> Entry:
@@ -33,7 +34,7 @@ def entry_of(neighbour: Neighbour) -> Entry:
     (state,), found = struct.unpack_from("=8xH", answer), netlink.attributes(answer[12:])
     is_managed = struct.unpack("=I", found.get(_MORE_FLAGS, bytes(4)))[0] & _MANAGED
     is_ours = bool(is_managed) and found.get(_PROTOCOL) == _OUR_PROTOCOL
-    return Entry(bool(state & _RESOLVED), bool(is_managed or state & _FIXED), is_ours)
+    return Entry(bool(state & _RESOLVED), bool(is_managed or state & _FIXED), is_ours, True)
 
 
 def keep_resolved(neighbours: Collection[Neighbour]) -> None:

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 
 from xdpp.artifact.xdp import Targets
 from xdpp.runtime.datapaths import forwarding_status as report
+from xdpp.runtime.datapaths.xdp.forwarding.backends import path_mtu
+from xdpp.runtime.datapaths.xdp.forwarding.connections import count_connections
 from xdpp.runtime.datapaths.xdp.forwarding.loader import Wired
-from xdpp.runtime.datapaths.xdp.forwarding.pools import key_of, taken_out, tally_of
+from xdpp.runtime.datapaths.xdp.forwarding.pools import State, key_of, tally_of
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.linux.bpf.handles import Map
+
+_POOL_COUNTS = 3  # as in pools.h
 
 
 def read_forwarding(instance: Instance) -> report.ForwardingStatus | None:
@@ -30,16 +34,22 @@ def _cpus(instance: Instance, layout: Targets) -> Iterator[report.CpuStatus]:
 def _pools(instance: Instance, layout: Targets) -> Iterator[report.PoolStatus]:
     if not layout.pools:
         return
-    tallies, down = instance.maps["tallies"], taken_out(instance.maps["pools"], layout)
-    for pool in layout.pools:
-        backends = tuple(
-            report.BackendStatus(
-                address, address not in down, *_totals(tallies, tally_of(pool, place), 2)
-            )
-            for place, address in enumerate(pool.backends)
-        )
-        _, no_backend = _totals(tallies, pool.tally, 2)
-        yield report.PoolStatus(pool.name, pool.family, backends, no_backend)
+    maps, wired = instance.maps, instance.record.forwarding
+    down, draining = map(instance.pools.having, (State.DOWN, State.DRAINING))
+    connections = count_connections(maps["connections"], wired.ids) if wired and wired.ids else {}
+
+    def backend(address: str, tally: int) -> report.BackendStatus:
+        packets, failed = _totals(maps["tallies"], tally, 2)
+        mtu = path_mtu(maps["backends"], tally) if connections else None
+        facts = address in draining, connections.get(address), mtu
+        return report.BackendStatus(address, address not in down, packets, failed, *facts)
+
+    for number, pool in enumerate(layout.pools):
+        backends = tuple(backend(e, tally_of(pool, n)) for n, e in enumerate(pool.backends))
+        _, no_backend = _totals(maps["tallies"], pool.tally, 2)
+        places = range(_POOL_COUNTS * number, _POOL_COUNTS * (number + 1)) if connections else ()
+        counts = (_totals(maps["pool_counts"], each, 1)[0] for each in places)
+        yield report.PoolStatus(pool.name, pool.family, backends, no_backend, *counts)
 
 
 def _devices(

@@ -1,4 +1,4 @@
-"""Hooks an instance's two tc programs to an interface.
+"""Hooks an instance's tc programs to an interface: the two watchers of `reply`, and the relay.
 
     programs/PROGRAM_ID/hook_tcx_outgoing_IFINDEX       a link
     programs/PROGRAM_ID/hook_clsact_outgoing_IFINDEX    the program again, to mark a filter
@@ -15,12 +15,13 @@ from xdpp.runtime.datapaths.xdp.instance import HOOK, Instance
 from xdpp.runtime.linux import clsact
 from xdpp.runtime.linux.bpf.handles import Link, Program, has_tcx
 
-INCOMING, OUTGOING = "incoming", "outgoing"
+INCOMING, OUTGOING, RELAY = "incoming", "outgoing", "relay"
+_DIRECTIONS = {INCOMING: INCOMING, OUTGOING: OUTGOING, RELAY: INCOMING}
 
 
 class _Hook(NamedTuple):
     pin: Path
-    direction: str
+    name: str
     ifindex: int  # of a link, zero once the interface is gone
     link: Link | None
 
@@ -28,36 +29,44 @@ class _Hook(NamedTuple):
         """Other people's. None if it is no longer attached."""
         if self.link:
             return []
-        found, own = clsact.filters(self.ifindex, self.direction), Program.open(self.pin).id
+        found, own = clsact.filters(self.ifindex, _DIRECTIONS[self.name]), Program.open(self.pin).id
         places = (n for n, each in enumerate(found) if each.program_id == own)
         return next(([e for e in found[:place] if not e.is_ours] for place in places), None)
 
 
-def attach(instance: Instance, folder: Path, ifindex: int, direction: str) -> None:
-    program = instance.programs[f"xdpp_{direction}"]
+def attach(instance: Instance, folder: Path, ifindex: int, name: str) -> None:
+    program, direction = instance.programs[f"xdpp_{name}"], _DIRECTIONS[name]
     if has_tcx(ifindex):
-        Link.first_in_tcx(program, ifindex, direction).pin(
-            folder / f"{HOOK}tcx_{direction}_{ifindex}"
-        )
+        Link.first_in_tcx(program, ifindex, direction).pin(folder / f"{HOOK}tcx_{name}_{ifindex}")
     else:
-        program.pin(folder / f"{HOOK}clsact_{direction}_{ifindex}")
+        program.pin(folder / f"{HOOK}clsact_{name}_{ifindex}")
         clsact.add(program, ifindex, direction)
 
 
 def detach_all_but(folder: Path, ifindexes: Collection[int]) -> None:
+    """A relay is also where the backends are, so it stays while the program runs anywhere."""
     for hook in _hooks(folder):
-        if hook.ifindex not in ifindexes:
+        if not (ifindexes if hook.name == RELAY else hook.ifindex in ifindexes):
             if hook.link:
                 hook.link.detach()
             else:
-                clsact.remove(Program.open(hook.pin).id, hook.ifindex, hook.direction)
+                clsact.remove(Program.open(hook.pin).id, hook.ifindex, _DIRECTIONS[hook.name])
             hook.pin.unlink()
 
 
 def watched(folder: Path) -> set[int]:
-    """The indexes of the interfaces that have both."""
-    whole = [hook.ifindex for hook in _hooks(folder) if hook.filters_ahead() is not None]
-    return {each for each in whole if each and whole.count(each) == 2}
+    """The indexes of the interfaces that have both watchers."""
+    return hooked(folder, INCOMING) & hooked(folder, OUTGOING)
+
+
+def hooked(folder: Path, name: str) -> set[int]:
+    own = (hook for hook in _hooks(folder) if hook.name == name and hook.ifindex)
+    return {hook.ifindex for hook in own if hook.filters_ahead() is not None}
+
+
+def is_removed(folder: Path, name: str, ifindex: int) -> bool:
+    own = (hook for hook in _hooks(folder) if (hook.name, hook.ifindex) == (name, ifindex))
+    return any(hook.filters_ahead() is None for hook in own)
 
 
 def is_overtaken(folder: Path, ifindex: int) -> bool:
@@ -67,6 +76,6 @@ def is_overtaken(folder: Path, ifindex: int) -> bool:
 
 def _hooks(folder: Path) -> Iterator[_Hook]:
     for pin in sorted(folder.glob(f"{HOOK}*")):
-        _, kind, direction, ifindex = pin.name.split("_")
+        _, kind, name, ifindex = pin.name.split("_")
         link = Link.open(pin) if kind == "tcx" else None
-        yield _Hook(pin, direction, link.ifindex if link else int(ifindex), link)
+        yield _Hook(pin, name, link.ifindex if link else int(ifindex), link)
