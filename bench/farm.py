@@ -117,11 +117,8 @@ class Farm(ExitStack):
         """Starts nginx on a backend. It answers with its number, the client and the local port."""
         folder, backend = self.folder / f"nginx{index}", self.backends[index]
         folder.mkdir(parents=True, exist_ok=True)
-        log = "log client" if logs else "off"
-        (folder / "conf").write_text(
-            _NGINX.format(log=log, port=port, name=index, large="x" * 3000)
-        )
-        server = self.start(backend, _nginx(), "-p", folder, "-c", "conf", "-e", "errors")
+        (folder / "conf").write_text(nginx_settings(index, port, logs=logs))
+        server = self.start(backend, nginx(), "-p", folder, "-c", "conf", "-e", "errors")
         while not backend.run("ss", "--no-header", "--listening", "--tcp", f"sport = {port}"):
             if server.poll() is not None:
                 raise SystemExit(f"nginx did not start: {(folder / 'errors').read_text()}")
@@ -161,7 +158,13 @@ def ip(machine: Machine, *commands: str) -> None:
     machine.run("ip", "-batch", "-", given="\n".join(commands))
 
 
-def _nginx() -> str:
+def nginx_settings(name: int, port: int, *, logs: bool) -> str:
+    return _NGINX.format(
+        log="log client" if logs else "off", port=port, name=name, large="x" * 3000
+    )
+
+
+def nginx() -> str:
     if found := shutil.which("nginx", path=os.pathsep.join([str(_UNPACKED), *os.get_exec_path()])):
         return found
     raise SystemExit("nginx is missing; `make bench` gets it")

@@ -1,5 +1,6 @@
 """What `balance` costs: its decision for each packet, and a whole request beside a proxy hop."""
 
+import os
 import socket
 import statistics
 import struct
@@ -13,28 +14,26 @@ from pathlib import Path
 
 import numpy as np
 
+import xdpp
 from bench import subjects, traffic
-from bench.farm import BACKENDS, CLIENTS, SERVICE, Farm
-from bench.harness import ROUNDS, Subject, load, measure, on_one_core
+from bench.farm import CLIENTS, SERVICE, Farm
+from bench.flood.testbed import mounted
+from bench.harness import ROUNDS, Subject, measure, on_one_core
 from bench.report import Target, heading, packet_heading, packet_row, row, verdict
-from bench.traffic import REDIRECT, SAMPLES, always
-from xdpp.commands import policy as policies
-from xdpp.model.names import TCP
+from bench.traffic import REDIRECT, SAMPLES, SERVER, Traffic, always
+from xdpp.model.names import TCP, UDP
+from xdpp.model.policy import IPIP, VXLAN, VXLAN_PORT, Tunnel
 from xdpp.model.prefix import Family
-from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours
+from xdpp.model.printer import format_tunnel
 from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
-from xdpp.runtime.datapaths.xdp.instance import Instance
-from xdpp.runtime.linux.bpf.handles import Link
-from xdpp.runtime.linux.interfaces import find_interface
 from xdpp.runtime.linux.system import NetworkNamespace
 
-_NATIVE = 4
 _FIVE_SECONDS = struct.pack("ll", 5, 0)
 _TURNS, _REQUESTS_A_TURN = 20, 250
-_PROXY = f"""*nat
--A PREROUTING -d {SERVICE[4]} -p tcp -m statistic --mode random --probability 0.5 \
--j DNAT --to-destination {BACKENDS[4][0]}
--A PREROUTING -d {SERVICE[4]} -p tcp -j DNAT --to-destination {BACKENDS[4][1]}
+_MIXES = (("UDP", UDP, SAMPLES), ("10,000 connections", TCP, 10_000), ("a million", TCP, SAMPLES))
+_PROXY = """*nat
+-A PREROUTING -d {0} -p tcp -m statistic --mode random --probability 0.5 -j DNAT --to {1}
+-A PREROUTING -d {0} -p tcp -j DNAT --to {2}
 -A POSTROUTING -m conntrack --ctstate DNAT -j MASQUERADE
 COMMIT
 """
@@ -43,42 +42,46 @@ COMMIT
 def run() -> None:
     packet_heading()
     for family in Family:
-        _decision(family)
+        for tunnel in (None, Tunnel(IPIP), Tunnel(VXLAN, 7, VXLAN_PORT)):
+            _decision(family, tunnel)
     with on_one_core():  # the servers too, so that no wake-up hides the path's cost
-        _latency()
-
-
-def _decision(family: Family) -> None:
-    """The whole of the live program, less what a program that only asks for the route costs."""
-    random = np.random.default_rng(6)
-    if family is Family.IPV4:
-        first = ip_address("203.0.113.16")
-        sources = random.integers(1 << 24, 224 << 24, SAMPLES)
-        ports = random.integers(1024, 65536, SAMPLES)
-        mix = traffic.ipv4_traffic(sources, TCP, ports, 443, always(REDIRECT))
-    else:
-        first = ip_address("2001:db8:1::10")
-        networks = random.integers(0, 2**32, SAMPLES).tolist()
-        sources6 = [0x20010DB8 << 96 | n << 64 | 1 for n in networks]
-        mix = traffic.from_sources(family, sources6, always(REDIRECT))
-    low, high = struct.unpack("<QQ", first.packed.ljust(16, b"\0"))
-    route = f".family = AF_INET{'6' * (family is Family.IPV6)}, .dst = {{ {low}U, {high}U }}"
-    with closing(NetworkNamespace()) as namespace, namespace.entered():
-        _lay_link([str(first + number) for number in range(16)])
-        instance = subjects.load_policy(
-            f"set web = {{ {first}-{first + 15} }}\nrule web: balance web"
+        heading(
+            *("Request to nginx, median", "No balancer, us", "Direct return, us"),
+            *("DNAT and SNAT, us", "Lower by", "Target"),
         )
-        lookup = Subject(load(f"ROUTE_TO {route}")[0], passes_all=True)
-        times = measure(mix, {"xdpp": Subject(instance.program), "lookup": lookup})
-        status = read_forwarding(instance)
-    assert status
-    chosen, sent = [each.packets for each in status.pools[0].backends], 2 * ROUNDS * SAMPLES
-    if sum(chosen) != sent or max(chosen) > 1.05 * min(chosen):
-        raise SystemExit(f"the {sent:,} packets were not spread over the backends: {chosen}")
-    title = f"`balance` over 16 backends, IPv{family}"
-    packet_row(title, times, Target("empty"))
-    apart = {"empty": times["empty"], "xdpp": times["xdpp"] - times["lookup"] + times["empty"]}
-    packet_row(f"{title}, less the route lookup", apart, Target("empty", 3))
+        for is_routed in (False, True):
+            _latency(is_routed)
+
+
+def _decision(family: Family, tunnel: Tunnel | None) -> None:
+    """The whole of the live program."""
+    first = ip_address("203.0.113.16" if family is Family.IPV4 else "2001:db8:1::10")
+    via = f" via {format_tunnel(tunnel)}" if tunnel else ""
+    for title, proto, flows in _MIXES:
+        with closing(NetworkNamespace()) as namespace, namespace.entered():
+            _lay_link([str(first + number) for number in range(16)])
+            text = f"set web = {{ {first}-{first + 15} }}\nrule web: balance web{via}"
+            instance = subjects.load_policy(text)
+            subject = Subject(instance.program, wrapping=tunnel.overhead(family) if tunnel else 0)
+            times = measure(_flows(family, proto, flows), {"xdpp": subject})
+            status = read_forwarding(instance)
+        assert status
+        chosen, sent = [each.packets for each in status.pools[0].backends], 2 * ROUNDS * SAMPLES
+        if sum(chosen) != sent or max(chosen) > 1.25 * min(chosen):
+            raise SystemExit(f"the {sent:,} packets were not spread over the backends: {chosen}")
+        target = Target("empty", 4 if tunnel else 3)
+        packet_row(f"`balance{via}` over 16 backends, IPv{family}: {title}", times, target)
+
+
+def _flows(family: Family, proto: int, count: int) -> Traffic:
+    """Their packets come in a random order, so none follows one of its own."""
+    random = np.random.default_rng(6)
+    order = random.integers(0, count, SAMPLES)
+    sources = random.integers(1 << 24, 224 << 24, count, np.uint64)[order]
+    sources |= np.uint64(0x20010DB8 << 32 if family is Family.IPV6 else 0)
+    columns = sources, SERVER, proto, random.integers(1024, 65536, count)[order], 443
+    flows = np.stack([np.broadcast_to(each, SAMPLES).astype(np.uint64) for each in columns], 1)
+    return traffic.flow_traffic(family, flows, always(REDIRECT))
 
 
 def _lay_link(backends: list[str]) -> None:
@@ -91,23 +94,24 @@ def _lay_link(backends: list[str]) -> None:
         Path("/proc/sys/net", setting).write_text("1")
 
 
-def _latency() -> None:
-    heading(
-        *("Request to nginx, median", "No balancer, us", "Direct return, us", "DNAT and SNAT, us"),
-        *("Lower by", "Target"),
-    )
+def _latency(is_routed: bool) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        direct, proxied, bare = (stack.enter_context(Farm(folder / name)) for name in "abc")
-        for farm in (direct, proxied, bare):
+        made = [stack.enter_context(Farm(folder / name, is_routed=is_routed)) for name in "abc"]
+        for farm in made:
             for index in range(len(farm.backends)):
                 farm.serve(index, logs=False)
-        stack.callback(_balance(direct).detach)
-        proxied.balancer.run("iptables-restore", given=_PROXY)
-        bare.router.run("ip", "route", "replace", SERVICE[4], "via", BACKENDS[4][0])
+            if is_routed:
+                farm.unwrap("VXLAN 7 over IPv4")
+        direct, proxied, bare = made
+        _balance(direct, " via vxlan 7" * is_routed)
+        proxied.balancer.run(
+            "iptables-restore", given=_PROXY.format(SERVICE[4], *proxied.addresses[4])
+        )
+        bare.router.run("ip", "route", "replace", SERVICE[4], "via", bare.addresses[4][0])
         # Each must show the backend the address that its kind of hop does.
         farms = [(direct, CLIENTS[4][0]), (proxied, "203.0.113.2"), (bare, CLIENTS[4][0])]
-        for title, turn in (("A new connection", _on_new), ("An open connection", _on_open)):
+        for title, turn in (("a new connection", _on_new), ("an open connection", _on_open)):
             times: list[list[float]] = [[] for _ in farms]
             for _ in range(_TURNS):
                 for (farm, seen_as), own in zip(farms, times, strict=True):
@@ -115,17 +119,18 @@ def _latency() -> None:
                         own += turn(seen_as)
             ours, theirs, floor = map(statistics.median, times)
             saved, cells = 1 - ours / theirs, (f"{each:.1f}" for each in (floor, ours, theirs))
-            row(title, *cells, f"{saved:.1%}", verdict("16%", saved >= 0.16))
+            place = "VXLAN through a router" if is_routed else "On a link"
+            row(f"{place}, {title}", *cells, f"{saved:.1%}", verdict("16%", saved >= 0.16))
 
 
-def _balance(farm: Farm) -> Link:
-    build = policies.build(policies.checked(farm.write("rule web: balance web if dst in service")))
+def _balance(farm: Farm, via: str) -> None:
+    """With its tracing and its relay, as it runs."""
+    policy = farm.write(f"rule web: balance web4{via} if dst in service")
+    (pins := farm.folder / "pins").mkdir()
+    farm.enter_context(mounted("bpf", pins))
+    os.environ |= {"XDPP_PIN_DIR": str(pins), "XDPP_STATE_DIR": str(farm.folder / "state")}
     with farm.balancer.namespace.entered():
-        interface = find_interface("eth0")
-        instance = Instance.load(build, interfaces=[interface])
-        keep_neighbours(instance)
-        farm.callback(instance.traces.clear)  # it is measured with its tracing on, as it runs
-        return Link.attach(instance.program, interface.index, _NATIVE)
+        xdpp.apply(policy, "eth0", mode="native")
 
 
 def _on_new(seen_as: str) -> list[float]:

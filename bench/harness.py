@@ -23,6 +23,7 @@ class Subject:
     program: Program
     has_frags: bool = True  # a tail call needs both programs to agree
     passes_all: bool = False
+    wrapping: int = 0  # the bytes that it adds to a frame
 
 
 def load(setting: str, data: dict[str, bytes] | None = None) -> tuple[Program, dict[str, Map]]:
@@ -38,6 +39,7 @@ class Feeder:
         self._frame = traffic.frame
         verdicts = always(PASS) if subject.passes_all else traffic.verdicts
         mode = struct.pack("<III", is_checking, traffic.has_ipv6_flows, traffic.has_payloads)
+        mode += struct.pack("<II2s2x", subject.wrapping, len(traffic.frame), traffic.frame[12:14])
         data = {".bss": traffic.samples + verdicts, ".rodata.mode": mode}
         self._program, self._maps = load(f'FEEDER "xdp{".frags" * subject.has_frags}"', data)
         self._maps["subject"].put(FIRST, struct.pack("<I", subject.program.fd))

@@ -40,6 +40,8 @@ const volatile struct {
 	u32 is_checking;
 	u32 has_ipv6_flows; /* a sample is then a source's /64, the ports, and the protocol */
 	u32 has_payloads; /* the first samples are then 1,024 UDP payloads of 256 bytes */
+	u32 wrapping; /* the bytes that a subject adds, and the frame's own length and EtherType */
+	u32 length, ethertype;
 } mode SEC(".rodata.mode");
 
 static __attribute__((noinline)) int run_subject(struct xdp_md *ctx)
@@ -54,12 +56,18 @@ static __attribute__((noinline)) int run_subject(struct xdp_md *ctx)
 SEC(FEEDER)
 int program(struct xdp_md *ctx)
 {
-	u64 *bytes = (void *)(long)ctx->data + 22, index;
 	struct tally *counts = only_entry(&tally);
+	u64 *bytes, index;
 	u32 verdict;
 
+	/* Every run has the same buffer. Undoing the last one's work counts against the subject. */
+	if (mode.wrapping && (void *)(long)ctx->data_end - (void *)(long)ctx->data > mode.length)
+		bpf_xdp_adjust_head(ctx, mode.wrapping);
+	bytes = (void *)(long)ctx->data + 22;
 	if (!counts || (void *)(bytes + 2) > (void *)(long)ctx->data_end)
 		return 0;
+	if (mode.wrapping)
+		((u16 *)bytes)[-5] = mode.ethertype;
 	index = counts->runs++ % SAMPLES;
 	if (mode.has_payloads) {
 		u64 *payload = (void *)bytes + 20;
@@ -107,19 +115,6 @@ SEC("xdp.frags")
 int program(struct xdp_md *ctx)
 {
 	return XDP_PASS;
-}
-#endif
-
-#ifdef ROUTE_TO
-#include "include/routes.h"
-
-/* The route lookup of `balance`, and nothing else. */
-SEC("xdp.frags")
-int program(struct xdp_md *ctx)
-{
-	struct route route = { .ifindex = ctx->ingress_ifindex, ROUTE_TO };
-
-	return bpf_fib_lookup(ctx, &route, sizeof(route), 0) == ROUTE_FOUND ? XDP_PASS : XDP_DROP;
 }
 #endif
 

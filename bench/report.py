@@ -6,7 +6,6 @@ _OTHERS = {
     "trie": "LPM trie",
     "xdp-filter": "xdp-filter",
     "lru": "LRU limiter",
-    "lookup": "route lookup alone",
     "read": "one read of a table",
     "apart": "a lookup each",
     "static": "static set",

@@ -76,6 +76,21 @@ def receive(size):
     return connection.makefile("rb").read(size)
 
 
+def start_nginx(settings):
+    """It works in /tmp/nginx."""
+    for folder in ("/tmp/nginx", "/etc"):
+        os.makedirs(folder, exist_ok=True)
+    Path("/tmp/nginx/conf").write_text(settings)
+    Path("/etc/passwd").write_text("root:x:0:0::/:\n")
+    Path("/etc/group").write_text("root:x:0:\n")
+    server = subprocess.Popen(["nginx", "-p", "/tmp/nginx", "-c", "conf", "-e", "stderr"])
+    cleanup.callback(shutil.rmtree, "/tmp/nginx")
+    cleanup.enter_context(server)
+    cleanup.callback(server.kill)
+    while server.poll() is None and not Path("/tmp/nginx/pid").exists():
+        time.sleep(0.05)
+
+
 def ask(address, port):
     """From an unconnected socket, for which `answer` then waits."""
     made = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM)
@@ -99,6 +114,9 @@ def reset(nics):
     cleanup.close()
     if names := history.interfaces():
         xdpp.detach(names)
+    subprocess.run(
+        ["modprobe", "--remove", "ipip", "sit"], capture_output=True
+    )  # and their devices
     for _, name in socket.if_nameindex():
         with suppress(RuntimeError):  # it went with the one below
             if name not in ("lo", *nics):

@@ -9,6 +9,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 
 import xdpp
+from bench.farm import nginx
 from tests.support.files import ROOT
 from tests.support.network import CLIENT_MAC, HOST4, HOST6, HOST_MAC, Machine, wait_until
 from tests.support.qemu import Image
@@ -27,12 +28,13 @@ SERVICE4, SERVICE6 = "192.0.2.80", "2001:db8:80::1"
 
 _MODULES = (
     *(f"net/{folder}/**/*.ko.xz" for folder in ("802*", "bridge", "core", "llc", "tls", "xfrm")),
-    *("net/**/netfilter/**/*.ko.xz", "net/ipv?/*udp_tunnel.ko.xz", "lib/libcrc32c.ko.xz"),
+    *("net/**/netfilter/**/*.ko.xz", "lib/libcrc32c.ko.xz"),
     *(
         f"drivers/net/**/{name}.ko.xz"
         for name in ("virtio_net", "net_failover", "vmxnet3", "e1000")
     ),
     *(f"drivers/net/**/{name}.ko.xz" for name in ("bonding", "team", "*vlan", "vxlan", "veth")),
+    *("net/ipv?/*tunnel*.ko.xz", "net/ipv4/ipip.ko.xz", "net/ipv6/sit.ko.xz"),
     "crypto/crc32c*.ko.xz",
 )
 _EVERY_PROTOCOL, _PACKET, _EXTRA_DATA, _IGNORE_OUTGOING, _HAS_TAG = 3, 263, 8, 23, 16
@@ -49,6 +51,7 @@ class Guest(ExitStack):
         image.add_python("numpy", "click")
         image.add_modules(*_MODULES)
         image.add_network_tools()
+        image.add_programs(sh="sh", sysctl="sysctl", nginx=nginx())
         self._pipe, far = Pipe()
         command = image.boot_command(Path(__file__).with_name("guest.py"))
         command += ["-cpu", "Nehalem,+rdrand", "-smp", "2", "-device", "virtio-serial"]

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from tests.drivers.support import (
 from tests.support.files import policy_of
 from tests.support.network import CLIENT_MAC, HOST4, HOST6, endpoint
 from xdpp.commands.engines import ReferenceEngine
+from xdpp.reference.frames import decode
 
 pytestmark = pytest.mark.kernel
 
@@ -207,6 +209,28 @@ def test_balance_changes_only_the_macs(link):
             assert sent == frame[6:12] + frame[:6] + frame[12:]
     (device,) = guest.call(xdpp.status, link.name).forwarding.devices
     assert (device.name, device.sent, device.failed) == (link.name, 4, 0)
+
+
+def test_a_tunnel_takes_what_fits_and_the_rest_gets_an_error(link):
+    guest = link.guest
+    guest.call("sysctl", FORWARDING)
+    if link.top != link.name:
+        guest.ip("address flush dev vlan7")
+        guest.outside.ip("address flush dev eth0")
+        guest.connect(link.name, "eth0")
+    guest.apply(BALANCE.replace("web if", "web via vxlan 7 if"), link.name)
+    for family, service, overhead in ((4, SERVICE4, 50), (6, SERVICE6, 70)):
+        ends = f"{endpoint(FORGED[family], 4000)} > {endpoint(service, 9)}"
+        for length in (100, link.mtu - overhead) * 2:
+            frame = frame_of(f"udp {ends} length {length}")
+            link.wire.send(link.dressed(frame))
+            sent = link.wire.receive(lambda each, end=frame[12:]: each.endswith(end))
+            assert (len(sent), decode(sent).dport) == (len(frame) + overhead, 4789)
+            time.sleep(0.4)  # so that some go by the relay
+        frame = frame_of(f"udp {ends} length {link.mtu - overhead + 1}")
+        link.wire.send(link.dressed(frame))
+        error = link.wire.receive(lambda each, quote=frame[14:110]: each.endswith(quote))
+        assert int.from_bytes(error[-100:-96]) == link.mtu - overhead
 
 
 def test_swaps_under_traffic_lose_nothing_and_let_nothing_through(link):

@@ -23,6 +23,11 @@ set web = { 203.0.113.11-203.0.113.13 }
 rule flow: steer cpus { 0-2, 5 } if dport == 1
 rule src:  steer cpus { 0-2 } by src if dport == 2
 rule turn: steer cpus { 0-2 } by turn if dport == 3
+set six = { 2001:db8:1::11 }
+rule vx4:  balance web via vxlan 7 if ttl < 40
+rule vx6:  balance six via vxlan 7 if ttl < 80
+rule ip4:  balance web via ipip from 198.18.7.0/24 if ttl < 120
+rule ip6:  balance six via ipip if ttl < 160
 rule web:  balance web
 """
 COSTLY = """
@@ -55,7 +60,11 @@ def cases_for(is_old_clang):
         "inlined": case_for(POLICY + COSTLY, is_live=True),
     }
     if is_old_clang:  # the deepest stack that any policy has, with a hash and a route on top
-        deepest = POLICY + large.everything_in_one_chunk() + "rule last: balance web if ttl == 77"
+        deepest = (
+            POLICY
+            + large.everything_in_one_chunk()
+            + "rule last: balance web via vxlan 7 if ttl == 77"
+        )
         found["deepest"] = case_for(deepest, is_live=True)
     return found
 

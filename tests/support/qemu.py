@@ -59,14 +59,16 @@ class Image:
         }
         tools |= {name.replace("-nft", ""): each for name, each in tools.items() if "-nft" in name}
         tools |= {"modprobe": "kmod", **{name: name for name in ("ipset", "ip", "ethtool", "nft")}}
-        (self.root / "sbin").mkdir()
-        for name, program in tools.items():
-            path = Path(shutil.which(program)).resolve()
-            self._copy_with_libraries(path)
-            if not (self.root / "sbin" / name).exists():
-                (self.root / "sbin" / name).symlink_to(path)
+        self.add_programs(**tools)
         self._copy_with_libraries(*Path("/usr/lib").glob("*/xtables/*.so"))
         self._copy(*Path("/etc").glob("protocols"))
+
+    def add_programs(self, **programs):
+        (self.root / "sbin").mkdir(exist_ok=True)
+        for name, program in programs.items():
+            path = Path(shutil.which(program)).resolve()
+            shutil.copy2(path, self.root / "sbin" / name)
+            self._copy_with_libraries(path)
 
     def boot_command(self, script):
         """Under software emulation, with no network, and the script as the first process."""

@@ -10,6 +10,10 @@ from bench.farm import CLIENTS, SERVICE, Farm
 from tests.support.network import endpoint
 
 
+def uploads_in(folder):
+    return [each.read_bytes() for each in folder.glob("nginx*/upload")]
+
+
 class OperatedFarm(Farm):
     def apply(self, rules, **options):
         with self.balancer.namespace.entered():
@@ -34,14 +38,15 @@ class OperatedFarm(Farm):
         findings = json.loads(self.xdpp("doctor", "--format", "json"))["findings"]
         return [each["message"] for each in findings if each["level"] != "ok"]
 
-    def upload(self, family, size=1_000_000):
+    def upload(self, family, size=1_000_000, uploads=uploads_in):
         """Whether a backend got all of it."""
         (self.folder / "sent").write_bytes(content := Random(family).randbytes(size))
         command = ["curl", "--silent", "--globoff", "--noproxy", "*", "--max-time", "20"]
-        command += ["-T", self.folder / "sent", f"http://{endpoint(SERVICE[family], 80)}/upload"]
+        command += ["--interface", CLIENTS[family][0], "-T", self.folder / "sent"]
         with self.client.namespace.entered():
-            subprocess.run(command, capture_output=True)
-        return content in (each.read_bytes() for each in self.folder.glob("nginx*/upload"))
+            address = f"http://{endpoint(SERVICE[family], 80)}/upload"
+            subprocess.run([*command, address], capture_output=True)
+        return content in uploads(self.folder)
 
     def curl(self, family, count=1, *, client=0, path="", seconds=10):
         """The words of each answer. Each request has a connection of its own."""

@@ -29,6 +29,7 @@ def test_nginx_sees_the_client_replies_directly_and_takes_an_upload(routed, mode
         assert routed.upload(family)
     logged = "".join((routed.folder / f"nginx{index}/log").read_text() for index in (0, 1))
     assert set(logged.split()) == {CLIENTS[4][0], CLIENTS[6][0]}
+    ip(routed.client, "link set eth0 down")  # so that the counts stand still
     status = routed.status()
     counted, (pool,) = {each.name: each.packets for each in status.rules}, status.forwarding.pools
     assert counted["replies"] == 0
