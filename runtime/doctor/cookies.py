@@ -10,7 +10,7 @@ from xdpp.runtime.doctor.handshake import Service, breakage, services
 from xdpp.runtime.doctor.host import is_privileged
 from xdpp.runtime.doctor.links import runs_natively
 from xdpp.runtime.doctor.services import matches_syn, named_ports
-from xdpp.runtime.linux.drivers import Features, driver_features
+from xdpp.runtime.linux.drivers import PEER_GRO, Features, driver_features
 from xdpp.runtime.linux.sockets import listeners
 from xdpp.runtime.linux.sysctl import setting
 
@@ -66,7 +66,7 @@ def replies(case: Case) -> Iterator[Finding]:
             yield Finding("cookie-reply", "ok", f"the peer of {name} takes replies", "", name)
         else:
             message = f"the veth peer of {name} is not set up for XDP, and would lose every cookie"
-            fix = "`ethtool -K PEER gro on` at the far end, or use `--mode generic`"
+            fix = f"at the far end, {PEER_GRO}; or use `--mode generic`"
             yield Finding("cookie-reply", "warning", message, fix, name)
 
 

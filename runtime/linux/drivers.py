@@ -11,6 +11,9 @@ from xdpp.runtime.linux.topology import Devices, lowest
 _GET_DEVICE, _INDEX, _XDP_FEATURES = 1, 1, 3
 _KEEP_THEIR_LINK = ("virtio_net",)  # as tests/drivers shows
 
+# Some kernels take no note of GRO that was turned on while the link was down.
+PEER_GRO = "run `ethtool -K PEER gro on` while it is up, after `gro off` if it was on before"
+
 
 class Features(IntFlag):
     """Of `enum netdev_xdp_act`."""

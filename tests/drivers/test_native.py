@@ -30,7 +30,7 @@ from tests.drivers.support import (
     vlan_on,
 )
 from tests.support.files import policy_of
-from tests.support.network import frame_of, CLIENT_MAC, HOST4, HOST6, endpoint
+from tests.support.network import CLIENT_MAC, HOST4, HOST6, endpoint, frame_of
 from xdpp.commands.engines import ReferenceEngine
 from xdpp.reference.frames import decode
 

@@ -91,8 +91,6 @@ class Network(ExitStack):
             f"peer name eth0 address {CLIENT_MAC} netns {self.client.namespace.path}"
         )
         for machine, last in ((self.host, 1), (self.client, 2)):
-            # Real checksums on the wire; and GRO, without which the peer loses an XDP_TX.
-            machine.run("ethtool", "-K", "eth0", "tx", "off", "gro", "on" if last == 2 else "off")
             machine.sysctl("net.ipv6.conf.eth0.accept_dad", 0)
             machine.ip(
                 "link set lo up",
@@ -100,6 +98,9 @@ class Network(ExitStack):
                 f"address add 203.0.113.{last}/24 dev eth0",
                 f"address add 2001:db8:1::{last}/64 dev eth0 nodad",
             )
+            # Real checksums on the wire; and GRO, without which the peer loses an XDP_TX. Some
+            # kernels take note of that only while the link is up.
+            machine.run("ethtool", "-K", "eth0", "tx", "off", "gro", "on" if last == 2 else "off")
         self.client.ip(*(f"address add {each} dev eth0" for each in CLIENTS4 + CLIENTS6))
         routes = ("198.51.100.0/24 via 203.0.113.2", "198.18.0.0/15 via 203.0.113.2")
         self.host.ip(

@@ -53,9 +53,11 @@ class Causes:
         """The named parts of a rule that answer otherwise for the example, innermost first."""
         old_parts, new_parts = list(walk(was.condition)), list(walk(now.condition))
         if witness.meets(was.condition) == witness.meets(now.condition):
-            match was.action, now.action:
-                case Balance(pool, one), Balance(same, other) if pool == same and one != other:
-                    yield "set", pool
+            one, other = was.action, now.action
+            if not (isinstance(one, Balance) and isinstance(other, Balance)):
+                return
+            if one.set_name == other.set_name and one.backends != other.backends:
+                yield "set", one.set_name
             return
         for test in (*old_parts, *new_parts):
             if isinstance(test, In) and (name := test.set_name or test.outside_of):

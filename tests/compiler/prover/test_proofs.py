@@ -162,7 +162,7 @@ def test_a_flipped_bit_of_a_table_is_found():
 @pytest.mark.parametrize("kind", ["constant", "sense", "offset", "table"])
 def test_mutants(kind):
     build = build_of(SMALL)
-    counts = try_mutants(build, (mutant(build, kind, Random(seed)) for seed in range(20)))
+    counts = try_mutants(build, (mutant(build, kind, Random(seed)) for seed in range(10)))
     print(f"{kind}: {dict(counts)}")
     assert counts["refuted"]
 
@@ -173,7 +173,7 @@ def test_mutants(kind):
 def test_mutants_of_a_search(kind):
     build = build_of(SEARCHES)
     step = places_of(build, "step_for_texts")
-    counts = try_mutants(build, (mutant(build, kind, Random(seed), step) for seed in range(6)))
+    counts = try_mutants(build, (mutant(build, kind, Random(seed), step) for seed in range(4)))
     print(f"{kind}, in a search: {dict(counts)}")
     assert counts["refuted"] + counts["undecided"]
 

@@ -119,7 +119,7 @@ def test_kill_9_at_every_step(host, old, new, command):
 def test_a_full_disk_leaves_one_whole_policy(host, mode, tmp_path, monkeypatch):
     disk = tmp_path / "disk"
     disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m,mode=700", "none", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m,mode=700", "none", disk], check=True)
     host.net.callback(subprocess.run, ["umount", "--lazy", disk], check=True)
     monkeypatch.setenv("XDPP_STATE_DIR", str(disk / "state"))
     host.apply(OLD, mode=mode)

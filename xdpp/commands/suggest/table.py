@@ -66,19 +66,18 @@ class Table:
         return list(compress(self.arrivals, among))
 
     def _test(self, condition: c.Condition) -> Mask:
-        match condition:
-            case c.In(field, values) if not field.is_address:
-                return (np.searchsorted(values.listed(), self[field], side="right") % 2).astype(
-                    bool
-                )
-            case c.Payload(offset, value):
-                return np.asarray((self.octets[:, offset : condition.end] == list(value)).all(1))
-            case c.Contains():
-                return np.fromiter(map(condition.is_in, self.payloads), bool)
-            case c.Not(term):
-                return ~self.where(term)
-            case c.And(terms):
-                return np.asarray(np.all([~self.nothing, *map(self.where, terms)], axis=0))
+        if isinstance(condition, c.In) and not condition.field.is_address:
+            ranks = np.searchsorted(condition.values.listed(), self[condition.field], side="right")
+            return (ranks % 2).astype(bool)
+        if isinstance(condition, c.Payload):
+            octets = self.octets[:, condition.offset : condition.end]
+            return np.asarray((octets == list(condition.value)).all(1))
+        if isinstance(condition, c.Contains):
+            return np.fromiter(map(condition.is_in, self.payloads), bool)
+        if isinstance(condition, c.Not):
+            return ~self.where(condition.term)
+        if isinstance(condition, c.And):
+            return np.asarray(np.all([~self.nothing, *map(self.where, condition.terms)], axis=0))
         holds = Interpreter(Policy("", ())).holds
         return np.fromiter((holds(condition, each) for each in self.packets), bool)
 

@@ -79,25 +79,28 @@ def telling(table: Table, attack: Mask, ordinary: Mask, *, loose: bool) -> list[
 def frailty(test: c.Condition) -> float:
     if is_large(test):
         return 2.5
-    match test:
-        case c.In(field, values) if not field.is_address:
-            is_exact = values.size == 1 or field in (fields.TCP_FLAGS, fields.FRAGMENT)
-            is_wide_port = field in _PORTS and values.size > _MOST_VALUES
-            return _FRAILTY[field] + (not is_exact) * values.span_count / 2 + 2 * is_wide_port
-        case c.Payload(value=text) | c.Contains(text=text):
-            # A short text, or one of zeros, turns up in other packets too.
-            vagueness = 3 / (1 + len(set(text) - {0}))
-            search = 0.1 * isinstance(test, c.Contains)
-            return 2.3 + vagueness + search + 0.2 * (not _LEGIBLE.fullmatch(text))
-        case c.SameAddress():
-            return 0.25
-        case c.Not(c.Payload() as term):
-            return frailty(term) + 4
-        case c.Not(c.In(fields.SRC4 | fields.SRC6) | c.Or()):  # the host's own servers
-            return 2.6
-        case c.Not(c.In(fields.TCP_FLAGS)):
-            return 6
-    return 3
+    if isinstance(test, c.In) and not (field := test.field).is_address:
+        is_exact = test.values.size == 1 or field in (fields.TCP_FLAGS, fields.FRAGMENT)
+        is_wide_port = field in _PORTS and test.values.size > _MOST_VALUES
+        return _FRAILTY[field] + (not is_exact) * test.values.span_count / 2 + 2 * is_wide_port
+    if isinstance(test, c.Payload | c.Contains):
+        text = test.value if isinstance(test, c.Payload) else test.text
+        # A short text, or one of zeros, turns up in other packets too.
+        vagueness = 3 / (1 + len(set(text) - {0}))
+        search = 0.1 * isinstance(test, c.Contains)
+        return 2.3 + vagueness + search + 0.2 * (not _LEGIBLE.fullmatch(text))
+    if isinstance(test, c.Not):
+        return _frailty_of_negation(test.term)
+    return 0.25 if isinstance(test, c.SameAddress) else 3
+
+
+def _frailty_of_negation(term: c.Condition) -> float:
+    if isinstance(term, c.Payload):
+        return frailty(term) + 4
+    field = term.field if isinstance(term, c.In) else None
+    if field in (fields.SRC4, fields.SRC6) or isinstance(term, c.Or):  # the host's own servers
+        return 2.6
+    return 6 if field is fields.TCP_FLAGS else 3
 
 
 def is_large(test: c.Condition) -> bool:
@@ -185,11 +188,10 @@ def _spread(packets: Mask, most: int) -> Column:
 
 def _legible(test: c.Condition) -> c.Condition | None:
     """The same test, of just the part that people can read."""
-    match test:
-        case c.Payload(offset, value) if found := _LEGIBLE.search(value):
-            return c.Payload(offset + found.start(), found[0], b"\xff" * len(found[0]))
-        case c.Contains(text, nocase, within) if found := _LEGIBLE.search(text):
-            return c.Contains(found[0], nocase, within)
+    if isinstance(test, c.Payload) and (found := _LEGIBLE.search(test.value)):
+        return c.Payload(test.offset + found.start(), found[0], b"\xff" * len(found[0]))
+    if isinstance(test, c.Contains) and (found := _LEGIBLE.search(test.text)):
+        return c.Contains(found[0], test.nocase, test.within)
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xdpp.artifact.xdp import Targets
 from xdpp.runtime.datapaths.xdp.forwarding.host import UnfitHost, check_forwarding
-from xdpp.runtime.linux.drivers import Features, driver_features
+from xdpp.runtime.linux.drivers import PEER_GRO, Features, driver_features
 from xdpp.runtime.linux.interfaces import Device, Interface, all_devices, find_interface
 from xdpp.runtime.linux.topology import lowest, members
 
@@ -31,7 +31,7 @@ def check_drivers(devices: Sequence[Interface], tried: Sequence[Interface]) -> N
             continue
         is_hardware = link.kind in ("", "bond") and not any(known[nic].kind for nic in nics)
         if link.kind == "veth":
-            hint = f"run `ethtool -K PEER gro on`, or {_TRY_GENERIC}"
+            hint = f"{PEER_GRO}; or {_TRY_GENERIC}"
             raise UnfitHost(f"{failure}: its peer has neither GRO nor an XDP program", hint)
         if is_hardware and with_program.issuperset(nics):
             continue  # many drivers make their transmit rings only once they have a program
