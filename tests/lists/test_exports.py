@@ -52,6 +52,19 @@ C_FIRST, C_LAST = 0x20010DB8 << 96, (0x20010DB9 << 96) - 1
         "[2001:db8::-2001:db8:ffff:ffff:ffff:ffff:ffff:ffff]\nA\nB",
         "[2001:db8::]/32\nA\nB",
         "[C]\nA\nB",
+        "20260101-20260131\nA\nB\nC",
+        f"3221225992-3221225999\n3405803853 - 3405803853\n{C_FIRST}-{C_LAST}",
+        f"cc,range\nZZ,3221225992-3221225999\nZZ,3405803853-3405803853\nZZ,{C_FIRST}-{C_LAST}",
+        '[{"start": 3221225992, "end": 3221225999}, {"range": "3405803853-3405803853"},'
+        f' {{"start": {C_FIRST}, "end": {C_LAST}}}]',
+        "type,value\nrange,3221225992-3221225999\nip,B\ndomain,1.2.3.4.example.org\nip,C",
+        '[{"type": "security", "value": "A"}, {"type": "mail", "value": "B"}, "C"]',
+        '[{"ip": "A", "comment": "X"}, "B", "C"]',
+        '{"stats": {"errors": 120, "retry_after": 0}, "ips": ["A", "B", "C"]}',
+        '{"title": "Hosts over quota", "net": "A", "host": "B", "v6": "C"}',
+        '{"pass_through": ["A"], "ok": ["B"], "hooks": ["C"]}',
+        "2|r|20260101|3|0|0|+0100\nr|*|ipv4|*|2|summary\nr|*|ipv6|*|1|summary\nstray line\n"
+        "r|ZZ|ipv4|192.0.2.8|8|0|a\nr|ZZ|ipv4|B|1|0|a\nr|ZZ|ipv6|2001:db8::|32|0|a",
     ],
     ids=lambda content: content[:30],
 )
@@ -63,6 +76,7 @@ def test_exports(content):
     ("content", "line"),
     [
         ("(C)\nA\nB", 1),
+        ("3221225992-3221225999\nB\nC", 1),
         ("<2001:db8::1> a scanner\nA\nB", 1),
         ("1,(X),x\n2,A,y\n3,B,z", 1),
         ("n/a,3221225999\n3325256704,3325256959\n3405803852,3405803855", 1),
@@ -87,6 +101,15 @@ def test_what_is_meant_as_an_entry_is_not_skipped(content, line):
         '{"meta": {"code": 429}, "client": "X"}',
         '{"message": "Forbidden", "ip": "X"}',
         '{"your_ip": "X"}',
+        '{"detail": "Blocked", "client_ip": "X"}',
+        '{"message": "Zugriff verweigert", "request": {"ip": "X"}, "docs": ["/help"]}',
+        '{"errors": ["no"], "ip": "X"}',
+        '{"error": 1, "ip": "X"}',
+        '{"reason": "daily limit reached", "remote_addr": "X"}',
+        '{"response": {"success": false, "ips": ["X"]}}',
+        '{"window": {"start": 1700000000, "end": 1700003599}, "ips": []}',
+        "start_time,end_time\n1700000000,1700003599\n1700003600,1700007199",
+        "X is blocked",
         '{"msg": "Too many requests", "data": {"ip": "X"}}',
         "{'error': 'slow down', 'ip': 'X'}",
         "Access denied. Your IP is:\nX",
@@ -106,6 +129,19 @@ def test_no_address_is_read_out_of_an_error(content):
     [
         ('[{"ip": "B", "range": "203.0.113.0/24"}]', ("`ip`", "`range`"), {"field": "ip"}),
         ('{"new": [{"ip": "B"}], "deleted": [{"ip": "X"}]}', ('`field "new"`',), {"field": "new"}),
+        ('{"ip": "::ffff:B", "net": "203.0.113.0/24", "v": "B"}', ("`ip`",), {"field": "v"}),
+        (
+            '{"bans": [{"value": "B"}], "source": {"range": "203.0.113.0/24"}}',
+            ("`value`", "`range`"),
+            {"field": "bans"},
+        ),
+        ('{"cidr": "B", "except": ["X"]}', ('`field "cidr"`',), {"field": "cidr"}),
+        ('{"client_ip": "X", "data": ["B"]}', ('`field "data"`',), {"field": "data"}),
+        (
+            '[{"ip": "B", "allow": false}, {"ip": "X", "allow": true}]',
+            ('`where "allow" == "false"`',),
+            {"where": [("allow", "==", "false")]},
+        ),
         ('{"ip": "B", "as": {"route": "203.0.113.0/24"}}', ("`ip`", "`route`"), {"field": "ip"}),
         (
             '{"allowedIps": ["X"], "ip_blocklist": ["B"]}',
@@ -129,6 +165,27 @@ def test_json_that_reads_two_ways(content, named, clause):
     assert found.code is Code.AMBIGUOUS_LIST
     assert all(text in str(found) for text in named)
     assert prefixes(spelled(content), **clause) == spelled("B")
+
+
+def test_a_lone_record_is_an_entry_unless_it_has_a_message():
+    assert prefixes(spelled('{"ip": "B", "reason": "ssh guessing"}')) == spelled("B")
+    assert prefixes(spelled('{"message": "ok", "data": {"ip": "B"}}')) == spelled("B")
+    logged = spelled('{"ip": "B", "message": "Failed password"}')
+    assert "`field`" in refusal(logged).message
+    assert prefixes(logged, field="ip") == spelled("B")
+    assert prefixes(spelled("Your blocklist\nB")) == spelled("B")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"map": {"elem": [["B", {"drop": null}], ["X", {"accept": null}]]}}',
+        '{"expr": [{"match": {"op": "!=", "right": "B"}}, {"drop": null}]}',
+        "- action: deny\n  cidr: A\n- action: allow\n  cidr: X",
+    ],
+)
+def test_senses_that_no_clause_can_pick_are_refused(content):
+    assert refusal(spelled(content), lenient=True).code is Code.AMBIGUOUS_LIST
 
 
 @pytest.mark.parametrize("header", ["", "ip_start_num,ip_end_num,cc\n"])

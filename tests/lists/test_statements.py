@@ -71,6 +71,15 @@ SCRIPTS = [
     "blocked:\n  - A\n  - 'B'\n  - \"C\"",
     "ban(ip=A)\nban(ip=B)\nban(ip=C)",
     "unwanted A; unwanted B;\nunwanted C;",
+    "ip prefix-list one permit A\nip prefix-list two permit B/32\nipv6 prefix-list six permit C",
+    'acl bad {\n "192.0.2.8"/29;\n "B";\n "2001:db8::"/32;\n}',
+    "deny A; satisfy any; deny B;\ndeny C;",
+    "iptables -A I -s A,B -j DROP\nif true; then ip6tables -A I -s C -j DROP; fi",
+    'for ip in A B C; do\n  ipset add bad "$ip"\ndone',
+    'export BAD="A B C"',
+    "New-NetFirewallRule -Action Block -RemoteAddress A,B,C",
+    "acl bad src A B C\nhttp-request deny if bad",
+    "deny from A B C\nErrorDocument 403 /no.html",
 ]
 
 
@@ -85,6 +94,8 @@ def test_scripts(content, ending):
     ("content", "expected"),
     [
         ("deny A;", "A"),
+        ("create s bitmap:ip range 203.0.113.0-203.0.113.255\nadd s B", "B"),
+        ("Name: s\nType: bitmap:ip\nHeader: range 203.0.113.0-203.0.113.255\nMembers:\nB", "B"),
         ("iptables -A INPUT -s B -j DROP", "B"),
         ("ALL: 192.0.2. 10.1.", "10.1.0.0/16 192.0.2.0/24"),
         (
@@ -122,6 +133,12 @@ def test_short_scripts(content, expected):
             '"set" == "a"',
             ("list", "a"),
         ),
+        ("deny A; deny B; satisfy any; allow X;", 1, '== "deny"', ("action", "deny")),
+        ("add bad A\nadd bad B\nadd whitelist C", 3, '"label" == "bad"', ("label", "bad")),
+        ("acl bad src A B\nacl whitelist src X", 2, '"label" == "bad"', ("label", "bad")),
+        ("IPDeny=A\nIPDeny=B\nIPAllow=X", 3, '"label" == "IPDeny"', ("label", "IPDeny")),
+        ("ban_ip A\nban_ip B\nunban_ip X", 3, '1 == "ban_ip"', (1, "ban_ip")),
+        ("ip,allowed\nA,false\nB,false\nX,true", 4, '== "false"', ("allowed", "false")),
         ("acl bad { A; B; }; acl good { X; };", 1, '"set" == "bad"', ("set", "bad")),
         (
             "-A I -s A -j DROP\n-A I -s B -j DROP\n-A O -d X -j DROP",
@@ -195,6 +212,7 @@ def test_a_cut_off_block_is_refused(content):
     "content",
     [
         "create s hash:ip",
+        "create s bitmap:ip range 192.0.2.0-192.0.2.255",
         "create s hash:net family inet\ncreate t hash:net family inet6\n",
         "Name: s\nType: hash:ip\nRevision: 5\nNumber of entries: 0\nMembers:\n",
         "table inet f {\n set s {\n  type ipv4_addr\n }\n}",

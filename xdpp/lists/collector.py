@@ -38,13 +38,8 @@ class Collector:
         ipv4 = (np.frombuffer(side, ">u4").astype(np.uint32) for side in self._sides[Family.IPV4])
         # As in `Ranges.from_arrays`, the two sides may be sorted apart.
         ipv6 = (np.sort(np.frombuffer(side, "S16")).tobytes() for side in self._sides[Family.IPV6])
-        bounds: list[int] = []
-        for first, last in zip(*_numbers(Family.IPV6, *ipv6), strict=True):
-            if bounds and first <= bounds[-1]:
-                bounds[-1] = last + 1
-            else:
-                bounds += (first, last + 1)
-        return AddressSet(Ranges.from_arrays(*ipv4), Ranges(np.array(bounds, object)))
+        spans = zip(*_numbers(Family.IPV6, *ipv6), strict=True)
+        return AddressSet(Ranges.from_arrays(*ipv4), Ranges.from_sorted(spans))
 
 
 def _numbers(family: Family, *sides: bytes | bytearray) -> list[Iterator[int]]:

@@ -49,6 +49,14 @@ def range_columns(head: Head) -> tuple[int, int] | None:
     return _named_pair(head) or next(evident, None)
 
 
+def has_integer_ranges(head: Head) -> bool:
+    """Little evidence will do, as the list has nothing else that could be an entry."""
+    ranges = [item for row in head.rows if (item := items.try_item(row.item(head.address)))]
+    name, is_aligned = head.name(head.address), any(map(items.is_aligned, ranges))
+    is_evident = is_aligned and _are_disjoint(ranges) and "time" not in name.lower()
+    return is_evident or (bool(ranges) and role_of(name) is Role.START)
+
+
 def _address_columns(head: Head) -> list[int]:
     """Those whose cells are mostly addresses, where they are not empty."""
     filled = Counter(c for row in head.rows for c, cell in enumerate(row.cells) if cell)
@@ -79,8 +87,6 @@ def _named_pair(head: Head) -> tuple[int, int] | None:
 def _is_evident_pair(head: Head, start: int, end: int) -> bool:
     """Whether the values alone show a range: a third column agrees, or no header says otherwise."""
     ranges = _combined(head.rows, start, end, items.with_end)
-    if head.dialect.integers == start:  # the list has nothing else that could be an entry
-        return any(map(items.is_aligned, ranges)) and _are_disjoint(ranges)
     if not _are_blocks(ranges) or not all(items.bare_address(row.item(start)) for row in head.rows):
         return False
     if len(ranges) > 1 and _are_disjoint(ranges) and not head.has_header:

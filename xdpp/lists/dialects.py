@@ -6,26 +6,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from xdpp.lists.findings import Place, Refusal, Unreadable
-from xdpp.lists.items import from_integers, resembles_item, spaced_item, try_item
+from xdpp.lists.items import integer_range, resembles_item, spaced_item, try_item
 from xdpp.lists.lines import COMMENT_MARKS, Line, is_comment_or_blank
 
 SPACES = " "  # as a delimiter, any run of white space
-
-DELIMITERS = {
-    "\t": "tab-separated",
-    ",": "CSV",
-    ";": "semicolon-separated",
-    "|": "bar-separated",
-    SPACES: "space-separated",
-}
+DELIMITERS = {"\t": "tab-separated", ",": "CSV", ";": "semicolon-separated", "|": "bar-separated"}
+DELIMITERS[SPACES] = "space-separated"  # last, as it loses a tie
 _WORD = r"(?>(?:[^\s#;/]++|/(?!/)|(?<=:)//)+)"
 _WORDS = re.compile(rf'"[^"]*+"(?!\S)|[#;].*|//.*|{spaced_item(_WORD)}|{_WORD}')
 _CELL_COMMENT = re.compile(r"#|//|;")
+# A comment that starts before any delimiter.
+_REMARKS = {each: re.compile(rf'([^"{each}]*?)(?![{each}])(?:#|//|;)') for each in DELIMITERS}
 
 
 class Row(NamedTuple):
@@ -55,7 +51,7 @@ class Row(NamedTuple):
 class Dialect:
     delimiter: str = SPACES
     first_cell_may_be_empty: bool = False  # so that a leading `;` need not start a comment
-    integers: int | None = None  # the first of two columns that give addresses as numbers
+    integers: int | None = None  # the column where ranges start that are given as numbers
     layout: str = ""  # the name of one that has more to it than a delimiter
 
     def rows(self, lines: Iterator[Line], more: Iterator[Line]) -> Iterator[Row]:
@@ -65,8 +61,8 @@ class Dialect:
             if is_comment_or_blank(text) and not starts_empty:
                 continue
             cells = self.split(text, number, more)
-            if (at := self.integers) is not None and len(ends := cells[at : at + 2]) == 2:
-                cells[at : at + 2] = from_integers(*ends) or ends
+            if (at := self.integers) is not None and (ends := cells[at : at + 2]):
+                cells[at] = integer_range(ends[0]) or integer_range(*ends) or ends[0]
             if any(cells):
                 yield Row(number, text, cells)
 
@@ -74,16 +70,10 @@ class Dialect:
         if self.delimiter == SPACES:
             words = [word for word in _WORDS.findall(text) if not word.startswith(COMMENT_MARKS)]
             return [word[1:-1] if word[0] == word[-1] == '"' else word for word in words]
-        if (remark := self._remark.match(text)) and resembles_item(text):
+        if (remark := _REMARKS[self.delimiter].match(text)) and resembles_item(text):
             return [remark[1].strip()]
         cells = self._unquote(text, number, more) if '"' in text else text.split(self.delimiter)
         return [cell.strip() for cell in cells]
-
-    @cached_property
-    def _remark(self) -> re.Pattern[str]:
-        """A comment that starts before any delimiter."""
-        marks = "|".join(mark for mark in COMMENT_MARKS if mark != self.delimiter)
-        return re.compile(rf'([^"{self.delimiter}]*?)(?:{marks})')
 
     def _unquote(self, text: str, number: int, more: Iterable[Line]) -> list[str]:
         lines = chain([text], (line for _, line in more))

@@ -6,8 +6,8 @@ meaning: the next cell is neither an address, nor a mask, nor the rest of a rang
 
 import re
 import socket
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,18 +19,16 @@ from xdpp.lists.request import Filter
 from xdpp.model.prefix import MAPPED, Family
 from xdpp.model.ranges import Integers
 
-_LINE_FEED = ord("\n")
-_PADDING = b"\n" * 64  # lets a failed line read on past the end of the block
-_IPV6 = re.compile(rb"^[0-9a-fA-F]{0,4}:[0-9a-fA-F:]{1,38}", re.MULTILINE)
-_MAPPED = MAPPED.to_bytes(16)[:12]
-_FIRST_WORD = re.compile(r"[0-9a-fA-F:./]*")
-_HOST_BITS = np.array([list(((1 << 128 - n) - 1).to_bytes(16)) for n in range(129)], np.uint8)
-
 
 def _one_of(characters: str) -> Integers:
     return np.isin(np.arange(256), list(characters.encode()))
 
 
+_LINE_FEED = ord("\n")
+_PADDING = b"\n" * 64  # lets a failed line read on past the end of the block
+_IPV6 = re.compile(rb"^[0-9a-fA-F]{0,4}:[0-9a-fA-F:]{1,38}", re.MULTILINE)
+_MAPPED = MAPPED.to_bytes(16)[:12]
+_HOST_BITS = np.array([list(((1 << 128 - n) - 1).to_bytes(16)) for n in range(129)], np.uint8)
 _BLANK = _one_of(" \t")
 _HEX = _one_of("0123456789abcdefABCDEF")
 _ADDRESS_GOES_ON = _HEX | _one_of(".:[")
@@ -50,7 +48,7 @@ class _Scan:
 
     def place(self, rows: Integers, index: int) -> Place:
         number, text = self.line(int(rows[index]))
-        return Place(number, text, _FIRST_WORD.findall(text)[0])
+        return Place(number, text, re.findall(r"[0-9a-fA-F:./]*", text)[0])
 
     def number(self, at: Integers, digits: int) -> tuple[Integers, Integers]:
         """The decimal numbers that start here, or -1, and where they stop."""
@@ -82,16 +80,14 @@ class _Scan:
         return length, np.where(has_length, stop, at)
 
 
-@dataclass(frozen=True)
-class FastPath:
+class FastPath(NamedTuple):
     delimiter: str
     filters: tuple[Filter, ...]  # of the second column
 
     def suits(self, block: Block) -> bool:
         """It compares only with numbers. And in a quoted cell, a line may look like a row."""
-        if any(isinstance(test.value, str) or not abs(test.value) < 2**53 for test in self.filters):
-            return False
-        return self.delimiter == SPACES or b'"' not in block.data
+        is_exact = all(not isinstance(t.value, str) and abs(t.value) < 2**53 for t in self.filters)
+        return is_exact and (self.delimiter == SPACES or b'"' not in block.data)
 
     def read(self, block: Block) -> tuple[list[Batch], list[Line]]:
         scan = _Scan(block)

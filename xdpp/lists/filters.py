@@ -1,22 +1,15 @@
 """Compares a cell or a JSON value as `where` asks."""
 
-import operator
 import re
 from collections.abc import Callable, Iterable
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 from xdpp.lists.findings import Place, Unreadable, ambiguous, quoted
 from xdpp.lists.request import Filter
 
-COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-
+_Compare = Callable[[Any, Any], Any]
+COMPARISONS: dict[str, _Compare] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")

@@ -16,9 +16,7 @@ class Place(NamedTuple):
     part: str = ""  # the piece of `text` to mark
 
     def span(self, path: str) -> Span:
-        part = self.part.strip()
-        if not part or part not in self.text:
-            part = self.text.strip()
+        part = (self.part.strip() in self.text and self.part.strip()) or self.text.strip()
         return Span(path, self.line, self.text.find(part) + 1, max(1, len(part)), self.text)
 
 

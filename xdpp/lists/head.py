@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.wording import plural
 from xdpp.lists.dialects import DELIMITERS, SPACES, Dialect, Row, item_columns, sample_rows
 from xdpp.lists.findings import Refusal
-from xdpp.lists.items import mentions_address, resembles_item
+from xdpp.lists.items import integer_range, mentions_address, resembles_item
 from xdpp.lists.lines import Line, is_comment_or_blank
 from xdpp.lists.names import find_name, is_address_kind, role_of
 from xdpp.lists.request import Key
@@ -18,8 +18,7 @@ from xdpp.lists.request import Key
 MAX_TITLES = 3
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(NamedTuple):
     dialect: Dialect
     titles: list[Row]  # the header too, unless it is in a comment
     rows: list[Row]  # the first ones that hold an address
@@ -74,6 +73,7 @@ def _is_data(dialect: Dialect, row: Row, column: int, width: int) -> bool:
         return mentions_address(words[0]) or any(map(resembles_item, cells))
     marked = row.text[:200] if len(row.cells) <= 2 else row.cell(column)
     has_number = dialect.integers is not None and any(map(str.isdigit, row.cells[column:][:2]))
+    has_number |= len(row.text) > len("20260101 - 20260131") and bool(integer_range(row.text))
     return has_number or mentions_address(marked) or any(map(resembles_item, row.cells))
 
 

@@ -83,10 +83,9 @@ def parse_item(text: str) -> Item:
 
 
 def try_item(text: str) -> AddressRange | None:
-    try:
+    with suppress(AddressError):
         return parse_item(text)[0] if resembles_item(text) else None
-    except AddressError:
-        return None
+    return None
 
 
 def bare_address(text: str) -> AddressRange | None:
@@ -128,12 +127,12 @@ def is_network(address: str, length: str) -> bool:
     return bool(item and item.first < item.last)
 
 
-def from_integers(first: str, last: str) -> list[str]:
-    """The two ends as addresses. Empty for numbers too small to be, such as ports."""
-    ends = [int(end) for end in (first, last) if re.fullmatch("[0-9]{1,39}", end)]
-    if len(ends) < 2 or not 2**24 - 1 <= max(ends) < 2**128:
-        return []
-    return list(map((Family.IPV4 if max(ends) <= _ALL_ONES else Family.IPV6).format, ends))
+def integer_range(*ends: str) -> str:
+    """As a range of addresses. Empty for numbers too small to be some, such as ports."""
+    match = re.fullmatch(rf"([0-9]{{1,39}}) ?[{DASHES}] ?([0-9]{{1,39}})", "-".join(ends))
+    numbers = list(map(int, match.groups())) if match else [0]
+    family = Family.IPV4 if max(numbers) <= _ALL_ONES else Family.IPV6
+    return "-".join(map(family.format, numbers)) if 2**24 - 1 <= max(numbers) < 2**128 else ""
 
 
 def with_mask(written: str, mask: str, is_slashed: bool = False) -> Item:

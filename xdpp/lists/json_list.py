@@ -14,7 +14,7 @@ from xdpp.lists.json_tree import Leaf, Node, parse
 from xdpp.lists.json_values import read_values, refuse_pair
 from xdpp.lists.names import unknown_name
 from xdpp.lists.request import Key, ListRequest
-from xdpp.lists.traits import SENSES, SETS, Agreement, Trait, sense_of, sense_of_key
+from xdpp.lists.traits import APART, SENSES, SETS, Agreement, Trait, sense_of
 from xdpp.lists.wrong_files import refuse_error_body
 
 _MOST_KEYS = 1000
@@ -27,6 +27,7 @@ class _Context(NamedTuple):
     verdicts: list[bool]  # of each filter
     traits: dict[object, Trait]
     hosts: list[Leaf]  # the single addresses that the record is about
+    is_array: bool = False
 
 
 class JsonList:
@@ -36,6 +37,7 @@ class JsonList:
         self._keys: dict[str, None] = {}
         self._fruitful: dict[str, None] = {}  # the keys that gave an entry
         self._suspects: dict[str, Finding] = {}
+        self._is_numeric = not items.mentions_address(data[: 1 << 16].decode(errors="replace"))
         if any(isinstance(key, int) for key in self._wanted):
             message = "the list is JSON, which has keys instead of numbered columns"
             raise Refusal(Code.BAD_LIST_CLAUSE, message, 'name a key in quotes, as in "prefixes"')
@@ -49,7 +51,7 @@ class JsonList:
         trees = self._trees()
         opening = list(islice(trees, 2))
         if len(opening) == 1 and isinstance(opening[0], Node):  # a log may be full of errors
-            refuse_error_body(opening[0])
+            refuse_error_body(opening[0], self._request.field is not None)
         outside = _Context(self._request.field is None, [False] * len(self._tests), {}, [])
         for tree in chain(opening, trees):
             yield from self._walk(tree, outside) if isinstance(tree, Node) else [tree]
@@ -82,9 +84,10 @@ class JsonList:
             return
         hosts = outer.hosts or list(islice(_hosts(node), 16 if is_picked else 0))
         traits = _under(node.key, outer.traits) | {(t.topic, t.key): t for t in _traits(node)}
-        context = _Context(is_picked, verdicts, traits, hosts)
+        context = _Context(is_picked, verdicts, traits, hosts, node.is_array)
+        is_row = self._is_numeric and outer.is_array and node.leaves() == node.members
         if all(verdicts):
-            for value, found in read_values(node, self._request.field, is_picked):
+            for value, found in read_values(node, self._request.field, is_picked, is_row):
                 yield from self._judge(value, found, context)
         for member in node.members:
             self._wanted.pop(member.key, None)
@@ -98,7 +101,8 @@ class JsonList:
     def _judge(self, value: Leaf, found: Finding, context: _Context) -> Iterator[Finding]:
         key, is_named = value.key, value.key == self._request.field
         if isinstance(found, Entry):
-            self._agreement.check(_under(key, context.traits).values(), found)
+            traits = _under(key, context.traits).values()
+            self._agreement.check(traits, found.place, found.range.family)
             _refuse_neighbour(value, found, context.hosts)
             self._fruitful[key if len(self._fruitful) < _MOST_KEYS else ""] = None
             yield found
@@ -120,10 +124,11 @@ def _values(node: Node, key: Key) -> list[Leaf]:
 
 def _traits(node: Node) -> Iterator[Trait]:
     for member in node.members:
-        if isinstance(member, Node):  # nftables ends a rule with `{"drop": null}`
-            if node.key == "expr" and member.members and sense_of(word := member.members[0].key):
+        if isinstance(member, Node):  # nftables ends a rule or an element with `{"drop": null}`
+            word = member.members[0].key if member.members and node.key in ("expr", "elem") else ""
+            if sense_of(word):
                 yield Trait(SENSES, sense_of(word), word, "")
-        elif not node.is_array and (sense := sense_of(member.text)):
+        elif not node.is_array and (sense := sense_of(member.text, member.key)):
             yield Trait(SENSES, sense, member.text, member.key)
         elif node.key == "set" and member.key == "name":
             yield Trait(SETS, member.text, member.text, member.key)
@@ -131,12 +136,14 @@ def _traits(node: Node) -> Iterator[Trait]:
 
 def _under(key: str, traits: dict[object, Trait]) -> dict[object, Trait]:
     """Beside a key such as `allowed`, the other keys hold the opposite."""
-    sense = sense_of_key(key) or ("deny" if key and (SENSES, None) not in traits else "")
-    return traits | {(SENSES, None): Trait(SENSES, sense, key, None)} if sense else traits
+    sense = "allow" if APART.search(key[:100]) else "deny"
+    decides = sense == "allow" or sense_of(key) == "deny" or (key and (SENSES, None) not in traits)
+    return traits | {(SENSES, None): Trait(SENSES, sense, key, None)} if decides else traits
 
 
 def _hosts(node: Node) -> Iterator[Leaf]:
-    for member in () if node.is_array else node.members:
+    is_list = node.is_array and (len(node.members) > 1 or node.leaves())
+    for member in () if is_list else node.members:
         if isinstance(member, Node):
             yield from _hosts(member)
         elif member.holds_address and "/" not in member.text and not _ROUTER.search(member.key):
@@ -147,7 +154,7 @@ def _refuse_neighbour(value: Leaf, entry: Entry, hosts: list[Leaf]) -> None:
     """A report on one address often names the network that it is in."""
     family, first, last = entry.range
     for host in hosts if first < last else ():
-        found = host.key != value.key and items.bare_address(host.text)
+        found = host.key != value.key and items.bare_address(host.text.removeprefix("::ffff:"))
         if found and found.family is family and first < found.first < last:
             message = f"{quoted(value.key)} is the network of the address in {quoted(host.key)}"
             raise ambiguous(message, f'pick one, as with `field "{host.key[:60]}"`', entry.place)

@@ -3,8 +3,6 @@
 Commas are taken for white space, which forgives the usual hand edits and misreads none.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -39,18 +37,21 @@ class Leaf(NamedTuple):
     def place(self) -> Place:
         return _place(self.line, self.token, self.text)
 
+    def as_address(self, text: str) -> "Leaf":
+        return self._replace(text=text, holds_address=True)
+
 
 @dataclass(slots=True)
 class Node:
     key: str
     is_array: bool
-    members: list[Leaf | Node] = field(default_factory=list)
+    members: "list[Leaf | Node]" = field(default_factory=list)
     holds_address: bool = False
 
     def leaves(self) -> list[Leaf]:
         return [member for member in self.members if isinstance(member, Leaf)]
 
-    def add(self, value: Leaf | Node, name: Leaf | None) -> None:
+    def add(self, value: "Leaf | Node", name: Leaf | None) -> None:
         if name and name.holds_address:  # `{ADDRESS: {...}}` is one object with the address in it
             details = value.members if isinstance(value, Node) and not value.is_array else [value]
             value = Node("", False, [name, *details], holds_address=True)

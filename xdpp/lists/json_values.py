@@ -11,20 +11,24 @@ from xdpp.lists.names import SENDER, Role, counts_addresses, role_of, typed_valu
 from xdpp.lists.request import Key
 from xdpp.model.prefix import AddressError
 
+_Found = tuple[Leaf, Finding]
 _KIND_KEY = re.compile(r"(?i)(?:(?:ioc|indicator|value)_?)?(?:type|kind)|scope")
 _VALUE_KEY = re.compile(r"(?i)(?:ioc_?)?value|indicator|ioc|pattern")
 _STIX_VALUE = re.compile(r"(?:ipv[46]-addr:|_ref\.)value\s*(?:=|ISSUBSET)\s*'([^']*)'")
-_CALLER = re.compile(r"(?i)(?:your|my|caller|requester)[-_ ]?(?:ip|addr)\w*")
+_NO_ENTRY = re.compile(r"(?i)(?:your|my|caller|requester)[-_ ]?(?:ip|addr)\w*|comment")
 _NAMES_ADDRESS = re.compile("(?i)ip|addr")  # as a time has a start and an end too
 
 
-def read_values(node: Node, field: Key | None, is_picked: bool) -> Iterator[tuple[Leaf, Finding]]:
-    values = _spelled_out(node, field)
+def read_values(node: Node, field: Key | None, is_picked: bool, is_row: bool) -> Iterator[_Found]:
+    """`is_row` if it is a row of a list with no written address, where integers may be some."""
+    values = _spelled_out(node, field, is_row)
+    if is_picked and node.holds_address and any((v.key, v.text) == ("op", "!=") for v in values):
+        raise ambiguous("`!=` makes an exception here", "export the set alone", values[0].place)
     held = [value for value in values if value.holds_address or value.key == field]
     extents = {} if node.is_array or not held else _extents(values, held)
     held = _distinct(held, extents, None if is_picked else field) if extents else held
     for value in held:
-        if value.key == field or (is_picked and not _CALLER.fullmatch(value.key)):
+        if value.key == field or (is_picked and not _NO_ENTRY.fullmatch(value.key)):
             # A length goes with `ip`, and not with a `gateway` beside it.
             own = extents if len(held) == 1 or role_of(value.key) else {}
             try:
@@ -44,32 +48,31 @@ def refuse_pair(row: Node) -> None:
             raise ambiguous(message, hint, pair[0].place)
 
 
-def _spelled_out(node: Node, field: Key | None) -> list[Leaf]:
+def _spelled_out(node: Node, field: Key | None, is_row: bool) -> list[Leaf]:
     """The values that may matter, with each address written in the usual way."""
-
-    def address(value: Leaf, text: str) -> Leaf:
-        return value._replace(text=text, holds_address=True)
-
     values = [value for value in node.leaves() if value.text]
+    for index, value in enumerate(values if is_row or field else ()):
+        if (is_row or value.key == field) and (text := items.integer_range(value.text)):
+            values[index] = value.as_address(text)
     if node.is_array:
         is_range = node.key == "range" and len(values) == 2 and items.bare_address(values[0].text)
-        return [address(values[0], f"{values[0].text}-{values[1].text}")] if is_range else values
+        return [values[0].as_address(f"{values[0].text}-{values[1].text}")] if is_range else values
     if node.key == "prefix":  # there, `len` can be nothing else
         values = [v._replace(key="prefix_length") if v.key == "len" else v for v in values]
     ends = [v for role in (Role.START, Role.END) for v in values if role_of(v.key) is role]
-    numbers = [value for value in ends if _NAMES_ADDRESS.search(value.key) and value.text.isdigit()]
-    if len(numbers) == 2 and (texts := items.from_integers(numbers[0].text, numbers[1].text)):
-        return list(map(address, numbers, texts))
+    numbers = [v for v in ends if (is_row or _NAMES_ADDRESS.search(v.key)) and v.text.isdigit()]
+    if len(numbers) == 2 and (text := items.integer_range(numbers[0].text, numbers[1].text)):
+        return list(map(Leaf.as_address, numbers, text.split("-")))
     stated = next((value for value in values if _VALUE_KEY.fullmatch(value.key)), None)
     kinds = [value.text for value in values if _KIND_KEY.fullmatch(value.key)] if stated else []
     if not stated or not kinds or field in {value.key for value in values} - {stated.key}:
         return values
     if texts := _STIX_VALUE.findall(stated.text):
-        return [address(stated, text) for text in texts if items.resembles_item(text)]
+        return [stated.as_address(text) for text in texts if items.resembles_item(text)]
     others = [value for value in values if value is not stated]
     for text in filter(None, (typed_value(kind, stated.text) for kind in kinds)):
         # Any other address is a reporter or the like.
-        return [address(stated, text), *(v for v in others if not v.holds_address or not v.key)]
+        return [stated.as_address(text), *(v for v in others if not v.holds_address or not v.key)]
     return others
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from xdpp.lists import items
 from xdpp.lists.columns import Columns
@@ -61,9 +61,9 @@ def known_layout(content: Sequence[Line]) -> tuple[Head, Columns] | None:
     """`content` has no comments."""
 
     def head(dialect: Dialect, names: list[str]) -> Head:
-        rows = (Row(*line, []) for line in content[:MAX_TITLES])
+        rows = (Row(*line, cells) for line in content if (cells := dialect.split(line[1])))
         titles = takewhile(lambda row: not items.mentions_address(row.text), rows)
-        return Head(dialect, list(titles), [], names, has_header=False)
+        return Head(dialect, list(islice(titles, MAX_TITLES)), [], names, has_header=False)
 
     if any(_RECORD.match(text) for _, text in content[: MAX_TITLES + 2]):
         registry = _Registry(layout="registry file")

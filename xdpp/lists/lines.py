@@ -16,7 +16,6 @@ COMMENT_MARKS = ("#", ";", "//")
 _LAST_GAP = re.compile(
     rb"(?s).*(?:[,;|]|(?<=[0-9a-fA-F:])[ \t](?=[ \t]*+[0-9a-fA-F:]...)(?![ \t]*+(?:255|0+)\.))"
 )
-
 Line = tuple[int, str]
 
 

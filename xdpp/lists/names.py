@@ -2,50 +2,43 @@
 
 import re
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import Enum
 from functools import lru_cache
 
 from xdpp.common.diagnostics import Code
 from xdpp.common.wording import did_you_mean
 from xdpp.lists.findings import Refusal, ambiguous, quoted
-from xdpp.lists.items import resembles_item
+from xdpp.lists.items import integer_range, resembles_item
 
-
-class Role(Enum):
-    ADDRESS = auto()
-    START = auto()
-    END = auto()
-    LENGTH = auto()  # a prefix length or a mask
-    COUNT = auto()  # of addresses only beside a START; otherwise of anything
-    SIZE = auto()  # may be a prefix length, a count or neither
-
-
-WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 SENDER = re.compile("(?i)from|von")  # these name a connection's start as well as a range's
 _FILLER = re.compile(r"ipv?|v|addr(?:ess)?(?:es)?|adresse|range|net(?:work)?|subnet|block|hosts?")
 _TALLIES = "hits|reports?|score|attacks|level|ports?"
-_ROLES = {
-    Role.START: "(?:start|starting|first|begin|from|low|min|von|anfang)(?:int|num|number|dec)?",
-    Role.END: "(?:end|ending|last|stop|to|high|max|bis|ende)(?:int|num|number|dec)?",
-    Role.LENGTH: "(?:prefix|cidr|mask|wildcard)(?:len|length|bits|mask|size)?|bits",
-    Role.COUNT: f"count|num(?:ber)?(?:of)?|total|{_TALLIES}",
-    Role.SIZE: "len|length|size",
-}
 _ADDRESS_KIND = re.compile(
     r"(?i)(?:intel::|src|dst|source|destination)?[-_ ]?"
     r"(?:(?:ip(?:v?[46])?|cidr|range|net(?:work|block)?|subnet|addr(?:ess)?)[-_: ]?)+"
     r"(?:src|dst|port)?"
 )
-_OTHER_KIND = re.compile(r"(?i)ur[il]|hash|mail|version|text|comment|file|agent")
+# As KIND=VALUE: what may look like an address, and is none.
+_OTHER_KIND = re.compile(r"(?i)(ur[il]|version|text|comment|user.?agent)=|.*\.[a-z]{2,}$")
+
+
+class Role(Enum):
+    """By what is left of a name without its filler."""
+
+    ADDRESS = ""
+    START = "(?:start|starting|first|begin|from|low|min|von|anfang)(?:int|num|number|dec)?"
+    END = "(?:end|ending|last|stop|to|high|max|bis|ende)(?:int|num|number|dec)?"
+    LENGTH = "(?:prefix|cidr|mask|wildcard)(?:len|length|bits|mask|size)?|bits"
+    COUNT = f"count|num(?:ber)?(?:of)?|total|{_TALLIES}"  # of addresses only beside a START
+    SIZE = "len|length|size"  # may be a prefix length, a count or neither
 
 
 @lru_cache(maxsize=1024)
 def role_of(name: str) -> Role | None:
-    words = "".join(WORDS.findall(name[:100])).lower()
+    words = "".join(_WORDS.findall(name[:100])).lower()
     meaning = _FILLER.sub("", words.replace("netmask", "mask").replace("netzmaske", "mask"))
-    if words and not meaning:
-        return Role.ADDRESS
-    return next((role for role, names in _ROLES.items() if re.fullmatch(names, meaning)), None)
+    return next((role for role in Role if words and re.fullmatch(role.value, meaning)), None)
 
 
 def is_address_kind(kind: str) -> bool:
@@ -56,8 +49,8 @@ def typed_value(kind: str, value: str) -> str | None:
     """The address in a value of this kind, if it has one. `ip-dst|port` has two parts."""
     for part_kind, part in zip(kind.split("|"), value.split("|"), strict=False):
         if is_address_kind(part_kind):
-            return part
-    return value if resembles_item(value) and not _OTHER_KIND.search(kind) else None
+            return integer_range(part) or part
+    return value if resembles_item(value) and not _OTHER_KIND.match(f"{kind}={value}") else None
 
 
 def find_name(name: str, names: Sequence[str]) -> int:

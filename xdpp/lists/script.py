@@ -12,7 +12,7 @@ from xdpp.lists.findings import Entry, Finding, Place, Refusal, Unreadable, ambi
 from xdpp.lists.lines import Block
 from xdpp.lists.request import Key, ListRequest
 from xdpp.lists.statements import BLOCK, COMMAND, Statement, parse
-from xdpp.lists.traits import SENSE_WORDS, SENSES, SETS, Agreement, Trait, sense_of
+from xdpp.lists.traits import APART, SENSE_WORDS, SENSES, SETS, Agreement, Trait, sense_of
 from xdpp.model.prefix import AddressError
 
 # These patterns see a statement with one space between words, and `\0` for each address.
@@ -34,7 +34,9 @@ _DISABLED = re.compile(r"disabled (?:yes|true)|inactive:")
 _LISTING = re.compile(r"from|ip|address|-s|\S*:")  # what follows is meant as an address
 _DOTTED = re.compile(r"[\w*-]*\.[\w.*/-]+")
 _NO_ADDRESS = re.compile(r"(?i)(?:all|any|default|ranges)\b|[<@${]")
-_FRAME = re.compile(r"(?i)[:*<]|(?:commit|exit|end|quit|edit|next|echo|service|fi|done)\b|\w+_\w+ ")
+_FRAME = re.compile(
+    r"[:*<]|(?i:commit|exit|end|quit|edit|next|echo|service|if|fi|done)\b|\w+[-_A-Z][a-z]\w* |\w+ @"
+)
 _IPSET = re.compile(r"^(?:sudo )?ipset (?:(?:-!|-exist|-q) )*")
 _NETMASK = re.compile(r"(?:(?:create|-N) (\S+)|Name: (\S+) Header:) .*netmask ([0-9]+)")
 
@@ -58,6 +60,8 @@ class Script:
                     yield fault
             elif found := _NETMASK.search(" ".join((*statement.lead, *statement.words))):
                 self._netmasks[found[1] or found[2]] = found[3]
+            elif statement.words[-2:-1] == ["action:"] and (sense := sense_of(statement.words[-1])):
+                self._agreement.check([Trait(SENSES, sense, sense, "")], statement.place(-1))
             elif statement.words and self._is_stray(statement):
                 message = f"{quoted(' '.join(statement.words))} has no address"
                 yield Unreadable(message, items.ITEM_HINT, statement.place(-1))
@@ -90,7 +94,8 @@ class Script:
             except AddressError as fault:
                 yield Unreadable(fault, fault.hint, statement.place(slot))
             else:
-                yield self._agreement.check(traits, Entry(*item, statement.place(slot)))
+                self._agreement.check(traits, statement.place(slot), item[0].family)
+                yield Entry(*item, statement.place(slot))
 
     def _is_stray(self, statement: Statement) -> bool:
         """Whether a statement with no address is a broken entry, rather than the tool's framing."""
@@ -151,10 +156,13 @@ def _understand(lead: str, own: str, outer: tuple[str, ...]) -> tuple[list[range
     action = next((each for each in reversed(actions) if each != name), "")
     allows = sense_of(action) == "allow" or action.lower() in ("require", "return")
     name = name or ("" if action else lead.rpartition(" ")[2])
+    label = name or ("" if action else own.partition(" ")[0])  # such as `allowed_ips`
     traits = [
         Trait(SENSES, "allow" if allows else action and "deny", action, "action"),
-        Trait(SETS, name, name, "set"),
+        # Rules that each have their own name are one list, as the chains of iptables are.
+        Trait(SETS, "" if re.search("(prefix|access)-list |^acl ", own) else name, name, "set"),
         Trait("sources and destinations", side, side, "side"),
+        Trait(SENSES, "allow" if APART.search(label) else "deny", label, "label"),
     ]
     if lead and (value := re.fullmatch(r"\0 (\S+)", own)):  # a block that maps addresses to values
         traits.append(Trait("several values", value[1], value[1], 2))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
-from xdpp.lists.columns import Columns, choose_columns, range_columns, refuse_unnamed_extent
+from xdpp.lists import columns
 from xdpp.lists.database import Database, is_database
 from xdpp.lists.dialects import DELIMITERS, SPACES, Dialect, sniff
 from xdpp.lists.findings import Place, Refusal
@@ -61,7 +61,7 @@ def choose_reading(stream: BinaryIO, request: ListRequest) -> Reading | None:
         statements.extend(parse(content))
     found = [each for each in statements if any(map(resembles_item, each.words))]
     words = [word for each in statements for word in each.words if " " not in word]
-    if declares_set or (found and _is_script(found, words, head, request)):
+    if declares_set or (found and ("action:" in words or _is_script(found, words, head, request))):
         has_any = found or any(Script(read_blocks(read_text(stream)), request, None).findings())
         return Script(blocks, request, next(iter(found), None)) if has_any else None
     head = head if head.rows else _integer_ranges(sample) or head
@@ -72,11 +72,11 @@ def choose_reading(stream: BinaryIO, request: ListRequest) -> Reading | None:
         raise no_entry(Place(*content[0]))
     if not request.keys and has_runs(head):
         runs = Runs(head.dialect.delimiter, layout="plain list, several entries a line")
-        return Table(Head(runs, head.titles, [], [], False), Columns(0), blocks, request)
-    columns = choose_columns(head, request.field)
+        return Table(Head(runs, head.titles, [], [], False), columns.Columns(0), blocks, request)
+    chosen = columns.choose_columns(head, request.field)
     if head.rows:
-        refuse_wrong_table(head, columns.address, request.field is not None)
-    return Table(head, columns, blocks, request)
+        refuse_wrong_table(head, chosen.address, request.field is not None)
+    return Table(head, chosen, blocks, request)
 
 
 def _is_script(found: list[Statement], words: list[str], head: Head, request: ListRequest) -> bool:
@@ -93,15 +93,17 @@ def _is_script(found: list[Statement], words: list[str], head: Head, request: Li
         return True
     # A comma that parts the entries of a statement would leave the first one in another cell.
     cuts = _mostly(mentions_address(" ".join(row.cells[:column])) for row in head.rows)
-    if head.rows and (head.kind is not None or range_columns(head) or not (is_spaced or cuts)):
+    is_table = head.kind is not None or columns.range_columns(head) or not (is_spaced or cuts)
+    if head.rows and is_table:
         return False
     word = Counter(each.words[0] for each in found).most_common(1)[0][0]
     is_repeated = is_varied and len(found) > 1 and _mostly(each.words[0] == word for each in found)
     is_no_table = word[-1] == ":" or not head.is_regular or len(found) > len(head.rows)
     is_script = is_repeated and is_no_table and word[0].isalpha() and not resembles_item(word)
+    is_script |= is_varied and _mostly(re.match(r"(export )?\w+=", e.lines[0][1]) for e in found)
     is_script |= _mostly(COMMAND.match(" ".join(each.words[:4])) for each in found)
     if is_script and request.field is None:
-        refuse_unnamed_extent(head, column)
+        columns.refuse_unnamed_extent(head, column)
     return is_script
 
 
@@ -119,7 +121,7 @@ def _mostly(facts: Iterable[object]) -> bool:
 
 def _integer_ranges(sample: list[Line]) -> Head | None:
     dialects = (Dialect(each, integers=column) for each in DELIMITERS for column in range(4))
-    return next(filter(range_columns, (read_head(sample, each) for each in dialects)), None)
+    return next(filter(columns.has_integer_ranges, (read_head(sample, e) for e in dialects)), None)
 
 
 def _take_sample(blocks: Iterator[Block]) -> tuple[list[Line], Iterator[Block]]:

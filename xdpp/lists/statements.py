@@ -12,13 +12,14 @@ from xdpp.lists.text import check_depth
 # How the statements that hold entries begin.
 COMMAND = re.compile(
     r"(?i)(\d+ )?(allow|permit|accept|pass|deny|drop|reject|block|require|order|acl|access-list"
-    r"|object-group|network-object"
+    r"|satisfy|object-group|network-object|for \w+ in|do|then|\w+-NetFirewallRule"
     r"|add|set|create|flush|destroy|swap|del|no|route|ip(v6)? (-[46] )?(route|rule|\w+-list)|sudo"
     r"|ip6?tables\S*|ipset|nft|ufw|pfctl|firewall-cmd|netsh|(all|sshd) ?:|-[AI]?|[/$][a-z]\S*)( |$)"
 )
 _STRING = r""" (?<!\\)"(?:[^"\\]|\\.)*" | (?<!\w)'[^']*' """
 _NOTE = rf"""\#.* | //.* | /\*.*?\*/ | (?:(?<=remark)|(?<=description))\s.* | (?<=\d)\{{\d+,\d+\}}
-    | -*(?:comment|label|\w*name)[=\s]+(?:{_STRING}) | (?<=\s)\([a-z]+(?![\w:])[^()]*\)"""
+    | -*(?:comment|label|\w*name)[=\s]+(?:{_STRING}) | (?<=\s)\([a-z]+(?![\w:])[^()]*\)
+    | (?:(?<=Header:)|(?<=bitmap:ip))\s+range\s\S+"""
 _WORD = r"""(?>(?:\[(?:\.|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)\] | (?<=:)// | /(?!/)
     | [^][(){},;=!+&|\s"'\\\#/])+)"""
 _LABEL = r"[a-fA-F]*[g-zG-Z][\w.-]*+:(?!/)|[0-9./]{7,}+(?=:(?![0-9]))"  # `ALL:192.0.2.7:deny`
@@ -74,9 +75,9 @@ def parse(lines: Iterable[Line]) -> Iterator[Statement]:
                     held.clear()
                 # In a list, what follows `;` is a comment, unless it is one more statement.
                 rest = tokens[index + 1 : index + 4]
-                goes_on = depth or rest[:1] == current.words[:1] or COMMAND.match(" ".join(rest))
+                goes_on = depth or tokens[-1:] == [";"] or rest[:1] == current.words[:1]
                 current = Statement(current.lead, [], [], current.parent)
-                if not goes_on:
+                if not (goes_on or COMMAND.match(" ".join(rest))):
                     break
             elif token != ",":
                 current.words.append(token)
@@ -88,6 +89,7 @@ def parse(lines: Iterable[Line]) -> Iterator[Statement]:
 
 
 def _tokens(text: str) -> Iterator[str]:
+    text = re.sub(r'"(/[0-9]+) *;', r'\1";', text)  # Varnish has the length outside the quotes
     for string, token in _TOKENS[" from " in text].findall(text):
         if _IS_CODE.search(string):
             yield from _tokens(string[1:-1])

@@ -26,7 +26,7 @@ class Table:
         self._filters = [(head.column(test.key), test) for test in request.filters]
         cells = [cell for row in head.rows for cell in enumerate(row.cells)]
         self._decimals = {column for column, cell in cells if has_decimal_point(cell)}
-        self._senses = {column for column, cell in cells if sense_of(cell)}
+        self._senses = {column for column, cell in cells if sense_of(cell, head.name(column))}
         self._agreement = Agreement(request)
         self._queue: deque[Line] = deque()  # the lines left for the slow path
 
@@ -69,7 +69,7 @@ class Table:
         """The fast path would not see another sense than the first."""
         seen = {trait.meaning for trait in self._agreement.first.values()}
         others = "|".join(words for sense, words in SENSE_WORDS.items() if seen != {sense})
-        return bool(self._senses and re.search(others.encode(), block.data.lower()))
+        return bool(self._senses and re.search(f"{others}|true|false".encode(), block.data.lower()))
 
     def _read(self, row: Row) -> Entry | Unreadable | None:
         head, address = self._head, self._columns.address
@@ -84,8 +84,8 @@ class Table:
                 return None
             return Unreadable(fault, fault.hint, getattr(fault, "place", row.place(address)))
         for column in self._senses:
-            if sense := sense_of(word := row.cell(column)):
-                self._agreement.check([Trait(SENSES, sense, word, head.key(column))], entry)
+            if sense := sense_of(word := row.cell(column), head.name(column)):
+                self._agreement.check([Trait(SENSES, sense, word, head.key(column))], entry.place)
         return entry
 
     def _is_kept(self, row: Row) -> bool:

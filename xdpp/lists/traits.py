@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 from xdpp.lists.filters import written
-from xdpp.lists.findings import Entry, ambiguous, quoted
-from xdpp.lists.names import WORDS
+from xdpp.lists.findings import Place, ambiguous, quoted
 from xdpp.lists.request import Key, ListRequest
 
 SENSES, SETS = "two senses", "several sets"
 SENSE_WORDS = {
-    "allow": "allow(?:ed)?|permit(?:ted)?|accept|pass|ok|unban|deleted|(?:white|allow)list(?:ed)?",
-    "deny": "deny|denied|drop|reject|block(?:ed)?|ban(?:ned)?|(?:black|block|deny)list(?:ed)?",
+    "allow": "allow(?:ed|list(?:ed)?)?|whitelist(?:ed)?|permit(?:ted)?|accept|pass|ok|unban|deleted"
+    "|trusted|ignore|bypass",
+    "deny": "deny|denied|drop|reject|refuse|(?:block|ban|blacklist|blocklist|denylist)(?:n?ed)?",
 }
-_SENSE = re.compile("(?i)" + "|".join(f"(?P<{s}>{words})" for s, words in SENSE_WORDS.items()))
+_SENSE = re.compile("|".join(f"(?P<{s}>{w})(?:_?ips?)?" for s, w in SENSE_WORDS.items()), re.I)
+# Such a name sets its addresses apart from the rest, whatever the rest is called.
+APART = re.compile(
+    r"(?i)(?<!dis)allow|permit|white.?list|(?<!un)trusted|except|exclu[ds]|exempt|deleted"
+    r"|remove|unban|^(pass|accept|client.?ip)$"
+)
 
 
 class Trait(NamedTuple):
@@ -35,10 +39,10 @@ class Agreement:
         self._request = request
         self.first: dict[object, Trait] = {}
 
-    def check(self, traits: Iterable[Trait], entry: Entry) -> Entry:
+    def check(self, traits: Iterable[Trait], place: Place, family: int = 0) -> None:
         for trait in traits:
             # One set for each family is how most tools keep a single list.
-            scope = trait.topic, trait.key, trait.topic == SETS and entry.range.family
+            scope = trait.topic, trait.key, trait.topic == SETS and family
             first = self.first.setdefault(scope, trait)
             if first.meaning == trait.meaning or (self._request.filters and trait.topic != SENSES):
                 continue
@@ -46,17 +50,11 @@ class Agreement:
             clauses = " or ".join(t.clause for t in (first, trait) if t.word and t.key != "")
             message = f"the list has {trait.topic}: some entries say {one}, and others {other}"
             hint = f"keep one kind, with {clauses}" if clauses else "export one kind alone"
-            raise ambiguous(message, hint, entry.place)
-        return entry
+            raise ambiguous(message, hint, place)
 
 
-def sense_of(word: str) -> str:
-    """`allow`, `deny` or nothing."""
+def sense_of(word: str, key: str = "") -> str:
+    """`allow`, `deny` or nothing. A key such as `blocked` gives its sense to `true`."""
+    if word in ("true", "false") and (sense := sense_of(key)):
+        return sense if word == "true" else "allow" if sense == "deny" else "deny"
     return match.lastgroup or "" if (match := _SENSE.fullmatch(word)) else ""
-
-
-@lru_cache(maxsize=1024)
-def sense_of_key(key: str) -> str:
-    """After another word, as in `cidr_block`, a block is a network."""
-    words = re.sub(" [Bb]lock$", "", " ".join(WORDS.findall(key[:100]))).split()
-    return next(filter(None, map(sense_of, ["".join(words), *words])), "")

@@ -8,23 +8,26 @@ from xdpp.lists.dialects import SPACES
 from xdpp.lists.findings import Place, Refusal
 from xdpp.lists.head import Head
 from xdpp.lists.items import bare_address
-from xdpp.lists.json_tree import Node
+from xdpp.lists.json_tree import Leaf, Node
 from xdpp.lists.lines import Line
 from xdpp.lists.names import role_of
 
 ERROR_WORDS = re.compile(
-    r"(?i)\berror\b|access denied|forbidden|unauthori[sz]ed|not (?:allowed|authori[sz]ed)|too many"
-    r"|exceeded|throttled|rate.?limit|quota|try again|unavailable|invalid.*key|\byour?\b"
+    r"(?i)\berror\b|access denied|forbidden|(?:un|not )authori[sz]ed|not allowed|invalid.*key|quota"
+    r"|too many|exceeded|throttl|rate.?limit|limit reached|try again|unavailable|\byou(r ip)?\b"
 )
-_ERROR_MEMBER = re.compile(  # as KEY=VALUE
-    r"(?is)(err(ors?)?|fault|exception)_?(code|message|msg)?=(?!(false|none|ok|\d?\d?)$).*"
-    r"|retry[-_]?after=.*|(success|ok)=false|(status|http)?_?(code|status)=([45]\d\d|error|fail.*)"
+_ERROR_MEMBER = re.compile(  # as .KEY.KEY=VALUE
+    r"(?is)(\.meta|\.response)?\.((err(ors?)?|fault|exception)_?(code|message|msg)?([.\[][^=]*)?"
+    r"=(?!(false|none|ok|\d?\d?)$)|retry[-_]?after=(?!0$)|(success|ok)=false"
+    r"|(status|http)?_?(code|status|result)=([45]\d\d$|error$|fail))"
 )
+_REPLY = re.compile(r"(?i)(message|msg|detail|err\w*|_status)=(?!ok|success|false|0?$)|=denied$")
 _MESSAGE_KEY = re.compile(r"(?i)message|msg|detail|title|status")
 _MARKUP = re.compile(r"(?i)\s*<(?!Require|Limit|Files|Directory|Location|If|VirtualHost)[!?a-z]")
 _SINKHOLES = {"0.0.0.0", "127.0.0.1", "::", "::1"}
 _HOST_NAME = re.compile(r"localhost|[\w.-]+\.[A-Za-z][\w-]+")
 _AN_ERROR = "this is a server's error, and has no entry"
+_LIKE_AN_ERROR = "this reads as a server's error; if its address is an entry, name it with `field`"
 
 
 def no_entry(place: Place, message: str = "the list has text, but no entry") -> Refusal:
@@ -38,19 +41,25 @@ def refuse_markup(content: Sequence[Line]) -> None:
             raise no_entry(Place(*line), "this is a web page or other markup, and has no entry")
 
 
-def refuse_error_body(node: Node, error_key: str = "") -> None:
-    """`error_key` is that of the error whose details these are."""
-    parts = [member for member in node.members if isinstance(member, Node)]
-    has_list = any(part.is_array or part.leaves() != part.members for part in parts)
-    for leaf in node.leaves():  # a list may have a title that sounds like an error
-        is_message = node.holds_address and not has_list and _MESSAGE_KEY.fullmatch(leaf.key)
-        member = f"{error_key or leaf.key}={leaf.text}"
-        if _ERROR_MEMBER.fullmatch(member) or (is_message and ERROR_WORDS.search(leaf.text)):
-            raise no_entry(leaf.place, _AN_ERROR)
-    for part in parts:
-        key = error_key or (part.key if _ERROR_MEMBER.fullmatch(f"{part.key}=details") else "")
-        if key or not part.holds_address or (node.is_array and len(node.members) == 1):
-            refuse_error_body(part, key)
+def refuse_error_body(tree: Node, is_picked: bool) -> None:
+    """A reply with a message and an address, but no list, is about the one who asked for it."""
+    leaves = _paths(tree.members[0] if tree.is_array and len(tree.members) == 1 else tree)
+    held = {leaf.text: path for path, leaf in leaves if leaf.holds_address}
+    is_list = len(held) not in (1, 2) or any(re.search(r"\[|\.$", path) for path in held.values())
+    for path, leaf in leaves:
+        member, is_worded = f"{path}={leaf.text}", not is_list and ERROR_WORDS.search(leaf.text)
+        marked = (_ERROR_MEMBER.match if is_list else _ERROR_MEMBER.search)(member)
+        is_error = marked or (is_worded and _MESSAGE_KEY.fullmatch(leaf.key))
+        is_reply = not (is_list or is_picked or tree.is_array) and all(map(bare_address, held))
+        if is_error or (is_reply and (is_worded or _REPLY.search(member))):
+            raise no_entry(leaf.place, _AN_ERROR if is_error else _LIKE_AN_ERROR)
+
+
+def _paths(value: Leaf | Node, path: str = "") -> list[tuple[str, Leaf]]:
+    if isinstance(value, Leaf):
+        return [(path, value)]
+    steps = ((member, "[]" if value.is_array else f".{member.key}") for member in value.members)
+    return [each for member, step in steps for each in _paths(member, path + step)]
 
 
 def refuse_wrong_table(head: Head, column: int, is_picked: bool) -> None:
@@ -65,7 +74,8 @@ def refuse_wrong_table(head: Head, column: int, is_picked: bool) -> None:
         message = "this is a hosts file: it lists names, and host names are never resolved"
         raise Refusal(Code.EMPTY_LIST, message, "use a list of addresses", sunk[0].place(column))
     is_headed = head.has_header and (not is_spaced or role_of(head.name(column)))
-    is_prose = column > 0 or (is_spaced and sum(map(str.isalpha, row.cells[1:5])) > 2)
+    has_words = row.cell(1) in ("is", "has", "was") or sum(map(str.isalpha, row.cells[1:5])) > 2
+    is_prose = column > 0 or (is_spaced and has_words)
     if len(head.rows) == 1 and is_prose and not (is_headed or is_picked):
         message = "the only address is in the middle of other text, as in an error message"
         hint = f"check the download; if this is an entry, add `field {column + 1}`"

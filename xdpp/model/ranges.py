@@ -51,8 +51,13 @@ class Ranges:
     @staticmethod
     def from_spans(spans: Iterable[tuple[int, int]]) -> Ranges:
         """The union of inclusive (first, last) pairs, in any order."""
+        return Ranges.from_sorted(sorted(spans))
+
+    @staticmethod
+    def from_sorted(spans: Iterable[tuple[int, int]]) -> Ranges:
+        """`from_spans` for pairs that are in order, which need not all be held at once."""
         bounds: list[int] = []
-        for first, last in sorted(spans):
+        for first, last in spans:
             if bounds and first <= bounds[-1]:
                 bounds[-1] = max(bounds[-1], last + 1)
             else:
