@@ -91,12 +91,12 @@ def test_vlan_holds_once_doctor_is_clean(guest):
     policy = "rule seven: drop if vlan == 7"
     guest.ip("link set eth2 address 02:00:00:00:00:02 up", vlan_on("eth2"))
     guest.connect("vlan7", "eth2")
-    assert "--dev eth2" in guest.problems(policy, "vlan7")["vlan"].fix
+    assert "--dev eth2" in guest.problems(policy, "vlan7", "generic")["vlan"].fix
+    guest.apply(policy, "eth2")
     (finding,) = guest.problems(policy, "eth2").values()
     guest.call("run", *re.findall("`(.*?)`", finding.fix)[0].split())
     assert guest.problems(policy, "eth2") == {}
 
-    guest.apply(policy, "eth2")
     guest.call("watch", "eth2")
     Wire(guest, "eth2").send(tagged(segment(4, SYN, 100)), LAST)
     guest.call("watched", LAST)

@@ -67,8 +67,9 @@ class Image:
         (self.root / "sbin").mkdir(exist_ok=True)
         for name, program in programs.items():
             path = Path(shutil.which(program)).resolve()
-            shutil.copy2(path, self.root / "sbin" / name)
             self._copy_with_libraries(path)
+            if not (self.root / "sbin" / name).exists():
+                (self.root / "sbin" / name).symlink_to(path)
 
     def boot_command(self, script):
         """Under software emulation, with no network, and the script as the first process."""
