@@ -65,7 +65,7 @@ class AnyFrame:
         return truth
 
     def read(self, offset: Term, size: int, guard: Guard) -> Term:
-        if place := self._place_of(offset, size, guard):
+        if not self._is_in_copy and (place := self._place_of(offset, size, guard)):
             return t.joined(place[0].data[place[1] : place[1] + size])
         return t.joined([self._byte(t.add(offset, n)) for n in range(size)])
 

@@ -1,6 +1,8 @@
-"""The types of an object file's variables, from its BTF section."""
+"""What an object file's BTF says: the types of its variables, and what libbpf will patch."""
 
 import struct
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 _INT, _POINTER, _ARRAY, _STRUCT, _UNION, _VARIABLE = 1, 2, 3, 4, 5, 14
@@ -18,6 +20,7 @@ _MORE_WORDS = {
     17: (1, 0),
     19: (0, 3),
 }
+_HEADER_WITH_PATCHES = 32  # bytes
 
 
 class Member(NamedTuple):
@@ -27,7 +30,7 @@ class Member(NamedTuple):
 
 def members_of_variables(btf: bytes) -> dict[str, dict[str, Member]]:
     """The arrays in each variable that is a struct."""
-    header, start, size, strings = struct.unpack_from("<4xIIII", btf)
+    header, start, size = struct.unpack_from("<4xIII", btf)
     words = struct.unpack_from(f"<{size // 4}I", btf, header + start)
     types: list[tuple[int, ...]] = [(0, 0, 0)]
     at = 0
@@ -37,8 +40,7 @@ def members_of_variables(btf: bytes) -> dict[str, dict[str, Member]]:
         types.append(words[at:end])
         at = end
 
-    def name_at(offset: int) -> str:
-        return btf[header + strings + offset : btf.index(0, header + strings + offset)].decode()
+    name_at = partial(_name_at, btf)
 
     def plain(found: tuple[int, ...]) -> tuple[int, ...]:
         return plain(types[found[2]]) if _kind(found) in (*_ALIASES, _POINTER) else found
@@ -50,6 +52,25 @@ def members_of_variables(btf: bytes) -> dict[str, dict[str, Member]]:
 
     variables = ((each[0], plain(each)) for each in types if _kind(each) == _VARIABLE)
     return {name_at(name): arrays(each[3:]) for name, each in variables if _kind(each) == _STRUCT}
+
+
+def patched_places(btf: bytes, extension: bytes) -> Iterator[tuple[str, int]]:
+    """The section and offset of each instruction that is fitted to the running kernel (CO-RE)."""
+    header, start, size = struct.unpack_from("<4xI16xII", extension)
+    if header < _HEADER_WITH_PATCHES or not size:
+        return
+    (record,) = struct.unpack_from("<I", extension, header + start)
+    at = header + start + 4
+    while at < header + start + size:
+        name, count = struct.unpack_from("<II", extension, at)
+        first, at = at + 8, at + 8 + count * record
+        for each in range(first, at, record):
+            yield _name_at(btf, name), struct.unpack_from("<I", extension, each)[0]
+
+
+def _name_at(btf: bytes, offset: int) -> str:
+    start = offset + sum(struct.unpack_from("<4xI8xI", btf))
+    return btf[start : btf.index(0, start)].decode()
 
 
 def _kind(words: tuple[int, ...]) -> int:

@@ -104,7 +104,9 @@ class Executor:
         instruction = function.code[place]
         code, target, source, _, value, _ = instruction
         kind, following = code & 7, successors(function, place)
-        if code == CALL:
+        if place in function.patched and self._plan:
+            self._patched(instruction, state)
+        elif code == CALL:
             state = self._invoke(instruction, state, depth)
         elif code == WIDE_LOAD:
             self._set(state, target, self._wide(instruction, function.code[place + 1].value))
@@ -121,6 +123,16 @@ class Executor:
                 return self._branch(ops.is_taken(instruction, a, b), state, following)
             self._set(state, target, ops.computed(instruction, a, b))
         return [(each, state) for each in following]
+
+    def _patched(self, instruction: Instruction, state: State) -> None:
+        """Its number or offset differs from kernel to kernel."""
+        code, target, *_ = instruction
+        value = self._memory.unknown("a field of the kernel's", 64)
+        if code & 7 in (ops.MATH, ops.MATH_32) and not code & ops.USES_REGISTER:
+            value = ops.computed(instruction, self._register(state, target), value)
+        elif code & 7 != ops.LOAD:
+            raise Undecided("libbpf patches an instruction in a way that is not modelled")
+        self._set(state, target, value)
 
     def _set(self, state: State, number: int, value: Term) -> None:
         if number >= 10:

@@ -1,7 +1,7 @@
 """What the kernel's helpers may do. Most return any number, and change nothing that matters."""
 
 from xdpp.compiler.prover import haystack, pointers, terms as t
-from xdpp.compiler.prover.memory import Memory
+from xdpp.compiler.prover.memory import COUNTERS, Memory, targets
 from xdpp.compiler.prover.object_file import MapShape
 from xdpp.compiler.prover.pointers import NULL, Kind, Region, pointer
 from xdpp.compiler.prover.state import State
@@ -9,6 +9,7 @@ from xdpp.compiler.prover.terms import LAYOUT, Term
 from xdpp.compiler.prover.undecided import Undecided
 
 LOOP = 181
+REPLACED = ("outside", "backends")  # arrays for which the loader puts in a map of another shape
 
 _NAMES = {
     1: "map_lookup_elem",
@@ -40,9 +41,9 @@ _NAMES = {
     207: "tcp_raw_check_syncookie_ipv6",
 }
 _KERNEL_FUNCTIONS = ("bpf_xdp_ct_lookup", "bpf_ct_release")
-_ARRAYS = (2, 6)
-_REPLACED = "outside"  # by the loader, with a hash table
-_REDIRECT, _FURTHEST_COPY, _LONGEST_EXACT_COPY = 4, 0xFFFF, 64
+_ARRAY, _ARRAY_PER_CPU = 2, 6
+_FOLLOWED = COUNTERS, haystack.REGION.name  # the maps in which no write may go unseen
+_ACTIONS, _REDIRECT, _FURTHEST_COPY, _LONGEST_EXACT_COPY = 4, 4, 0xFFFF, 64
 
 
 def helper_named(which: int | str) -> str:
@@ -63,6 +64,8 @@ class Helpers:
         match name:
             case "map_lookup_elem":
                 return self._look_up(state, args[0], args[1])
+            case "map_update_elem" | "map_delete_elem":
+                _refuse_followed(state, args[0])
             case "xdp_get_buff_len" if not state.is_rewritten:
                 return memory.frame.size
             case "xdp_load_bytes":
@@ -70,8 +73,10 @@ class Helpers:
             case "xdp_adjust_head" | "xdp_adjust_tail" | "xdp_store_bytes":
                 state.is_rewritten = True
             case "redirect_map":
-                is_there = memory.unknown(name, 1)
-                return t.choice(is_there, t.constant(_REDIRECT), t.binary("and", args[2], 3))
+                flags = pointers.as_number(args[2])
+                action = t.choice(memory.unknown(name, 1), t.constant(_REDIRECT), flags)
+                # A flag that the map does not know aborts the frame.
+                return t.choice(t.below(flags, _ACTIONS), action, memory.unknown(name, 64))
             case "fib_lookup":
                 memory.scramble(state, args[1], _low_half(args[2]))
             case "xdp_ct_lookup":
@@ -87,8 +92,10 @@ class Helpers:
 
     def _look_up(self, state: State, table: Term, key: Term) -> Term:
         name = table.detail.name if table.op == "pointer" else "a map"
-        is_declared = table.op == "pointer" and table.detail.kind is Kind.MAP and name != _REPLACED
-        if not (is_declared and self._maps[name].kind in _ARRAYS):
+        is_own = table.op == "pointer" and table.detail.kind is Kind.MAP and name not in REPLACED
+        kinds = (_ARRAY_PER_CPU,) if name in _FOLLOWED else (_ARRAY, _ARRAY_PER_CPU)
+        if not (is_own and self._maps[name].kind in kinds):
+            _refuse_followed(state, table)
             return self._lent(name)
         index = pointers.as_number(self._memory.load(state, key, 4))
         value = pointer(Region(Kind.STATE, name, index))
@@ -124,6 +131,12 @@ class Helpers:
                 memory.store(state, pointers.moved(target, t.constant(n)), byte)
         error = t.joined([memory.unknown("an error", 12, LAYOUT), t.constant(-1, 52)])
         return t.choice(fits, NULL, error)
+
+
+def _refuse_followed(state: State, table: Term) -> None:
+    for _, each in targets(table, state.guard):
+        if each.detail.name in _FOLLOWED:
+            raise Undecided(f"this use of the map `{each.detail.name}` is not modelled")
 
 
 def _low_half(value: Term) -> Term:

@@ -94,7 +94,7 @@ class Memory:
 
     def store(self, state: State, address: Term, value: Term) -> None:
         size = value.width // 8
-        for truth, target in _targets(address, t.TRUE, state.guard):
+        for truth, target in targets(address, state.guard):
             region, offset = target.detail, target.args[0]
             if region.kind is Kind.STACK and offset.is_constant:
                 at = _on_stack(region, offset.detail, size)
@@ -121,7 +121,7 @@ class Memory:
 
     def scramble(self, state: State, address: Term, size: Term) -> None:
         """Something writes up to so many bytes there."""
-        for _, target in _targets(address, t.TRUE, state.guard):
+        for _, target in targets(address, state.guard):
             region, offset = target.detail, target.args[0]
             if self._is_haystack(region):
                 haystack.forget(state)
@@ -143,7 +143,7 @@ def stack_address(value: Term) -> int | None:
     return _on_stack(value.detail, value.args[0].detail, 1) if is_plain else None
 
 
-def _targets(address: Term, truth: Term, guard: Guard) -> Iterator[tuple[Term, Term]]:
+def targets(address: Term, guard: Guard, truth: Term = t.TRUE) -> Iterator[tuple[Term, Term]]:
     """Each pointer that it may be, and when."""
     if address.op == "pointer":
         yield truth, address
@@ -151,9 +151,9 @@ def _targets(address: Term, truth: Term, guard: Guard) -> Iterator[tuple[Term, T
         test, yes, no = address.args
         for side, holds in ((yes, test), (no, t.negation(test))):
             if t.negation(holds) not in guard:  # as a null pointer is, once it has been checked
-                yield from _targets(side, t.all_of(truth, holds), guard)
+                yield from targets(side, guard, t.all_of(truth, holds))
     elif not address.is_constant:  # which is a null pointer, on a path that is never taken
-        raise Undecided("a store goes through a pointer that was not followed")
+        raise Undecided("a write may go through a pointer that was not followed")
 
 
 def _test_of(truth: Term) -> Term:

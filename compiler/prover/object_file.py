@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
-from xdpp.compiler.prover.btf import members_of_variables
+from xdpp.compiler.prover.btf import members_of_variables, patched_places
 from xdpp.compiler.prover.undecided import Undecided
 
 ENTRY = "xdpp"
@@ -35,6 +35,7 @@ class Instruction(NamedTuple):
 class Function(NamedTuple):
     name: str
     code: list[Instruction]
+    patched: set[int]  # the places whose number or offset libbpf takes from the running kernel
 
 
 class MapShape(NamedTuple):
@@ -44,7 +45,14 @@ class MapShape(NamedTuple):
 
 class ObjectFile:
     def __init__(self, content: bytes) -> None:
-        elf = ELFFile(BytesIO(content))
+        try:
+            self._read(ELFFile(BytesIO(content)))
+        except MemoryError:
+            raise
+        except Exception as failure:  # pyelftools raises every kind
+            raise Undecided("the object file is damaged, or is not one of xdpp's") from failure
+
+    def _read(self, elf: ELFFile) -> None:
         sections = list(elf.iter_sections())
         table = elf.get_section_by_name(".symtab")
         assert isinstance(table, SymbolTableSection)
@@ -65,6 +73,10 @@ class ObjectFile:
             for each in section.iter_relocations()
         }
         self.constants = {e.name: e.data() for e in sections if e.name.startswith(".rodata")}
+        btf, extension = (
+            next(e for e in sections if e.name == name).data() for name in (".BTF", ".BTF.ext")
+        )
+        patches = list(patched_places(btf, extension))
         self.functions: dict[tuple[str, int], Function] = {}
         for symbol in (each for each in symbols if each["st_info"]["type"] == "STT_FUNC"):
             section, start, name = place(symbol)
@@ -75,14 +87,15 @@ class ObjectFile:
                     range(start, 2**31, 8), _INSTRUCTION.iter_unpack(text), strict=False
                 )
             ]
-            self.functions[section, start] = Function(name, code)
+            patched = {(at - start) // 8 for where, at in patches if where == section}
+            self.functions[section, start] = Function(name, code, patched)
         (self.entry,) = (each for each in self.functions.values() if each.name == ENTRY)
         self.map_names = {
             each.offset: each.symbol
             for each in map(place, symbols)
             if each.section == ".maps" and each.symbol
         }
-        arrays = members_of_variables(next(e for e in sections if e.name == ".BTF").data())
+        arrays = members_of_variables(btf)
         # A map's members point to arrays, and an array's length is a setting.
         self.maps = {
             name: MapShape(arrays[name]["type"].length, arrays[name]["max_entries"].length)

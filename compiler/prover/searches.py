@@ -25,7 +25,7 @@ from xdpp.compiler.prover.sparse_tables import without_loads
 from xdpp.compiler.prover.state import State
 from xdpp.compiler.prover.terms import STATE, Term
 
-_BLOCK_GRAMS, _GRAM_BYTES = 16, 4
+_BLOCK_GRAMS, _GRAM_BYTES, _PLACE_BITS = 16, 4, 11
 _CURSOR = hay.BLOCK, hay.MARKED, hay.GRAM, hay.COMPARE, hay.FINDS
 _ZERO = t.constant(0)
 
@@ -117,12 +117,14 @@ class _Steps:
         self._frame, self._search, self._words = frame, search, words
         self._context, self._run = context, run
         self._span = _BLOCK_GRAMS * search.stride
-        self._size, self._block, self._gram, self._finds = (_number(n) for n in (11, 11, 11, 16))
+        self._size, self._block, self._gram = (_number(_PLACE_BITS) for _ in range(3))
+        self._finds = _number(16)
 
     def are_right(self) -> bool:
         search = self._search
         compares = (self._compare(n, word) for n in search.candidates for word in search.words(n))
-        return self._read_block() and self._take_gram() and all(compares)
+        fits = search.reach + self._span <= self._block.most
+        return fits and self._read_block() and self._take_gram() and all(compares)
 
     def _read_block(self) -> bool:
         step = self._step(0, _ZERO, self._block, self._span + _GRAM_BYTES)
@@ -203,7 +205,7 @@ class _Steps:
         values = self._size, self._block, marked, self._gram, t.constant(compare), self._finds
         for member, value in zip((hay.SIZE, *_CURSOR), values, strict=True):
             hay.write(before, member, t.bits(value, 0, 32))
-        for word in self._words:
+        for word in (hay.COPIED_FROM, *self._words):  # a write to the copy shows in the first
             hay.write(before, word, _number(64))
         window = Header(at, some_bytes(size, STATE), t.TRUE)
         with self._frame.only_header(window, is_in_copy=True):
@@ -224,7 +226,8 @@ class _Steps:
             notes.append(t.equal(self._has(after, number), t.any_of(had, found)))
             total = t.add(total, t.widened(t.all_of(found, t.negation(had)), 64))
         own = {*range(hay.BLOCK, hay.FOUND), *range(self._words.start, self._words.stop)}
-        if hay.changes(before, after) - own or after.decider is not before.decider:
+        does_more = after.is_rewritten or after.decider is not before.decider
+        if does_more or hay.changes(before, after) - own:
             return False
         solver, truths = Solver(), [t.all_of(t.equal(step.new(hay.FINDS), total), *notes), *truths]
         for premise in before.guard:
