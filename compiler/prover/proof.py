@@ -160,7 +160,8 @@ class Prover:
             outcome = Executor(self._program, self._tables, frame, loops).run()
             faults = [outcome.is_unfinished, *self._faults(outcome, possible)]
             frame.facts += claim.consequences(case.packet, self._tests) if case.packet else ()
-            search = _Queries(frame, case.packet.keys if case.packet else [], faults, self._begin)
+            keys = case.packet.keys if case.packet else []
+            search = _Queries(frame, keys, faults, lambda e: self._begin(f"{e} for {case.name}"))
             for number, fault in enumerate(search.faults):
                 self._begin(f"{case.name} frames, part {number + 1} of {len(faults)}")
                 if number == 0 and search.solver.model(fault):

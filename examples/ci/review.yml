@@ -39,6 +39,7 @@ jobs:
       - name: Prove the assertions, and annotate the warnings
         run: xdpp check --strict --format github "$POLICY"
 
+      # Exit 2 means undecided, as for thousands of rules. Raise --timeout, or drop the step.
       - name: Prove the bytecode
         run: xdpp prove "$POLICY"
 

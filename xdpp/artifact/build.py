@@ -34,16 +34,22 @@ class Build:
     @property
     def id(self) -> str:
         """The manifest holds the digest of every other file, so this names the whole build."""
-        return hashlib.sha256(self.files[MANIFEST]).hexdigest()[:16]
+        return _sha256(self.files[MANIFEST])[:16]
+
+    @property
+    def changed(self) -> list[str]:
+        """The files that do not match the manifest."""
+        return [name for name, e in self.manifest.files.items() if _sha256(self.files[name]) != e]
 
     @staticmethod
-    def read(directory: Path) -> "Build":
+    def read(directory: Path, may_differ: tuple[str, ...] = ()) -> "Build":
+        """Files whose names end as in `may_differ` are taken as they are."""
         again = f"make one with `xdpp compile POLICY -o {directory}`"
         try:
             files = {MANIFEST: (directory / MANIFEST).read_bytes()}
             for name, digest in _listed_files(files[MANIFEST], directory).items():
                 files[name] = (directory / name).read_bytes()
-                if hashlib.sha256(files[name]).hexdigest() != digest:
+                if not name.endswith(may_differ) and _sha256(files[name]) != digest:
                     raise XdppError(f"{directory / name} does not match the manifest", again)
         except OSError as failure:
             reason = f"{failure.filename}: {failure.strerror}"
@@ -82,12 +88,16 @@ def _listed_files(text: bytes, directory: Path) -> dict[str, str]:
 
 def _digest(manifest: Json) -> str:
     rest = {key: value for key, value in manifest.items() if key != "digest"}
-    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+    return _sha256(json.dumps(rest, sort_keys=True).encode())
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def seal(manifest: Manifest, files: dict[str, bytes]) -> Build:
     """Adds the digests that show later whether any file, or the manifest itself, has changed."""
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    digests = {name: _sha256(content) for name, content in files.items()}
     record = to_json(replace(manifest, files=digests))
     text = json.dumps(record | {"digest": _digest(record)}, indent=1) + "\n"
     return Build({**files, MANIFEST: text.encode()})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -11,10 +12,10 @@ import click
 
 from xdpp import commands
 from xdpp.cli.arguments import duration_option
-from xdpp.cli.output import FAILURE, FINDING, format_option, note, print_json, say
+from xdpp.cli.output import FAILURE, FINDING, format_option, note, print_json, say, warn
 from xdpp.cli.review import load
 
-_QUIET_SECONDS = 5
+_QUIET_SECONDS, _REPEAT_SECONDS = 5, 60
 
 
 @click.command()
@@ -34,7 +35,12 @@ def prove(policy: str, duration: int, memory: int, form: str) -> None:
     xdpp prove build/edge --timeout 30m
     """
     commands.prove.require_solver()
-    build = commands.apply.build_at(policy, "auto", load)
+    if os.path.isdir(policy):
+        build = commands.prove.read_build(policy)
+    else:
+        build = commands.apply.build_at(policy, "auto", load)
+    for name in build.changed:
+        warn(f"{os.path.join(policy, name)} does not match the manifest, so `apply` will refuse it")
     answer = commands.prove.prove(build, duration, memory * 10**6, _progress())
     assumed, left_out = commands.prove.ASSUMED, commands.prove.LEFT_OUT
     if form == "json":
@@ -53,13 +59,14 @@ def prove(policy: str, duration: int, memory: int, form: str) -> None:
 
 def _progress() -> Callable[[str], None]:
     start = last = time.monotonic()
+    shown = ""
 
     def show(part: str) -> None:
-        nonlocal last
-        # Tables can take long, and nothing is heard until they are done.
-        if (now := time.monotonic()) - last > _QUIET_SECONDS or part.startswith("the tables of `"):
+        nonlocal last, shown
+        now = time.monotonic()
+        if now - last > (_REPEAT_SECONDS if part == shown else _QUIET_SECONDS):
             note(f"{now - start:4.0f} s: {part}")
-            last = now
+            last, shown = now, part
 
     return show
 

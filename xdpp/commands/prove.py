@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xdpp.artifact.build import Build
@@ -25,16 +26,18 @@ if TYPE_CHECKING:
 else:
     proof = Lazy("xdpp.compiler.prover.proof")  # it needs the solver
 
+_SPARE_BYTES = 2**25
+
 ASSUMED = (
     "the kernel runs instructions and helpers as xdpp's model says, and its verifier accepts them",
-    "Bitwuzla and xdpp's prover are right",
-    "the loader fills the tables from the build, and clears `is_replay` in `config`",
-    "a frame is under 1 MB",
+    "the loader fills the tables from the build, clears `is_replay`, and resizes only known maps",
+    "a frame is under 1 MB, and nothing else writes the program's copy of its payload",
+    "Bitwuzla is right, and so are xdpp's prover and its reading of the policy",
 )
 LEFT_OUT = (
     "what meters, dynamic sets, sockets and exchanges answer: each may say anything",
     "what the program writes: bans, events, samples, amounts counted, and the bytes of a frame",
-    "`count` rules, where a frame is sent, and the iptables rules",
+    "`count` rules, where a frame is sent, the replay's own code, and the iptables rules",
 )
 
 
@@ -66,9 +69,22 @@ def require_solver() -> None:
         raise XdppError("`prove` needs the solver Bitwuzla, which is not installed", hint)
 
 
+def read_build(directory: str) -> Build:
+    """Of an object or tables that were edited, a frame that differs says more than a digest."""
+    return Build.read(Path(directory), may_differ=(".bpf.o", ".tables"))
+
+
 def prove(build: Build, duration: int, memory: int, progress: Callable[[str], None]) -> Answer:
+    """`progress` is told the part at hand, at least once a second."""
     if not build.manifest.xdp:
         raise XdppError("this build has no XDP program", "make one with `xdpp compile`")
+    answer = _capped(build, duration, memory, progress)
+    if answer.proved and (changed := build.changed):
+        return Answer(None, reason=f"no frame differs, but {changed[0]} is not the build's own")
+    return answer
+
+
+def _capped(build: Build, duration: int, memory: int, progress: Callable[[str], None]) -> Answer:
     context = multiprocessing.get_context("spawn")
     inbox, outbox = context.Pipe(duplex=False)
     child = context.Process(target=_work, args=(build.files, duration, memory, outbox))
@@ -77,8 +93,9 @@ def prove(build: Build, duration: int, memory: int, progress: Callable[[str], No
     outbox.close()
     try:
         with suppress(EOFError):
-            while inbox.poll(max(deadline - time.monotonic(), 0)):
-                if isinstance(message := inbox.recv(), Answer):
+            while (left := deadline - time.monotonic()) > 0:
+                message = inbox.recv() if inbox.poll(min(left, 1)) else part
+                if isinstance(message, Answer):
                     return message
                 progress(part := message)
             return Answer(None, reason=f"{format_duration(duration)} ran out in {part}")
@@ -91,15 +108,26 @@ def prove(build: Build, duration: int, memory: int, progress: Callable[[str], No
 
 
 def _work(files: dict[str, bytes], duration: int, memory: int, outbox: Connection) -> None:
+    sys.setrecursionlimit(5000)
+    with suppress(MemoryError, KeyboardInterrupt, BrokenPipeError):
+        try:
+            _limit(duration, memory)
+            answer = answer_for(Build(files), outbox.send)
+        except MemoryError:
+            raise
+        except Exception as failure:  # code that no clang would write can lead anywhere
+            bytes(_SPARE_BYTES)  # so can the limit, as in an import; then this raises MemoryError
+            answer = Answer(None, reason=f"the prover failed: {failure!r}")
+        outbox.send(answer)
+
+
+def _limit(duration: int, memory: int) -> None:
     for kind, most in (
         (resource.RLIMIT_DATA, memory),
         (resource.RLIMIT_CPU, duration // SECOND + 2),
     ):
         _, hard = resource.getrlimit(kind)
         resource.setrlimit(kind, (most if hard < 0 else min(most, hard), hard))
-    sys.setrecursionlimit(5000)
-    with suppress(MemoryError, KeyboardInterrupt):
-        outbox.send(answer_for(Build(files), outbox.send))
 
 
 def answer_for(build: Build, progress: Callable[[str], None] = lambda _: None) -> Answer:

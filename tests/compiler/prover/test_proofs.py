@@ -4,7 +4,9 @@ import json
 import struct
 from collections import Counter
 from io import BytesIO
+from itertools import count
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -25,7 +27,8 @@ from tests.runtime.xdp import test_list_changes as lists
 from tests.support import large
 from tests.support.analysis import xdpp
 from tests.support.files import EXAMPLES, policy_of
-from xdpp.artifact.build import seal
+from xdpp.artifact.build import Build, seal
+from xdpp.cli import prove as cli
 from xdpp.commands import policy as policies
 from xdpp.commands.prove import answer_for, prove
 from xdpp.commands.verify.frames import random_frame
@@ -101,6 +104,40 @@ def test_what_is_not_modelled_is_undecided(instruction, said):
     )
     answer = answer_for(wrong)
     assert (answer.proved, said in answer.reason, "`xdpp`" in answer.reason) == (None, True, True)
+
+
+@pytest.mark.parametrize(("port", "status", "said"), [(4243, 1, "differs"), (None, 2, "undecided")])
+def test_an_edited_object_is_examined_but_never_proved(tmp_path, port, status, said):
+    build = with_instruction(build_of(PORT), 4242, None, None, None, port)
+    edited(build, build.manifest.program.object, lambda data: data.append(0)).write(tmp_path / "b")
+    result = xdpp("prove", "b", cwd=tmp_path)
+    assert (result.returncode, result.stdout.split(":")[0]) == (status, said)
+    assert "does not match the manifest" in result.stderr
+
+
+@pytest.mark.parametrize("size", [0, 40, 5000, -100])
+def test_a_truncated_object_is_undecided(size):
+    build = build_of(PORT)
+    name = build.manifest.program.object
+    answer = answer_for(Build(build.files | {name: build.files[name][:size]}))
+    assert (answer.proved, "is damaged" in answer.reason) == (None, True)
+
+
+def test_a_failure_of_the_prover_is_not_put_down_to_memory(capfd):
+    build = build_of(PORT)
+    answer = capped(Build(build.files | {build.manifest.policy["rules"]: b"{}"}))
+    assert (answer.proved, answer.reason.split(":")[0]) == (None, "the prover failed")
+    assert not capfd.readouterr().err
+
+
+def test_progress_tells_of_a_long_part_once_a_minute(monkeypatch):
+    lines = []
+    monkeypatch.setattr(cli, "time", SimpleNamespace(monotonic=count().__next__))
+    monkeypatch.setattr(cli, "note", lines.append)
+    show = cli._progress()
+    for _ in range(70):
+        show("the tables of `src`")
+    assert [line.split()[0] for line in lines] == ["6", "67"]
 
 
 def test_time_is_capped(tmp_path):
