@@ -22,7 +22,11 @@ _QUIET_SECONDS, _REPEAT_SECONDS = 5, 60
 @click.argument("policy", metavar="POLICY|DIR", type=click.Path())
 @duration_option("--timeout", "duration", default="10m", help="Give up after this long (10m).")
 @click.option(
-    "--memory", type=click.IntRange(200), default=4000, metavar="MB", help="Or at this size (4000)."
+    "--memory",
+    type=click.IntRange(200, 10**9),
+    default=4000,
+    metavar="MB",
+    help="Or at this size (4000).",
 )
 @format_option()
 def prove(policy: str, duration: int, memory: int, form: str) -> None:
