@@ -6,8 +6,9 @@ from ipaddress import ip_address
 from xdpp.artifact.xdp import Pool, Targets
 from xdpp.common.errors import XdppError
 from xdpp.model.packet import Packet, icmp_protocol
-from xdpp.model.policy import IPIP
+from xdpp.model.policy import IPIP, Tunnel
 from xdpp.model.prefix import Family
+from xdpp.runtime.datapaths.forwarding_status import PoolStatus
 from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.forwarding.backends import loses_probes
 from xdpp.runtime.datapaths.xdp.forwarding.host import Places, Route
@@ -16,9 +17,11 @@ from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.pins import Pins
 from xdpp.runtime.doctor.findings import Case, Finding
+from xdpp.runtime.doctor.links import runs_natively
 from xdpp.runtime.doctor.samples import dropper
 from xdpp.runtime.linux import clsact
 from xdpp.runtime.linux.bpf.handles import has_tcx
+from xdpp.runtime.linux.drivers import PEER_GRO, Features, driver_features
 
 _AGAIN = "apply the policy again"
 _LEAST_IPV6_MTU = 1280
@@ -34,18 +37,23 @@ def balancing(
     if not instance:
         yield Finding.unknown("backends", "whether the backends answer; `apply` starts to ask them")
         return
-    faults = list(dict.fromkeys(_backend_faults(places, instance)))
+    faults = list(dict.fromkeys(_backend_faults(targets, places, instance)))
     yield from (Finding("backends", "warning", message, fix) for message, fix in faults)
     if not faults:
         yield Finding("backends", "ok", "each backend, or its gateway, answers on its link")
 
 
+def _overhead(pool: Pool) -> int:
+    return max((each.overhead(pool.family) for each in pool.tunnels or ()), default=0)
+
+
 def _paths(case: Case, pool: Pool, places: Places) -> Iterator[Finding]:
-    overhead = max((each.overhead(pool.family) for each in pool.tunnels or ()), default=0)
     devices = [places.devices[places.backends[each]] for each in pool.backends]
     routes = [places.routes[each] for each in pool.backends]
     pairs = list(zip(devices, routes, strict=True))
-    room = min(min(device.mtu, route.mtu or device.mtu) for device, route in pairs) - overhead
+    room = min(min(device.mtu, route.mtu or device.mtu) for device, route in pairs) - _overhead(
+        pool
+    )
     message = f"packets of over {room:,} bytes do not fit the path to `{pool.name}`"
     if room < _LEAST_IPV6_MTU and Family.IPV6 in (pool.carries or ()):
         yield Finding(
@@ -54,12 +62,10 @@ def _paths(case: Case, pool: Pool, places: Places) -> Iterator[Finding]:
     elif room < max(each.mtu for each in case.interfaces):
         fix = f"to avoid that, raise its MTU, or give the backends' routes `advmss {room - 60}`"
         yield Finding("path-mtu", "ok", f"{message}, so they get an ICMP error", fix)
-    for route in (route for device, route in pairs if overhead and device in case.interfaces):
-        if rule := dropper(case.policy, _too_big(route, Family(pool.family))):
-            message = f"{rule} drops a router's word that a wrapped packet was too big"
-            kind = "icmp.type == 3 and icmp.code == 4" if pool.family == 4 else "icmp6.type == 2"
-            fix = f"above it, add a rule with `pass if {kind} and dst == {route.source}`"
-            yield Finding("path-mtu", "warning", message, fix)
+        yield from _lost_errors(case)
+    for route in (route for device, route in pairs if device in case.interfaces):
+        for tunnel in pool.tunnels or ():
+            yield from _unheard_routers(case, route, tunnel, Family(pool.family))
     is_flat = any(each.kind == IPIP and not each.source_count for each in pool.tunnels or ())
     if is_flat and pool.family == Family.IPV4:
         message = f"IPIP to `{pool.name}` has one source, so a router or NIC may see one flow"
@@ -68,14 +74,36 @@ def _paths(case: Case, pool: Pool, places: Places) -> Iterator[Finding]:
         )
 
 
-def _too_big(route: Route, family: Family) -> Packet:
+def _lost_errors(case: Case) -> Iterator[Finding]:
+    """They leave by the interface that the packet came in on, which may lead to no backend."""
+    for each in case.interfaces:
+        if case.devices[each.index].kind == "veth" and runs_natively(case, each):
+            features = driver_features(each)
+            if features is not None and Features.TRANSMITS not in features:
+                message = f"the veth peer of {each.name} would lose every ICMP error from XDP"
+                fix = f"at the far end, {PEER_GRO}; or use `--mode generic`"
+                yield Finding("path-mtu", "warning", message, fix, each.name)
+
+
+def _unheard_routers(case: Case, route: Route, tunnel: Tunnel, family: Family) -> Iterator[Finding]:
+    """A router complains to the outer header's source."""
     assert route.source
-    hop, own = ip_address(route.hop.address), ip_address(route.source)
-    router = hop if hop.version == family else own + 1
+    hop, first = ip_address(route.hop.address), int(ip_address(route.source))
+    last, ours = first, f"== {route.source}"
+    if tunnel.source_count and family is Family.IPV4:
+        first, last = tunnel.first_source, tunnel.first_source + tunnel.source_count - 1
+        ours = f"in {family.format(first)}-{family.format(last)}"
+    router = int(hop) if hop.version == family else first + 1
     kind, code = (3, 4) if family is Family.IPV4 else (2, 0)
-    return Packet(
-        family, int(router), int(own), icmp_protocol(family), 576, icmp_type=kind, icmp_code=code
+    words = (
+        Packet(family, router, own, icmp_protocol(family), 576, icmp_type=kind, icmp_code=code)
+        for own in (first, last)
     )
+    if rule := dropper(case.policy, *words):
+        message = f"{rule} drops a router's word that a wrapped packet was too big"
+        test = "icmp.type == 3 and icmp.code == 4" if family is Family.IPV4 else "icmp6.type == 2"
+        fix = f"above it, add a rule with `pass if {test} and dst {ours}`"
+        yield Finding("path-mtu", "warning", message, fix)
 
 
 def _relay(case: Case, instance: Instance | None) -> Iterator[Finding]:
@@ -95,7 +123,9 @@ def _relay(case: Case, instance: Instance | None) -> Iterator[Finding]:
             )
 
 
-def _backend_faults(places: Places, instance: Instance) -> Iterator[tuple[str, str]]:
+def _backend_faults(
+    targets: Targets, places: Places, instance: Instance
+) -> Iterator[tuple[str, str]]:
     """It sends nothing, so it goes by what the kernel's own probes have found."""
     wired, status = instance.record.forwarding, read_forwarding(instance)
     assert wired
@@ -125,7 +155,21 @@ def _backend_faults(places: Places, instance: Instance) -> Iterator[tuple[str, s
                 message,
                 "if that count still grows, look for a rule in `ip rule` that reroutes them",
             )
-    for pool in status.pools:
-        if pool.untracked:
-            message = f"the table of connections was full for {pool.untracked:,} packets"
-            yield message, "such a connection is reset if its backend drains; limit floods of ACKs"
+    for pool, counts in zip(targets.pools, status.pools, strict=True):
+        yield from _pool_faults(pool, counts)
+
+
+def _pool_faults(pool: Pool, status: PoolStatus) -> Iterator[tuple[str, str]]:
+    drained = [each.address for each in status.backends if each.draining]
+    if drained and not any(each.state == "in" for each in status.backends):
+        message = (
+            f"`{pool.name}` has no IPv{pool.family} backend for new flows, so they are dropped"
+        )
+        yield message, f"put one back: `xdpp undrain {drained[0]}`"
+    for each in status.backends if Family.IPV6 in (pool.carries or ()) else ():
+        if each.mtu and each.mtu - _overhead(pool) < _LEAST_IPV6_MTU:
+            message = f"the path to {each.address} has an MTU of {each.mtu:,}"
+            yield f"{message}, too little for wrapped IPv6", "raise the MTU of that path"
+    if status.untracked:
+        message = f"the table of connections was full for {status.untracked:,} packets"
+        yield message, "such a connection is reset if its backend drains; limit floods of ACKs"

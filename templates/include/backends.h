@@ -3,6 +3,8 @@
 
 #include "routes.h"
 
+#define LEAST_PATH_MTU 1280
+
 /* How a frame gets to its backend. The last three go up to the relay, which is a tc program. */
 enum path { DIRECT, NO_PATH, BY_RELAY, PROBING, RESOLVING };
 

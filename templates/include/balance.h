@@ -19,6 +19,14 @@ INLINE int hand_to_relay(u16 *frame, const struct backend *backend, u32 number, 
 	return XDP_PASS;
 }
 
+/* IPv6 senders go no lower than 1,280, so one forged word from a router must not ask them to. */
+INLINE u32 room_for(const struct backend *backend, int family, struct tunnel tunnel)
+{
+	u32 mtu = backend->mtu, overhead = overhead_of(tunnel);
+
+	return family == 6 && mtu < LEAST_PATH_MTU + overhead ? LEAST_PATH_MTU : mtu - overhead;
+}
+
 INLINE int send_to_backend(struct xdp_md *ctx, const struct packet *p, int family, u32 pool_number, u32 number,
 			   struct tunnel tunnel, u32 hash, u64 time)
 {
@@ -30,13 +38,13 @@ INLINE int send_to_backend(struct xdp_md *ctx, const struct packet *p, int famil
 		return XDP_DROP;
 	if (unlikely(time >= READ_ONCE(backend->fresh_until)) && (path = refresh_hop(ctx, number, time)) == NO_PATH)
 		return tallied(number, XDP_DROP);
-	if (unlikely(p->length + overhead_of(tunnel) > backend->mtu)) {
+	if (unlikely(p->length + overhead_of(tunnel) > backend->mtu) && (family == 4 || p->length > LEAST_PATH_MTU)) {
 		if (config.is_replay)
 			return XDP_REDIRECT;
 		count_in_pool(pool_number, TOO_BIG);
 		if (path == PROBING) /* skipped, and not lost */
 			backend->lost_probes = 0;
-		if (!answer_too_big(ctx, p, family, backend->mtu - overhead_of(tunnel), time))
+		if (!answer_too_big(ctx, p, family, room_for(backend, family, tunnel), time))
 			return XDP_DROP;
 		count_in_pool(pool_number, ERRORS_SENT);
 		return XDP_TX;

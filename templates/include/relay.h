@@ -8,7 +8,6 @@
 #define NEXT_PROGRAM (-1)
 #define DISCARD 2
 #define ETHER_ARP 0x0806
-#define LEAST_PATH_MTU 1280
 #define PATH_MTU_TIME 600000000000ULL
 
 const volatile u16 marker[3] SEC(".rodata.marker");

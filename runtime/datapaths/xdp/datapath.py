@@ -18,7 +18,7 @@ from xdpp.runtime.datapaths.xdp.forwarding.links import check_devices, keeping_n
 from xdpp.runtime.datapaths.xdp.forwarding.loader import Balancing
 from xdpp.runtime.datapaths.xdp.forwarding.relay import start_relay
 from xdpp.runtime.datapaths.xdp.guard import Guard
-from xdpp.runtime.datapaths.xdp.handover import Handover, backend_ids, shared_connections
+from xdpp.runtime.datapaths.xdp.handover import Handover, backend_ids
 from xdpp.runtime.datapaths.xdp.instance import Instance
 from xdpp.runtime.datapaths.xdp.pins import Pins, Slot, has_libbpf
 from xdpp.runtime.linux.bpf.handles import Program
@@ -105,7 +105,7 @@ class XdpDatapath:
         exchanges = ExchangeHandover(pins, request.build, request.interfaces)
         handover.shared |= exchanges.shared
         balancers = [*olds, *(each.instance for each in self.filters(request.interfaces))]
-        handover.shared |= shared_connections(balancers)
+        handover.share_connections(balancers)
         new = _load(request, slots, handover, backend_ids(balancers))
         handover.before_swap(new)
         pins.keep_instance(new)

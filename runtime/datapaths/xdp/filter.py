@@ -14,6 +14,7 @@ from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.events import RingEvents
 from xdpp.runtime.datapaths.xdp.exchanges.table import Table
+from xdpp.runtime.datapaths.xdp.forwarding.connections import keep_idle
 from xdpp.runtime.datapaths.xdp.forwarding.pools import State
 from xdpp.runtime.datapaths.xdp.forwarding.status import read_forwarding
 from xdpp.runtime.datapaths.xdp.instance import Instance
@@ -80,7 +81,8 @@ class XdpFilter:
         return read_forwarding(self.instance)
 
     def drain(self, backends: Collection[str]) -> None:
-        if "pools" in self.instance.maps:
+        if "connections" in self.instance.maps:
+            keep_idle(self.instance.maps["connections"])
             self.instance.pools.give(State.DRAINING, backends)
 
     def events(self, previous: EventSource | None) -> EventSource:

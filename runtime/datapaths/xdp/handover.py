@@ -49,6 +49,14 @@ class Handover:
         if is_trial:
             self.shared = {name: each for name, each in self.shared.items() if name in _REPORTS}
 
+    def share_connections(self, olds: list[Instance]) -> None:
+        """They are facts about the traffic, and no work of a policy's, so `olds` may be on trial.
+        The table is of use only with the seed that hashed it."""
+        for old in olds:
+            if "connections" in old.maps and self.seed in (None, old.record.seed):
+                self.seed = old.record.seed
+                self.shared.setdefault("connections", old.maps["connections"])
+
     def before_swap(self, new: Instance) -> None:
         if "meters" in new.maps and "meters" not in self.shared:
             self._copy_meters(new)
@@ -90,12 +98,6 @@ class Handover:
     def _entries_of(self, name: str) -> Owned:
         owned = [LiveSet(old, name).live() for old in self._olds if name in _sets(old.manifest)]
         return latest(*(each[0] for each in owned)), latest(*(each[1] for each in owned))
-
-
-def shared_connections(olds: list[Instance]) -> dict[str, Map]:
-    """They are facts about the traffic, and no work of a policy's. So a trial shares them too."""
-    tables = [old.maps["connections"] for old in olds if "connections" in old.maps]
-    return {"connections": tables[0]} if tables else {}
 
 
 def backend_ids(olds: list[Instance]) -> dict[str, int]:

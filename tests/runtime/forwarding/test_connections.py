@@ -12,7 +12,8 @@ from xdpp.commands.engines import XdpEngine
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.compiler.pipeline import build_program
 from xdpp.model.units import SECOND
-from xdpp.runtime.datapaths.xdp.forwarding.connections import ids_for
+from xdpp.runtime.datapaths.xdp.forwarding import connections
+from xdpp.runtime.datapaths.xdp.forwarding.connections import count_connections, ids_for, keep_idle
 from xdpp.runtime.datapaths.xdp.forwarding.pools import State
 
 pytestmark = pytest.mark.kernel
@@ -92,6 +93,21 @@ def test_a_connection_finds_room_after_a_flood(stage, idle):
     assert balancer.send("syn") == balancer.send("ack") == {A}
     balancer.drain(A)
     assert balancer.send("ack") == {A}
+
+
+def test_abandoned_connections_do_not_come_back_during_a_drain(monkeypatch):
+    balancer, stamps = Balancer(), np.arange(2**16, dtype="<u8")
+    table = balancer.engine.sandbox.instance.maps["connections"]
+    balancer.table[: 2**16] = (stamps + 1) << 32 | stamps << 16 | 7 << 2 | FLOWING
+
+    def count_at(stamp):
+        monkeypatch.setattr(connections, "coarse_time", lambda: stamp << 32)
+        return count_connections(table, {A: 7})[A]
+
+    assert count_at(100) == 211
+    keep_idle(table)
+    assert [count_at(each) for each in (100, 200, 311, 30_000)] == [211, 111, 0, 0]
+    assert (balancer.table[: 2**16] >> 32 == stamps + 1).all()
 
 
 def test_ids_differ_and_outlast_a_change():

@@ -105,3 +105,19 @@ def test_what_cannot_be_drained_is_refused(farm, backends, said):
         result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, said in result.stderr) == (2, True)
     assert not any(each.draining for each in farm.backends_seen().values())
+
+
+def test_connections_stay_when_a_first_trial_gives_way_to_another(farm):
+    farm.apply(ONE, confirm_within=600)
+    old = connect(farm, 20)
+    assert backends_of(old) == ["1"] * 20
+    farm.apply(BOTH, confirm_within=600)
+    assert backends_of(old) == ["1"] * 20
+
+
+def test_doctor_finds_a_set_that_is_all_drained(farm):
+    farm.apply(BOTH)
+    farm.xdpp("drain", SECOND)
+    assert farm.problems() == []
+    farm.apply(ONE)
+    assert farm.problems() == ["`one` has no IPv4 backend for new flows, so they are dropped"]

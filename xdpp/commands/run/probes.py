@@ -15,7 +15,7 @@ from xdpp.reference.frames import encode
 from xdpp.reference.tunnels import outer_headers, with_checksum
 
 _PATIENCE_SECONDS, _POLL_SECONDS = 1, 0.005
-_SEGMENTS_IN = struct.Struct("=140xI")  # in `struct tcp_info`
+_SEGMENTS_IN = struct.Struct("=140xI8xI")  # in `struct tcp_info`: all, and those with data
 
 
 def fault_of(backend: str, port: int, tunnels: Collection[Tunnel]) -> str | None:
@@ -46,7 +46,7 @@ def _unwraps(connection: socket.socket, tunnel: Tunnel) -> bool:
         dport=dport,
         tcp_flags=SYN,
     )
-    inner, before = with_checksum(encode(syn)[14:], length), _segments_in(connection)
+    inner, before = with_checksum(encode(syn)[14:], length), _acks_in(connection)
     try:
         raw = socket.socket(connection.family, socket.SOCK_RAW, socket.IPPROTO_RAW)
     except PermissionError:  # without CAP_NET_RAW, the connection alone must do
@@ -56,11 +56,13 @@ def _unwraps(connection: socket.socket, tunnel: Tunnel) -> bool:
             outer_headers(tunnel, inner, length, sport, src.packed, dst.packed) + inner, (peer, 0)
         )
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while _segments_in(connection) == before and time.monotonic() < deadline:
+    while _acks_in(connection) == before and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
-    return _segments_in(connection) > before
+    return _acks_in(connection) > before
 
 
-def _segments_in(connection: socket.socket) -> int:
+def _acks_in(connection: socket.socket) -> int:
+    """Those without data, since a server's greeting says nothing of the tunnel."""
     info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SEGMENTS_IN.size)
-    return int(_SEGMENTS_IN.unpack(info)[0])
+    every, with_data = _SEGMENTS_IN.unpack(info)
+    return int(every - with_data)
