@@ -8,6 +8,7 @@ from xdpp.common.errors import XdppError
 from xdpp.model.packet import Packet, icmp_protocol
 from xdpp.model.policy import IPIP, Tunnel
 from xdpp.model.prefix import Family
+from xdpp.model.printer import format_tunnel
 from xdpp.runtime.datapaths.forwarding_status import PoolStatus
 from xdpp.runtime.datapaths.xdp import hooks
 from xdpp.runtime.datapaths.xdp.forwarding.backends import loses_probes
@@ -92,7 +93,7 @@ def _unheard_routers(case: Case, route: Route, tunnel: Tunnel, family: Family) -
     last, ours = first, f"== {route.source}"
     if tunnel.source_count and family is Family.IPV4:
         first, last = tunnel.first_source, tunnel.first_source + tunnel.source_count - 1
-        ours = f"in {family.format(first)}-{family.format(last)}"
+        ours = "in " + format_tunnel(tunnel).partition(" from ")[2]
     router = int(hop) if hop.version == family else first + 1
     kind, code = (3, 4) if family is Family.IPV4 else (2, 0)
     words = (

@@ -25,23 +25,27 @@ def link_reset(case: Case) -> Iterator[Finding]:
 
 
 def tag_stripping(case: Case) -> Iterator[Finding]:
-    """The stack gets a stripped tag back. A frame that XDP sends anywhere else does not."""
+    """The stack gets a stripped tag back. A frame that XDP sends anywhere else does not, but for
+    generic mode. There even a wrapped one does, which should have none."""
     if not (case.build and (case.has_cookies or case.has_synproxy or case.build.manifest.targets)):
         return
+    targets = case.build.manifest.targets
+    wraps = bool(targets and any(pool.tunnels for pool in targets.pools))
     for interface in case.interfaces:
         uppers = [case.devices[index] for index in above(case.devices, interface.index)]
         users = [each.name for each in uppers if each.kind == "vlan" or each.filters_vlans]
-        if users and likely_mode(case, interface) == "native":
+        mode = likely_mode(case, interface) if users else None
+        if mode == "native" or (mode == "generic" and wraps):
             for index in lowest(case.devices, interface.index):
-                yield _stripping(case, index, users[0], interface.name)
+                yield _stripping(case, index, users[0], interface.name, mode)
 
 
-def _stripping(case: Case, index: int, user: str, name: str) -> Finding:
+def _stripping(case: Case, index: int, user: str, name: str, mode: str) -> Finding:
     nic = case.devices[index]
     if not (fix := end_of_stripping(nic)):
         return Finding("vlan-offload", "ok", f"{nic.name} leaves VLAN tags in its frames", "", name)
-    message = (
-        f"{nic.name} strips the VLAN tags of {user}'s traffic before XDP, so cookies and "
-        "the frames that the policy steers or forwards go on untagged"
-    )
+    effect = "cookies and the frames that the policy steers or forwards go on untagged"
+    if mode == "generic":
+        effect = "wrapped packets leave with the tag that they came with"
+    message = f"{nic.name} strips the VLAN tags of {user}'s traffic before XDP, so {effect}"
     return Finding("vlan-offload", "warning", message, fix, name)

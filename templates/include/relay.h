@@ -73,6 +73,8 @@ INLINE int relay(struct __sk_buff *skb, u32 number, enum path path)
 	if (!backend)
 		return DISCARD;
 	backend->lost_probes = 0;
+	if (backend->is_routed) /* a tag that the NIC stripped is back, and is not the outer header's */
+		bpf_skb_vlan_pop(skb);
 	if (path == RESOLVING) {
 		neighbour.family = backend->hop_family;
 		copy_halves((u16 *)neighbour.address, backend->hop, 8);

@@ -1,13 +1,16 @@
 """`doctor` and `vlan`, on a veth. tests/drivers has NICs and VLAN devices."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.support.doctoring import build_of, levels, problems
+from tests.support.doctoring import build_of, examined, levels, problems
 from xdpp.commands.apply import checks
 from xdpp.commands.apply.ssh import Connection
 from xdpp.model.prefix import Family
 from xdpp.runtime.datapaths.protocols import Request
-from xdpp.runtime.linux.interfaces import find_interfaces
+from xdpp.runtime.doctor import findings
+from xdpp.runtime.linux.interfaces import all_devices, find_interfaces
 
 pytestmark = pytest.mark.kernel
 
@@ -24,6 +27,17 @@ def test_a_stripped_tag_is_flagged_until_the_fix_is_run(net):
 def test_a_bridge_never_sees_the_tag(net):
     net.host.ip("link add br0 type bridge", "link set eth0 master br0")
     assert "--dev eth0" in problems(net, TAGS, dev="br0")["vlan"].fix
+
+
+@pytest.mark.parametrize(("via", "expected"), [("", []), ("via vxlan 7", ["warning"])])
+def test_generic_mode_would_put_a_stripped_tag_on_a_wrapped_packet(net, monkeypatch, via, expected):
+    def as_a_trunk():  # not every kernel has VLANs
+        return {n: replace(e, filters_vlans=e.kind == "bridge") for n, e in all_devices().items()}
+
+    net.host.ip("link add br0 type bridge", "link set eth0 master br0")
+    monkeypatch.setattr(findings, "all_devices", as_a_trunk)
+    found = examined(net, f"set b = {{ 198.18.2.11 }}\nrule b: balance b {via}", "generic")
+    assert [each.level for each in found if each.check == "vlan-offload"] == expected
 
 
 def test_the_ssh_check_takes_a_stripped_tag_as_missing(net, monkeypatch):

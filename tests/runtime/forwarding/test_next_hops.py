@@ -6,7 +6,7 @@ import time
 import pytest
 
 from bench.farm import CLIENTS, SERVICE, ip
-from tests.support.network import drain, wait_until
+from tests.support.network import drain, frame_of, wait_until
 from xdpp.runtime.datapaths.xdp import hooks
 
 pytestmark = pytest.mark.kernel
@@ -104,3 +104,30 @@ def test_probes_cost_no_packet_and_are_few(routed):
     start, counts = time.monotonic(), [stream.send(20, 0.005) for _ in range(25)]
     wait_until(lambda: counts.append(stream.arrived()) or sum(counts) == 500)
     assert 1 <= len(drain(listener)) <= time.monotonic() - start + 2
+
+
+def test_the_relay_puts_no_stripped_tag_on_a_wrapped_packet(routed):
+    routed.unwrap("VXLAN 7 over IPv4")
+    routed.apply("rule web: balance web4 via vxlan 7 if dst in service", mode="native")
+    stream = Stream(routed, 4)
+    assert stream.heals()
+    # The bridge takes the tag out of the frame, as a NIC would.
+    ip(
+        routed.router,
+        "link add name near up type veth peer name trunk",
+        "link set trunk up master lan",
+    )
+    with routed.router.namespace.entered():
+        wire = routed.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_RAW))
+    wire.bind(("near", 0))
+    macs = bytes.fromhex("020000000002 020000007777")
+    frame = macs + frame_of(f"udp {CLIENTS[4][0]}:9 > {SERVICE[4]}:53 vlan 5")[12:]
+    wait_until(lambda: wire.send(frame) and stream.arrived())
+    time.sleep(0.2)
+    stream.arrived()
+    for _ in range(25):  # long enough for two probes
+        wire.send(frame)
+        time.sleep(0.1)
+    counts = []
+    wait_until(lambda: counts.append(stream.arrived()) or sum(counts) >= 25)
+    assert sum(counts) == 25
