@@ -8,7 +8,6 @@
 #define NEXT_PROGRAM (-1)
 #define DISCARD 2
 #define ETHER_ARP 0x0806
-#define LEAST_PATH_MTU 1280
 #define PATH_MTU_TIME 600000000000ULL
 
 const volatile u16 marker[3] SEC(".rodata.marker");
@@ -74,6 +73,8 @@ INLINE int relay(struct __sk_buff *skb, u32 number, enum path path)
 	if (!backend)
 		return DISCARD;
 	backend->lost_probes = 0;
+	if (backend->is_routed) /* a tag that the NIC stripped is back, and is not the outer header's */
+		bpf_skb_vlan_pop(skb);
 	if (path == RESOLVING) {
 		neighbour.family = backend->hop_family;
 		copy_halves((u16 *)neighbour.address, backend->hop, 8);
