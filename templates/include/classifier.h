@@ -79,13 +79,11 @@ INLINE u64 marked_groups(struct classifier table)
 	return groups;
 }
 
-/* The terms of one group that the packet matches. Returns whether there are any. */
+/* The terms of one group, which must exist, that the packet matches. Returns whether there are any. */
 INLINE bool match_group(struct classifier table, u64 group, struct line *matched)
 {
 	u64 any = 0;
 
-	if (!is_below(group, table.group_count))
-		return false;
 	unrolled for (int first = 0; first < table.field_count; first += FIELDS_AT_ONCE) {
 		int count = table.field_count - first < FIELDS_AT_ONCE ? table.field_count - first : FIELDS_AT_ONCE;
 		const u64 *lines[FIELDS_AT_ONCE];
@@ -136,6 +134,11 @@ INLINE bool try_next(struct classifier table, u64 *groups, u64 *group, struct li
 	if (!*groups)
 		return true;
 	*group = table.group_count > 1 ? lowest_bit(*groups) : 0;
+	/* It never is. Going on with `matched` unwritten would trip a bug in the verifier of Linux 6.18. */
+	if (!is_below(*group, table.group_count)) {
+		*groups = 0;
+		return true;
+	}
 	if (match_group(table, *group, matched))
 		return true;
 	*groups &= *groups - 1;
@@ -158,9 +161,10 @@ INLINE bool count_next(struct classifier table, struct tally *tally)
 	u32 decision;
 
 	if (!tally->has_matches) {
-		tally->group = lowest_bit(tally->groups);
+		u64 group = tally->group = lowest_bit(tally->groups);
+
 		tally->groups &= tally->groups - 1;
-		if (!match_group(table, tally->group, &tally->matched))
+		if (!is_below(group, table.group_count) || !match_group(table, group, &tally->matched))
 			return tally->groups;
 	}
 	term = lowest_term(table, &tally->matched);
