@@ -16,7 +16,9 @@ def run(*command, **options):
     return result.stdout
 
 
-@pytest.mark.parametrize("source", ["folder", "wheel", "git"])
+@pytest.mark.parametrize(
+    "source", ["folder", *(pytest.param(e, marks=pytest.mark.slow) for e in ("wheel", "git"))]
+)
 def test_an_installed_xdpp_compiles_an_example(tmp_path, source):
     checkout = tmp_path / "checkout"
     junk = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "dist", "tests")

@@ -49,6 +49,7 @@ def test_any_rule_in_a_table_equals_the_reference(text, seed, optimized):
     kernel_equals_reference(text, seed, optimized=optimized)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_always_tables")
 @settings(max_examples=8)
 @given(policies(stateful=True), seeds)
@@ -63,6 +64,7 @@ def test_any_rule_in_a_walk_equals_the_reference(text, seed):
     kernel_equals_reference_over_time(text, seed)
 
 
+@pytest.mark.slow
 @settings(max_examples=2)
 @given(rule_lists(stateful=True, effects=True), seeds)
 def test_long_lists_with_effects_equal_the_reference(text, seed):
@@ -89,7 +91,7 @@ def test_rules_that_no_table_rules_out_stay_in_the_code():
     assert summary_of(XdpEngine(unreviewed(text)))["classifiers"] == []
 
 
-@pytest.mark.parametrize("count", [100, 7000])
+@pytest.mark.parametrize("count", [100, pytest.param(7000, marks=pytest.mark.slow)])
 def test_a_packet_charges_each_meter_that_it_reaches_once_and_in_order(count):
     """The second has groups of several words, and more that match than one search tries."""
     line = "rule r{0}: {1} if dport <= {0} or sport == {0} over {2}/d\n"
@@ -110,6 +112,7 @@ def test_a_joint_summary_rules_out_no_match(monkeypatch):
     assert_same_on_frames(policy, XdpEngine(build_program(program)), seed=1)
 
 
+@pytest.mark.slow
 @settings(max_examples=3)
 @given(rule_lists(stateful=True), seeds)
 def test_long_lists_equal_the_reference(text, seed):

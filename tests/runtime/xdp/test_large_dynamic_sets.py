@@ -139,6 +139,7 @@ def test_a_hundred_sets_equal_the_reference():
     assert_same_over_time(policy, XdpEngine(policy), seed=1, bursts=200)
 
 
+@pytest.mark.slow
 def test_each_of_a_hundred_sets_keeps_its_own_entries_through_apply(net):
     net.apply(large.many_dynamic_sets())
     net.set("add", "d70", "198.18.0.0/24", "198.18.1.1")

@@ -43,7 +43,7 @@ def test_kernel_equals_reference_over_time(text, seed):
     kernel_equals_reference_over_time(text, seed)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_long_policy_in_chunks_equals_reference(seed):
     text = PolicyWriter(Random(seed)).policy(least_rules=120, most_rules=120)
     # Counting rules hide none of the rules below them.

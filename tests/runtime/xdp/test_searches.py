@@ -19,7 +19,7 @@ def frame_with(payload):
     return frame_of(f'udp 198.18.0.1:1 > 203.0.113.1:2 payload hex "{payload.hex()}"')
 
 
-@pytest.mark.parametrize("shortest", [1, 4, 5, 7, 11, 30])
+@pytest.mark.parametrize("shortest", [1, pytest.param(4, marks=pytest.mark.slow), 5, 7, 11, 30])
 def test_texts_that_overlap_in_every_way_are_each_found(shortest):
     random, texts = Random(shortest), []
     for _ in range(70):  # more than a word of bits
@@ -43,6 +43,7 @@ def test_texts_that_overlap_in_every_way_are_each_found(shortest):
     assert engines[0].counters() == engines[1].counters()
 
 
+@pytest.mark.slow
 def test_that_notices_a_search_that_goes_too_deep(monkeypatch):
     plant(monkeypatch, "search.h", "end > compare->within", "end > compare->within + 1")
     with pytest.raises(AssertionError):
