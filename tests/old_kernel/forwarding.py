@@ -75,13 +75,14 @@ def live_cases():
 
 
 def assert_forwarded(results):
-    # The far end has no GRO, which this kernel cannot say beforehand; so native mode loses all.
-    for mode, sent, failed in (("native", 0, 5), ("generic", 5, 0)):
+    # The far end has no GRO, which this kernel cannot say beforehand; so native mode loses all, but
+    # for a packet to each backend that may go by the relay.
+    for mode, counts in (("native", range(3)), ("generic", [5])):
         status = results[f"forward {mode}"]["status"]
         assert status["untraced"] is None
         assert status["cpus"] == [
             {"cpu": 0, "queue": 64, "enqueued": 1, "dropped": 0, "processed": 1}
         ]
-        assert status["devices"] == [{"name": "eth1", "sent": sent, "failed": failed}]
+        assert status["devices"] in [[{"name": "eth1", "sent": n, "failed": 5 - n}] for n in counts]
         assert [pool["backends"][0]["packets"] for pool in status["pools"]] == [2, 2]
         assert results[f"forward {mode}"]["kept"] == [2, 0]

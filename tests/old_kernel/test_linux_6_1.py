@@ -127,7 +127,8 @@ def test_linux_6_1_loads_every_kind_of_policy_from_both_clangs(tmp_path, monkeyp
     for name in clangs():
         cases[f"replies, {name}"] = ("guard_a_guest", cases[f"guarding, {name}"][1])
 
-    results = run_cases(cases | forwarding.live_cases(), tmp_path, with_netfilter=True)
+    cases |= forwarding.live_cases()
+    results = run_cases(cases, tmp_path, with_netfilter=True, packages=["numpy"])
     forwarding.assert_forwarded(results)
     for name, outcomes in expected.items():
         assert results[name]["outcomes"] == outcomes, name

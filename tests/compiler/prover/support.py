@@ -67,7 +67,9 @@ def places_of(build, function):
 def mutant(build, kind, random, places=range(2**31)):
     xdp = build.manifest.program
     if kind == "table":
-        used = [at for at, byte in enumerate(build.files[xdp.tables]) if 0 < byte < 255]
+        # By value first, or nearly every one would be in an index of empty space.
+        value = random.choice(sorted(set(tables := build.files[xdp.tables])))
+        used = [at for at, byte in enumerate(tables) if byte == value]
         at, bit = random.choice(used), 1 << random.randrange(8)
         return edited(build, xdp.tables, lambda data: data.__setitem__(at, data[at] ^ bit))
     choices = []

@@ -76,8 +76,7 @@ def test_a_policy_is_proved_and_the_answer_says_what_is_assumed(tmp_path):
 
 def test_a_build_whose_bytecode_is_wrong_gets_a_frame(tmp_path):
     wrong = with_instruction(build_of(PORT), 4242, None, None, None, 4243)
-    files = {name: data for name, data in wrong.files.items() if name != "manifest.json"}
-    seal(wrong.manifest, files).write(tmp_path / "build")
+    sealed(wrong).write(tmp_path / "build")
     result = xdpp("prove", "build", "--format", "json", cwd=tmp_path)
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["proved"]) == (1, False)
@@ -151,12 +150,17 @@ def test_memory_is_capped():
     assert (answer.proved, "limit of 1" in answer.reason) == (None, True)
 
 
+def sealed(build):
+    """As if the compiler had made it so. One that does not match its manifest is never proved."""
+    return seal(build.manifest, {name: build.files[name] for name in build.manifest.files})
+
+
 def try_mutants(build, mutants):
     """No mutant that changes a verdict is proved, and the kernel confirms each counterexample."""
     counts, allowed = Counter(), prover_of(build).allowed
     frames = [random_frame(build.policy, Random(seed))[:3000] for seed in range(1500)]
     expected = {frame: allowed(frame) for frame in frames if len(frame) >= 14}
-    for changed in mutants:
+    for changed in map(sealed, mutants):
         try:
             kernel = Kernel(changed)
         except VerifierError:
