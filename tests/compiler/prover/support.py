@@ -3,6 +3,7 @@
 import struct
 from functools import cache
 from io import BytesIO
+from itertools import pairwise
 
 from elftools.elf.elffile import ELFFile
 
@@ -10,6 +11,7 @@ from tests.support.files import policy_of
 from xdpp.artifact.build import Build
 from xdpp.compiler.passes.optimize import optimize
 from xdpp.compiler.pipeline import build_program
+from xdpp.compiler.prover.object_file import ObjectFile
 from xdpp.compiler.prover.proof import Prover
 from xdpp.runtime.datapaths.xdp.counters import read_counters
 from xdpp.runtime.datapaths.xdp.handover import Handover
@@ -67,9 +69,11 @@ def places_of(build, function):
 def mutant(build, kind, random, places=range(2**31)):
     xdp = build.manifest.program
     if kind == "table":
-        # By value first, or nearly every one would be in an index of empty space.
-        value = random.choice(sorted(set(tables := build.files[xdp.tables])))
-        used = [at for at, byte in enumerate(tables) if byte == value]
+        # An array first, or nearly every one would be in an index of empty space.
+        tables, arrays = build.files[xdp.tables], ObjectFile(build.files[xdp.object]).tables
+        starts = sorted(each.offset for each in arrays.values())
+        start, end = random.choice(list(pairwise([*starts, len(tables)])))
+        used = [at for at in range(start, end) if 0 < tables[at] < 255] or [start]
         at, bit = random.choice(used), 1 << random.randrange(8)
         return edited(build, xdp.tables, lambda data: data.__setitem__(at, data[at] ^ bit))
     choices = []
