@@ -5,6 +5,7 @@ import socket
 import statistics
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-import xdpp
 from bench import subjects, traffic
 from bench.farm import CLIENTS, SERVICE, Farm
 from bench.flood.testbed import mounted
@@ -87,7 +87,10 @@ def _flows(family: Family, proto: int, count: int) -> Traffic:
 def _lay_link(backends: list[str]) -> None:
     """A test run delivers no frame, so nothing need be at the other end."""
     commands = ["link add eth0 up type veth", "link set veth0 up"]
-    commands += [f"address add {each} dev eth0" for each in ("203.0.113.1/24", "2001:db8:1::1/64")]
+    commands += [
+        "address add 203.0.113.1/24 dev eth0",
+        "address add 2001:db8:1::1/64 dev eth0 nodad",
+    ]
     commands += [f"neighbour add {each} lladdr 02:00:00:00:00:0b dev eth0" for each in backends]
     subprocess.run(["ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
     for setting in ("ipv4/ip_forward", "ipv6/conf/all/forwarding"):
@@ -129,8 +132,7 @@ def _balance(farm: Farm, via: str) -> None:
     (pins := farm.folder / "pins").mkdir()
     farm.enter_context(mounted("bpf", pins))
     os.environ |= {"XDPP_PIN_DIR": str(pins), "XDPP_STATE_DIR": str(farm.folder / "state")}
-    with farm.balancer.namespace.entered():
-        xdpp.apply(policy, "eth0", mode="native")
+    farm.balancer.run(sys.executable, "-m", "xdpp", "apply", policy, "--dev=eth0", "--mode=native")
 
 
 def _on_new(seen_as: str) -> list[float]:
