@@ -101,6 +101,7 @@ def test_a_fault_planted_in_a_pass_is_caught(monkeypatch, fault):
     assert finds_a_fault()
 
 
+@pytest.mark.slow
 def test_the_same_search_finds_nothing_without_a_fault():
     assert not finds_a_fault()
 

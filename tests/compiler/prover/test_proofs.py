@@ -105,7 +105,10 @@ def test_what_is_not_modelled_is_undecided(instruction, said):
     assert (answer.proved, said in answer.reason, "`xdpp`" in answer.reason) == (None, True, True)
 
 
-@pytest.mark.parametrize(("port", "status", "said"), [(4243, 1, "differs"), (None, 2, "undecided")])
+@pytest.mark.parametrize(
+    ("port", "status", "said"),
+    [(4243, 1, "differs"), pytest.param(None, 2, "undecided", marks=pytest.mark.proof)],
+)
 def test_an_edited_object_is_examined_but_never_proved(tmp_path, port, status, said):
     build = with_instruction(build_of(PORT), 4242, None, None, None, port)
     edited(build, build.manifest.program.object, lambda data: data.append(0)).write(tmp_path / "b")
@@ -219,6 +222,7 @@ def test_mutants_of_a_search(kind):
     assert counts["refuted"] + counts["undecided"]
 
 
+@pytest.mark.proof
 @pytest.mark.kernel
 def test_a_search_for_another_text_is_found():
     build = build_of(SEARCHES)

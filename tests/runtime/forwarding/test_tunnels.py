@@ -73,7 +73,7 @@ def test_doctor_knows_what_a_path_needs(routed):
     assert "via vxlan" in refusal.value.hint
 
 
-@pytest.mark.parametrize("outer", [4, 6])
+@pytest.mark.parametrize("outer", [4, pytest.param(6, marks=pytest.mark.slow)])
 def test_the_health_check_finds_a_backend_that_does_not_unwrap(routed, outer):
     def wait_for(*states):
         wait_until(lambda: tuple(each.up for each in routed.backends_seen().values()) == states, 30)

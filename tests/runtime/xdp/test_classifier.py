@@ -42,6 +42,7 @@ def _always_walks(monkeypatch, _always_tables):
     monkeypatch.setattr(stretches, "CANDIDATE_COST", -1)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_always_tables")
 @settings(max_examples=20)
 @given(policies(), seeds, st.booleans())

@@ -72,6 +72,8 @@ def test_a_cookie_is_the_same_at_every_split(net, host, client, payload):
 @pytest.mark.parametrize("action", ["balance pool", 'redirect "eth0"', "steer cpus { 0 }"])
 def test_a_forwarded_frame_is_the_same_at_every_split(net, action):
     net.host.sysctl("net.ipv4.ip_forward", 1)
+    for machine in (net.host, net.client):
+        machine.ip("link set eth0 mtu 9000")
     net.host.ip("neighbour replace 203.0.113.2 lladdr 02:00:00:00:00:77 dev eth0")
     net.apply(f"set pool = {{ 203.0.113.2 }}\nrule on: {action} if udp")
     with live_on(net) as instance:

@@ -33,7 +33,7 @@ def varied_frame(packet: Packet, random: Random) -> bytes:
     """Options and extension headers add to `length`, and TCP options may bring an MSS."""
     frame = bytearray(encode(packet.having("vlan", None)))
     if packet.length < 20_000 and random.randint(0, 2) == 2:
-        if packet.tcp_flags is not None and random.randint(0, 1):
+        if packet.tcp_flags is not None and not packet.options and random.randint(0, 1):
             _add_tcp_options(frame, packet, random)
         elif packet.family is Family.IPV4:
             words = random.choice([1, 2, 10])
