@@ -60,6 +60,7 @@ def answers_checked(policy):
 
 @settings(max_examples=100)
 @given(policies(stateful=True))
+@pytest.mark.slow
 def test_boxes_and_diagrams_agree(text):
     answers_checked(policy_of(text))
 

@@ -82,6 +82,7 @@ def deploy(net, sshd, tmp_path, policy_file):
     return run
 
 
+@pytest.mark.slow
 def test_a_build_is_shipped_applied_and_confirmed(net, deploy, tmp_path):
     net.apply(OLD)
     result = deploy(NEW, "first,", "10m")

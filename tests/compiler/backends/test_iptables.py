@@ -91,6 +91,7 @@ def test_text_from_the_policy_stays_in_comments():
     assert [line for line in lines if "COMMIT" in line] == ["COMMIT"]
 
 
+@pytest.mark.slow
 def test_the_same_policy_gives_the_same_text():
     text = PolicyWriter(Random(1), stateful=True).policy(30, 30)
     assert emitted(text) == emitted(text)

@@ -54,6 +54,7 @@ def test_only_the_fields_in_use_are_read():
 
 
 @pytest.mark.parametrize("count", [5, 600])
+@pytest.mark.slow
 def test_adding_one_rule_is_a_small_diff(count):
     rules = large.many_rules_in_code(count).splitlines(keepends=True)
     edited = [rules[0], "rule added: drop if udp and dport == 7\n", *rules[1:]]

@@ -1,6 +1,7 @@
 import re
 from random import Random
 
+import pytest
 from hypothesis import given, settings, strategies as st
 
 from xdpp.compiler.front.parser import parse_tree, tokens_and_comments
@@ -42,6 +43,7 @@ def varied(text, random):
 
 @settings(max_examples=60)
 @given(policies(stateful=True), st.integers())
+@pytest.mark.slow
 def test_a_pattern_gives_what_the_parser_would(text, seed):
     text += f"\n{ODD}"
     assert_same_as_the_parser(text + varied(text, Random(seed)) + text)

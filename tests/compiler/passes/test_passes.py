@@ -39,6 +39,7 @@ def test_optimized_equals_unoptimized_over_time(text, seed):
 
 @settings(max_examples=40)
 @given(policies(stateful=True), st.integers())
+@pytest.mark.slow
 def test_printed_rules_mean_the_same(text, seed):
     policy = policy_of(text)
     sets = "".join(line for line in text.splitlines(True) if line.startswith(("set", "dynamic")))

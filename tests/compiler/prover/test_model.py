@@ -53,6 +53,7 @@ def random_term(random, leaf, values, depth):
 
 @settings(max_examples=120)
 @given(st.integers())
+@pytest.mark.slow
 def test_terms_their_intervals_and_the_solver_all_keep_to_arithmetic(seed):
     random, key, values = Random(seed), t.variable("key", 12, t.FIRST_KEY), range(2**12)
     term, wanted = random_term(random, key, list(values), random.randint(1, 3))

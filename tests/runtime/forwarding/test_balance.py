@@ -91,6 +91,7 @@ def test_a_routers_packet_too_big_reaches_the_backend_that_must_hear_it(farm):
         assert farm.curl(family, 3, path="large") == [["x" * 3000 * 3]]
 
 
+@pytest.mark.slow
 def test_the_kernel_keeps_the_neighbours_for_as_long_as_a_policy_needs_them(farm):
     fixed, managed = BACKENDS[6]
     ip(farm.balancer, f"neighbour replace {fixed} lladdr 02:00:00:00:00:0b dev eth0 nud permanent")
@@ -123,6 +124,7 @@ def test_a_silent_backend_is_counted_and_doctor_names_each_fault(farm):
     assert "needs IPv4 forwarding on eth0" in farm.problems()[0]
 
 
+@pytest.mark.slow
 def test_a_backend_that_cannot_work_is_refused_and_the_old_policy_stays(farm):
     farm.apply(ALL)
     build = farm.status().build
@@ -153,6 +155,7 @@ def test_apply_warns_of_a_backend_that_does_not_answer(farm):
     assert f"warning: {BACKENDS[4][0]} does not answer".encode() in result.stderr
 
 
+@pytest.mark.slow
 def test_the_health_check_takes_a_dead_backend_out_and_puts_it_back(farm):
     def wait_for(*states):
         wait_until(lambda: tuple(b.up for b in farm.backends_seen().values()) == states * 2, 30)

@@ -36,10 +36,12 @@ def backend_of():
 
 @settings(max_examples=7)
 @given(policies(forwarding=True), st.integers(0, 2**32))
+@pytest.mark.slow
 def test_kernel_equals_reference(text, seed):
     kernel_equals_reference(text, seed)
 
 
+@pytest.mark.slow
 def test_a_long_stateful_policy_in_chunks_equals_reference():
     writer = PolicyWriter(Random(5), stateful=True, forwarding=True)
     kernel_equals_reference_over_time(writer.policy(40, 40), 5)

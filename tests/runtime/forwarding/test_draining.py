@@ -76,6 +76,7 @@ def test_connections_stay_while_backends_are_added_drained_and_tried(farm):
     )
 
 
+@pytest.mark.slow
 def test_a_drain_lasts_until_the_backend_leaves_the_policy(farm, pins):
     farm.apply(BOTH)
     farm.xdpp("drain", FIRST)
@@ -98,6 +99,7 @@ def test_a_drain_lasts_until_the_backend_leaves_the_policy(farm, pins):
         (["web"], "not an address"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_drained_is_refused(farm, backends, said):
     farm.apply(BOTH)
     with farm.balancer.namespace.entered():
@@ -115,6 +117,7 @@ def test_connections_stay_when_a_first_trial_gives_way_to_another(farm):
     assert backends_of(old) == ["1"] * 20
 
 
+@pytest.mark.slow
 def test_doctor_finds_a_set_that_is_all_drained(farm):
     farm.apply(BOTH)
     farm.xdpp("drain", SECOND)

@@ -64,6 +64,7 @@ def test_on_a_link(farm, monkeypatch, mode, pool, family, has_tcx):
 
 
 @pytest.mark.parametrize("outer", [4, 6])
+@pytest.mark.slow
 def test_behind_a_router(routed, outer):
     routed.unwrap(f"VXLAN 7 over IPv{outer}")
     routed.apply(f"rule web: balance web{outer} via vxlan 7 if dst in service")

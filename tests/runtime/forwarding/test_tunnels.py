@@ -48,6 +48,7 @@ def test_nginx_sees_the_client_replies_directly_and_takes_an_upload(routed, mode
 
 
 @pytest.mark.parametrize("outer", [4, 6])
+@pytest.mark.slow
 def test_a_narrower_link_further_on_is_learnt(routed, outer):
     routed.unwrap(f"VXLAN 7 over IPv{outer}")
     ip(routed.router, "link set far mtu 1400")
@@ -57,6 +58,7 @@ def test_a_narrower_link_further_on_is_learnt(routed, outer):
     assert 1400 in {each.mtu for each in routed.backends_seen().values()}
 
 
+@pytest.mark.slow
 def test_doctor_knows_what_a_path_needs(routed):
     routed.apply("rule web: balance web4 via vxlan 7 if dst in service\ndefault drop")
     assert routed.problems() == [
@@ -73,7 +75,8 @@ def test_doctor_knows_what_a_path_needs(routed):
     assert "via vxlan" in refusal.value.hint
 
 
-@pytest.mark.parametrize("outer", [4, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("outer", [4, 6])
+@pytest.mark.slow
 def test_the_health_check_finds_a_backend_that_does_not_unwrap(routed, outer):
     def wait_for(*states):
         wait_until(lambda: tuple(each.up for each in routed.backends_seen().values()) == states, 30)
@@ -120,6 +123,7 @@ def test_a_false_word_from_a_router_does_not_cut_ipv6_off(routed):
     assert all("an MTU of 1,280, too little for wrapped IPv6" in each for each in problems)
 
 
+@pytest.mark.slow
 def test_doctor_knows_that_routers_complain_to_a_tunnel_s_own_sources(routed):
     def findings(test):
         web = "rule web: balance web4 via ipip from 198.18.7.0/24 if dst in service"

@@ -199,6 +199,7 @@ def exists(find, number):
         ("iptables", 1000 if FUZZING else 20),
     ],
 )
+@pytest.mark.slow
 def test_swaps_under_traffic_leak_no_packet_and_no_object(host, pins, mode, swaps):
     net = host.net
     builds = [host.build(blocking(0, extra)) for extra in ("", "rule first: drop if dport == 1")]

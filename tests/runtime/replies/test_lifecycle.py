@@ -69,6 +69,7 @@ class Exchange:
         return bool(got)
 
 
+@pytest.mark.slow
 def test_exchanges_survive_every_kind_of_apply(net, hooks):
     gateway = Gateway(net, has_nat=False)  # so that conntrack cannot make up for a loss
     apply(net, POLICY)

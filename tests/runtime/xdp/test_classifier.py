@@ -61,6 +61,7 @@ def test_tables_among_stateful_rules_equal_the_reference(text, seed):
 @pytest.mark.usefixtures("_always_walks")
 @settings(max_examples=10)
 @given(policies(stateful=True), seeds)
+@pytest.mark.slow
 def test_any_rule_in_a_walk_equals_the_reference(text, seed):
     kernel_equals_reference_over_time(text, seed)
 
@@ -105,6 +106,7 @@ def test_a_packet_charges_each_meter_that_it_reaches_once_and_in_order(count):
     assert engine.counters() == reference.counters()
 
 
+@pytest.mark.slow
 def test_a_joint_summary_rules_out_no_match(monkeypatch):
     monkeypatch.setattr(joint, "WORTH_IT", 0)
     policy = unreviewed(rule_list(Random(1), 600))

@@ -134,6 +134,7 @@ def test_an_edit_that_was_killed_halfway_leaves_right_verdicts_and_counts(monkey
     feed.check()
 
 
+@pytest.mark.slow
 def test_a_hundred_sets_equal_the_reference():
     policy = unreviewed(large.many_dynamic_sets())
     assert_same_over_time(policy, XdpEngine(policy), seed=1, bursts=200)

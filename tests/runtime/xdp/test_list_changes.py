@@ -52,6 +52,7 @@ def prefixes_of(shape):
 
 
 @pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.slow
 def test_one_object_serves_for_every_shape_of_list(name, monkeypatch):
     builds = []
     for shape in SHAPES:

@@ -33,6 +33,7 @@ def test_kernel_equals_reference_wherever_the_first_buffer_ends(text, seed):
 
 @settings(max_examples=12)
 @given(policies(), seeds)
+@pytest.mark.slow
 def test_unoptimized_kernel_equals_reference(text, seed):
     kernel_equals_reference(text, seed, optimized=False)
 
@@ -43,7 +44,8 @@ def test_kernel_equals_reference_over_time(text, seed):
     kernel_equals_reference_over_time(text, seed)
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
 def test_a_long_policy_in_chunks_equals_reference(seed):
     text = PolicyWriter(Random(seed)).policy(least_rules=120, most_rules=120)
     # Counting rules hide none of the rules below them.

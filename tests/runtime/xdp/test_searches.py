@@ -58,6 +58,7 @@ def test_a_text_is_found_at_every_offset_and_not_in_an_earlier_packet():
         assert found == ["r" if offset <= 1490 else "default", "default"]
 
 
+@pytest.mark.slow
 def test_many_searches_with_effects_go_in_a_table():
     policy = unreviewed(many_searches())
     assert_same_on_frames(policy, XdpEngine(policy), seed=0, count=1000)
