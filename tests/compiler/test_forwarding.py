@@ -194,3 +194,24 @@ def test_a_backend_that_is_down_gives_up_its_own_slots_and_moves_no_other():
     assert {old for old, new in zip(whole, table, strict=True) if old != new} == {1}
     assert set(table) == {0, 2, 3}
     assert set(table_without(backends, backends)) == {NO_BACKEND}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", "via ipip"),
+        ("via ipip", "via vxlan 7"),
+        ("via vxlan 7", "via vxlan 8"),
+        ("via vxlan 7", "via vxlan 7 port 8472"),
+        ("via ipip", "via ipip from 198.18.7.0/24"),
+    ],
+)
+def test_diff_shows_a_changed_tunnel(old, new):
+    before, after = (policy_of(f"{SETS}rule r: balance web {each} if tcp") for each in (old, new))
+    (change,) = compare(before, after).changes
+    assert (change.kind, new in change.new.text) == ("target", True)
+
+
+def test_the_default_port_of_vxlan_is_no_change():
+    texts = (f"{SETS}rule r: balance web via vxlan 7 {each}" for each in ("", "port 4789"))
+    assert compare(*map(policy_of, texts)).equivalent
