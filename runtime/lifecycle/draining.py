@@ -37,8 +37,7 @@ def set_draining(
 
 
 def _check(manifest: Manifest, backends: Collection[str], name: str) -> None:
-    pools = manifest.targets.pools if manifest.targets else []
-    known = list(dict.fromkeys(address for pool in pools for address in pool.backends))
+    known = manifest.targets.backends if manifest.targets else []
     if not known:
         raise XdppError(f"the policy on {name} has no backends", "only `balance` has them")
     if unknown := sorted(set(backends) - set(known)):

@@ -128,9 +128,8 @@ def commit(names: list[str], applied: Applied, build: Build) -> None:
             entries.save_all(name, listed, partial(builds.set_names, after.previous))
         history.write(name, after)
     if not applied.is_trial:  # one that leaves the policy is in again if it comes back
-        pools = targets.pools if (targets := build.manifest.targets) else []
-        backends = {address for pool in pools for address in pool.backends}
-        draining.save(names, draining.saved(names) & backends)
+        backends = targets.backends if (targets := build.manifest.targets) else []
+        draining.save(names, draining.saved(names).intersection(backends))
 
 
 def _unloaded(interface: Interface, build: Build, own: History) -> Inheritance:

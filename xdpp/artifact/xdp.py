@@ -89,6 +89,11 @@ class Targets:
     interfaces: list[Egress]
     pools: list[Pool]
 
+    @property
+    def backends(self) -> list[str]:
+        """Each once, though it may be in several pools."""
+        return list(dict.fromkeys(address for pool in self.pools for address in pool.backends))
+
 
 @dataclass(frozen=True)
 class ForwardingLayout(Targets):

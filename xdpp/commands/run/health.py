@@ -74,7 +74,7 @@ class Backends:
     def enforce(self) -> None:
         """A program that has just been applied starts with every backend in."""
         for instance in self._balancers():
-            down = self._down & {e for pool in _targets(instance).pools for e in pool.backends}
+            down = self._down.intersection(_targets(instance).backends)
             if self._port and instance.pools.having(State.DOWN) != down:
                 instance.pools.give(State.DOWN, down)
             with suppress(OSError):  # its interface is gone, which `status` and `doctor` show

@@ -69,7 +69,7 @@ class Wiring:
 
     def connect(self, maps: dict[str, Map], build: Build, before: Balancing) -> Wired | None:
         """Fills the loaded program's maps, and adds the tracer's to them."""
-        ids = ids_for((each for pool in self._layout.pools for each in pool.backends), before.ids)
+        ids = ids_for(self._layout.backends, before.ids)
         if self._layout.relay:
             Pools(maps["pools"], self._layout).fill(ids, before.draining)
         elif "pools" in maps:
