@@ -21,6 +21,7 @@ _PLACES = {
     "expand": "review.expand",
     "explain": "review.explain",
     "fmt": "fmt.fmt",
+    "import": "importing.import_command",
     "log": "events.log",
     "metrics": "watch.metrics",
     "prove": "prove.prove",

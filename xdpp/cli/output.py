@@ -66,7 +66,7 @@ def _lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
+def print_diagnostics(diagnostics: Sequence[Diagnostic], command: str = "check") -> None:
     kept = set(sorted(diagnostics, key=lambda found: not found.is_error)[:_MOST_DIAGNOSTICS])
     for found in diagnostics:
         if found in kept:
@@ -74,7 +74,7 @@ def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
             label = click.style(label, fg=_COLOURS[found.severity], bold=True)
             click.echo(f"{label}:{rest}\n", err=True)
     if len(kept) < len(diagnostics):
-        note(f"and {len(diagnostics) - len(kept):,} more; `check --format json` lists them all")
+        note(f"and {len(diagnostics) - len(kept):,} more; `{command} --format json` lists them all")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         drain as drain,
         explain as explain,
         fmt as fmt,
+        importing as importing,
         lifecycle as lifecycle,
         lists as lists,
         log as log,

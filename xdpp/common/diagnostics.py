@@ -81,6 +81,10 @@ class Code(Enum):
     FRAGMENT_BYPASS = "W0816"
     SYNPROXY_NOT_TCP = "W0817"
 
+    BAD_RULESET = "E0901"
+    NOT_EXACT = "W0901"
+    IMPORT_NOTE = "N0901"
+
     @property
     def slug(self) -> str:
         """What `# xdpp: allow` calls it."""

@@ -1,4 +1,4 @@
-"""Reads what `iptables-save` prints."""
+"""Reads what `iptables-save` prints on this host, as far as `doctor` needs."""
 
 import glob
 import re
@@ -7,6 +7,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from xdpp.rulesets import model
+from xdpp.rulesets.words import split_options
 
 TABLES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}  # priorities
 _ACTIONS: dict[str, model.Action] = {
@@ -24,7 +25,6 @@ _ACTIONS: dict[str, model.Action] = {
     "TPROXY": "elsewhere",
     "SYNPROXY": "elsewhere",
 }
-_WORD = re.compile(r'"(?:\\.|[^"\\])*"|\S+')
 _BARE_MATCHES = ("socket", "rpfilter")  # they need no option
 _PORTS: dict[str, model.Key] = {"--sport": "sport", "--dport": "dport", "--port": "port"}
 
@@ -54,7 +54,7 @@ def read_hooks(text: str, tool: str, version: int) -> Iterator[model.Hook]:
 def _rule(spec: str, chains: dict[str, list[model.Rule]], text: str) -> model.Rule | None:
     """None if it decides nothing."""
     matches: tuple[model.Match, ...] = ()
-    for is_negated, option, values in _options(spec):
+    for option, values, is_negated in split_options(spec)[0]:
         if option in ("-j", "-g"):
             target = values[0]
             if target in chains:
@@ -81,19 +81,7 @@ def _translation(spec: str) -> model.Translation:
     return model.Translation()
 
 
-def _options(spec: str) -> list[tuple[bool, str, list[str]]]:
-    found: list[tuple[bool, str, list[str]]] = []
-    previous = ""
-    for word in _WORD.findall(spec):
-        if word.startswith("-") and previous != "--comment":
-            found.append((previous == "!", word, []))
-        elif word != "!" and found:
-            found[-1][2].append(word)
-        previous = word
-    return found
-
-
-def _match(option: str, values: list[str]) -> model.Match | None:
+def _match(option: str, values: tuple[str, ...]) -> model.Match | None:
     match option, *values:
         case "-p", protocol:
             return model.Match("protocol", (model.protocol_name(protocol),))

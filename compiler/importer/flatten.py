@@ -1,0 +1,241 @@
+"""Follows jumps, gotos and returns, and gives one list of steps that means the same.
+
+    -A INPUT -p tcp -j web
+    -A web -s 192.0.2.0/24 -j RETURN
+    -A web -j DROP
+
+becomes
+
+    drop if tcp and not src in 192.0.2.0/24
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from xdpp.common import limits
+from xdpp.common.diagnostics import Code, error
+from xdpp.common.wording import did_you_mean
+from xdpp.compiler.importer import nat
+from xdpp.compiler.importer.matches import Matches
+from xdpp.compiler.importer.route import Stage
+from xdpp.compiler.importer.runs import Run, join_runs
+from xdpp.compiler.importer.states import answered
+from xdpp.compiler.importer.steps import Step
+from xdpp.compiler.importer.terms import Difference, Over, both, negated, unseen_in
+from xdpp.model import fields
+from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, conjuncts
+from xdpp.model.policy import Verdict
+from xdpp.model.prefix import Family
+from xdpp.rulesets.saved import Clause, Ruleset, SavedRule, bad_ruleset
+
+_ALTERING = {
+    "TTL": fields.TTL, "HL": fields.TTL, "DSCP": fields.DSCP, "TOS": fields.DSCP,
+    "TCPMSS": fields.TCP_MSS, "TCPOPTSTRIP": fields.TCP_MSS,
+}  # fmt: skip
+_BYSTANDERS = (
+    *("", "AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "CT", "ECN", "HMARK"),
+    *("IDLETIMER", "LED", "MARK", "RATEEST", "SECMARK", "SET", "TEE", "TRACE"),
+)
+_MOST_VISITS = 10 * limits.RULES
+
+
+@dataclass
+class Flat:
+    steps: list[Step] = field(default_factory=list)
+    visited: dict[SavedRule, None] = field(default_factory=dict)
+    partial_sets: set[str] = field(default_factory=set)  # filled from off the route too
+    before_routing: int = 0  # how many of the steps
+    answered: Condition = FALSE
+
+
+@dataclass(frozen=True)
+class _Call:
+    """How packets got into a chain."""
+
+    chains: tuple[str, ...]
+    tests: Condition  # of the jumps
+    guards: Condition  # against the returns above them
+    then: Verdict | None  # on return, if no rule follows
+    comments: tuple[str, ...] = ()
+
+
+def flatten(ruleset: Ruleset, family: Family, route: list[Stage], matches: Matches) -> Flat:
+    walk = _Walk(family, matches)
+    for stage in route:
+        walk.cross(stage, is_last=stage is route[-1])
+        if not stage.is_routed:
+            walk.flat.before_routing = len(walk.flat.steps)
+    flat = walk.flat
+    if not flat.steps or flat.steps[-1].condition != TRUE or not flat.steps[-1].verdict:
+        flat.steps.append(Step(TRUE, Verdict.PASS))
+    _pass_masqueraded(ruleset, flat)
+    for rule in (each for each in ruleset.rules() if each not in flat.visited):
+        for clause in (*rule.matches, rule.target):
+            with _reading(rule, clause):
+                flat.partial_sets |= {each.set_name for each in [matches.write(clause)] if each}
+    # A socket tells of a TCP flow only if it is this host's own, at the address that arrived.
+    has_no_socket = matches.nat.translated if route and route[0].is_local else TRUE
+    flat.answered = answered(has_no_socket)
+    return flat
+
+
+class _Walk:
+    def __init__(self, family: Family, matches: Matches) -> None:
+        self.flat = Flat()
+        self._family, self._matches = family, matches
+        self._counts: Counter[str] = Counter()
+
+    def cross(self, stage: Stage, *, is_last: bool) -> None:
+        self._stage, self._is_last, self._staying = stage, is_last, list[Condition]()
+        self._runs = cache(lambda name: join_runs(stage.chains[name].rules, self._family))
+        chain = stage.chains[stage.chain]
+        then = Verdict.DROP if chain.policy == "DROP" else Verdict.PASS if is_last else None
+        self._enter(_Call((stage.chain,), TRUE, TRUE, then), SavedRule(chain.span, stage.chain, ()))
+
+    def _enter(self, call: _Call, caller: SavedRule) -> None:
+        for run in self._runs(call.chains[-1]):
+            self._count("rules on the way", 1, _MOST_VISITS, run[0])
+            if (leaving := self._follow(call, run)) == TRUE:
+                return
+            if leaving != FALSE:
+                call = replace(call, guards=both(call.guards, negated(leaving)))
+        if call.then:
+            self._add(self._step(call, TRUE, caller), verdict=call.then)
+
+    def _follow(self, call: _Call, run: Run) -> Condition:
+        """Gives what leaves the chain here with no verdict."""
+        rule, target, stage = run[0], run[0].target.name, self._stage
+        if target.startswith("xdpp."):
+            return FALSE
+        self.flat.visited[rule] = None
+        if (test := self._test(call, run)) == FALSE:
+            return FALSE
+        step = self._step(call, test, rule)
+        if target in stage.chains:
+            then = call.then if rule.is_goto else None
+            comments = (*call.comments, *rule.comments)
+            chains = self._deeper(call, rule)
+            self._enter(_Call(chains, both(call.tests, test), call.guards, then, comments), rule)
+            return test if rule.is_goto and not then else FALSE
+        if target == "RETURN":
+            if not call.then:
+                return test
+            self._add(step, verdict=call.then)
+        elif target == "ACCEPT" and not self._is_last:
+            self._staying.append(negated(both(call.tests, test, call.guards)))
+        elif target in nat.TARGETS and stage.table == "nat":
+            self._translate(step, both(call.tests, test, call.guards))
+        else:
+            self._act(step, rule)
+        return FALSE
+
+    def _act(self, step: Step, rule: SavedRule) -> None:
+        target = rule.target.name
+        if target in ("ACCEPT", "DROP"):
+            self._add(step, verdict=Verdict.PASS if target == "ACCEPT" else Verdict.DROP)
+        elif target == "REJECT":
+            hint = "to keep the answer, write `pass` and leave the rule to the old firewall"
+            cause = "`REJECT` answers the sender, and `drop` does not"
+            why = Difference(rule.span, cause, hint, says_effect=True)
+            self._add(step, verdict=Verdict.DROP, differences=(why,))
+        elif target in ("LOG", "NFLOG"):
+            self._add(step, log=True)
+        elif target == "NOTRACK" or rule.target.find("--notrack"):
+            self._matches.states.leave_untracked(step.condition)
+        elif target in _ALTERING:
+            self._matches.altered.add(_ALTERING[target])
+        elif target.isupper() and target.isalpha() and not rule.is_goto:
+            if target not in _BYSTANDERS:
+                why = Difference(
+                    rule.span, f"`{target}` decides elsewhere what becomes of a packet"
+                )
+                self._add(step, verdict=Verdict.PASS, differences=(why,))
+        elif target:
+            known = [*self._stage.chains, "ACCEPT", "DROP", "REJECT", "RETURN"]
+            hint = did_you_mean(target, known, f"declare it: `:{target} - [0:0]`")
+            raise bad_ruleset(rule.span, f"unknown chain `{target}`", hint)
+
+    def _translate(self, step: Step, own: Condition) -> None:
+        rule = step.source
+        assert rule
+        if (rule.target.name == "REDIRECT") == self._stage.is_local:
+            self._matches.nat.add(step.condition, rule.target)
+            self._staying.append(negated(own))
+        else:
+            cause = f"`{rule.target.name}` may take packets away from this chain"
+            why = Difference(rule.span, cause)
+            self._add(step, verdict=Verdict.PASS, differences=(why,), is_optional=True)
+
+    def _test(self, call: _Call, run: Run) -> Condition:
+        """Matches have their effects in turn, whatever the later ones say."""
+        rule, written = run
+        test = self._as_arrived(written, rule)
+        for clause in (*rule.matches, rule.target):
+            if written == FALSE:
+                break
+            with _reading(rule, clause):
+                if clause is not rule.target:
+                    part = self._matches.test(rule, clause, self._stage)
+                    for over in (each for each in unseen_in(part) if isinstance(each, Over)):
+                        self._add(self._step(call, test, rule), charges=over)
+                    written = both(written, part)
+                    test = self._as_arrived(written, rule)
+                if write := self._matches.write(clause):
+                    self._add(self._step(call, test, rule), write=write)
+        return test
+
+    def _as_arrived(self, test: Condition, rule: SavedRule) -> Condition:
+        return self._matches.nat.as_arrived(test, rule.span) if self._stage.is_routed else test
+
+    def _step(self, call: _Call, test: Condition, rule: SavedRule) -> Step:
+        condition = both(call.tests, test, call.guards, *self._staying)
+        comments = tuple(dict.fromkeys((*call.comments, *rule.comments)))
+        return Step(condition, None, rule, "", comments, is_reassembled=self._stage.is_reassembled)
+
+    def _add(self, step: Step, **changes: Any) -> None:
+        if step.condition != FALSE:
+            assert step.source
+            self._count("rules", "charges" not in changes, limits.RULES // 2, step.source)
+            self._count(
+                "tests", len(conjuncts(step.condition)), limits.TESTS_IN_POLICY, step.source
+            )
+            self.flat.steps.append(replace(step, **changes))
+
+    def _deeper(self, call: _Call, rule: SavedRule) -> tuple[str, ...]:
+        chains = (*call.chains, rule.target.name)
+        if rule.target.name in call.chains:
+            message = f"the chains form a loop: {' -> '.join(chains)}"
+            raise bad_ruleset(rule.span, message, "take one of the jumps out")
+        self._count("chains deep", len(chains) - self._counts["chains deep"], limits.DEPTH, rule)
+        return chains
+
+    def _count(self, what: str, more: int, most: int, rule: SavedRule) -> None:
+        self._counts[what] += more
+        if self._counts[what] > most:
+            message = f"with every jump followed, this ruleset is over the limit of {most:,} {what}"
+            raise error(Code.LIMIT, message, rule.span, "import one part of it, with `--chain`")
+
+
+def _pass_masqueraded(ruleset: Ruleset, flat: Flat) -> None:
+    """NAT is undone for the replies to guests, which then go another way."""
+    targets = ("MASQUERADE", "SNAT")
+    if rule := next((each for each in ruleset.rules() if each.target.name in targets), None):
+        cause = f"the replies to what `{rule.target.name}` sends arrive addressed to this host"
+        why = (Difference(rule.span, cause),)
+        step = Step(
+            WORDS["reply"], Verdict.PASS, rule, "replies", differences=why, is_optional=True
+        )
+        flat.steps.insert(flat.before_routing, replace(step, is_reassembled=True))
+
+
+@contextmanager
+def _reading(rule: SavedRule, clause: Clause) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as failure:
+        hint = "load the rules, and give what `iptables-save` prints: it has only numbers"
+        raise bad_ruleset(rule.span, f"cannot read `{clause}`: {failure}", hint) from None

@@ -1,0 +1,37 @@
+"""Where iptables judges whole datagrams, the policy judges the first piece and passes the rest."""
+
+from xdpp.compiler.importer.reach import Reach
+from xdpp.compiler.importer.steps import Step
+from xdpp.compiler.importer.terms import negated
+from xdpp.model import conditions as c
+from xdpp.model.conditions import WORDS
+from xdpp.model.policy import Verdict
+
+_LATER = WORDS["fragment later"]
+_COMMENT = "iptables judges whole datagrams. Here the first piece decides, and the others pass."
+
+
+def pass_later_fragments(steps: list[Step], everything: Reach) -> list[Step]:
+    """Just above the first rule that could drop a piece of a datagram that gets in."""
+    pieces, some_get_in = everything.within(_LATER), False
+    for place, step in enumerate(steps):
+        if step.verdict is Verdict.DROP and pieces.meets(step.condition):
+            if step.is_reassembled and (some_get_in or _needs_first_piece(step)):
+                added = Step(_LATER, Verdict.PASS, name="fragments", comments=(_COMMENT,))
+                return [*steps[:place], added, *steps[place:]]
+        elif step.verdict is Verdict.PASS:
+            some_get_in |= step.is_reassembled and _needs_first_piece(step)
+        if step.verdict and not step.meter:
+            pieces = pieces.within(negated(step.condition))
+    return steps
+
+
+def _needs_first_piece(step: Step) -> bool:
+    tests = (each for each in c.walk(step.condition) if not c.children(each))
+    return bool(step.meter) or not all(map(_is_in_every_piece, tests))
+
+
+def _is_in_every_piece(test: c.Condition) -> bool:
+    if isinstance(test, c.In):
+        return test.field.attribute in ("src", "dst", "proto")
+    return isinstance(test, c.InDynamic | c.And | c.Or)

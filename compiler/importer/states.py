@@ -1,0 +1,126 @@
+"""Connection state, as far as XDP can tell it without conntrack."""
+
+from xdpp.common.diagnostics import Span
+from xdpp.compiler.importer.headers import all_set
+from xdpp.compiler.importer.terms import (
+    Difference,
+    Named,
+    Unseen,
+    both,
+    either,
+    hidden_field,
+    negated,
+    unseen,
+)
+from xdpp.model import conditions as c, fields, names
+from xdpp.model.conditions import TRUE, WORDS, Condition
+from xdpp.model.names import ACK, FIN, RST, SYN
+from xdpp.model.ranges import Ranges
+from xdpp.rulesets.words import Option
+
+_STATES = ("NEW", "ESTABLISHED", "RELATED", "INVALID", "UNTRACKED")
+_STATE = hidden_field("state", len(_STATES))
+_NEW, _ESTABLISHED, _RELATED, _INVALID, _UNTRACKED = range(len(_STATES))
+
+_WITH_FLAGS = both(WORDS["tcp"], negated(WORDS["fragment later"]))
+_USUAL_PROTOCOLS = Ranges.of(names.ICMP, names.TCP, names.UDP, names.ICMP6)
+_TRACKED = Named(
+    either(
+        WORDS["reply"],
+        WORDS["established"],
+        c.In(fields.PROTO, fields.PROTO.domain - _USUAL_PROTOCOLS),
+    ),
+    name="tracked",
+    comment="May be ESTABLISHED. XDP cannot follow ESP, GRE and the like: take them out if unused.",
+)
+_ICMP_ERROR = Named(
+    either(
+        c.In(fields.ICMP_TYPE, Ranges.of(*names.ICMP_ERRORS)),
+        c.In(fields.ICMP6_TYPE, Ranges.of(*names.ICMP6_ERRORS)),
+    ),
+    name="icmp-error",
+    comment="May be RELATED.",
+)
+_OPENING = Named(
+    either(
+        WORDS["syn"],
+        WORDS["udp"],
+        c.In(fields.ICMP_TYPE, Ranges.of(8)),
+        c.In(fields.ICMP6_TYPE, Ranges.of(128)),
+    ),
+    name="opening",
+    comment="Can start a flow, and so is not INVALID.",
+)
+_BAD_FLAGS = Named(
+    either(
+        *(all_set(pair) for pair in (SYN | FIN, SYN | RST, FIN | RST)),
+        both(_WITH_FLAGS, *(negated(all_set(flag)) for flag in (SYN, ACK, RST))),
+    ),
+    name="bad-flags",
+    comment="Always INVALID.",
+)
+_QUERIES = (
+    c.In(fields.ICMP_TYPE, Ranges.of(8, 13, 15, 17)),
+    c.In(fields.ICMP6_TYPE, Ranges.of(128, 139)),
+)
+_NEVER_TRACKED = c.In(fields.ICMP6_TYPE, Ranges.span(130, 136) | Ranges.of(143))
+
+
+class States:
+    def __init__(self, *, has_helpers: bool) -> None:
+        self._has_helpers = has_helpers
+        self._untracked: Condition = _NEVER_TRACKED
+
+    def leave_untracked(self, condition: Condition) -> None:
+        self._untracked = either(condition, self._untracked)
+
+    @property
+    def facts(self) -> Condition:
+        """What holds for every packet."""
+        state = Unseen(_STATE, Ranges.of(_UNTRACKED), why=Difference(Span(""), ""))
+        return either(both(state, self._untracked), negated(either(state, self._untracked)))
+
+    def test(self, option: Option, span: Span, translated: Condition) -> Condition:
+        written = set(option.value.upper().split(","))
+        if not written <= {*_STATES, "DNAT", "SNAT"}:
+            raise ValueError(f"the states are {', '.join(_STATES)}, DNAT and SNAT")
+        states = {number for number, name in enumerate(_STATES) if name in written}
+        why = Difference(span, self._cause(states))
+        tests = [translated] * ("DNAT" in written) + [unseen(why)] * ("SNAT" in written)
+        if states:
+            surely = negated(self._maybe(set(range(len(_STATES))) - states))
+            if _INVALID in states and surely == FALSE:
+                surely = both(_BAD_FLAGS, negated(self._untracked))
+            values, maybe = Ranges.of(*states), self._maybe(states)
+            tests.append(Unseen(_STATE, values, why=why, surely=surely, maybe=maybe))
+        return negated(either(*tests), option.is_negated)
+
+    def _maybe(self, states: set[int]) -> Condition:
+        if _NEW in states or (_RELATED in states and self._has_helpers):
+            return TRUE
+        signs = {
+            _ESTABLISHED: _TRACKED,
+            _RELATED: _ICMP_ERROR,
+            _INVALID: negated(_OPENING),
+            _UNTRACKED: self._untracked,
+        }
+        return either(*(sign for state, sign in signs.items() if state in states))
+
+    def _cause(self, states: set[int]) -> str:
+        if self._has_helpers and _RELATED in states:
+            return "XDP cannot tell which connections a conntrack helper expects"
+        if _NEW in states or _INVALID in states:
+            return "XDP cannot tell a new packet from an invalid one"
+        return "XDP has no conntrack, and knows only sockets, replies and ICMP errors"
+
+
+def answered(has_no_socket: Condition) -> Condition:
+    """The packets that may be ESTABLISHED in a flow that began outside, unknown to XDP."""
+    later_tcp = both(has_no_socket, WORDS["tcp"], negated(WORDS["syn"]))
+    comment = "May belong to a flow from outside that has been answered, which XDP cannot tell."
+    return Named(either(WORDS["udp"], *_QUERIES, later_tcp), name="answered", comment=comment)
+
+
+def tells_new_from_established(condition: Condition) -> bool:
+    states = (e.values for e in c.walk(condition) if isinstance(e, Unseen) and e.field is _STATE)
+    return any((_NEW in each) != (_ESTABLISHED in each) for each in states)

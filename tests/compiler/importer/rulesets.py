@@ -1,0 +1,204 @@
+"""Random rulesets and packets, from few enough values that they meet."""
+
+from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
+from random import Random
+
+from tests.support.network import endpoint, frame_of
+from xdpp.reference.frames import checksum
+
+_NETWORKS = {
+    4: {"src": "198.18.0.0/28", "INPUT": "203.0.113.0/28", "FORWARD": "192.0.2.0/28"},
+    6: {"src": "2001:db8:9::/124", "INPUT": "2001:db8:1::/124", "FORWARD": "2001:db8:2::/124"},
+}
+_PORTS = (22, 53, 80, 81, 443, 4000)
+_FLAGS = ("SYN", "ACK", "FIN", "RST", "PSH", "URG")
+_TTLS, _LENGTHS, _TEXTS = (2, 3, 63, 64, 65), (80, 81, 120, 400), ("GET /", "probe")
+_SETS = {"hosts": "ip", "nets": "net", "pairs": "ip,port"}
+_ICMP = {4: (0, 3, 8, 13), 6: (1, 2, 128, 129)}
+
+
+@dataclass
+class Writer:
+    """`is_exact` keeps to what can be carried over exactly."""
+
+    random: Random
+    family: int
+    chain: str
+    is_exact: bool
+
+    def ruleset(self):
+        tables = [("raw", ["PREROUTING"]), ("mangle", ["PREROUTING", self.chain])]
+        tables += [("nat", ["PREROUTING"])] * (not self.is_exact)
+        chosen = [each for each in tables if self._chance(0.5)]
+        return "".join(self._table(*each) for each in (*chosen, ("filter", [self.chain])))
+
+    def ipsets(self):
+        family = f"family inet{'6' * (self.family == 6)}"
+        lines = [f"create {name} hash:{kind} {family}" for name, kind in _SETS.items()]
+        lines += ["create ports bitmap:port range 0-5000", "create both list:set"]
+        lines += ["add both hosts", "add both nets"]
+        for _ in range(4):
+            lines += [
+                f"add hosts {self._address('src')}",
+                f"add nets {self._prefix('src')}{' nomatch' * self._chance(0.3)}",
+                f"add pairs {self._address('src')},{self._of('tcp', 'udp')}:{self._of(*_PORTS)}",
+                f"add ports {self._of(*_PORTS)}",
+            ]
+        return "".join(f"{line} -exist\n" for line in lines)
+
+    def packet(self):
+        """The frames of one datagram."""
+        source, destination = self._address("src"), self._address(self.chain)
+        protocol = self._of("tcp", "tcp", "udp", "udp", "icmp" + "6" * (self.family == 6), "gre")
+        details = f"ttl {self._of(*_TTLS)} dscp {self._of(0, 8, 46)} length {self._of(*_LENGTHS)}"
+        if protocol in ("tcp", "udp"):
+            source, destination = (endpoint(e, self._of(*_PORTS)) for e in (source, destination))
+            details += f' payload "{self._of(*_TEXTS, "get /", "a probe", "")}"'
+        if protocol == "tcp":
+            flags = "|".join(each for each in _FLAGS if self._chance(0.3)) or "none"
+            details += f" {self._of('syn', 'ack', flags)}{self._of('', ' mss 500', ' mss 1460')}"
+        elif protocol.startswith("icmp"):
+            details += f" type {self._of(*_ICMP[self.family])} code {self._of(0, 4)}"
+        frame = frame_of(f"{protocol} {source} > {destination} {details}")
+        return self._pieces(frame) if len(frame) > 120 and self._chance(0.2) else [frame]
+
+    def _pieces(self, frame):
+        start, number = 34 if self.family == 4 else 54, self.random.randbytes(2)
+        pieces = []
+        for offset, data in ((0, frame[start : start + 48]), (48, frame[start + 48 :])):
+            head, more = bytearray(frame[:start]), offset == 0
+            if self.family == 4:
+                head[16:22] = (
+                    (20 + len(data)).to_bytes(2) + number + (more << 13 | offset // 8).to_bytes(2)
+                )
+                head[24:26] = bytes(2)
+                head[24:26] = checksum(bytes(head[14:]))
+            else:
+                head += bytes([head[20], 0]) + (offset | more).to_bytes(2) + 2 * number
+                head[18:21] = (8 + len(data)).to_bytes(2) + bytes([44])
+            pieces.append(bytes(head) + data)
+        return pieces
+
+    def _table(self, table, bases):
+        own = [f"c{number}" for number in range(self.random.randint(0, 3))]
+        chance = {"filter": 0.5, "nat": 0}.get(table, 0.05)
+        lines = [f"*{table}"]
+        lines += [f":{name} {'DROP' if self._chance(chance) else 'ACCEPT'}" for name in bases]
+        lines += [f":{name} -" for name in own]
+        for name in (*bases, *own):
+            below = own[own.index(name) + 1 :] if name in own else own
+            for _ in range(self.random.randint(0, 7 if table == "filter" else 3)):
+                lines += [f"-A {name} {each}" for each in self._rules(table, below)]
+        return "\n".join([*lines, "COMMIT", ""])
+
+    def _rules(self, table, chains):
+        protocol = self._of("", "tcp", "tcp", "udp", "icmp" + "v6" * (self.family == 6))
+        makers = self._matches(protocol, table)
+        parts = [f"-p {protocol}" if protocol else self._of("", "", "! -p tcp", "-p gre")]
+        parts += [each() for each in self.random.sample(makers, self._of(0, 1, 1, 1, 2, 2, 3))]
+        rule = " ".join([*parts, self._target(table, protocol, chains)])
+        if self._chance(0.1):
+            return [f"-s {self._prefix('src')} {rule}" for _ in range(4)]
+        return [f"{self._not()}-s {self._prefix('src')} {rule}" if self._chance(0.3) else rule]
+
+    def _target(self, table, protocol, chains):
+        targets = ["-j ACCEPT", "-j ACCEPT", "-j RETURN", "-j RETURN", "-j NFLOG --nflog-group 2"]
+        targets += [f"-{how} {name}" for name in chains for how in "jjg"]
+        if table == "nat":
+            port = self._of(*_PORTS) if protocol in ("tcp", "udp") else None
+            address = self._address(self._of("INPUT", "FORWARD"))
+            targets += [
+                f"-j DNAT --to-destination {endpoint(address, port) if port else address}"
+            ] * 2
+            targets += [f"-j REDIRECT --to-ports {port}" if port else "-j REDIRECT"] * 2
+            return self._of(*targets)
+        if not self.is_exact:
+            ttl = "-j TTL --ttl-set 64" if self.family == 4 else "-j HL --hl-set 64"
+            more = {"raw": ["-j NOTRACK"], "mangle": [ttl, "-j DSCP --set-dscp 8"]}
+            targets += ["-j MARK --set-mark 1", *more.get(table, ["-j REJECT"])]
+        return self._of(*targets, *["-j DROP"] * 3)
+
+    def _matches(self, protocol, table):
+        no, of, port = self._not, self._of, lambda: self._of(*_PORTS)
+        hops = "ttl" if self.family == 4 else "hl"
+        sets = ("hosts src", "nets src", "pairs src,dst", "ports dst", "both src", "pairs src")
+        makers = [
+            lambda: f"{no()}-d {self._prefix(self.chain)}",
+            lambda: f"{no()}-i {of('eth0', 'eth+', 'eth1', 'lo')}",
+            lambda: f"-m iprange {no()}--src-range {self._range('src')}",
+            lambda: f"-m iprange {no()}--dst-range {self._range(self.chain)}",
+            lambda: f"-m set {no()}--match-set {of(*sets)}",
+            lambda: f"-m length {no()}--length {of('80', '81:120', '0:100', '120:65535')}",
+            lambda: (
+                f"-m {hops} {of(f'{no()}--{hops}-eq', f'--{hops}-lt', f'--{hops}-gt')} {of(*_TTLS)}"
+            ),
+            lambda: f"-m dscp {no()}--dscp {of(0, 8, 46)}",
+            lambda: f"-m addrtype {no()}--dst-type MULTICAST",
+            lambda: f'-m comment --comment "{of("Web", "-j DROP", "a b", "default", "7")}"',
+        ]
+        makers += [lambda: f"{no()}-f"] * (self.family == 4)
+        if protocol in ("tcp", "udp"):
+            spans = (
+                lambda: of(port(), "53:81", "0:80", "443:65535"),
+                lambda: of("22,443", "53,80:81"),
+            )
+            makers += [
+                lambda: f"-m {protocol} {no()}--dport {spans[0]()}",
+                lambda: f"-m {protocol} {no()}--dport {port()} {no()}--sport {spans[0]()}",
+                lambda: f"-m multiport {no()}--{of('dports', 'sports', 'ports')} {spans[1]()}",
+            ]
+        if protocol == "tcp":
+            makers += [
+                lambda: f"-m tcp {no()}--syn",
+                lambda: f"-m tcp {no()}--tcp-flags {self._flags()}",
+                lambda: f"-m tcpmss {no()}--mss 400:600",
+            ]
+        elif protocol.startswith("icmp"):
+            option = "-m icmp {}--icmp-type" if self.family == 4 else "-m icmp6 {}--icmpv6-type"
+            makers += [lambda: f"{option.format(no())} {of(*_ICMP[self.family])}{of('', '/4')}"] * 2
+        return makers if self.is_exact else makers + self._inexact_matches()
+
+    def _inexact_matches(self):
+        no, of = self._not, self._of
+        states = ("NEW", "INVALID", "ESTABLISHED,RELATED", "NEW,INVALID", "UNTRACKED", "DNAT")
+        search = ("", "", "--icase", "--from 28", "--to 60", "--from 30 --to 40")
+        rates = ("--hashlimit-upto 1/hour", "--hashlimit-above 1/hour")
+        keys = ("srcip", "dstport", "srcip,dstip")
+        recent = ("--set", "--set", "--rcheck --seconds 600", "--update --seconds 600")
+        return [
+            lambda: f"-m mark {no()}--mark 1",
+            lambda: f"-m mac {no()}--mac-source 02:00:00:00:00:0{of(1, 9)}",
+            lambda: f"-m addrtype {no()}--dst-type LOCAL",
+            *[lambda: f"-m conntrack {no()}--ctstate {of(*states)}"] * 2,
+            lambda: f'-m string --algo bm {no()}--string "{of(*_TEXTS)}" {of(*search)}',
+            lambda: f"-m limit --limit 1/hour --limit-burst {of(1, 9)}",
+            lambda: (
+                f"-m hashlimit {of(*rates)} --hashlimit-burst 3 --hashlimit-mode {of(*keys)} "
+                f"--hashlimit-name h{self.random.randrange(10**6)}"
+            ),
+            *[lambda: f"-m recent {of(*recent, '--update --seconds 600 --hitcount 3')}"] * 2,
+        ]
+
+    def _flags(self):
+        mask = self.random.sample(_FLAGS, self.random.randint(1, 6))
+        return f"{','.join(mask)} {','.join(e for e in mask if self._chance(0.3)) or 'NONE'}"
+
+    def _address(self, side):
+        return str(ip_network(_NETWORKS[self.family][side])[self.random.randrange(1, 16)])
+
+    def _prefix(self, side):
+        length = ip_address(address := self._address(side)).max_prefixlen - self._of(0, 1, 2, 3)
+        return str(ip_network(f"{address}/{length}", strict=False))
+
+    def _range(self, side):
+        return "-".join(sorted((self._address(side), self._address(side)), key=ip_address))
+
+    def _not(self):
+        return "! " * self._chance(0.3)
+
+    def _of(self, *choices):
+        return self.random.choice(choices)
+
+    def _chance(self, chance):
+        return self.random.random() < chance

@@ -1,0 +1,52 @@
+"""Splits a line of `iptables-save` or `ipset save` as their restoring commands do."""
+
+import re
+from typing import NamedTuple
+
+_WORD = re.compile(r'(?:"(?:\\.|[^"\\])*"|\S)+')
+_QUOTED = re.compile(r'"((?:\\.|[^"\\])*)"')
+# Their value is any text, and is saved without quotes if it is one word.
+_FREE_TEXT = ("--comment", "--log-prefix", "--nflog-prefix", "--string", "--name")
+
+
+class Option(NamedTuple):
+    name: str
+    values: tuple[str, ...] = ()
+    is_negated: bool = False
+
+    @property
+    def value(self) -> str:
+        return " ".join(self.values)
+
+    def __str__(self) -> str:
+        return " ".join(("!",) * self.is_negated + (self.name, *self.values))
+
+
+def split_words(line: str) -> list[str]:
+    """Quotes stay on."""
+    return _WORD.findall(line) if '"' in line else line.split()
+
+
+def unquoted(word: str) -> str:
+    return _QUOTED.sub(lambda found: re.sub(r"\\(.)", r"\1", found[1]), word)
+
+
+def split_options(line: str) -> tuple[list[Option], str]:
+    """The options, and the comment after them. What comes before the first is left out."""
+    found: list[Option] = []
+    words, is_negated = split_words(line), False
+    for number, word in enumerate(words):
+        is_text = bool(found) and found[-1].name in _FREE_TEXT and not found[-1].values
+        if word.startswith("#") and not is_text:
+            return found, " ".join(words[number:]).lstrip("# ")
+        if word == "!" and not is_text:
+            is_negated = True
+            continue
+        if word.startswith("-") and not is_text:
+            name, *values = word.split("=", 1)
+            found.append(Option(name, tuple(map(unquoted, values)), is_negated))
+        elif found:  # before iptables 1.4.3, `!` came between an option and its value
+            name, earlier, was_negated = found[-1]
+            found[-1] = Option(name, (*earlier, unquoted(word)), was_negated or is_negated)
+        is_negated = False
+    return found, ""
