@@ -13,7 +13,7 @@ from xdpp.compiler.importer.terms import (
     unseen,
 )
 from xdpp.model import conditions as c, fields, names
-from xdpp.model.conditions import TRUE, WORDS, Condition
+from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition
 from xdpp.model.names import ACK, FIN, RST, SYN
 from xdpp.model.ranges import Ranges
 from xdpp.rulesets.words import Option

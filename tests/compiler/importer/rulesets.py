@@ -152,7 +152,7 @@ class Writer:
             makers += [
                 lambda: f"-m tcp {no()}--syn",
                 lambda: f"-m tcp {no()}--tcp-flags {self._flags()}",
-                lambda: f"-m tcpmss {no()}--mss 400:600",
+                lambda: f"-m tcp --syn -m tcpmss {no()}--mss 400:600",  # alone, it drops fragments
             ]
         elif protocol.startswith("icmp"):
             option = "-m icmp {}--icmp-type" if self.family == 4 else "-m icmp6 {}--icmpv6-type"
