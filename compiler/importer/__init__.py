@@ -79,7 +79,7 @@ def _carry_over(
         exact, carried = _simplify_and_approximate(steps, flat, Reach())
         message = "this ruleset is too complex to simplify, so the policy may have needless tests"
         reporter.warn(Code.IMPORT_NOTE, message, Span(span.path), "`xdpp check` may name some")
-    used = {step.source for step in exact}
+    used = {*flat.exits, *(step.source for step in exact if step.verdict)}
     idle = [rule for rule in flat.visited if rule.target.name in _DECIDING and rule not in used]
     for rule in (each for each in idle if each.find("-f")):
         message = "this rule never matches, since fragments are reassembled before it"

@@ -27,11 +27,9 @@ from xdpp.compiler.importer.terms import (
 from xdpp.model.conditions import FALSE, TRUE, Condition, InDynamic, walk
 from xdpp.model.policy import RateMeter, Verdict
 
-_ANSWERED = (
-    "packets of an answered flow skip this rule as ESTABLISHED, and XDP cannot tell which they are",
-    "to judge every packet as the first of its flow, use the rule in the policy's comment",
-)
-_UNCOUNTED = "it counts only packets that no inexact rule above might have dropped"
+_AS_WRITTEN = "the policy has the rule as written in a comment, if you prefer that"
+_ANSWERED = "in iptables the packets of an answered flow skip this rule, and XDP cannot tell them"
+_UNCOUNTED = "it must not count packets that iptables may drop above, in a rule that is not exact"
 _OTHER_PACKETS = "in iptables, other packets or rules use up this limit too"
 _SHADOWED = "an inexact rule above passes all its packets"
 _LACKING = "the policy's dynamic set may lack sources that iptables lists"
@@ -74,20 +72,25 @@ class _Approximation:
                 yield step
 
     def _carried(self, step: Step, truly: Reach) -> Iterator[Step]:
-        assert step.source or step.condition == TRUE
         over = self._meter_of(step)
-        is_skipped = step.verdict is Verdict.PASS or self._is_past_state
-        bounds = Bounds(self._answered if is_skipped else FALSE, self._partial_sets)
-        parts = self._parts(step, over, bounds)
-        unskipped = self._parts(step, over, bounds._replace(answered=FALSE))
-        found = list(self._differences(step, over, truly))
-        if is_stricter := self._differ(parts, unskipped):
-            found.append(self._difference(step, *_ANSWERED))
-        if self._differ(unskipped, self._parts(step, over, Bounds(FALSE, ()), guarded=False)):
-            found.append(self._difference(step, _UNCOUNTED if over or step.write else _LACKING))
+        answered = self._answered if step.verdict is Verdict.PASS or self._is_past_state else FALSE
+        guard = self._guard(over) if over or step.write else TRUE
+        as_written = _parts(step, over, Bounds(), TRUE)
+        cautions = [
+            (_ANSWERED, Bounds(answered), TRUE),
+            (_LACKING, Bounds(FALSE, self._partial_sets), TRUE),
+            (_UNCOUNTED, Bounds(), guard),
+        ]
+        needed = [
+            self._difference(step, cause, _AS_WRITTEN)
+            for cause, bounds, only in cautions
+            if self._differ(as_written, _parts(step, over, bounds, only))
+        ]
+        found = [*self._differences(step, over, truly), *needed]
         if found and step.verdict is Verdict.DROP:
             self._inexact_drops.append(step.condition)
-        stricter = self._live(unskipped)[0] if is_stricter else ()
+        stricter = self._live(as_written)[0] if needed else ()
+        parts = _parts(step, over, Bounds(answered, self._partial_sets), guard)
         live, self._reach = self._live(parts)
         if live or step is self._steps[-1]:
             first, *others = live or [step]
@@ -98,28 +101,11 @@ class _Approximation:
             causes = causes or [self._difference(step, _SHADOWED)]
             yield replace(step, condition=FALSE, differences=tuple(causes), stricter=stricter)
 
-    def _parts(
-        self, step: Step, over: Over | None, bounds: Bounds, *, guarded: bool = True
-    ) -> tuple[Step, Step]:
-        """The step for the packets that it counts or lists, and then for the rest."""
-        passes, counted, rest = step.verdict is Verdict.PASS, step.condition, step.condition
-        meter, write = over.meter if over else None, step.write
-        if over:
-            firing, rest = (assuming(counted, over, each) for each in _favouring(step))
-            counted = both(firing, negated(rest), negated(bounds.answered))
-        if write and meter and write.key not in meter.keys:
-            write = None
-        if guarded and (write or meter):
-            is_shared = meter and not any(key.field == "src" for key in meter.keys)
-            above = Bounds(FALSE, self._partial_sets if is_shared else ())
-            counted = both(counted, *(negated(above.maybe(each)) for each in self._inexact_drops))
-        counted = bounds.surely(counted) if write or meter else FALSE
-        if over and passes:
-            rest = both(bounds.maybe(firing), negated(counted))
-        else:
-            rest = bounds.maybe(rest) if passes else bounds.surely(rest)
-        stateful = replace(step, condition=counted, meter=meter, write=write)
-        return stateful, replace(step, condition=rest, write=None)
+    def _guard(self, over: Over | None) -> Condition:
+        """Against what iptables may drop above, which would use up a limit or earn a ban."""
+        is_shared = over and not any(key.field == "src" for key in over.meter.keys)
+        above = Bounds(FALSE, self._partial_sets if is_shared else ())
+        return both(*(negated(above.maybe(each)) for each in self._inexact_drops))
 
     def _live(self, parts: tuple[Step, Step]) -> tuple[tuple[Step, ...], Reach]:
         live, reach = [], self._reach
@@ -173,6 +159,22 @@ class _Approximation:
             if step.write:
                 (whole if is_exact and step.verdict else lacking).add(step.write.set_name)
         return read - (whole - lacking)
+
+
+def _parts(step: Step, over: Over | None, bounds: Bounds, guard: Condition) -> tuple[Step, Step]:
+    """The step for the packets that it counts or lists, and then for the rest."""
+    passes, firing, regardless = step.verdict is Verdict.PASS, step.condition, step.condition
+    meter, write, counted = over.meter if over else None, step.write, step.condition
+    if over:
+        firing, regardless = (assuming(firing, over, each) for each in _favouring(step))
+        counted = both(firing, negated(regardless), negated(bounds.answered))
+    if write and meter and write.key not in meter.keys:
+        write = None
+    counted = both(bounds.surely(counted), guard) if write or meter else FALSE
+    rest = bounds.maybe(firing) if passes else bounds.surely(regardless)
+    rest = both(rest, negated(counted)) if over and passes else rest
+    stateful = replace(step, condition=counted, meter=meter, write=write)
+    return stateful, replace(step, condition=rest, write=None)
 
 
 def _meters_in(condition: Condition) -> set[Over]:

@@ -40,7 +40,7 @@ def _attached(effects: list[Step], decider: Step) -> Iterator[Step]:
             else:  # `log` has a limit of its own
                 kept = (each for each in conjuncts(effect.condition) if not _is_under(each))
                 yield replace(effect, condition=both(*kept))
-        elif effect.write.key and ours == theirs and not decider.write:
+        elif effect.write.key and ours == theirs and decider.write in (None, effect.write):
             decider = replace(decider, write=effect.write)
         elif effect.write.key and ours > theirs:
             yield replace(effect, verdict=decider.verdict, differences=decider.differences)

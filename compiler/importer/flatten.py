@@ -47,6 +47,7 @@ _MOST_VISITS = 10 * limits.RULES
 class Flat:
     steps: list[Step] = field(default_factory=list)
     visited: dict[SavedRule, None] = field(default_factory=dict)
+    exits: set[SavedRule] = field(default_factory=set)  # that send packets on to the next table
     partial_sets: set[str] = field(default_factory=set)  # filled from off the route too
     before_routing: int = 0  # how many of the steps
     answered: Condition = FALSE
@@ -126,6 +127,7 @@ class _Walk:
                 return test
             self._add(step, verdict=call.then)
         elif target == "ACCEPT" and not self._is_last:
+            self.flat.exits.add(rule)
             self._staying.append(negated(both(call.tests, test, call.guards)))
         elif target in nat.TARGETS and stage.table == "nat":
             self._translate(step, both(call.tests, test, call.guards))
@@ -145,7 +147,7 @@ class _Walk:
         elif target in ("LOG", "NFLOG"):
             self._add(step, log=True)
         elif target == "NOTRACK" or rule.target.find("--notrack"):
-            self._matches.states.leave_untracked(step.condition)
+            self._matches.states.exempt(step.condition)
         elif target in _ALTERING:
             self._matches.altered.add(_ALTERING[target])
         elif target.isupper() and target.isalpha() and not rule.is_goto:
@@ -162,8 +164,9 @@ class _Walk:
     def _translate(self, step: Step, own: Condition) -> None:
         rule = step.source
         assert rule
-        if (rule.target.name == "REDIRECT") == self._stage.is_local:
-            self._matches.nat.add(step.condition, rule.target)
+        if nat.stays_local(rule.target) == self._stage.is_local:
+            tracked = negated(self._matches.states.exempted)
+            self._matches.nat.add(both(step.condition, tracked), rule.target)
             self._staying.append(negated(own))
         else:
             cause = f"`{rule.target.name}` may take packets away from this chain"

@@ -71,7 +71,7 @@ def run_title(step: Step) -> str:
 
 
 def _subject(step: Step) -> str:
-    terms = [part for term in c.conjuncts(step.condition) for part in _alternatives(term)]
+    terms = [part for term in c.conjuncts(step.condition) for part in _parts(term)]
     for term in terms:
         if isinstance(term, Listed | c.InDynamic) and term.set_name:
             return set_title(term.set_name)
@@ -89,8 +89,8 @@ def _subject(step: Step) -> str:
     return next(iter(lets), "rest")
 
 
-def _alternatives(term: Condition) -> tuple[Condition, ...]:
-    return term.terms if isinstance(term, c.Or) else (term,)
+def _parts(term: Condition) -> tuple[Condition, ...]:
+    return term.terms if isinstance(term, c.Or | c.And) else (term,)
 
 
 def _value_name(test: c.In) -> str:

@@ -33,8 +33,7 @@ class Nat:
     def add(self, condition: Condition, target: Clause) -> None:
         address, port = "any", target.value("--to-ports") or target.value("--to-port")
         if target.name == "DNAT":
-            written = target.value("--to-destination") or target.value("--to")
-            found = _ENDPOINT.fullmatch(written)
+            found = _ENDPOINT.fullmatch(_destination(target))
             assert found
             address, port = found[1] or found[2] or found[3], found[4]
         values: dict[str, int | None] = {}
@@ -54,6 +53,15 @@ class Nat:
         ]
         untouched = negated(either(*(translated for translated, _ in cases)))
         return either(*(both(*case) for case in cases), both(condition, untouched))
+
+
+def stays_local(target: Clause) -> bool:
+    """Any other address is taken to be another host's."""
+    return target.name == "REDIRECT" or _destination(target).startswith(("127.", "[::1]", "::1"))
+
+
+def _destination(target: Clause) -> str:
+    return target.value("--to-destination") or target.value("--to")
 
 
 def _after(

@@ -69,10 +69,14 @@ _NEVER_TRACKED = c.In(fields.ICMP6_TYPE, Ranges.span(130, 136) | Ranges.of(143))
 class States:
     def __init__(self, *, has_helpers: bool) -> None:
         self._has_helpers = has_helpers
-        self._untracked: Condition = _NEVER_TRACKED
+        self.exempted: Condition = FALSE  # from conntrack, and so from NAT
 
-    def leave_untracked(self, condition: Condition) -> None:
-        self._untracked = either(condition, self._untracked)
+    def exempt(self, condition: Condition) -> None:
+        self.exempted = either(self.exempted, condition)
+
+    @property
+    def _untracked(self) -> Condition:
+        return either(self.exempted, _NEVER_TRACKED)
 
     @property
     def facts(self) -> Condition:

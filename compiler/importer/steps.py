@@ -34,4 +34,4 @@ class Step:
     is_reassembled: bool = False  # its table sees whole datagrams
     differences: tuple[Difference, ...] = ()
     twin: SavedRule | None = None  # the same rule of the other family
-    stricter: tuple["Step", ...] = ()  # what it would be if answered flows did not skip it
+    stricter: tuple["Step", ...] = ()  # as written, where caution made it otherwise

@@ -81,9 +81,7 @@ class Writer:
             label = "Note" if is_note else "Left out" if is_left_out else "Not exact"
             yield from comment(f"{label}: {cause_text}.")
         if step.stricter:
-            yield from comment(
-                "To judge every packet as the first of its flow, write this instead:"
-            )
+            yield from comment("As written, which may drop more than iptables does:")
             yield from (f"#   {self._rule(each, slug(title(each)))}" for each in step.stricter)
 
     def _quoted(self, span: Span, alike: int) -> list[str]:

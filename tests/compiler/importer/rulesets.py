@@ -26,6 +26,7 @@ class Writer:
     family: int
     chain: str
     is_exact: bool
+    has_fragments: bool
 
     def ruleset(self):
         tables = [("raw", ["PREROUTING"]), ("mangle", ["PREROUTING", self.chain])]
@@ -61,7 +62,11 @@ class Writer:
         elif protocol.startswith("icmp"):
             details += f" type {self._of(*_ICMP[self.family])} code {self._of(0, 4)}"
         frame = frame_of(f"{protocol} {source} > {destination} {details}")
-        return self._pieces(frame) if len(frame) > 120 and self._chance(0.2) else [frame]
+        return (
+            self._pieces(frame)
+            if self.has_fragments and len(frame) > 120 and self._chance(0.2)
+            else [frame]
+        )
 
     def _pieces(self, frame):
         start, number = 34 if self.family == 4 else 54, self.random.randbytes(2)
@@ -97,6 +102,8 @@ class Writer:
         makers = self._matches(protocol, table)
         parts = [f"-p {protocol}" if protocol else self._of("", "", "! -p tcp", "-p gre")]
         parts += [each() for each in self.random.sample(makers, self._of(0, 1, 1, 1, 2, 2, 3))]
+        if any(" --set" in each for each in parts):  # `-m set` would take the option for its own
+            parts = [each for each in parts if "-m set" not in each]
         rule = " ".join([*parts, self._target(table, protocol, chains)])
         if self._chance(0.1):
             return [f"-s {self._prefix('src')} {rule}" for _ in range(4)]
@@ -107,7 +114,7 @@ class Writer:
         targets += [f"-{how} {name}" for name in chains for how in "jjg"]
         if table == "nat":
             port = self._of(*_PORTS) if protocol in ("tcp", "udp") else None
-            address = self._address(self._of("INPUT", "FORWARD"))
+            address = self._address(self._of(self.chain, "FORWARD"))
             targets += [
                 f"-j DNAT --to-destination {endpoint(address, port) if port else address}"
             ] * 2

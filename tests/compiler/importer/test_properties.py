@@ -16,7 +16,9 @@ pytestmark = pytest.mark.kernel
 def compare(seed, variant, *, is_exact, change=lambda text: text):
     random = Random(seed)
     chain = random.choice(["INPUT", "INPUT", "FORWARD"])
-    writer = Writer(random, random.choice([4, 4, 6]), chain, is_exact)
+    family = random.choice([4, 4, 6])
+    # iptables-nft takes the data of a later fragment for ports and flags.
+    writer = Writer(random, family, chain, is_exact, has_fragments=variant == "legacy")
     with Netfilter(variant) as netfilter:
         rules, ipsets = netfilter.load(writer.ruleset(), writer.family, writer.ipsets())
         imported = Import(change(rules), ipsets, chain)
