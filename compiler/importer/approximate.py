@@ -52,7 +52,7 @@ class _Approximation:
             for over in _meters_in(step.condition) if step.verdict else ():
                 self._users[over] += 1
         self._is_stateful = any(tells_new_from_established(e.condition) for e in steps if e.verdict)
-        self._answered = Bounds().maybe(flat.answered) if self._is_stateful else FALSE
+        self._answered = flat.answered if self._is_stateful else FALSE
         self._partial_sets = flat.partial_sets | self._sets_that_may_lack()
         self._is_past_state = False
         self._charged: dict[Over, Reach] = {}

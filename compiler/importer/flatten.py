@@ -20,6 +20,7 @@ from xdpp.common import limits
 from xdpp.common.diagnostics import Code, error
 from xdpp.common.wording import did_you_mean
 from xdpp.compiler.importer import nat
+from xdpp.compiler.importer.bounds import Bounds
 from xdpp.compiler.importer.matches import Matches
 from xdpp.compiler.importer.route import Stage
 from xdpp.compiler.importer.runs import Run, join_runs
@@ -80,7 +81,7 @@ def flatten(ruleset: Ruleset, family: Family, route: list[Stage], matches: Match
                 flat.partial_sets |= {each.set_name for each in [matches.write(clause)] if each}
     # A socket tells of a TCP flow only if it is this host's own, at the address that arrived.
     has_no_socket = matches.nat.translated if route and route[0].is_local else TRUE
-    flat.answered = answered(has_no_socket)
+    flat.answered = answered(Bounds().maybe(has_no_socket))
     return flat
 
 

@@ -71,11 +71,11 @@ def run_title(step: Step) -> str:
 
 
 def _subject(step: Step) -> str:
-    terms = [part for term in c.conjuncts(step.condition) for part in _parts(term)]
+    terms = _parts(step.condition)
     for term in terms:
         if isinstance(term, Listed | c.InDynamic) and term.set_name:
             return set_title(term.set_name)
-    tests = {term.field.attribute: term for term in terms if isinstance(term, c.In)}
+    tests = {term.field.attribute: term for term in terms[::-1] if isinstance(term, c.In)}
     lets = [term.name for term in terms if isinstance(term, Named)]
     if attribute := next((each for each in _TELLING if each in tests), None):
         return _value_name(tests[attribute])
@@ -89,8 +89,10 @@ def _subject(step: Step) -> str:
     return next(iter(lets), "rest")
 
 
-def _parts(term: Condition) -> tuple[Condition, ...]:
-    return term.terms if isinstance(term, c.Or | c.And) else (term,)
+def _parts(condition: Condition) -> list[Condition]:
+    if isinstance(condition, c.Or | c.And):
+        return [part for term in condition.terms for part in _parts(term)]
+    return [condition]
 
 
 def _value_name(test: c.In) -> str:

@@ -11,7 +11,7 @@ from xdpp.model.conditions import TRUE, Condition, InDynamic
 from xdpp.model.policy import Key
 from xdpp.model.prefix import Family, parse_address
 from xdpp.model.units import LONGEST_DURATION, SECOND
-from xdpp.rulesets.saved import Clause, Ruleset, SavedRule
+from xdpp.rulesets.saved import STATEFUL, Clause, Ruleset, SavedRule
 
 _TESTS = ("--rcheck", "--update")
 _ENDINGS = ("DROP", "REJECT")
@@ -78,10 +78,14 @@ class RecentLists:
                     self._durations[name] = min(duration, self._durations.get(name, duration))
                     if len(rule.matches) == 1 and rule.target.name in _ENDINGS:
                         expired |= set() if check.is_negated else {name}
-                elif any(_records(each, rule, clause) for each in rules[: place + 1]):
-                    self._counted[rule] = 1
-                elif any(_records(each, rule, clause) for each in _next_few(rules, place)):
-                    self._counted[rule] = 0
+                elif check:
+                    tested = rule._replace(matches=rule.matches[: rule.matches.index(clause)])
+                    if any(_records(each, rule, clause) for each in (tested, *rules[:place])):
+                        self._counted[rule] = 1
+                    elif not check.is_negated and any(
+                        _records(each, rule, clause) for each in _next_few(rules[place + 1 :])
+                    ):
+                        self._counted[rule] = 0
 
 
 def _recents(rule: SavedRule) -> list[Clause]:
@@ -116,12 +120,14 @@ def _records(writer: SavedRule, rule: SavedRule, clause: Clause) -> bool:
         for each in _recents(writer)
         if each.find("--set") and (_name(each), bool(each.find("--rdest"))) == ours
     ]
-    return bool(adding) and set(writer.matches) - set(adding) <= set(rule.matches)
+    others = set(writer.matches) - set(adding)
+    is_steady = not any(each.name in STATEFUL for each in others)
+    return bool(adding) and is_steady and others <= set(rule.matches)
 
 
-def _next_few(rules: list[SavedRule], place: int) -> Iterator[SavedRule]:
-    """Those that a packet cannot miss once it has got past this one."""
-    for rule in rules[place + 1 :]:
+def _next_few(rules: list[SavedRule]) -> Iterator[SavedRule]:
+    """Those that no packet can miss."""
+    for rule in rules:
         yield rule
-        if rule.target.name not in _BYSTANDERS and _recents(rule) != _recents(rules[place]):
+        if rule.target.name not in _BYSTANDERS:
             return

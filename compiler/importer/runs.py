@@ -18,11 +18,10 @@ from xdpp.model.conditions import TRUE, Condition
 from xdpp.model.prefix import AddressRange, Family
 from xdpp.model.printer import format_range
 from xdpp.model.ranges import Ranges
-from xdpp.rulesets.saved import SavedRule
+from xdpp.rulesets.saved import STATEFUL, SavedRule
 
 _SHORTEST = 3
 _SIDES = {"src": ("-s", "--src-range"), "dst": ("-d", "--dst-range")}
-_STATEFUL = ("limit", "hashlimit", "recent")
 
 Run = tuple[SavedRule, Condition]  # a rule, and a test that was taken out of it
 
@@ -60,7 +59,7 @@ def _split(run: Run, side: str, family: Family) -> tuple[SavedRule, AddressRange
     if taken != TRUE or not option or option.is_negated:
         return None
     others = tuple(each for each in rule.matches if each.options != (option,))
-    if len(others) == len(rule.matches) or any(each.name in _STATEFUL for each in others):
+    if len(others) == len(rule.matches) or any(each.name in STATEFUL for each in others):
         return None
     with suppress(ValueError):  # it is reported with its own rule
         if item := address_range(option.value, family):

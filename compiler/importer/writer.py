@@ -25,21 +25,21 @@ class Writer:
     def __init__(self, *, has_many_files: bool) -> None:
         self.diagnostics: dict[Diagnostic, None] = {}
         self._has_many_files = has_many_files
-        self._rule_names, self._set_names = Names("rule"), Names("set")
+        self._rule_names, self._set_names, self._let_names = map(Names, ("rule", "set", "let"))
         self._sets: dict[object, str] = {}
         self._declarations: list[str] = []
-        self._lets: dict[Named, None] = {}
+        self._lets: dict[Named, str] = {}
+        self._definitions: list[str] = []
         self._explained: set[Difference] = set()
         self._filled: set[str] = set()
 
     def policy(self, heading: list[str], steps: list[Step], idle: list[SavedRule]) -> str:
         self._filled = {step.write.set_name for step in steps if step.write and step.verdict}
         rules = [line for step in steps for line in self._step(step, step is steps[-1])]
-        lets = [line for each in self._lets for line in self._let(each, steps[-1])]
         ending = comment("These rules have no effect on what the policy sees:") * bool(idle)
         ending += [line for rule in idle for line in self._quoted(rule.span, rule.alike)]
         blocks = [[line for each in heading for line in comment(each)]]
-        blocks += [self._declarations, lets, rules, ending]
+        blocks += [self._declarations, self._definitions, rules, ending]
         text = "\n\n".join("\n".join(block).strip("\n") for block in blocks if block)
         return re.sub(r"\n{3,}", "\n\n", text) + "\n"
 
@@ -106,14 +106,17 @@ class Writer:
         parts += [f"{word} {printer.format_meter(meter)}"] if meter else []
         return " ".join(parts + ["log"] * step.log)
 
-    def _let(self, named: Named, step: Step) -> list[str]:
-        return [*comment(named.comment), f"let {named.name} = {self._condition(named.term, step)}"]
+    def _let(self, named: Named, step: Step) -> str:
+        if named not in self._lets:
+            text = self._condition(named.term, step)
+            name = self._lets[named] = self._let_names.new(named.name)
+            self._definitions += [*comment(named.comment), f"let {name} = {text}"]
+        return self._lets[named]
 
     def _condition(self, condition: Condition, step: Step, around: type | None = None) -> str:
         """`around` is the kind of condition that it stands in."""
         if isinstance(condition, Named):
-            self._lets[condition] = None
-            return condition.name
+            return self._let(condition, step)
         if condition in c.WORDS.values():
             return printer.format_condition(condition)
         if isinstance(condition, c.Not):

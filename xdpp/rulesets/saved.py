@@ -12,6 +12,8 @@ from xdpp.rulesets.iptables import TABLES
 from xdpp.rulesets.words import Option, split_options
 
 BASE_CHAINS = ("PREROUTING", "INPUT", "FORWARD", "OUTPUT", "POSTROUTING")
+# Two such matches may differ on a packet, though they read the same.
+STATEFUL = ("limit", "hashlimit", "recent", "statistic", "quota", "connlimit")
 _SHORT = {
     "--append": "-A", "--insert": "-I", "--new-chain": "-N", "--policy": "-P", "--flush": "-F",
     "--source": "-s", "--src": "-s", "--destination": "-d", "--dst": "-d", "--protocol": "-p",
