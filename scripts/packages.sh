@@ -90,6 +90,7 @@ if [ "$(id -u)" = 0 ]; then
 		daemon fail2ban
 		daemon openssh-server libwrap0 libwrap
 		daemon prometheus
+		daemon ufw
 		if ! has systemd-analyze >/dev/null; then
 			need libsystemd-shared ls /usr/lib/*/systemd/libsystemd-shared-*.so
 			daemon systemd

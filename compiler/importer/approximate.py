@@ -81,15 +81,16 @@ class _Approximation:
             (_LACKING, Bounds(FALSE, self._partial_sets), TRUE),
             (_UNCOUNTED, Bounds(), guard),
         ]
-        needed = [
-            self._difference(step, cause, _AS_WRITTEN)
+        causes = [
+            cause
             for cause, bounds, only in cautions
             if self._differ(as_written, _parts(step, over, bounds, only))
         ]
+        stricter = self._live(as_written)[0] if causes else ()
+        needed = [self._difference(step, e, _AS_WRITTEN if stricter else BEHIND) for e in causes]
         found = [*self._differences(step, over, truly), *needed]
         if found and step.verdict is Verdict.DROP:
             self._inexact_drops.append(step.condition)
-        stricter = self._live(as_written)[0] if needed else ()
         parts = _parts(step, over, Bounds(answered, self._partial_sets), guard)
         live, self._reach = self._live(parts)
         if live or step is self._steps[-1]:
@@ -97,9 +98,9 @@ class _Approximation:
             yield replace(first, differences=(*step.differences, *found), stricter=stricter)
             yield from (replace(each, comments=(), differences=()) for each in others)
         elif step.verdict is Verdict.DROP:
-            causes = [each for each in found if not (each.says_effect or each.is_note)]
-            causes = causes or [self._difference(step, _SHADOWED)]
-            yield replace(step, condition=FALSE, differences=tuple(causes), stricter=stricter)
+            why = [each for each in found if not (each.says_effect or each.is_note)]
+            why = why or [self._difference(step, _SHADOWED)]
+            yield replace(step, condition=FALSE, differences=tuple(why), stricter=stricter)
 
     def _guard(self, over: Over | None) -> Condition:
         """Against what iptables may drop above, which would use up a limit or earn a ban."""

@@ -9,6 +9,7 @@ becomes
     drop if tcp and not src in 192.0.2.0/24
 """
 
+import difflib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ from xdpp.compiler.importer.route import Stage
 from xdpp.compiler.importer.runs import Run, join_runs
 from xdpp.compiler.importer.states import answered
 from xdpp.compiler.importer.steps import Step
-from xdpp.compiler.importer.terms import Difference, Over, both, negated, unseen_in
+from xdpp.compiler.importer.terms import Difference, Over, are_apart, both, negated, unseen_in
 from xdpp.model import fields
 from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, conjuncts
 from xdpp.model.policy import Verdict
@@ -38,9 +39,10 @@ _ALTERING = {
     "TCPMSS": fields.TCP_MSS, "TCPOPTSTRIP": fields.TCP_MSS,
 }  # fmt: skip
 _BYSTANDERS = (
-    *("", "AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "CT", "ECN", "HMARK"),
+    *("AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "CT", "ECN", "HMARK"),
     *("IDLETIMER", "LED", "MARK", "RATEEST", "SECMARK", "SET", "TEE", "TRACE"),
 )
+_USUAL = ("ACCEPT", "DROP", "REJECT", "RETURN")
 _MOST_VISITS = 10 * limits.RULES
 
 
@@ -151,14 +153,14 @@ class _Walk:
             self._matches.states.exempt(step.condition)
         elif target in _ALTERING:
             self._matches.altered.add(_ALTERING[target])
-        elif target.isupper() and target.isalpha() and not rule.is_goto:
+        elif _is_extension(target) and not rule.is_goto:
             if target not in _BYSTANDERS:
                 why = Difference(
                     rule.span, f"`{target}` decides elsewhere what becomes of a packet"
                 )
                 self._add(step, verdict=Verdict.PASS, differences=(why,))
         elif target:
-            known = [*self._stage.chains, "ACCEPT", "DROP", "REJECT", "RETURN"]
+            known = [*self._stage.chains, *_USUAL]
             hint = did_you_mean(target, known, f"declare it: `:{target} - [0:0]`")
             raise bad_ruleset(rule.span, f"unknown chain `{target}`", hint)
 
@@ -176,27 +178,31 @@ class _Walk:
 
     def _test(self, call: _Call, run: Run) -> Condition:
         """Matches have their effects in turn, whatever the later ones say."""
-        rule, written = run
-        test = self._as_arrived(written, rule)
+        rule, test = run
+
+        def so_far() -> Step:
+            return self._step(call, self._as_arrived(test, rule), rule)
+
         for clause in (*rule.matches, rule.target):
-            if written == FALSE:
+            if test == FALSE:
                 break
             with _reading(rule, clause):
                 if clause is not rule.target:
                     part = self._matches.test(rule, clause, self._stage)
                     for over in (each for each in unseen_in(part) if isinstance(each, Over)):
-                        self._add(self._step(call, test, rule), charges=over)
-                    written = both(written, part)
-                    test = self._as_arrived(written, rule)
+                        self._add(so_far(), charges=over)
+                    test = both(test, part)
                 if write := self._matches.write(clause):
-                    self._add(self._step(call, test, rule), write=write)
-        return test
+                    self._add(so_far(), write=write)
+        return self._as_arrived(test, rule)
 
     def _as_arrived(self, test: Condition, rule: SavedRule) -> Condition:
         return self._matches.nat.as_arrived(test, rule.span) if self._stage.is_routed else test
 
     def _step(self, call: _Call, test: Condition, rule: SavedRule) -> Step:
-        condition = both(call.tests, test, call.guards, *self._staying)
+        own = both(call.tests, test)
+        guards = (*conjuncts(call.guards), *self._staying)
+        condition = both(own, *(each for each in guards if not are_apart(own, negated(each))))
         comments = tuple(dict.fromkeys((*call.comments, *rule.comments)))
         return Step(condition, None, rule, "", comments, is_reassembled=self._stage.is_reassembled)
 
@@ -222,6 +228,12 @@ class _Walk:
         if self._counts[what] > most:
             message = f"with every jump followed, this ruleset is over the limit of {most:,} {what}"
             raise error(Code.LIMIT, message, rule.span, "import one part of it, with `--chain`")
+
+
+def _is_extension(target: str) -> bool:
+    """And not a slip of the keys, or a chain that the file lacks."""
+    is_slip = difflib.get_close_matches(target, _USUAL, cutoff=0.8)
+    return target in _BYSTANDERS or (target.isupper() and target.isalpha() and not is_slip)
 
 
 def _pass_masqueraded(ruleset: Ruleset, flat: Flat) -> None:

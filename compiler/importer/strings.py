@@ -69,4 +69,6 @@ def _search(text: bytes, nocase: bool, within: int) -> Condition:
 def _hex_string(text: str) -> bytes:
     """As in `www|09|netfilter`."""
     parts = re.findall(r"\|([^|]*)\|?|\\?(.)", text, re.S)
-    return b"".join(char.encode() or bytes.fromhex(digits) for digits, char in parts)
+    return b"".join(
+        char.encode() or bytes.fromhex("".join(digits.split())) for digits, char in parts
+    )

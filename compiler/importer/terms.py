@@ -122,3 +122,9 @@ def varies(test: Condition) -> bool:
     if isinstance(test, c.In):
         return not c.is_about_flow(test) and test.field.attribute not in _KINDS_OF_PACKET
     return isinstance(test, c.Payload | c.Contains | c.InDynamic)
+
+
+def are_apart(one: Condition, other: Condition) -> bool:
+    """Whether they plainly want different values of some field."""
+    ours, theirs = ([e for e in c.conjuncts(each) if type(e) is c.In] for each in (one, other))
+    return any(a.field is b.field and not a.values & b.values for a in ours for b in theirs)

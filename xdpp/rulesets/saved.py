@@ -114,7 +114,7 @@ class _Reader:
 
     def read(self, span: Span, text: str) -> None:
         if text.startswith("#"):
-            self._read_comment(span, text)
+            self._read_comment(span, " ".join(text.split()))
             return
         if text.startswith("*"):
             self._require_commit()
@@ -154,9 +154,10 @@ class _Reader:
         if name not in TABLES:
             raise bad_ruleset(span, f"unknown table `{name}`", did_you_mean(name, TABLES, _SAVE))
         last = self.rulesets[-1] if self.rulesets else None
-        if not last or name in last.tables or self._family not in (None, last.family):
-            self.rulesets.append(Ruleset(span, self._family))
-        self._table, self._family = self.rulesets[-1].tables.setdefault(name, {}), None
+        if not last or name in last.tables or len({self._family, last.family} - {None}) > 1:
+            self.rulesets.append(last := Ruleset(span))
+        last.family, self._family = last.family or self._family, None
+        self._table = last.tables.setdefault(name, {})
         return self._table
 
     def _chains(self, span: Span) -> dict[str, Chain]:
@@ -209,6 +210,8 @@ class _Reader:
             if option.name in ("-m", "-j", "-g"):
                 if len(option.values) != 1:
                     raise bad_ruleset(span, f"cannot read `{option}`")
+                if option.name != "-m" and target is not None:
+                    raise bad_ruleset(span, "this rule has two targets", "keep one")
                 last = len(clauses)
                 clauses.append(Clause(option.value))
                 if option.name != "-m":
@@ -226,6 +229,9 @@ class _Reader:
             else:
                 clauses[last] = Clause(clauses[last].name, (*clauses[last].options, option))
         action = Clause("") if target is None else clauses.pop(target)
+        if action.options and action.name in ("ACCEPT", "DROP", "RETURN", *self._chains(span)):
+            message = f"`{action.name}` takes no option, and is followed by `{action.options[0]}`"
+            raise bad_ruleset(span, message, "put it after the `-m` that it belongs to")
         matches = (*basic, *(each for each in clauses if each != Clause("comment")))
         return SavedRule(span, chain, matches, action, is_goto, tuple(filter(None, comments)))
 

@@ -5,6 +5,7 @@ from ipaddress import ip_address, ip_network
 from random import Random
 
 from tests.support.network import endpoint, frame_of
+from xdpp.model.printer import format_packet
 from xdpp.reference.frames import checksum
 
 _NETWORKS = {
@@ -48,13 +49,16 @@ class Writer:
             ]
         return "".join(f"{line} -exist\n" for line in lines)
 
-    def packet(self):
-        """The frames of one datagram."""
+    def packet(self, flow=None):
+        """The frames of one datagram; of the same UDP flow, if a packet is given."""
         source, destination = self._address("src"), self._address(self.chain)
         protocol = self._of("tcp", "tcp", "udp", "udp", "icmp" + "6" * (self.family == 6), "gre")
+        protocol = "udp" if flow else protocol
         details = f"ttl {self._of(*_TTLS)} dscp {self._of(0, 8, 46)} length {self._of(*_LENGTHS)}"
         if protocol in ("tcp", "udp"):
             source, destination = (endpoint(e, self._of(*_PORTS)) for e in (source, destination))
+            if flow:
+                _, source, _, destination, *_ = format_packet(flow).split()
             details += f' payload "{self._of(*_TEXTS, "get /", "a probe", "")}"'
         if protocol == "tcp":
             flags = "|".join(each for each in _FLAGS if self._chance(0.3)) or "none"
@@ -95,6 +99,8 @@ class Writer:
             below = own[own.index(name) + 1 :] if name in own else own
             for _ in range(self.random.randint(0, 7 if table == "filter" else 3)):
                 lines += [f"-A {name} {each}" for each in self._rules(table, below)]
+        if table == "filter" and not self.is_exact and self._chance(0.6):
+            lines.append(f"-I {self.chain} -m state --state ESTABLISHED,RELATED -j ACCEPT")
         return "\n".join([*lines, "COMMIT", ""])
 
     def _rules(self, table, chains):

@@ -1,25 +1,31 @@
 """Imports from text, and real netfilter to judge the same packets."""
 
+import socket
 import textwrap
 from contextlib import ExitStack
+
+import pytest
 
 from bench.harness import on_one_core
 from tests.support.files import MemoryFiles, unreviewed
 from tests.support.network import CLIENT_MAC, HOST_MAC, Machine, frame_of
 from xdpp.commands.explain import read_packet
 from xdpp.commands.importing import import_files
+from xdpp.reference.frames import decode
 from xdpp.reference.interpreter import Interpreter
 from xdpp.runtime.linux.nflog import LogGroup
 
 _PROBE = frame_of("253 192.0.2.1 > 192.0.2.1")
-# It takes each packet after every table of iptables has, so that nothing is answered or sent on.
+# It logs each packet that every table of iptables has let by, and lets nothing out.
 _OBSERVER = """table inet observer {
   chain first { type filter hook prerouting priority -1000
                 ip protocol 253 log group 1 prefix "probe" drop; }
-  chain input { type filter hook input priority 1000; log group 1 prefix "INPUT" drop; }
-  chain forward { type filter hook forward priority 1000; log group 1 prefix "FORWARD" drop; }
-  chain output { type filter hook output priority -1000; drop; }
+  chain input { type filter hook input priority 1000; jump seen; }
+  chain forward { type filter hook forward priority 1000; jump seen; }
+  chain output { type filter hook output priority -190; drop; }  # just after conntrack
+  chain seen { log group 1; meta l4proto != udp drop; }  # conntrack keeps only the flows of UDP
 }"""
+_ROUTED = ("192.0.2.0/24", "2001:db8:2::/48", "198.18.0.0/15", "2001:db8:9::/48")
 
 
 def saved(rules, policy="ACCEPT", table="filter", chain="INPUT", tool="iptables"):
@@ -80,12 +86,12 @@ class Netfilter(ExitStack):
             machine.sysctl(f"net.{name}", value)
         machine.ip(
             f"link add eth0 address {HOST_MAC} type veth peer name wire address {CLIENT_MAC}",
-            "link add eth1 type veth peer name sink",
-            *(f"link set {name} up" for name in ("lo", "eth0", "wire", "eth1", "sink")),
+            "link add eth1 type veth peer name sink",  # which stays down, so that no frame crosses
+            *(f"link set {name} up" for name in ("lo", "eth0", "wire", "eth1")),
             "address add 203.0.113.1/32 dev eth0",
             "address add 2001:db8:1::1/128 dev eth0 nodad",
             *(f"route add local {each} dev lo" for each in ("203.0.113.0/24", "2001:db8:1::/48")),
-            *(f"route add {each} dev eth1" for each in ("192.0.2.0/24", "2001:db8:2::/48")),
+            *(f"route add {each} dev eth1" for each in _ROUTED),
         )
         self._wire = machine.packet_socket("wire")
         with machine.namespace.entered():
@@ -102,7 +108,7 @@ class Netfilter(ExitStack):
         return self.machine.run(f"{tool}-save").stdout, sets
 
     def arrivals(self, frames):
-        """The hook and the length of what gets through."""
+        """What gets through, as it then is."""
         with on_one_core():  # so that the probe comes last
             for frame in (*frames, _PROBE):
                 self._wire.send(frame_of(frame) if isinstance(frame, str) else frame)
@@ -110,7 +116,16 @@ class Netfilter(ExitStack):
         while not logged or logged[-1].prefix != "probe":
             logged += (more := self._log.read(10))
             assert more, "the probe was lost"
-        return [(each.prefix, each.length) for each in logged[:-1]]
+        return [decode(each.frame) for each in logged[:-1]]
 
     def passes(self, packet):
         return bool(self.arrivals([packet]))
+
+    def answer(self, packet):
+        """Makes its UDP flow ESTABLISHED. The answer gets no further than conntrack."""
+        family = socket.AF_INET if packet.family == 4 else socket.AF_INET6
+        with self.machine.namespace.entered(), socket.socket(family, socket.SOCK_DGRAM) as server:
+            server.setsockopt(socket.SOL_IP, socket.IP_TRANSPARENT, 1)
+            server.bind((packet.family.format(packet.dst), packet.dport))
+            with pytest.raises(PermissionError):
+                server.sendto(b"", (packet.family.format(packet.src), packet.sport))

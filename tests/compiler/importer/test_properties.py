@@ -8,6 +8,7 @@ from hypothesis import given, settings, strategies as st
 from tests.compiler.importer.rulesets import Writer
 from tests.compiler.importer.support import Import, Netfilter
 from tests.support.iptables import VARIANTS
+from xdpp.model.names import UDP
 from xdpp.reference.frames import decode
 
 pytestmark = pytest.mark.kernel
@@ -25,10 +26,16 @@ def compare(seed, variant, *, is_exact, change=lambda text: text):
         shown = f"seed {seed}\n{rules}\n{ipsets}\n{imported.text}"
         assert imported.is_exact or not is_exact, shown
         has_notes = any(each.span.line for each in imported.diagnostics)
+        flows = []
         for _ in range(150):
-            frames = writer.packet()
-            lengths = [length for _, length in netfilter.arrivals(frames)]
-            theirs = len(lengths) == len(frames) or sum(lengths) > max(map(len, frames)) - 14
+            frames = writer.packet(
+                random.choice(flows) if flows and random.random() < 0.3 else None
+            )
+            arrived, sent = netfilter.arrivals(frames), decode(frames[0])
+            theirs = len(arrived) == len(frames) or any(not each.fragment for each in arrived)
+            if theirs and sent.proto == UDP and not is_exact:
+                netfilter.answer(arrived[0])
+                flows.append(sent)
             ours = imported.passes_frames(frames)
             is_promised = imported.is_exact and not (has_notes and len(frames) > 1)
             assert ours == theirs or (ours and not is_promised), (
