@@ -21,6 +21,7 @@ from xdpp.compiler.equivalence.translation_validation import find_fault
 from xdpp.compiler.front.allowances import Allowances
 from xdpp.compiler.front.checker import Checker
 from xdpp.compiler.front.includes import read_statements
+from xdpp.compiler.front.syntax import Statement
 from xdpp.compiler.front.usage import lists_by_set, warn_of_unused_sets
 from xdpp.compiler.garbage import collecting_seldom
 from xdpp.compiler.lints import LINTS, QUESTIONS
@@ -30,6 +31,7 @@ from xdpp.compiler.passes import optimize
 from xdpp.compiler.symbolic.bdd import OPTIONAL_STEPS, OutOfBudget
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.witness import NoExample
+from xdpp.lists.files import ListFiles
 from xdpp.lists.origins import Origins
 from xdpp.lists.request import AddressList
 from xdpp.model.merging import affected_rules
@@ -39,6 +41,19 @@ from xdpp.reference.policy_tests import run_tests
 
 BACKENDS: tuple[Backend[object], ...] = (xdp, iptables)
 _MANY_RULES = 200
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the front end made of a text. After an error, the faulty parts are missing."""
+
+    path: str
+    statements: list[Statement]
+    policy: Policy
+    lists: tuple[AddressList, ...]
+    list_files: ListFiles
+    reporter: Reporter
+    allowances: Allowances
 
 
 @dataclass(frozen=True)
@@ -58,21 +73,34 @@ def check_policy(
 
     Raises PolicyError.
     """
-    path, files, allowances = os.fspath(path), files or Files(), Allowances()
-    reporter = Reporter(is_silenced=allowances.silence)
-    statements = read_statements(path, files, reporter, allowances)
-    checker = Checker(statements, files, reporter)
-    policy = checker.check(Path(path).stem)
-    reporter.stop_if_failed()
-    notes = Reporter(is_silenced=allowances.silence)
+    draft = draft_policy(os.fspath(path), ListFiles(files or Files()))
+    draft.reporter.stop_if_failed()
     if with_claims:
-        run_tests(policy, reporter)
-        warn_of_unused_sets(path, statements, reporter)
-        origins = Origins(files, lists_by_set(statements, checker.lists))
-        for found in _analyze(path, policy, origins):
-            (notes if found.severity == "note" else reporter).add(found)
-        reporter.stop_if_failed()
-    return Checked(path, policy, reporter.diagnostics, checker.lists, notes.diagnostics)
+        return check_claims(draft)
+    return Checked(draft.path, draft.policy, draft.reporter.diagnostics, draft.lists)
+
+
+def draft_policy(path: str, lists: ListFiles) -> Draft:
+    """Raises PolicyError only if some of the text cannot be read at all."""
+    allowances = Allowances()
+    reporter = Reporter(is_silenced=allowances.silence)
+    statements = read_statements(path, lists.files, reporter, allowances)
+    checker = Checker(statements, lists, reporter)
+    policy = checker.check(Path(path).stem)
+    return Draft(path, statements, policy, checker.lists, lists, reporter, allowances)
+
+
+def check_claims(draft: Draft) -> Checked:
+    """Of a draft without errors. Raises PolicyError."""
+    path, policy, reporter = draft.path, draft.policy, draft.reporter
+    notes = Reporter(is_silenced=draft.allowances.silence)
+    run_tests(policy, reporter)
+    warn_of_unused_sets(path, draft.statements, reporter)
+    origins = Origins(draft.list_files, lists_by_set(draft.statements, draft.lists))
+    for found in _analyze(path, policy, origins):
+        (notes if found.severity == "note" else reporter).add(found)
+    reporter.stop_if_failed()
+    return Checked(path, policy, reporter.diagnostics, draft.lists, notes.diagnostics)
 
 
 def _analyze(path: str, policy: Policy, origins: Origins) -> Iterator[Diagnostic]:

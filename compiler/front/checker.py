@@ -2,7 +2,6 @@
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, Label, Reporter, Span, error
-from xdpp.common.files import Files
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.actions import check_action
 from xdpp.compiler.front.conditions import Conditions
@@ -13,6 +12,7 @@ from xdpp.compiler.front.scope import Scope
 from xdpp.compiler.front.sets import Sets
 from xdpp.compiler.front.thousands import grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.values import addresses_of, duration_of, number_of, text_of
+from xdpp.lists.files import ListFiles
 from xdpp.lists.request import AddressList
 from xdpp.model import fields, policy as model
 from xdpp.model.conditions import TRUE, And, Condition, In, Not, Or, is_about_flow, walk
@@ -32,7 +32,7 @@ LINK_RULE = model.Rule(
 
 
 class Checker:
-    def __init__(self, statements: list[syntax.Statement], files: Files, reporter: Reporter):
+    def __init__(self, statements: list[syntax.Statement], files: ListFiles, reporter: Reporter):
         self._statements, self._reporter = statements, reporter
         self._scope = Scope(statements, reporter)
         self._sets = Sets(self._scope, files, reporter)

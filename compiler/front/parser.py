@@ -25,8 +25,13 @@ _CONTINUING = {"and", "or", "not", "in", "if", "by", "except", "+", "(", "=", ":
 
 def parse_policy(source: Source, reporter: Reporter) -> list[syntax.Statement]:
     _refuse_past_limits(source)
-    reader = TreeReader(source)
-    tokens, _ = tokens_and_comments(source)
+    return parse_statements(tokens_and_comments(source)[0], TreeReader(source), reporter)
+
+
+def parse_statements(
+    tokens: list[Token], reader: TreeReader, reporter: Reporter
+) -> list[syntax.Statement]:
+    """The caller bounds the depth of their parentheses."""
     with suppress(ParseCancellationException, PolicyError):
         return list(statements_of(tokens, reader))
     statements: list[syntax.Statement] = []

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, Label, PolicyError, Reporter, error
-from xdpp.common.files import Files, opened
 from xdpp.common.wording import did_you_mean
 from xdpp.compiler.front import syntax
 from xdpp.compiler.front.scope import Definitions, Scope
@@ -13,7 +12,7 @@ from xdpp.compiler.front.syntax import Word
 from xdpp.compiler.front.thousands import Grouped, grouped_numbers, warn_of_grouped
 from xdpp.compiler.front.usage import set_terms
 from xdpp.compiler.front.values import addresses_of, number_of, path_of, span_of, text_of
-from xdpp.lists.reader import read_list
+from xdpp.lists.files import ListFiles
 from xdpp.lists.request import AddressList, Filter, Key, ListRequest
 from xdpp.model.addresses import AddressSet
 from xdpp.model.fields import LENGTH, NUMBER_FIELDS, Field
@@ -35,7 +34,7 @@ Members = AddressSet | Numbers | None  # None is `{}`, which could be either
 
 
 class Sets:
-    def __init__(self, scope: Scope, files: Files, reporter: Reporter) -> None:
+    def __init__(self, scope: Scope, files: ListFiles, reporter: Reporter) -> None:
         self.lists: list[AddressList] = []
         self.from_lists: set[str] = set()  # the sets that a list file has a part in
         self._scope, self._files, self._reporter = scope, files, reporter
@@ -181,8 +180,7 @@ class Sets:
             minimum=sum(minimums),
             lenient=clause.lenient,
         )
-        with opened(self._files, request.path, clause.path.span) as stream:
-            self.lists.append(read_list(stream, request, self._reporter))
+        self.lists.append(self._files.read(request, clause.path.span, self._reporter))
         return self.lists[-1].addresses
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdpp.common.diagnostics import Label, Span
-from xdpp.common.files import Files, opened
-from xdpp.lists.reader import locate
+from xdpp.lists.files import ListFiles
 from xdpp.lists.request import AddressList
 from xdpp.model.conditions import Condition, In, walk
 from xdpp.model.packet import Packet
@@ -13,7 +12,7 @@ from xdpp.model.packet import Packet
 
 @dataclass(frozen=True)
 class Origins:
-    files: Files
+    files: ListFiles
     by_set: Mapping[str, Sequence[AddressList]]  # the lists that add to each named set
 
     def entries(self, condition: Condition, packet: Packet) -> Iterator[Label]:
@@ -24,8 +23,6 @@ class Origins:
                 continue
             for each in self.by_set.get(test.set_name or "", ()):
                 if address in each.addresses[packet.family]:
-                    request = each.request
-                    with opened(self.files, request.path, request.span) as stream:
-                        place = locate(stream, request, packet.family, address)
+                    place = self.files.locate(each.request, packet.family, address)
                     text = f"this entry puts {packet.family.format(address)} in `{test.set_name}`"
-                    yield Label(place or Span(request.path), text)
+                    yield Label(place or Span(each.request.path), text)

@@ -14,6 +14,7 @@ from xdpp.compiler.symbolic.box_index import members
 from xdpp.compiler.symbolic.boxes import box_of
 from xdpp.compiler.symbolic.policy import SymbolicPolicy
 from xdpp.compiler.symbolic.sieve import Sieve
+from xdpp.lists.files import ListFiles
 from xdpp.lists.origins import Origins
 from xdpp.model.policy import LINK, Policy, Rule, Verdict
 from xdpp.reference.interpreter import Interpreter
@@ -65,7 +66,7 @@ def _doubts(policy: Policy) -> Iterator[tuple[str, bool]]:
     try:
         symbolic = SymbolicPolicy(policy, [each.condition for each in pending])
         while pending:
-            found = prove(symbolic, pending[0], Origins(Files(), {}))
+            found = prove(symbolic, pending[0], Origins(ListFiles(Files()), {}))
             if found and found.code is not Code.EMPTY_ASSERTION:
                 yield pending[0].text, found.code is Code.ASSERTION_FAILED
             del pending[0]
