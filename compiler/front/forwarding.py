@@ -16,7 +16,7 @@ from xdpp.model.spreading import MOST_BACKENDS
 
 _LAST_CPU, _LONGEST_QUEUE = 8191, 16384  # the kernel's limits
 _MOST_SOURCES = 2**16
-_TUNNEL_FORMS = {IPIP: ("from", "via ipip [from PREFIX]"), VXLAN: ("port", "via vxlan ID [port N]")}
+TUNNEL_FORMS = {IPIP: ("from", "via ipip [from PREFIX]"), VXLAN: ("port", "via vxlan ID [port N]")}
 _INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+=-]{0,126}")
 _NEVER_A_NEIGHBOUR = AddressSet.of(
     parse_range(text)[0]
@@ -64,10 +64,10 @@ def check_balance(name: Word, tunnel: syntax.Tunnel | None, scope: Scope, sets: 
 
 def _tunnel(written: syntax.Tunnel, sets: Sets) -> Tunnel:
     kind, number, option, value = written
-    if kind.keyword not in _TUNNEL_FORMS:
-        hint = did_you_mean(kind.text, _TUNNEL_FORMS, "write `via ipip` or `via vxlan ID`")
+    if kind.keyword not in TUNNEL_FORMS:
+        hint = did_you_mean(kind.text, TUNNEL_FORMS, "write `via ipip` or `via vxlan ID`")
         raise error(Code.BAD_ACTION, f"packets cannot be wrapped in `{kind.text}`", kind.span, hint)
-    own_option, form = _TUNNEL_FORMS[kind.keyword]
+    own_option, form = TUNNEL_FORMS[kind.keyword]
     stray = option if option and option.keyword != own_option else None
     if stray := number if number and kind.keyword == IPIP else stray:
         message = f"`via {kind.keyword}` takes no `{stray.text}`"

@@ -12,7 +12,7 @@ from xdpp.model.policy import DEFAULT_TRACK, Key, Meter, RateMeter, ScanMeter
 from xdpp.model.prefix import Family
 from xdpp.model.units import PERIODS, SECOND, SIZES, parse_quantity
 
-_KEYS = ("src", "dst", "sport", "dport")
+KEYS = ("src", "dst", "sport", "dport")
 _MOST_TRACKED = 2**24
 _SMALL_PACKET = 576  # every IP host must take one this long
 _LARGEST_AMOUNT = 10**17
@@ -79,8 +79,8 @@ def _keys(written: tuple[syntax.MeterKey, ...]) -> tuple[Key, ...]:
     keys: dict[str, Key] = {}
     for each in written:
         name = each.name.keyword
-        if name not in _KEYS:
-            hint = did_you_mean(name, _KEYS, "the keys are " + ", ".join(_KEYS))
+        if name not in KEYS:
+            hint = did_you_mean(name, KEYS, "the keys are " + ", ".join(KEYS))
             raise _bad(each.name, f"a meter cannot count by `{each.name.text}`", hint)
         if name in keys:
             raise _bad(each.name, f"the key `{name}` is named twice", "keep one")
@@ -91,7 +91,7 @@ def _keys(written: tuple[syntax.MeterKey, ...]) -> tuple[Key, ...]:
             for word, family in zip(each.lengths, Family, strict=False)
         )
         keys[name] = Key(name, *lengths)
-    return tuple(keys[name] for name in _KEYS if name in keys)
+    return tuple(keys[name] for name in KEYS if name in keys)
 
 
 def _bad(word: Word, message: str, hint: str) -> PolicyError:

@@ -21,11 +21,11 @@ from xdpp.model.prefix import Family
 from xdpp.reference.frames import EXTENSION_HEADERS
 from xdpp.reference.interpreter import can_reply
 
-_WITH_VALUE = (
+WITH_VALUE = (
     *("mss", "type", "code", *fields.DETAIL_FIELDS),
     *("vlan", "options", "length", "cut", "fragment"),
 )
-_FACTS = ("established", "reply")  # that no frame shows
+FACTS = ("established", "reply")  # that no frame shows
 _ICMP_TYPE = {Family.IPV4: fields.ICMP_TYPE, Family.IPV6: fields.ICMP6_TYPE}
 
 _Details = dict[str, Word]
@@ -66,18 +66,18 @@ def _sort_details(written: syntax.Packet) -> tuple[_Details, bytes]:
     for each in remaining:
         if isinstance(each, syntax.Data):
             name, word, payload = "payload", each.string, data_of(each)
-        elif each.keyword in _WITH_VALUE:
+        elif each.keyword in WITH_VALUE:
             value = next(remaining, None)
             if not isinstance(value, Word):
                 example = "first" if each.keyword == "fragment" else "N"
                 raise _bad(each.span, "a value is missing", f"write `{each.keyword} {example}`")
             name, word = each.keyword, value
-        elif each.keyword in _FACTS:
+        elif each.keyword in FACTS:
             name, word = each.keyword, each
         elif "|" in each.text or each.keyword in (*names.TCP_FLAGS, "none"):
             name, word = "flags", each
         else:
-            choices = [*_WITH_VALUE, *names.TCP_FLAGS, *_FACTS, "payload", "times"]
+            choices = [*WITH_VALUE, *names.TCP_FLAGS, *FACTS, "payload", "times"]
             hint = did_you_mean(each.text, choices, "write one of " + ", ".join(choices))
             raise _bad(each.span, f"`{each.text}` says nothing about a packet", hint)
         if name in details:

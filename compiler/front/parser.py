@@ -35,7 +35,7 @@ def parse_statements(
     with suppress(ParseCancellationException, PolicyError):
         return list(statements_of(tokens, reader))
     statements: list[syntax.Statement] = []
-    for piece in _split_statements(tokens):
+    for piece in split_statements(tokens):
         parsed: list[syntax.Statement] = _declared_by([reader.word(each) for each in piece[:3]])
         with reporter.recovering():
             parsed = reader.policy(_parse(piece, "policy", reader))
@@ -116,7 +116,7 @@ def _expected(parser: Any, failure: RecognitionException) -> set[str]:
     return set(map(name, types))
 
 
-def _split_statements(tokens: list[Token]) -> Iterator[list[Token]]:
+def split_statements(tokens: list[Token]) -> Iterator[list[Token]]:
     texts = [token.text.lower() for token in tokens]
     start = braces = 0
     for index in range(1, len(tokens)):

@@ -26,6 +26,10 @@ RESERVED = {
 }
 
 
+def is_reserved(kind: str, name: str) -> bool:
+    return (name if kind == "rule" else name.lower()) in RESERVED[kind]
+
+
 class Scope:
     def __init__(self, statements: list[syntax.Statement], reporter: Reporter) -> None:
         self.sets: dict[str, syntax.StaticSet | syntax.DynamicSet] = {}
@@ -104,7 +108,7 @@ def _declare(table: dict[str, _Declaration], declaration: _Declaration, kind: st
         message = f"the {kind} `{name.text}` is declared twice"
         raise error(Code.DUPLICATE, message, name.span, "rename one of them", first)
     table[name.text] = declaration
-    if (name.text if kind == "rule" else name.keyword) in RESERVED[kind]:
+    if is_reserved(kind, name.text):
         message = f"a {kind} cannot be named `{name.text}`"
         hint = f"the word has a meaning of its own there; try `my-{name.text}`"
         raise error(Code.RESERVED_NAME, message, name.span, hint)

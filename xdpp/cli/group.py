@@ -22,6 +22,7 @@ _PLACES = {
     "explain": "review.explain",
     "fmt": "fmt.fmt",
     "log": "events.log",
+    "lsp": "lsp.lsp",
     "metrics": "watch.metrics",
     "prove": "prove.prove",
     "replay": "review.replay",

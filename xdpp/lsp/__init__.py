@@ -1,0 +1,1 @@
+"""The language server. server.py is the place to start reading."""

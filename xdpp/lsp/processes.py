@@ -1,0 +1,74 @@
+"""Runs work in a forked process.
+
+The child starts with the compiler imported and the lists read. It cannot hold up the server, it can
+be killed at any point, and its memory goes with it.
+"""
+
+import asyncio
+import gc
+import os
+import pickle
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing
+from typing import NoReturn, TypeVar
+
+_Result = TypeVar("_Result")
+_SIZE_BYTES = 8
+
+
+class Crash(Exception):
+    """The child ended before its work did."""
+
+
+async def results_of(work: Callable[[], Iterable[_Result]]) -> AsyncGenerator[_Result, None]:
+    """Each as soon as the child has it. Closing the generator kills the child."""
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            if not (child := os.fork()):
+                _run(work, theirs)
+        try:
+            reader, writer = await asyncio.open_connection(sock=ours)
+            try:
+                while size := int.from_bytes(await reader.readexactly(_SIZE_BYTES)):
+                    result = pickle.loads(await reader.readexactly(size))
+                    if isinstance(result, Crash):
+                        raise result
+                    yield result
+            finally:
+                writer.close()
+        except asyncio.IncompleteReadError:
+            raise Crash("its process was killed, perhaps for want of memory") from None
+        finally:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
+
+async def result_of(work: Callable[[], _Result]) -> _Result:
+    async with aclosing(results_of(lambda: [work()])) as results:
+        return await anext(results)
+
+
+def _run(work: Callable[[], Iterable[object]], parent: socket.socket) -> NoReturn:
+    def send(result: object) -> None:
+        data = pickle.dumps(result)
+        parent.sendall(len(data).to_bytes(_SIZE_BYTES) + data)
+
+    try:
+        gc.freeze()  # a collection would copy the parent's pages, and close its files again
+        # Or the editor would wait for an orphan to let go of the server's pipes.
+        os.closerange(sys.stderr.fileno() + 1, parent.fileno())
+        os.closerange(parent.fileno() + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+        try:
+            for result in work():
+                send(result)
+        except Exception as failure:
+            traceback.print_exc()
+            send(Crash(repr(failure)))
+        parent.sendall(bytes(_SIZE_BYTES))
+    finally:
+        os._exit(0)

@@ -1,0 +1,218 @@
+"""Answers each message of the protocol."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+from functools import cached_property
+from importlib.metadata import version
+from typing import Protocol, TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from xdpp.common.diagnostics import Span
+from xdpp.lsp import completion, formatting, hover, references, rename
+from xdpp.lsp.checks import Checks
+from xdpp.lsp.cursor import Cursor
+from xdpp.lsp.documents import Document
+from xdpp.lsp.processes import result_of
+from xdpp.lsp.sections import Kind
+from xdpp.lsp.workspace import Workspace
+
+_POLL_SECONDS = 1  # not every editor watches files, and none watches those outside its project
+_SYMBOL_KINDS = {
+    Kind.SET: types.SymbolKind.Variable,
+    Kind.LET: types.SymbolKind.Constant,
+    Kind.RULE: types.SymbolKind.Function,
+}
+_Result = TypeVar("_Result")
+
+
+class _AtPosition(Protocol):
+    text_document: types.TextDocumentIdentifier
+    position: types.Position
+
+
+class Server(LanguageServer):
+    is_shut_down = False
+
+    @cached_property
+    def policies(self) -> Workspace:
+        def folders() -> list[str]:
+            named = [each.uri for each in self.workspace.folders.values()]
+            return named or list(filter(None, [self.workspace.root_uri]))
+
+        return Workspace(self.workspace.position_codec, folders)
+
+    @cached_property
+    def checks(self) -> Checks:
+        return Checks(self.policies, self.text_document_publish_diagnostics)
+
+    def cursor(self, params: _AtPosition) -> Cursor:
+        document = self.document(params.text_document)
+        return Cursor(
+            self.policies.unit_of(document), document, document.offset_at(params.position)
+        )
+
+    def document(self, named: types.TextDocumentIdentifier) -> Document:
+        if found := self.policies.buffers.get(named.uri):
+            return found
+        raise _refusal(f"{named.uri} is not open")
+
+    async def in_child(self, work: Callable[[], _Result]) -> _Result:
+        """For an answer that may take long. Its positions would be wrong after an edit."""
+        buffers = self.policies.buffers.copy()
+        result = await result_of(work)
+        if any(
+            each.text != buffers.get(uri, each).text for uri, each in self.policies.buffers.items()
+        ):
+            raise JsonRpcException("the text has changed", types.LSPErrorCodes.ContentModified)
+        return result
+
+
+# Whole texts, since pygls would apply a partial edit with Python's idea of a line break.
+_server = Server("xdpp", version("xdpp"), text_document_sync_kind=types.TextDocumentSyncKind.Full)
+
+
+def serve() -> int:
+    """Returns the exit status."""
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of each late cancellation
+    # The protocol gets the streams to itself: a stray print goes to standard error.
+    with open(os.dup(0), "rb") as incoming, open(os.devnull, "rb") as nothing:
+        outgoing = os.fdopen(os.dup(1), "wb")
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        _server.start_io(incoming, outgoing)
+    return 0 if _server.is_shut_down else 1
+
+
+@_server.feature(types.INITIALIZED)
+def _poll(server: Server, _: object = None) -> None:
+    if not server.is_shut_down:
+        asyncio.get_running_loop().call_later(_POLL_SECONDS, _poll, server)
+        server.checks.refresh()
+
+
+@_server.feature(types.SHUTDOWN)
+def _shut_down(server: Server, _: None) -> None:
+    server.is_shut_down = True
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def _opened(server: Server, params: types.DidOpenTextDocumentParams) -> None:
+    item = params.text_document
+    document = server.policies.put(item.uri, item.text, item.version)
+    server.policies.look_around()
+    server.checks.changed(document.real_path)
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def _edited(server: Server, params: types.DidChangeTextDocumentParams) -> None:
+    item = params.text_document
+    for change in params.content_changes[-1:]:
+        server.checks.changed(server.policies.put(item.uri, change.text, item.version).real_path)
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def _closed(server: Server, params: types.DidCloseTextDocumentParams) -> None:
+    if document := server.policies.buffers.pop(params.text_document.uri, None):
+        server.checks.changed(document.real_path)
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+@_server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def _files_changed(server: Server, _: object) -> None:
+    server.policies.look_around()
+    server.checks.refresh()
+
+
+@_server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["."]))
+def _complete(server: Server, params: types.CompletionParams) -> list[types.CompletionItem]:
+    return completion.complete(server.cursor(params))
+
+
+@_server.feature(types.TEXT_DOCUMENT_HOVER)
+async def _hover(server: Server, params: types.HoverParams) -> types.Hover | None:
+    cursor = server.cursor(params)
+    if not cursor.mention:
+        return None
+    text: str | None
+    if symbol := cursor.symbol or cursor.built_in_rule:
+        facts = None
+        if symbol.kind is not Kind.LET:
+            facts = await server.checks.facts(cursor.unit, with_rules=symbol.kind is Kind.RULE)
+        text = hover.of_symbol(symbol, cursor.unit.declared.get(symbol), facts)
+    else:
+        text = hover.of_word(cursor.mention)
+    place = cursor.document.range_of(cursor.mention.word.span)
+    return (
+        types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), place) if text else None
+    )
+
+
+@_server.feature(types.TEXT_DOCUMENT_DEFINITION)
+def _definition(server: Server, params: types.DefinitionParams) -> types.Location | None:
+    cursor = server.cursor(params)
+    if cursor.symbol:
+        return server.policies.location(cursor.unit.declared[cursor.symbol].name.span)
+    return server.policies.location(Span(cursor.path)) if cursor.path else None
+
+
+@_server.feature(types.TEXT_DOCUMENT_REFERENCES)
+async def _references(server: Server, params: types.ReferenceParams) -> list[types.Location]:
+    cursor = server.cursor(params)
+    if not (symbol := cursor.symbol):
+        return []
+    units = server.policies.units()
+    wanted = params.context.include_declaration
+    return await server.in_child(
+        lambda: references.locations(
+            references.find(units, cursor.document, symbol), with_declarations=wanted
+        )
+    )
+
+
+@_server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+def _symbols(server: Server, params: types.DocumentSymbolParams) -> list[types.SymbolInformation]:
+    document = server.document(params.text_document)
+    return [
+        types.SymbolInformation(
+            name=each.name.text,
+            kind=_SYMBOL_KINDS[each.kind],
+            location=types.Location(document.uri, document.range_of(each.name.span)),
+        )
+        for each in filter(None, (section.declaration for section in document.sections))
+    ]
+
+
+@_server.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)
+def _prepare_rename(server: Server, params: types.PrepareRenameParams) -> types.Range | None:
+    cursor = server.cursor(params)
+    mention = cursor.mention
+    return cursor.document.range_of(mention.word.span) if mention and cursor.symbol else None
+
+
+@_server.feature(types.TEXT_DOCUMENT_RENAME)
+async def _rename(server: Server, params: types.RenameParams) -> types.WorkspaceEdit:
+    server.policies.look_around()
+    cursor, units = server.cursor(params), server.policies.units()
+    if not (symbol := cursor.symbol):
+        raise _refusal("only a set, a `let` or a rule that the policy declares can be renamed")
+    result = await server.in_child(
+        lambda: rename.rename(units, cursor.document, symbol, params.new_name)
+    )
+    if isinstance(result, rename.Refusal):
+        raise _refusal(result.reason)
+    return result
+
+
+@_server.feature(types.TEXT_DOCUMENT_FORMATTING)
+async def _format(server: Server, params: types.DocumentFormattingParams) -> list[types.TextEdit]:
+    document = server.document(params.text_document)
+    return await server.in_child(lambda: formatting.edits(document))
+
+
+def _refusal(reason: str) -> JsonRpcException:
+    return JsonRpcException(reason, types.LSPErrorCodes.RequestFailed)
