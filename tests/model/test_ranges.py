@@ -1,3 +1,5 @@
+import operator
+
 import numpy as np
 from hypothesis import given, strategies as st
 
@@ -39,6 +41,15 @@ def test_small_and_large_sets_agree_where_they_meet(base, count):
     assert (listed.first, listed.last, listed.size) == (members[0], members[-1], count)
     assert [n for n in range(base - 1, members.stop + 1) if n in combined] == list(members)
     assert listed != Ranges.of(*members[1:])
+
+
+@given(bases, bases, spans, st.sets(st.integers(0, 30), max_size=5))
+def test_a_large_set_combines_with_a_small_one(base, other_base, pairs, extra):
+    large_set = {base + n for n in (*range(3, 123, 3), *extra)}
+    large, (small, small_set) = Ranges.of(*large_set), both_ways(other_base, pairs)
+    for combine in (operator.or_, operator.and_, operator.sub):
+        assert combine(large, small) == Ranges.of(*combine(large_set, small_set))
+        assert combine(small, large) == Ranges.of(*combine(small_set, large_set))
 
 
 @given(spans)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import operator
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -159,12 +159,31 @@ class Ranges:
             for point in sorted({*self._points, *other._points}):
                 bounds += [point] * (keep(point in self, point in other) != len(bounds) % 2)
             return Ranges(bounds)
+        if isinstance(other._points, tuple):
+            return self._splice(other, keep)
+        if isinstance(self._points, tuple):
+            return other._splice(self, lambda theirs, mine: keep(mine, theirs))
         points = np.concatenate((self.bounds, other.bounds))
         points.sort(kind="stable")
         inside = keep(self._holds(points), other._holds(points))
         flips = inside.copy()
         flips[1:] ^= inside[:-1]
         return Ranges(points[flips])
+
+    def _splice(self, few: Ranges, keep: Callable[[Any, Any], Any]) -> Ranges:
+        """Between two bounds of a small set, a large one's bounds all stay or all go."""
+        bounds = self.bounds.astype(np.result_type(self.bounds, few.bounds), copy=False)
+        pieces, start, is_in_few = [], 0, False
+        for point in (*few.listed(), None):
+            stop = len(bounds) if point is None else bisect_left(bounds, point)
+            if keep(True, is_in_few) != keep(False, is_in_few):
+                pieces.append(bounds[start:stop])
+            if point is not None:
+                start = bisect_right(bounds, point)
+                if keep(stop % 2 == 1, is_in_few) != keep(start % 2 == 1, not is_in_few):
+                    pieces.append(np.array([point], dtype=bounds.dtype))
+                is_in_few = not is_in_few
+        return Ranges(np.concatenate([bounds[:0], *pieces]))
 
     def _holds(self, points: Integers) -> Integers:
         bounds = self.bounds.astype(points.dtype, copy=False)
