@@ -45,6 +45,7 @@ esac
 if [ "$1" = test ]; then
 	need git has git
 	need jq has jq
+	need neovim has nvim
 fi
 
 # daemon PACKAGE [LIBRARY_PACKAGE FILE]...: unpacking brings none of the libraries that it needs.

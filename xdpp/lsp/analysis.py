@@ -53,17 +53,21 @@ def describe(path: str, lists: ListFiles) -> Iterator[Facts]:
         return
     yield (facts := Facts(_describe_sets(draft), has_errors=draft.reporter.failed))
     program = pipeline.optimized_program(_sound_part(draft))
-    yield replace(facts, rules={each.name: each for each in iptables.emit(program).fidelity})
+    yield replace(facts, rules={each.name: each for each in iptables.fidelities(program)})
 
 
 def _sound_part(draft: pipeline.Draft) -> Policy:
     """Without the rules that have errors, and with a stand-in for each dynamic set that has one."""
-    faults = {(e.span.path, e.span.line) for e in draft.reporter.diagnostics if e.is_error}
+    faults = _faulty_lines(draft)
     *rules, default = draft.policy.rules
     sound = [rule for rule in rules if (rule.span.path, rule.span.line) not in faults]
     names = (e.name.text for e in draft.statements if isinstance(e, syntax.DynamicSet))
     dynamic_sets = {name: DynamicSet(name, 1) for name in names} | draft.policy.dynamic_sets
     return replace(draft.policy, rules=(*sound, default), dynamic_sets=dynamic_sets)
+
+
+def _faulty_lines(draft: pipeline.Draft) -> set[tuple[str, int]]:
+    return {(e.span.path, e.span.line) for e in draft.reporter.diagnostics if e.is_error}
 
 
 def _describe_sets(draft: pipeline.Draft) -> dict[str, list[str]]:
@@ -78,7 +82,9 @@ def _describe_sets(draft: pipeline.Draft) -> dict[str, list[str]]:
         ]
     for name, each in policy.dynamic_sets.items():
         lines[name] = [f"Starts empty, and holds up to {plural(each.size, 'entry', 'entries')}"]
-    return lines
+    faults = _faulty_lines(draft)
+    faulty = {e.name.text for e in sound if (e.name.span.path, e.name.span.line) in faults}
+    return {name: each for name, each in lines.items() if name not in faulty}
 
 
 def _size(members: AddressSet | NumberSet) -> str:

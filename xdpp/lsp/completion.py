@@ -78,6 +78,7 @@ def _keywords(expected: set[Expected], before: list[Token], line: int) -> Iterat
     # To the grammar, a field could stand alone and a one-word condition could be compared.
     is_operand = any(each.rules[-1] == "comparator" for each in expected)
     is_field = is_operand and last in meanings.FIELDS
+    is_incomplete = is_field or (is_operand and last == "payload")
     for each in sorted(expected):
         word, rule = _KEYWORDS.get(each.type), each.rules[-1]
         if not word or "name" in each.rules or "word" in each.rules:
@@ -85,7 +86,9 @@ def _keywords(expected: set[Expected], before: list[Token], line: int) -> Iterat
         if word in ("in", "not", "has") and rule == "comparison" and is_operand:
             suits = is_field and (word == "has") == (last == "tcp.flags")
         else:
-            suits = not is_field and (starts_line or not each.opens_statement)
+            suits = (
+                rule == "comparison" if is_incomplete else starts_line or not each.opens_statement
+            )
         if rule == "detail" and word != "payload":  # the others are values, or come as names do
             suits = word in ("first", "later") and last == "fragment"
         if suits:

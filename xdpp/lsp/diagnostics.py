@@ -68,9 +68,9 @@ def _at_includes(
     """The first error of each included file, again at its `include`."""
     for path, span in document.includes:
         included = workspace.document(path)
-        inside = workspace.unit(included).real_paths if included else frozenset()
+        inside = workspace.unit(included).real_paths - {document.real_path} if included else ()
         errors = [e for e in found if e.is_error and os.path.realpath(e.span.path) in inside]
-        if errors and document.real_path not in inside:
+        if errors:
             others = f" (and {plural(len(errors) - 1, 'more error')})" * (len(errors) > 1)
             yield _seen_from(span, errors[0], others)
 

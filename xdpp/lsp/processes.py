@@ -16,6 +16,8 @@ from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
 from typing import NoReturn, TypeVar
 
+from xdpp.compiler.garbage import collecting_seldom
+
 _Result = TypeVar("_Result")
 _SIZE_BYTES = 8
 
@@ -64,8 +66,11 @@ def _run(work: Callable[[], Iterable[object]], parent: socket.socket) -> NoRetur
         os.closerange(sys.stderr.fileno() + 1, parent.fileno())
         os.closerange(parent.fileno() + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
         try:
-            for result in work():
-                send(result)
+            with collecting_seldom():
+                for result in work():
+                    send(result)
+        except BrokenPipeError:
+            pass  # the server has gone
         except Exception as failure:
             traceback.print_exc()
             send(Crash(repr(failure)))

@@ -1,6 +1,7 @@
 """Answers each message of the protocol."""
 
 import asyncio
+import gc
 import logging
 import os
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from xdpp.lsp.sections import Kind
 from xdpp.lsp.workspace import Workspace
 
 _POLL_SECONDS = 1  # not every editor watches files, and none watches those outside its project
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # parse trees are cycles, and this process lives long
 _SYMBOL_KINDS = {
     Kind.SET: types.SymbolKind.Variable,
     Kind.LET: types.SymbolKind.Constant,
@@ -79,6 +81,8 @@ _server = Server("xdpp", version("xdpp"), text_document_sync_kind=types.TextDocu
 def serve() -> int:
     """Returns the exit status."""
     logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of each late cancellation
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
     # The protocol gets the streams to itself: a stray print goes to standard error.
     with open(os.dup(0), "rb") as incoming, open(os.devnull, "rb") as nothing:
         outgoing = os.fdopen(os.dup(1), "wb")

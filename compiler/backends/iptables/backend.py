@@ -1,6 +1,7 @@
 """The iptables back end: joins the pieces into three files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from xdpp.artifact import netfilter_names as names
 from xdpp.artifact.fidelity import APPROXIMATE, EXACT, UNABLE, Fidelity
@@ -22,8 +23,18 @@ _TOOLS = {Family.IPV4: "iptables", Family.IPV6: "ip6tables"}
 
 
 def emit(program: Program) -> Output[IptablesSection]:
+    sets = Sets(program.policy, names.Names(program.policy.name))
+    output = _without_sets(program, sets)
+    return replace(output, files=output.files | {output.section.ipset: sets.render()})
+
+
+def fidelities(program: Program) -> list[Fidelity]:
+    """As `emit` gives them, but spared writing out the sets."""
+    return _without_sets(program, Sets(program.policy, names.Names(program.policy.name))).fidelity
+
+
+def _without_sets(program: Program, sets: Sets) -> Output[IptablesSection]:
     policy = program.policy
-    sets = Sets(policy, names.Names(policy.name))
     notracks = {f"notrack {n}": each.condition for n, each in enumerate(policy.notracks, start=1)}
     paths = {family.keyword: f"{policy.name}.{tool}" for family, tool in _TOOLS.items()}
     reassembles = any(
@@ -46,7 +57,6 @@ def emit(program: Program) -> Output[IptablesSection]:
         text = "\n".join(lines)
         files[paths[family.keyword]] = f"{text}\n".encode()
         obstacles |= writer.obstacles
-    files[f"{policy.name}.ipset"] = sets.render()
     differences: dict[str, list[str]] = {name: [] for name in (*policy.counter_names, *notracks)}
     if reassembler:
         differences[MALFORMED].append(fidelity.REASSEMBLED.format(reassembler))

@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.xdpp setlocal filetype=xdpp
