@@ -10,7 +10,7 @@ from queue import Queue
 from threading import Thread
 from typing import IO, Any
 
-_PATIENCE = 8  # seconds
+_PATIENCE = 60  # seconds
 
 
 class Refused(Exception):

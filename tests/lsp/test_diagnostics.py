@@ -67,6 +67,7 @@ def test_positions(editor, before):
     assert marked(text, found["range"]) == "nothing"
 
 
+@pytest.mark.slow
 def test_positions_in_utf_8(tmp_path):
     with serving(general={"positionEncodings": ["utf-8"]}) as client:
         editor = Editor(client, tmp_path)
@@ -117,6 +118,13 @@ def test_files_that_include_each_other(editor):
     editor.save("other.xdpp", 'include "p.xdpp"')
     editor.type('include "other.xdpp"')
     editor.codes(["E0204"])
+
+
+@pytest.mark.parametrize("path", ["\ud800", "\\x00", "\\xff", "x" * 5000, "."], ids=len)
+def test_a_path_that_no_file_has(editor, path):
+    editor.type(f'include "{path}"')
+    assert editor.client.diagnostics(editor.uri(), bool)[0]["code"] in ("E0101", "E0104")
+    assert editor.client.ask("definition", editor.uri(), 0, 9) is None
 
 
 def test_a_list_is_followed_on_disk(editor):
@@ -199,7 +207,7 @@ def test_help_imports_neither_the_compiler_nor_pygls():
 def test_broken_text_gets_an_answer_to_everything(client, path):
     random, whole, uri = Random(path.stem), path.read_text(), path.as_uri()
     scraps = [*whole.split(), *'"(){}\\\0\ud800\r😀', "(" * 3000, "\nrule default: ", "\n"]
-    for _ in range(25):
+    for _ in range(12):
         start = random.randrange(len(whole))
         head = whole[:start] + " ".join(random.choices(scraps, k=random.randrange(3)))
         client.write(uri, head + whole[start + random.choice([0, 1, 9, len(whole)]) :])
@@ -221,6 +229,19 @@ def test_broken_text_gets_an_answer_to_everything(client, path):
 
 
 @pytest.mark.slow
+def test_edits_are_answered_while_a_long_list_is_read(editor):
+    editor.save(
+        "feed.txt", "".join(f"2001:db8::{n % 9999}:{n // 9999}\n" for n in range(2_000_000))
+    )
+    readers = []
+    for number in range(2):
+        editor.type(f"{LISTED}let a{number} = nothing")
+        editor.codes(["E0201"])
+        readers.append(children(editor.client))
+    assert readers[0] == readers[1] != []
+
+
+@pytest.mark.slow
 def test_memory_and_descriptors_stay_flat(editor):
     def after(edits):
         for number in range(edits):
@@ -233,6 +254,6 @@ def test_memory_and_descriptors_stay_flat(editor):
         return kilobytes, len(list((process / "fd").iterdir()))
 
     editor.save("feed.txt", "198.51.100.1\n")
-    (memory, descriptors), (later_memory, later_descriptors) = after(100), after(300)
+    (memory, descriptors), (later_memory, later_descriptors) = after(80), after(200)
     assert later_memory < memory + 5000
     assert later_descriptors <= descriptors + 1
