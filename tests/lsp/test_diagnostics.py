@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -193,6 +194,24 @@ def test_a_check_that_is_killed_says_so(editor):
     editor.codes([])
     os.kill(int(*children(editor.client)), 9)
     assert "did not finish" in editor.codes(["W0813"])[0]["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("farewell", ["shutdown", "exit", "end of input"])
+def test_the_server_ends_during_a_check_and_leaves_no_child(tmp_path, farewell):
+    with suppress(InterruptedError), serving() as client:
+        editor = Editor(client, tmp_path)
+        editor.type("default")
+        editor.codes(["E0103"])
+        editor.type(SLOW)
+        editor.codes([])
+        (child,) = children(client)
+        editor.type("default", "other.xdpp")
+        if farewell != "shutdown":
+            client.notify("exit") if farewell == "exit" else client.process.stdin.close()
+            assert client.process.wait(30) == 1
+            raise InterruptedError  # or `serving` would take its leave too
+    assert not Path(f"/proc/{child}").exists()
 
 
 def test_help_imports_neither_the_compiler_nor_pygls():

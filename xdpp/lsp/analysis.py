@@ -19,41 +19,40 @@ from xdpp.model.ranges import Ranges
 _LONGEST_NUMBER = 10**12
 
 
+Fidelities = dict[str, Fidelity]  # by the names of rules
+
+
 @dataclass(frozen=True)
 class Findings:
     diagnostics: tuple[Diagnostic, ...]
-    is_whole: bool  # or else tests, assertions and warnings are still to come
-
-
-@dataclass(frozen=True)
-class Facts:
     sets: dict[str, list[str]] = field(default_factory=dict)  # lines that describe each
-    rules: dict[str, Fidelity] | None = None  # None until they are worked out
-    has_errors: bool = True
+    is_sound: bool = False  # or else errors have taken parts of the policy out
+    is_whole: bool = True  # or else tests, assertions and warnings are still to come
 
 
 def check(path: str, lists: ListFiles) -> Iterator[Findings]:
-    """The last is what `xdpp check` prints."""
+    """The last has what `xdpp check` prints."""
+    found = Findings(())
     try:
         draft = pipeline.draft_policy(path, lists)
+        found = Findings(
+            draft.reporter.diagnostics, _describe_sets(draft), not draft.reporter.failed
+        )
         draft.reporter.stop_if_failed()
-        yield Findings(draft.reporter.diagnostics, is_whole=False)
+        yield replace(found, is_whole=False)
         checked = pipeline.check_claims(draft)
-        yield Findings((*checked.warnings, *checked.notes), is_whole=True)
+        yield replace(found, diagnostics=(*checked.warnings, *checked.notes))
     except PolicyError as failure:
-        yield Findings(failure.diagnostics, is_whole=True)
+        yield replace(found, diagnostics=failure.diagnostics)
 
 
-def describe(path: str, lists: ListFiles) -> Iterator[Facts]:
-    """As much as errors leave of the policy."""
+def fidelities(path: str, lists: ListFiles) -> Iterator[Fidelities]:
+    """Of the rules that errors leave."""
     try:
-        draft = pipeline.draft_policy(path, lists)
+        program = pipeline.optimized_program(_sound_part(pipeline.draft_policy(path, lists)))
+        yield {each.name: each for each in iptables.fidelities(program)}
     except PolicyError:
-        yield Facts(rules={})
-        return
-    yield (facts := Facts(_describe_sets(draft), has_errors=draft.reporter.failed))
-    program = pipeline.optimized_program(_sound_part(draft))
-    yield replace(facts, rules={each.name: each for each in iptables.fidelities(program)})
+        yield {}
 
 
 def _sound_part(draft: pipeline.Draft) -> Policy:

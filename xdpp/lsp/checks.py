@@ -11,7 +11,7 @@ from lsprotocol import types
 from xdpp.common.diagnostics import Code, Diagnostic, Span
 from xdpp.lists.files import ListFiles
 from xdpp.lsp import analysis
-from xdpp.lsp.analysis import Facts, Findings
+from xdpp.lsp.analysis import Fidelities, Findings
 from xdpp.lsp.diagnostics import ByUri, by_uri
 from xdpp.lsp.files import Stamp, stamp_of
 from xdpp.lsp.lists import Key, KnownLists, ListCache, Places
@@ -24,7 +24,7 @@ _Result = TypeVar("_Result")
 # In seconds.
 _PAUSE = 0.02  # for the rest of a burst of edits
 _WAIT_FOR_WARNINGS = 0.4  # a result without them, sent sooner, would make them flicker
-_WAIT_FOR_FACTS = 1.5
+_WAIT_IN_HOVER = 1.5
 
 
 @dataclass
@@ -42,15 +42,15 @@ class _Run:
     unit: Unit
     stamps: dict[str, Stamp] = field(default_factory=dict)
     found: ByUri = field(default_factory=dict)
-    facts: Facts | None = None
-    has_facts: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    first_findings: asyncio.Future[Findings] = field(default_factory=asyncio.Future)
     checking: asyncio.Task[None] | None = None
-    describing: asyncio.Task[None] | None = None
+    classing: asyncio.Task[Fidelities | None] | None = None
     is_stale: bool = False
 
     def stop(self) -> None:
         self.is_stale = True
-        for task in filter(None, (self.checking, self.describing)):
+        self.first_findings.cancel()
+        for task in filter(None, (self.checking, self.classing)):
             task.cancel()
 
 
@@ -75,6 +75,13 @@ class Checks:
             self._timer.cancel()
         self._timer = asyncio.get_running_loop().call_later(_PAUSE, self.refresh)
 
+    def stop(self) -> None:
+        """Nothing more is published."""
+        self._workspace.buffers.clear()
+        self._shown.clear()
+        while self._runs:
+            self._runs.popitem()[1].stop()
+
     def refresh(self) -> None:
         """Starts whatever edits, or changes on disk, have made due."""
         units = {unit.root.path: unit for unit in self._workspace.units_in_use()}
@@ -92,15 +99,21 @@ class Checks:
             run = self._runs[path] = _Run(unit)
             run.checking = asyncio.create_task(self._check(run))
 
-    async def facts(self, unit: Unit, *, with_rules: bool) -> Facts | None:
-        """What is known of the policy after a short wait. The work goes on for the next caller."""
-        self.refresh()
-        if not (run := self._runs.get(unit.root.path)):
+    async def findings(self, unit: Unit) -> Findings | None:
+        """None if they take long."""
+        run = self._current(unit)
+        return await _soon(run.first_findings) if run else None
+
+    async def fidelities(self, unit: Unit) -> Fidelities | None:
+        """None if they take long. The work goes on, for the next caller."""
+        if not (run := self._current(unit)):
             return None
-        run.describing = run.describing or asyncio.create_task(self._describe(run))
-        ends = [run.describing] if with_rules else [run.describing, run.has_facts]
-        await asyncio.wait(ends, timeout=_WAIT_FOR_FACTS, return_when=asyncio.FIRST_COMPLETED)
-        return run.facts
+        run.classing = run.classing or asyncio.create_task(self._class_rules(run))
+        return await _soon(run.classing)
+
+    def _current(self, unit: Unit) -> _Run | None:
+        self.refresh()
+        return self._runs.get(unit.root.path)
 
     async def _check(self, run: _Run) -> None:
         path, loop = run.unit.root.path, asyncio.get_running_loop()
@@ -116,6 +129,8 @@ class Checks:
                 async for report in reports:
                     if early:
                         early.cancel()
+                    if not (report.lacking or run.first_findings.done()):
+                        run.first_findings.set_result(report.result)
                     if report.result.is_whole and not report.lacking:
                         show(report.result)
                     elif path in self._shown or any(e.is_error for e in report.result.diagnostics):
@@ -124,16 +139,12 @@ class Checks:
             if early:
                 early.cancel()
             message, hint = f"the check did not finish: {failure}", "try `xdpp check`"
-            show(Findings((Diagnostic(Code.ANALYSIS_INCOMPLETE, message, Span(path), hint),), True))
+            show(Findings((Diagnostic(Code.ANALYSIS_INCOMPLETE, message, Span(path), hint),)))
 
-    async def _describe(self, run: _Run) -> None:
-        with suppress(Crash, OSError):  # the check meets the same, and says so
-            async with aclosing(self._reports(run, analysis.describe)) as reports:
-                async for report in reports:
-                    if not report.lacking:
-                        run.facts = report.result
-                        if not run.has_facts.done():
-                            run.has_facts.set_result(None)
+    async def _class_rules(self, run: _Run) -> Fidelities | None:
+        with suppress(Crash, OSError):
+            return [each async for each in self._reports(run, analysis.fidelities)][-1].result
+        return None
 
     async def _reports(
         self, run: _Run, work: Callable[[str, ListFiles], Iterator[_Result]]
@@ -170,3 +181,8 @@ class Checks:
             buffer = self._workspace.buffers.get(uri)
             version = buffer.version if buffer else None
             self._publish(types.PublishDiagnosticsParams(uri, list(merged.values()), version))
+
+
+async def _soon(work: asyncio.Future[_Result]) -> _Result | None:
+    await asyncio.wait([work], timeout=_WAIT_IN_HOVER)
+    return work.result() if work.done() and not work.cancelled() else None

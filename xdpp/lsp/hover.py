@@ -1,15 +1,16 @@
 """What hovering over a word shows."""
 
+import asyncio
 import re
 
-from xdpp.artifact.fidelity import Fidelity
 from xdpp.common.wording import printable
 from xdpp.compiler.front.parser import split_statements
-from xdpp.lsp.analysis import Facts
+from xdpp.lsp.analysis import Fidelities, Findings
+from xdpp.lsp.checks import Checks
 from xdpp.lsp.meanings import meaning_of, value_names
 from xdpp.lsp.mentions import Mention
 from xdpp.lsp.sections import Kind, Symbol
-from xdpp.lsp.units import Declared
+from xdpp.lsp.units import Declared, Unit
 from xdpp.model.policy import DEFAULT, LINK
 
 _MOST_LINES, _LONGEST_LINE = 8, 160
@@ -31,27 +32,34 @@ def of_word(mention: Mention) -> str | None:
     return meaning and f"`{word}`\n\n{meaning}"
 
 
-def of_symbol(symbol: Symbol, declared: Declared | None, facts: Facts | None) -> str:
-    """`declared` is None for a built-in rule, and `facts` if they are not known yet."""
+async def of_symbol(symbol: Symbol, unit: Unit, checks: Checks) -> str:
+    declared = unit.declared.get(symbol)
     paragraphs = [_quoted(declared) if declared else _BUILT_IN[symbol.name]]
+    if symbol.kind is Kind.LET:
+        return paragraphs[0]
     if symbol.kind is Kind.SET:
-        unknown = f"Its size is {_AN_ERROR if facts else _NOT_YET}."
-        paragraphs += map(_escaped, (facts or Facts()).sets.get(symbol.name, [unknown]))
-    elif symbol.kind is Kind.RULE:
-        if facts is None or facts.rules is None:
-            paragraphs.append(f"Its fidelity in the iptables fallback is {_NOT_YET}.")
-        elif symbol.name in facts.rules:
-            paragraphs += _fidelity(facts.rules[symbol.name])
-        else:
-            paragraphs.append(f"Its fidelity in the iptables fallback is {_AN_ERROR}.")
-    if symbol.kind is not Kind.LET and facts and facts.has_errors:
+        found = await checks.findings(unit)
+        paragraphs += _size(symbol.name, found)
+    else:
+        found, fidelities = await asyncio.gather(checks.findings(unit), checks.fidelities(unit))
+        paragraphs += _fidelity(symbol.name, fidelities)
+    if found and not found.is_sound:
         paragraphs.append("The policy has errors, and mending them may change this.")
     return "\n\n".join(paragraphs)
 
 
-def _fidelity(rule: Fidelity) -> list[str]:
-    differences = "\n".join(f"- {each}" for each in rule.differences)
-    return [f"In the iptables fallback: **{rule.fidelity}**", *filter(None, [differences])]
+def _size(name: str, found: Findings | None) -> list[str]:
+    if not found or name not in found.sets:
+        return [f"Its size is {_AN_ERROR if found else _NOT_YET}."]
+    return list(map(_escaped, found.sets[name]))
+
+
+def _fidelity(name: str, rules: Fidelities | None) -> list[str]:
+    if rules is None or name not in rules:
+        why = _NOT_YET if rules is None else _AN_ERROR
+        return [f"Its fidelity in the iptables fallback is {why}."]
+    differences = "\n".join(f"- {each}" for each in rules[name].differences)
+    return [f"In the iptables fallback: **{rules[name].fidelity}**", *filter(None, [differences])]
 
 
 def _quoted(declared: Declared) -> str:

@@ -102,6 +102,7 @@ def _poll(server: Server, _: object = None) -> None:
 @_server.feature(types.SHUTDOWN)
 def _shut_down(server: Server, _: None) -> None:
     server.is_shut_down = True
+    server.checks.stop()
 
 
 @_server.feature(types.TEXT_DOCUMENT_DID_OPEN)
@@ -144,10 +145,7 @@ async def _hover(server: Server, params: types.HoverParams) -> types.Hover | Non
         return None
     text: str | None
     if symbol := cursor.symbol or cursor.built_in_rule:
-        facts = None
-        if symbol.kind is not Kind.LET:
-            facts = await server.checks.facts(cursor.unit, with_rules=symbol.kind is Kind.RULE)
-        text = hover.of_symbol(symbol, cursor.unit.declared.get(symbol), facts)
+        text = await hover.of_symbol(symbol, cursor.unit, server.checks)
     else:
         text = hover.of_word(cursor.mention)
     place = cursor.document.range_of(cursor.mention.word.span)
