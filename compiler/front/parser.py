@@ -10,7 +10,7 @@ from antlr4.error.Errors import ParseCancellationException, RecognitionException
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
-from xdpp.compiler.front.patterns import statements_of
+from xdpp.compiler.front.patterns import Patterns, statements_of
 from xdpp.compiler.front.quick_parser import QuickParser
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
@@ -32,10 +32,14 @@ def parse_statements(
     tokens: list[Token], reader: TreeReader, reporter: Reporter
 ) -> list[syntax.Statement]:
     """The caller bounds the depth of their parentheses."""
+    patterns: Patterns = {}
     with suppress(ParseCancellationException, PolicyError):
-        return list(statements_of(tokens, reader))
+        return list(statements_of(tokens, reader, patterns))
     statements: list[syntax.Statement] = []
     for piece in split_statements(tokens):
+        with suppress(ParseCancellationException, PolicyError):
+            statements += list(statements_of(piece, reader, patterns))
+            continue
         parsed: list[syntax.Statement] = _declared_by([reader.word(each) for each in piece[:3]])
         with reporter.recovering():
             parsed = reader.policy(_parse(piece, "policy", reader))

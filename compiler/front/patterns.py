@@ -18,21 +18,24 @@ from xdpp.compiler.front.tree import TreeReader
 
 # Makes a piece of syntax from the tokens of a line, the file's path, and the line's text.
 _Pattern = Callable[[list[Token], str, str], Any]
+Patterns = dict[bytes, _Pattern]
+_END = b"\0"  # no token's type
 _COLUMN = attrgetter("column")
 
 
-def statements_of(tokens: list[Token], reader: TreeReader) -> Iterator[syntax.Statement]:
-    """Raises ParseCancellationException at the first syntax error."""
+def statements_of(
+    tokens: list[Token], reader: TreeReader, patterns: Patterns
+) -> Iterator[syntax.Statement]:
+    """Adds to the patterns. Raises ParseCancellationException at the first syntax error."""
     parser, source = QuickParser(tokens), reader.source
-    types = bytes(token.type for token in tokens)
+    types = bytes(token.type for token in tokens) + _END
     ends = {token.line: end for end, token in enumerate(tokens, start=1)}
-    patterns: dict[bytes, _Pattern] = {}
     start = 0
     while start < len(tokens):
         end = ends[tokens[start].line]
         line = tokens[start:end]
         # The parser looks at one more token, to see that the statement is over.
-        form = types[start : end + 1] if end < len(tokens) else b""
+        form = types[start : end + 1]
         if pattern := patterns.get(form):
             yield pattern(line, source.path, source.lines[line[0].line - 1])
             start = end

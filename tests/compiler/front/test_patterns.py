@@ -4,7 +4,8 @@ from random import Random
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from xdpp.compiler.front.parser import parse_tree, tokens_and_comments
+from xdpp.common.diagnostics import Reporter
+from xdpp.compiler.front.parser import parse_policy, parse_tree, tokens_and_comments
 from xdpp.compiler.front.patterns import statements_of
 from xdpp.compiler.front.quick_parser import QuickParser
 from xdpp.compiler.front.source import Source
@@ -29,7 +30,7 @@ rule i: syncookie
 def assert_same_as_the_parser(text):
     source = Source("policy.xdpp", text)
     reader = TreeReader(source)
-    found = list(statements_of(tokens_and_comments(source)[0], reader))
+    found = list(statements_of(tokens_and_comments(source)[0], reader, {}))
     assert repr(found) == repr(reader.policy(parse_tree(source)[0]))
 
 
@@ -54,3 +55,12 @@ def test_each_form_is_parsed_once(monkeypatch):
     monkeypatch.setattr(QuickParser, "statement_at", lambda *at: starts.append(at) or parse(*at))
     assert_same_as_the_parser("".join(f"rule r{n}: drop if dport == {n}\n" for n in range(99)))
     assert len(starts) == 2  # the last has no rule after it
+
+
+def test_so_it_is_after_a_syntax_error(monkeypatch):
+    text = "".join(f"rule r{n}: drop if dport == {n}\n" for n in range(99))
+    whole = parse_policy(Source("policy.xdpp", text), Reporter())
+    starts, parse = [], QuickParser.statement_at
+    monkeypatch.setattr(QuickParser, "statement_at", lambda *at: starts.append(at) or parse(*at))
+    *found, _ = parse_policy(Source("policy.xdpp", f"{text}rule last: drop if"), Reporter())
+    assert (found, len(starts)) == (whole, 4)  # the form and the fault, in each of two passes
