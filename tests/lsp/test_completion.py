@@ -19,7 +19,8 @@ def offers(editor, text):
     [
         ("rule a: drop if src in ", "office bans"),
         ("RULE a: DROP IF SRC NOT IN of¦\nrule b: pass", "office bans"),
-        ("rule a: drop if dport in ", "office"),
+        ("set web = { 80 }\nset more = web\nrule a: drop if dport in ", "web more"),
+        ("set web = ({ 80 })\nrule a: drop if dst in ", "office bans"),
         ("rule a: ban ", "bans"),
         ("rule a: balance ", "office"),
         ("rule a: balance office via ", "ipip vxlan"),
@@ -59,7 +60,7 @@ def test_just_what_fits(editor, text, wanted):
         ("rule a: drop if (udp or\n  not ", "ssh src", "office"),
         ("rule a: drop if icmp.type == ", "echo-request", "packet-too-big gre ssh"),
         ("rule a: drop if icmp6.type in { echo-reply, ", "packet-too-big", "office gre"),
-        ("rule a: drop if proto in ", "gre office", "ef bans"),
+        ("rule a: drop if proto in ", "gre", "ef bans office"),
         ('rule a: drop if src in }\nassert "a": pass if ', "ssh", "office"),
         (f'test "t" {{ {PACKET} ', "syn mss ttl times payload", "ssh redirect"),
         ('test "t" { icmp6 ::1 > ::2 type ', "packet-too-big", "source-quench"),

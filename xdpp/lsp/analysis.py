@@ -1,5 +1,6 @@
 """What the compiler says of a policy, quickest result first. It runs in a child process."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -76,7 +77,8 @@ def _describe_sets(draft: pipeline.Draft) -> dict[str, list[str]]:
     sound = [each for each in declared if each.name.text in lines][::-1]  # of two, the first counts
     for name, lists in lists_by_set(sound, draft.lists).items():
         lines[name] += [
-            f"{each.request.path}: {plural(each.entries, 'entry', 'entries')}, read as {each.shape}"
+            f"{os.path.relpath(each.request.path, os.path.dirname(draft.path))}: "
+            f"{plural(each.entries, 'entry', 'entries')}, read as {each.shape}"
             for each in lists
         ]
     for name, each in policy.dynamic_sets.items():

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -19,7 +19,7 @@ from xdpp.lsp.cursor import Cursor
 from xdpp.lsp.expected import Expected, expected_after
 from xdpp.lsp.meanings import meaning_of, value_names
 from xdpp.lsp.sections import Kind
-from xdpp.lsp.units import Unit
+from xdpp.lsp.units import Declared, Unit
 from xdpp.model.conditions import WORDS
 from xdpp.model.fields import ADDRESS_FIELDS
 from xdpp.model.policy import DEFAULT, LINK, Spread
@@ -31,6 +31,10 @@ _KEYWORDS = {
     number: word
     for number, literal in enumerate(XdppParser.literalNames)
     if (word := literal.strip("'")).isalpha()
+}
+_HOLDING = {
+    **dict.fromkeys((XdppLexer.IPV4, XdppLexer.IPV6, XdppLexer.FILE), "addresses"),
+    XdppLexer.NUMBER: "numbers",
 }
 _OTHER_ENDS = {"src": "dst", "dst": "src", "sport": "dport", "dport": "sport"}
 _ICONS = {Kind.SET: Icon.Variable, Kind.LET: Icon.Constant, Kind.RULE: Icon.Function}
@@ -114,7 +118,9 @@ def _names_in(rules: tuple[str, ...], words: list[str], unit: Unit) -> Iterable[
             plain = (_Offer(e, Icon.Keyword, "condition", meaning_of(e)) for e in WORDS)
             return [*_declared(unit, Kind.LET), *fields, *plain]
         case (*_, "comparison", "item"), "in":
-            sets = _declared(unit, Kind.SET, is_dynamic=None if field in ADDRESS_FIELDS else False)
+            if field in ADDRESS_FIELDS:
+                return _declared(unit, Kind.SET, lambda each: _holds(each) != "numbers")
+            sets = _declared(unit, Kind.SET, lambda each: _holds(each) != "addresses")
             return [*sets, *_values(field)]
         case (*_, "comparison", "item"), _:
             return [*_values(field), *_words([_OTHER_ENDS[field]] if field in _OTHER_ENDS else [])]
@@ -125,9 +131,9 @@ def _names_in(rules: tuple[str, ...], words: list[str], unit: Unit) -> Iterable[
                 offer for each in meanings.FIELDS if each != "tcp.flags" for offer in _values(each)
             ]
         case ((*_, "setTerm"), _) | ((*_, "action"), "balance") | ((*_, "action", "item"), "from"):
-            return _declared(unit, Kind.SET, is_dynamic=False)
+            return _declared(unit, Kind.SET, lambda each: not each.is_dynamic)
         case ((*_, "action"), "ban" | "admit") | ((*_, "step"), "add"):
-            return _declared(unit, Kind.SET, is_dynamic=True)
+            return _declared(unit, Kind.SET, lambda each: each.is_dynamic)
         case (*_, "action"), "by":
             return _words(Spread)
         case (*_, "action"), "via":
@@ -151,10 +157,18 @@ def _names_in(rules: tuple[str, ...], words: list[str], unit: Unit) -> Iterable[
     return ()
 
 
-def _declared(unit: Unit, kind: Kind, *, is_dynamic: bool | None = None) -> Iterator[_Offer]:
+def _declared(
+    unit: Unit, kind: Kind, suits: Callable[[Declared], bool] = lambda _: True
+) -> Iterator[_Offer]:
     for symbol, declared in unit.declared.items():
-        if symbol.kind is kind and is_dynamic in (None, declared.is_dynamic):
+        if symbol.kind is kind and suits(declared):
             yield _Offer(symbol.name, _ICONS[kind], "dynamic " * declared.is_dynamic + kind)
+
+
+def _holds(declared: Declared) -> str | None:
+    """What a set holds, if its first item shows that."""
+    items = (each.type for each in declared.section.tokens[3:] if each.text not in "({")
+    return "addresses" if declared.is_dynamic else _HOLDING.get(next(items, 0))
 
 
 def _values(field: str) -> list[_Offer]:
