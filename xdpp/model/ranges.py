@@ -102,7 +102,7 @@ class Ranges:
         return self is other or (isinstance(other, Ranges) and self._key == other._key)
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return hash(self._key[:_FEW_BOUNDS])  # a tuple's hash is worked out anew each time
 
     def __repr__(self) -> str:
         return f"Ranges({self._points!r})"
