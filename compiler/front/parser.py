@@ -10,7 +10,7 @@ from antlr4.error.Errors import ParseCancellationException, RecognitionException
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, PolicyError, Reporter, Span, error
 from xdpp.compiler.front import syntax
-from xdpp.compiler.front.patterns import statements_of
+from xdpp.compiler.front.patterns import Patterns, statements_of
 from xdpp.compiler.front.quick_parser import QuickParser
 from xdpp.compiler.front.source import Source
 from xdpp.compiler.front.syntax import Word
@@ -25,12 +25,21 @@ _CONTINUING = {"and", "or", "not", "in", "if", "by", "except", "+", "(", "=", ":
 
 def parse_policy(source: Source, reporter: Reporter) -> list[syntax.Statement]:
     _refuse_past_limits(source)
-    reader = TreeReader(source)
-    tokens, _ = tokens_and_comments(source)
+    return parse_statements(tokens_and_comments(source)[0], TreeReader(source), reporter)
+
+
+def parse_statements(
+    tokens: list[Token], reader: TreeReader, reporter: Reporter
+) -> list[syntax.Statement]:
+    """The caller bounds the depth of their parentheses."""
+    patterns: Patterns = {}
     with suppress(ParseCancellationException, PolicyError):
-        return list(statements_of(tokens, reader))
+        return list(statements_of(tokens, reader, patterns))
     statements: list[syntax.Statement] = []
-    for piece in _split_statements(tokens):
+    for piece in split_statements(tokens):
+        with suppress(ParseCancellationException, PolicyError):
+            statements += list(statements_of(piece, reader, patterns))
+            continue
         parsed: list[syntax.Statement] = _declared_by([reader.word(each) for each in piece[:3]])
         with reporter.recovering():
             parsed = reader.policy(_parse(piece, "policy", reader))
@@ -111,7 +120,7 @@ def _expected(parser: Any, failure: RecognitionException) -> set[str]:
     return set(map(name, types))
 
 
-def _split_statements(tokens: list[Token]) -> Iterator[list[Token]]:
+def split_statements(tokens: list[Token]) -> Iterator[list[Token]]:
     texts = [token.text.lower() for token in tokens]
     start = braces = 0
     for index in range(1, len(tokens)):

@@ -23,6 +23,7 @@ _PLACES = {
     "fmt": "fmt.fmt",
     "import": "importing.import_command",
     "log": "events.log",
+    "lsp": "lsp.lsp",
     "metrics": "watch.metrics",
     "prove": "prove.prove",
     "replay": "review.replay",
