@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from xdpp.common.diagnostics import Code, Diagnostic, Reporter, Span
+from xdpp.common.wording import first_names
 from xdpp.compiler.front.checker import LINK_RULE
 from xdpp.compiler.importer.approximate import approximate
 from xdpp.compiler.importer.effects import attach_effects
@@ -11,6 +12,7 @@ from xdpp.compiler.importer.families import join_families
 from xdpp.compiler.importer.flatten import Flat, flatten
 from xdpp.compiler.importer.fragments import pass_later_fragments
 from xdpp.compiler.importer.matches import Matches
+from xdpp.compiler.importer.places import other_interfaces
 from xdpp.compiler.importer.reach import Diagrams, ExactReach, Reach
 from xdpp.compiler.importer.route import find_route
 from xdpp.compiler.importer.simplify import drops_some, live_steps, roughly, without_idle_passes
@@ -50,6 +52,12 @@ def import_rulesets(
         facts = both(IsFamily(family), matches.states.facts)
         by_family[family], unused = _carry_over(flat, facts, ruleset.span, reporter)
         idle += unused
+        if others := other_interfaces(flat.visited, devices):
+            message = f"the rules for {first_names(others, 5)} are taken not to apply"
+            hint = (
+                f"name with `--dev` each VLAN, bridge or bond that gets packets from {devices[0]}"
+            )
+            reporter.warn(Code.IMPORT_NOTE, message, Span(ruleset.span.path), hint)
     paths = list(dict.fromkeys(each.span.path for _, each in sorted(rulesets.items())))
     writer, caution = Writer(has_many_files=len(paths) > 1), _caution(chain)
     heading = f"Imported from {' and '.join(paths)}, for {chain}"

@@ -7,9 +7,11 @@ ban counts only the packets that surely get to it. So nothing that iptables lets
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress, count
 
 from xdpp.compiler.importer.bounds import Bounds
 from xdpp.compiler.importer.flatten import Flat
+from xdpp.compiler.importer.rates import SHARED
 from xdpp.compiler.importer.reach import Reach
 from xdpp.compiler.importer.simplify import entering, past, reaching, simplified
 from xdpp.compiler.importer.states import tells_new_from_established
@@ -23,14 +25,14 @@ from xdpp.compiler.importer.terms import (
     negated,
     replaced,
     unseen_in,
+    varies,
 )
 from xdpp.model.conditions import FALSE, TRUE, Condition, InDynamic, walk
-from xdpp.model.policy import RateMeter, Verdict
+from xdpp.model.policy import Verdict
 
 _AS_WRITTEN = "the policy has the rule as written in a comment, if you prefer that"
 _ANSWERED = "in iptables the packets of an answered flow skip this rule, and XDP cannot tell them"
 _UNCOUNTED = "it must not count packets that iptables may drop above, in a rule that is not exact"
-_OTHER_PACKETS = "in iptables, other packets or rules use up this limit too"
 _SHADOWED = "an inexact rule above passes all its packets"
 _LACKING = "the policy's dynamic set may lack sources that iptables lists"
 _OTHER_KEY = "a rule with a meter can list only the prefix that the meter counts by"
@@ -44,36 +46,45 @@ def approximate(steps: list[Step], flat: Flat, everything: Reach) -> list[Step]:
 class _Approximation:
     def __init__(self, steps: list[Step], flat: Flat, everything: Reach) -> None:
         self._steps, self._everything, self._reach = steps, everything, everything
-        self._meters: dict[object, list[RateMeter]] = defaultdict(list)  # of each bucket
+        self._visits: dict[object, int] = defaultdict(int)  # to each bucket
         self._users: dict[Over, int] = defaultdict(int)
         for step in steps:
             if step.charges:
-                self._meters[step.charges.bucket].append(step.charges.meter)
+                self._visits[step.charges.bucket] += 1
             for over in _meters_in(step.condition) if step.verdict else ():
                 self._users[over] += 1
-        self._is_stateful = any(tells_new_from_established(e.condition) for e in steps if e.verdict)
-        self._answered = flat.answered if self._is_stateful else FALSE
+        stateful = (bool(e.verdict) and tells_new_from_established(e.condition) for e in steps)
+        self._first_stateful = next(compress(count(), stateful), None)
+        self._answered = flat.answered
+        self._unhidden = everything  # what would get this far, but for the inexact passes
         self._partial_sets = flat.partial_sets | self._sets_that_may_lack()
-        self._is_past_state = False
         self._charged: dict[Over, Reach] = {}
         self._inexact_drops: list[Condition] = []
 
     def run(self) -> Iterator[Step]:
-        for step, truly in reaching(self._steps, self._everything):
-            self._reach = entering(step, self._reach)
+        for place, (step, truly) in enumerate(reaching(self._steps, self._everything)):
+            self._reach, self._unhidden = (entering(step, e) for e in (self._reach, self._unhidden))
             if step.charges:
                 self._charged[step.charges] = truly.within(step.condition)
             elif step.verdict:
-                self._is_past_state |= tells_new_from_established(step.condition)
-                yield from self._carried(step, truly)
+                yield from self._carried(step, truly, self._skipping(place))
             elif step.write:
                 yield replace(step, condition=FALSE)
             elif not any(unseen_in(step.condition)) and self._reach.meets(step.condition):
                 yield step
 
-    def _carried(self, step: Step, truly: Reach) -> Iterator[Step]:
+    def _skipping(self, place: int) -> Condition:
+        """The packets that need not meet this step to get in, if their flow's first one did."""
+        step, first = self._steps[place], self._first_stateful
+        if first is None or (place < first and step.verdict is Verdict.DROP):
+            return FALSE
+        if place >= first or not (step.write or any(map(varies, walk(step.condition)))):
+            return self._answered
+        drops = (each for each in self._steps[place:first] if each.verdict is Verdict.DROP)
+        return both(self._answered, *(negated(Bounds().surely(each.condition)) for each in drops))
+
+    def _carried(self, step: Step, truly: Reach, answered: Condition) -> Iterator[Step]:
         over = self._meter_of(step)
-        answered = self._answered if step.verdict is Verdict.PASS or self._is_past_state else FALSE
         guard = self._guard(over) if over or step.write else TRUE
         as_written = _parts(step, over, Bounds(), TRUE)
         cautions = [
@@ -97,10 +108,13 @@ class _Approximation:
             first, *others = live or [step]
             yield replace(first, differences=(*step.differences, *found), stricter=stricter)
             yield from (replace(each, comments=(), differences=()) for each in others)
-        elif step.verdict is Verdict.DROP:
+        elif step.verdict is Verdict.DROP and self._unhidden.meets(step.condition):
             why = [each for each in found if not (each.says_effect or each.is_note)]
             why = why or [self._difference(step, _SHADOWED)]
             yield replace(step, condition=FALSE, differences=tuple(why), stricter=stricter)
+        if step.verdict is Verdict.DROP or all(each.is_note for each in found):
+            for each in live:
+                self._unhidden = past(each, self._unhidden)
 
     def _guard(self, over: Over | None) -> Condition:
         """Against what iptables may drop above, which would use up a limit or earn a ban."""
@@ -130,8 +144,7 @@ class _Approximation:
             return test
 
         replaced(step.condition, note)
-        usable = (each for each in signs if signs[each] == {step.verdict is Verdict.DROP})
-        return next((each for each in usable if len(set(self._meters[each.bucket])) == 1), None)
+        return next((each for each in signs if signs[each] == {step.verdict is Verdict.DROP}), None)
 
     def _differences(self, step: Step, over: Over | None, truly: Reach) -> Iterator[Difference]:
         yield from dict.fromkeys(each.why for each in unseen_in(step.condition) if each != over)
@@ -139,10 +152,10 @@ class _Approximation:
             return
         yield from over.differences
         firing, regardless = (assuming(step.condition, over, each) for each in _favouring(step))
-        is_alone = len(self._meters[over.bucket]) == 1 == self._users[over]
+        is_alone = self._visits[over.bucket] == 1 == self._users[over]
         seen = truly.within(both(firing, negated(regardless)))
         if not (is_alone and seen.is_same(self._charged[over])):
-            yield Difference(over.why.span, _OTHER_PACKETS)
+            yield Difference(over.why.span, SHARED)
         if step.write and step.write.key not in over.meter.keys:
             yield self._difference(step, _OTHER_KEY)
 
@@ -154,7 +167,7 @@ class _Approximation:
         """All but those that only rules fill, with nothing inexact at or above any of them."""
         tests = (test for step in self._steps for test in walk(step.condition))
         read = {test.set_name for test in tests if isinstance(test, InDynamic)}
-        whole, lacking, is_exact = set[str](), set[str](), not self._is_stateful
+        whole, lacking, is_exact = set[str](), set[str](), self._first_stateful is None
         for step in self._steps:
             is_exact &= not (step.verdict and (step.differences or any(unseen_in(step.condition))))
             if step.write:

@@ -40,9 +40,9 @@ def _attached(effects: list[Step], decider: Step) -> Iterator[Step]:
             else:  # `log` has a limit of its own
                 kept = (each for each in conjuncts(effect.condition) if not _is_under(each))
                 yield replace(effect, condition=both(*kept))
-        elif effect.write.key and ours == theirs and decider.write in (None, effect.write):
+        elif effect.write.key and ours == theirs != set() and decider.write in (None, effect.write):
             decider = replace(decider, write=effect.write)
-        elif effect.write.key and ours > theirs:
+        elif effect.write.key and (ours > theirs or not theirs):  # a default cannot ban
             yield replace(effect, verdict=decider.verdict, differences=decider.differences)
         else:
             assert effect.source

@@ -29,7 +29,7 @@ from xdpp.compiler.importer.states import answered
 from xdpp.compiler.importer.steps import Step
 from xdpp.compiler.importer.terms import Difference, Over, are_apart, both, negated, unseen_in
 from xdpp.model import fields
-from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, conjuncts
+from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, InDynamic, conjuncts
 from xdpp.model.policy import Verdict
 from xdpp.model.prefix import Family
 from xdpp.rulesets.saved import Clause, Ruleset, SavedRule, bad_ruleset
@@ -168,8 +168,8 @@ class _Walk:
         rule = step.source
         assert rule
         if nat.stays_local(rule.target) == self._stage.is_local:
-            tracked = negated(self._matches.states.exempted)
-            self._matches.nat.add(both(step.condition, tracked), rule.target)
+            incoming = self._matches.states.began_outside(rule.span)
+            self._matches.nat.add(both(step.condition, incoming), rule.target)
             self._staying.append(negated(own))
         else:
             cause = f"`{rule.target.name}` may take packets away from this chain"
@@ -193,7 +193,9 @@ class _Walk:
                         self._add(so_far(), charges=over)
                     test = both(test, part)
                 if write := self._matches.write(clause):
-                    self._add(so_far(), write=write)
+                    step, member = so_far(), InDynamic("src", write.set_name)
+                    absent = TRUE if write.renews else negated(member)
+                    self._add(step, write=write, condition=both(step.condition, absent))
         return self._as_arrived(test, rule)
 
     def _as_arrived(self, test: Condition, rule: SavedRule) -> Condition:

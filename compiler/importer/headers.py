@@ -1,5 +1,6 @@
 """The matches that test a packet's headers. A value that cannot be read raises ValueError."""
 
+import re
 import socket
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,11 +17,26 @@ from xdpp.rulesets.words import Option
 
 _FLAGS = names.TCP_FLAGS | {"all": names.CLASSIC_FLAGS, "none": 0}
 _ICMP_ALIASES = {
-    Family.IPV4: {"ping": "8", "pong": "0", "ttl-exceeded": "11", "network-unreachable": "3/0",
-                  "host-unreachable": "3/1", "protocol-unreachable": "3/2",
-                  "port-unreachable": "3/3", "fragmentation-needed": "3/4", "any": "255"},
-    Family.IPV6: {"ping": "128", "pong": "129", "ttl-exceeded": "3", "port-unreachable": "1/4"},
-}  # fmt: skip
+    Family.IPV4: {"ping": "8", "pong": "0", "ttl-exceeded": "11", "any": "255"},
+    Family.IPV6: {"ping": "128", "pong": "129", "ttl-exceeded": "3"},
+}
+_ICMP_CODES = {  # by type, from code 0 on
+    Family.IPV4: {
+        3: "network-unreachable host-unreachable protocol-unreachable port-unreachable "
+        "fragmentation-needed source-route-failed network-unknown host-unknown - "
+        "network-prohibited host-prohibited tos-network-unreachable tos-host-unreachable "
+        "communication-prohibited host-precedence-violation precedence-cutoff",
+        5: "network-redirect host-redirect tos-network-redirect tos-host-redirect",
+        11: "ttl-zero-during-transit ttl-zero-during-reassembly",
+        12: "ip-header-bad required-option-missing",
+    },
+    Family.IPV6: {
+        1: "no-route communication-prohibited beyond-scope address-unreachable port-unreachable "
+        "failed-policy reject-route",
+        3: "ttl-zero-during-transit ttl-zero-during-reassembly",
+        4: "bad-header unknown-header-type unknown-option",
+    },
+}
 # Needed to negate a test of flags, which never matches a later fragment.
 _HAS_FLAGS = negated(WORDS["fragment later"])
 
@@ -35,6 +51,8 @@ class Context(NamedTuple):
 
 
 def number(text: str, most: int = 2**32) -> int:
+    if not re.fullmatch(r"(?i)0x[0-9a-f]{1,16}|[0-9]{1,20}", text):
+        raise ValueError(f"`{text}` is not a number" if text else "a number is missing")
     value = int(text, 16) if text.lower().startswith("0x") else int(text)
     if not 0 <= value <= most:
         raise ValueError(f"{text} is not from 0 to {most}")
@@ -42,9 +60,9 @@ def number(text: str, most: int = 2**32) -> int:
 
 
 def protocol_number(text: str) -> int:
-    """0 is any."""
+    """0 is any. To iptables, as to /etc/protocols, IP in IP is `ipencap`."""
     try:
-        known = (names.PROTOCOLS | {"all": 0}).get(text.lower())
+        known = (names.PROTOCOLS | {"all": 0, "ipip": 94}).get(text.lower())
         if known is not None:
             return known
         return number(text, 255) if text.isdigit() else socket.getprotobyname(text)
@@ -70,7 +88,12 @@ def icmp_test(text: str, family: Family) -> Condition:
     is_ipv4 = family is Family.IPV4
     kind = fields.ICMP_TYPE if is_ipv4 else fields.ICMP6_TYPE
     code = fields.ICMP_CODE if is_ipv4 else fields.ICMP6_CODE
-    written, *codes = _ICMP_ALIASES[family].get(text.lower(), text.lower()).split("/", 1)
+    aliases = _ICMP_ALIASES[family] | {
+        name: f"{of}/{number}"
+        for of, listed in _ICMP_CODES[family].items()
+        for number, name in enumerate(listed.split())
+    }
+    written, *codes = aliases.get(text.lower(), text.lower()).split("/", 1)
     value = kind.value_names[written] if written in kind.value_names else number(written, 255)
     if is_ipv4 and value == 255:
         return _HAS_FLAGS
@@ -78,7 +101,10 @@ def icmp_test(text: str, family: Family) -> Condition:
 
 
 def port_ranges(text: str, separator: str = ":") -> Ranges:
-    return Ranges.from_spans(_span(each, _port, 65535, separator) for each in text.split(","))
+    spans = [_span(each, _port, 65535, separator) for each in text.split(",")]
+    if any(first > last for first, last in spans):
+        raise ValueError("the range runs backwards")
+    return Ranges.from_spans(spans)
 
 
 def _port(text: str) -> int:
@@ -94,8 +120,6 @@ def _span(text: str, read: Callable[[str], int], most: int, sign: str = ":") -> 
         raise ValueError("a number is missing")
     first = read(low) if low else 0
     last = (read(high) if high else most) if is_range else first
-    if first > last:
-        raise ValueError("the range runs backwards")
     return first, last
 
 
@@ -109,6 +133,9 @@ def _among(field: Field, values: Ranges, option: Option) -> Condition:
 
 
 def _addresses(option: Option, context: Context) -> Condition | None:
+    low, is_range, high = option.value.partition("-")
+    if is_range and "range" in option.name and parse_address(low) > parse_address(high):
+        return negated(FALSE, option.is_negated)  # iptables takes it, with a warning
     found = [address_range(each, context.family) for each in option.value.split(",")]
     if None in found:
         return None
@@ -190,7 +217,7 @@ def _dscp(option: Option, context: Context) -> Condition | None:
 
 def _mss(option: Option, context: Context) -> Condition:
     values = Ranges.span(*_span(option.value, lambda text: number(text, 65535), 65535))
-    return negated(c.In(fields.TCP_MSS, values), option.is_negated)
+    return negated(within(fields.TCP_MSS, values), option.is_negated)
 
 
 def _fragment(option: Option, context: Context) -> Condition:

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-from xdpp.compiler.importer import headers, rates
+from xdpp.compiler.importer import headers, rates, recent
 from xdpp.compiler.importer.nat import Nat
 from xdpp.compiler.importer.places import AddressTypes, Interfaces
-from xdpp.compiler.importer.recent import RecentLists
 from xdpp.compiler.importer.route import Stage
 from xdpp.compiler.importer.sets import IpSets
 from xdpp.compiler.importer.states import States
 from xdpp.compiler.importer.steps import Write
 from xdpp.compiler.importer.strings import string_test
-from xdpp.compiler.importer.terms import Difference, both, replaced, unseen, varies
+from xdpp.compiler.importer.terms import Difference, both, negated, replaced, unseen, varies
 from xdpp.model import conditions as c, fields
 from xdpp.model.conditions import Condition
 from xdpp.model.fields import Field
@@ -21,6 +20,15 @@ from xdpp.rulesets.saved import Clause, Ruleset, SavedRule
 from xdpp.rulesets.words import Option
 
 _SOURCE_ROUTE = Option("--rt-type", ("0",))
+_BARE = (Clause("tcp"), Clause("udp"))
+_OPTIONS = {
+    "set": "match-set set",
+    "string": "string hex-string algo from to icase",
+    "limit": "limit limit-burst",
+    "hashlimit": rates.HASHLIMIT_OPTIONS,
+    "recent": recent.OPTIONS,
+    "rt": "rt-type",
+}
 _MODULES = (*headers.MODULES, "state", "conntrack", "addrtype")
 
 
@@ -38,8 +46,12 @@ class Matches:
         self.states = States(has_helpers=any(e.target.find("--helper") for e in ruleset.rules()))
         self.altered: set[Field] = set()
         self._family = family
-        self._sets, self._recent = IpSets(ipsets, ruleset, family), RecentLists(ruleset, family)
+        self._sets, self._recent = (
+            IpSets(ipsets, ruleset, family),
+            recent.RecentLists(ruleset, family),
+        )
         self._interfaces = Interfaces(ruleset, devices)
+        self._hashlimits = rates.hashlimits_by_name(ruleset)
         self._types: dict[bool, AddressTypes] = {}
 
     def test(self, rule: SavedRule, clause: Clause, stage: Stage) -> Condition:
@@ -47,6 +59,8 @@ class Matches:
         given = rule.find("-p")
         protocol = headers.protocol_number(given.value) if given and not given.is_negated else 0
         context = headers.Context(rule.span, self._family, protocol or None, stage.is_forwarding)
+        if clause in _BARE and not rule.find("--sport", "--dport", "--syn", "--tcp-flags"):
+            return negated(c.WORDS["fragment later"])
         if clause.name in _MODULES:
             return both(*(self._option(each, context, stage) for each in clause.options))
         test = self._module(rule, clause, context)
@@ -63,6 +77,8 @@ class Matches:
     def _module(
         self, rule: SavedRule, clause: Clause, context: headers.Context
     ) -> Condition | None:
+        if not clause.has_only(_OPTIONS.get(clause.name, "")):
+            return None
         match clause.name:
             case "set":
                 return self._sets.test(clause, rule.span)
@@ -74,7 +90,7 @@ class Matches:
             case "limit":
                 return rates.limit_test(clause, context)
             case "hashlimit":
-                return rates.hashlimit_test(clause, context)
+                return rates.hashlimit_test(clause, context, self._hashlimits)
             case "recent":
                 return self._recent.test(rule, clause, context)
         return None

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from xdpp.common.diagnostics import Span
-from xdpp.compiler.importer.terms import Difference, both, either, negated, replaced, unseen
+from xdpp.compiler.importer.terms import Difference, Over, both, either, negated, replaced, unseen
 from xdpp.model import conditions as c
 from xdpp.model.conditions import FALSE, TRUE, Condition
 from xdpp.model.prefix import parse_address
@@ -73,9 +73,11 @@ def _after(
         name = test.field.attribute if isinstance(test, c.In) else ""
         if isinstance(test, c.InDynamic):
             name = test.address
+        elif isinstance(test, Over):
+            name = next((key.field for key in test.meter.keys if key.field in written), "")
         if name not in written:
             return test
-        if isinstance(test, c.In) and (value := written[name]) is not None:
+        if isinstance(test, c.In) and test.field.attribute and (value := written[name]) is not None:
             return TRUE if value in test.values else FALSE
         return unseen(Difference(span, "it tests what NAT writes, and XDP comes before NAT"))
 

@@ -1,6 +1,7 @@
 """`-m limit`, `-m hashlimit` and the hit counts of `-m recent`, as meters."""
 
 import re
+from collections import defaultdict
 
 from xdpp.common.diagnostics import Span
 from xdpp.compiler.importer.headers import Context, number
@@ -18,8 +19,15 @@ from xdpp.model.policy import DEFAULT_TRACK, Key, RateMeter
 from xdpp.model.prefix import Family
 from xdpp.model.ranges import Ranges
 from xdpp.model.units import PERIODS, SECOND
-from xdpp.rulesets.saved import Clause
+from xdpp.rulesets.saved import Clause, Ruleset
 
+SHARED = "in iptables, other packets or rules use up this limit too"
+HASHLIMIT_OPTIONS = " hashlimit-".join(
+    (
+        *("hashlimit", "upto", "above", "burst", "mode", "name", "srcmask", "dstmask"),
+        *("htable-size", "htable-max", "htable-expire", "htable-gcinterval"),
+    )
+)
 _UNITS = ("second", "minute", "hour", "day")
 _BYTES = {"b": 1, "kb": 2**10, "mb": 2**20}
 _KEYS = {"srcip": "src", "dstip": "dst", "srcport": "sport", "dstport": "dport"}
@@ -32,18 +40,32 @@ def address_key(field: str, family: Family, length: int) -> Key:
 
 
 def limit_test(clause: Clause, context: Context) -> Condition:
-    amount, period = _rate(clause.value("--limit", "3/hour"))
+    amount, period = _rate(clause.value("--limit", "3/hour"), 10**4)
     burst = _count(clause.value("--limit-burst", _USUAL_BURST))
     meter = RateMeter(amount, period, burst, False, (), DEFAULT_TRACK)
     return negated(_over(meter, (context.span, clause), context.span))
 
 
-def hashlimit_test(clause: Clause, context: Context) -> Condition | None:
+def hashlimits_by_name(ruleset: Ruleset) -> dict[str, list[object]]:
+    """The settings of each match. Those of one name share the first one's table."""
+    found: dict[str, list[object]] = defaultdict(list)
+    for each in (clause for rule in ruleset.rules() for clause in rule.matches):
+        settings = {("rate" if e.name in _RATES else e.name, e.values) for e in each.options}
+        found[each.value("--hashlimit-name")] += [settings] * (each.name == "hashlimit")
+    return found
+
+
+def hashlimit_test(
+    clause: Clause, context: Context, by_name: dict[str, list[object]]
+) -> Condition | None:
     if not (rate := clause.find(*_RATES)):
         raise ValueError("it has no rate")
-    if clause.find("--hashlimit-rate-match"):
+    first, *others = by_name[clause.value("--hashlimit-name")]
+    if any(each != first for each in others):
         return None
     span, keys, differences = context.span, _keys(clause, context.family), []
+    if others:
+        differences.append(Difference(span, SHARED))
     if (size := _size(rate.value.removesuffix("/s"))) is not None:
         burst = size + (_size(clause.value("--hashlimit-burst", "0b")) or 0)
         meter = RateMeter(size, SECOND, max(burst, _LONGEST_PACKET), True, keys, DEFAULT_TRACK)
@@ -51,7 +73,7 @@ def hashlimit_test(clause: Clause, context: Context) -> Condition | None:
             Difference(span, "hashlimit rounds byte rates and bursts in its own way")
         )
     else:
-        amount, period = _rate(rate.value)
+        amount, period = _rate(rate.value, 10**6)
         burst = _count(clause.value("--hashlimit-burst", _USUAL_BURST))
         meter = RateMeter(amount, period, burst, False, keys, DEFAULT_TRACK)
         expiry = number(clause.value("--hashlimit-htable-expire", "0")) * 10**6 or period
@@ -84,11 +106,14 @@ def _over(meter: RateMeter, bucket: object, span: Span, *differences: Difference
     )
 
 
-def _rate(text: str) -> tuple[int, int]:
+def _rate(text: str, ticks: int) -> tuple[int, int]:
+    """iptables keeps the interval between packets, in whole ticks of so many a second."""
     amount, _, written = text.lower().partition("/")
     if not (unit := next((each for each in _UNITS if each.startswith(written)), None)):
         raise ValueError("a rate is by second, minute, hour or day")
-    return _count(amount), PERIODS[unit[0]]
+    period = PERIODS[unit[0]]
+    ticks *= period // SECOND
+    return ticks // max(ticks // _count(amount), 1), period
 
 
 def _count(text: str) -> int:

@@ -98,7 +98,8 @@ class ExactReach(Reach):
         if holding.is_empty or holding.is_same(self):
             return FALSE if holding.is_empty else TRUE
         if isinstance(condition, c.Not):
-            return negated(self.simplified(condition.term))
+            inside = self.simplified(condition.term)
+            return both(*map(negated, inside.terms if isinstance(inside, c.Or) else [inside]))
         if isinstance(condition, Named):
             inside = self.simplified(condition.term)
             is_alike_in_both_families = not (isinstance(inside, c.In) and inside.field.family)

@@ -1,18 +1,19 @@
 """`-m recent`: a list that is tested for members is a dynamic set, and a hit count a meter."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
-from xdpp.compiler.importer.headers import Context, number
+from xdpp.compiler.importer.headers import Context, address_range, number
 from xdpp.compiler.importer.rates import address_key, window_test
 from xdpp.compiler.importer.steps import Write
 from xdpp.compiler.importer.terms import Difference, negated, unseen
 from xdpp.model.conditions import TRUE, Condition, InDynamic
 from xdpp.model.policy import Key
-from xdpp.model.prefix import Family, parse_address
+from xdpp.model.prefix import Family
 from xdpp.model.units import LONGEST_DURATION, SECOND
 from xdpp.rulesets.saved import STATEFUL, Clause, Ruleset, SavedRule
 
+OPTIONS = "set rcheck update remove seconds hitcount reap rttl name mask rsource rdest"
 _TESTS = ("--rcheck", "--update")
 _ENDINGS = ("DROP", "REJECT")
 _BYSTANDERS = ("", "LOG", "NFLOG")
@@ -22,9 +23,9 @@ class RecentLists:
     def __init__(self, ruleset: Ruleset, family: Family) -> None:
         self._family = family
         self._durations: dict[str, int] = {}
-        self._removed: set[str] = set()
+        self._unusable: set[str] = set()
         self._counted: dict[SavedRule, int] = {}  # 1 if a packet is recorded before it is tested
-        self._masks: dict[str, set[str]] = defaultdict(set)
+        self._lengths: dict[str, int | None] = {}
         for table in ruleset.tables.values():
             for chain in table.values():
                 self._study(chain.rules)
@@ -34,9 +35,8 @@ class RecentLists:
         if adding := clause.find("--set"):
             return negated(TRUE, adding.is_negated)
         check = clause.find(*_TESTS)
-        if not check or clause.find("--rttl") or name in self._removed:
-            return None
-        if len(self._masks[name]) > 1:
+        seconds = number(clause.value("--seconds", "0"))
+        if not check or clause.find("--rttl") or name in self._unusable:
             return None
         side = "dst" if clause.find("--rdest") else "src"
         if _is_plain(clause):
@@ -45,7 +45,7 @@ class RecentLists:
                 cause = "the list is tested with several times, and a set's entries have one"
                 member = unseen(Difference(context.span, cause), surely=member)
             return negated(member, check.is_negated)
-        if rule not in self._counted or not (seconds := number(clause.value("--seconds", "0"))):
+        if rule not in self._counted or not seconds:
             return None
         allowed = number(clause.value("--hitcount"), 65535) - self._counted[rule]
         over = window_test(allowed, seconds, self._key(side, clause), context.span)
@@ -54,25 +54,33 @@ class RecentLists:
     def write(self, clause: Clause) -> Write | None:
         """What the match adds when it holds, if any rule tests that list for members."""
         name, adding = _name(clause), clause.find("--set", "--update")
-        if not adding or name not in self._durations:
+        if not adding or name not in self._durations or name in self._unusable:
             return None
         is_plain = not adding.is_negated and not clause.find("--rdest")
         key = self._key("src", clause) if is_plain else None
         return Write(f"recent {name}", self._durations[name], key)
 
     def _key(self, side: str, clause: Clause) -> Key:
-        mask = clause.value("--mask")
-        length = parse_address(mask)[1].bit_count() if mask else self._family.bits
-        return address_key(side, self._family, length)
+        return address_key(side, self._family, self._length(clause) or 0)
+
+    def _length(self, clause: Clause) -> int | None:
+        """Of the prefix that `--mask` names, if it names one."""
+        mask = clause.value("--mask", str(self._family.bits))
+        with suppress(ValueError):
+            if found := address_range(f"{self._family.format(0)}/{mask}", self._family):
+                return self._family.bits - found.last.bit_length()
+        return None
 
     def _study(self, rules: list[SavedRule]) -> None:
         expired: set[str] = set()  # whatever these still hold from here on has run out
         for place, rule in enumerate(rules):
             for clause in _recents(rule):
                 name, check = _name(clause), clause.find(*_TESTS)
-                self._masks[name].add(_mask(clause))
-                if clause.find("--remove") and name not in expired:
-                    self._removed.add(name)
+                length = self._length(clause)
+                is_odd = not clause.has_only(OPTIONS) or length is None
+                is_odd |= self._lengths.setdefault(name, length) != length
+                if is_odd or (clause.find("--remove") and name not in expired):
+                    self._unusable.add(name)
                 elif check and _is_plain(clause):
                     duration = _duration(clause)
                     self._durations[name] = min(duration, self._durations.get(name, duration))
@@ -94,12 +102,6 @@ def _recents(rule: SavedRule) -> list[Clause]:
 
 def _name(clause: Clause) -> str:
     return clause.value("--name", "DEFAULT")
-
-
-def _mask(clause: Clause) -> str:
-    """Empty for a whole address."""
-    mask = clause.value("--mask")
-    return "" if mask in ("255.255.255.255", ":".join(["ffff"] * 8)) else mask
 
 
 def _is_plain(clause: Clause) -> bool:

@@ -30,20 +30,18 @@ class IpSets:
         self._sets, self._family = sets, family
         targets = [rule.target for rule in ruleset.rules() if rule.target.name == "SET"]
         self._added, self._deleted = (
-            {found.values[0] for each in targets if (found := each.find(name)) and found.values}
-            for name in ("--add-set", "--del-set")
+            self._with_parts({each.value(option).partition(" ")[0] for each in targets})
+            for option in ("--add-set", "--del-set")
         )
         self._members = cache(self._members_of)
 
-    def test(self, clause: Clause, span: Span) -> Condition | None:
+    def test(self, clause: Clause, span: Span) -> Condition:
         option = clause.find("--match-set", "--set")
         if not option or len(option.values) != 2:
             raise ValueError("it takes a set's name, and `src` or `dst`")
         name, sides = option.values[0], tuple(option.values[1].split(","))
         if not set(sides) <= _PORTS.keys():
             raise ValueError("each side is `src` or `dst`")
-        if len(clause.options) > 1:
-            return None
         return negated(self._membership(name, sides, span), option.is_negated)
 
     def write(self, target: Clause) -> Write | None:
@@ -54,8 +52,15 @@ class IpSets:
         length = headers.number(found.options.get("netmask", "128"), 128)
         key = address_key("src", self._family, min(length, self._family.bits))
         is_plain = option.values[1:] == ("src",) and found.dimensions[0] in _ADDRESSES
+        # A hash:net adds as long a prefix as its entries have.
+        is_plain &= "net" not in found.dimensions or not any("/" in e.text for e in found.entries)
+        renews = bool(target.find("--exist")) or not seconds
         duration = min(seconds * SECOND or LONGEST_DURATION, LONGEST_DURATION)
-        return Write(f"ipset {option.values[0]}", duration, key if is_plain else None)
+        return Write(f"ipset {option.values[0]}", duration, key if is_plain else None, renews)
+
+    def _with_parts(self, names: set[str]) -> set[str]:
+        lists = (each for each in map(self._get, names) if each and each.kind == "list:set")
+        return names | {entry.text for each in lists for entry in each.entries}
 
     def _get(self, name: str) -> IpSet | None:
         return (self._sets or {}).get(name)

@@ -20,6 +20,7 @@ from xdpp.rulesets.words import Option
 
 _STATES = ("NEW", "ESTABLISHED", "RELATED", "INVALID", "UNTRACKED")
 _STATE = hidden_field("state", len(_STATES))
+_DIRECTION = hidden_field("direction")
 _NEW, _ESTABLISHED, _RELATED, _INVALID, _UNTRACKED = range(len(_STATES))
 
 _WITH_FLAGS = both(WORDS["tcp"], negated(WORDS["fragment later"]))
@@ -35,7 +36,7 @@ _TRACKED = Named(
 )
 _ICMP_ERROR = Named(
     either(
-        c.In(fields.ICMP_TYPE, Ranges.of(*names.ICMP_ERRORS)),
+        c.In(fields.ICMP_TYPE, Ranges.of(*names.ICMP_ERRORS, 4, 5)),
         c.In(fields.ICMP6_TYPE, Ranges.of(*names.ICMP6_ERRORS)),
     ),
     name="icmp-error",
@@ -69,20 +70,29 @@ _NEVER_TRACKED = c.In(fields.ICMP6_TYPE, Ranges.span(130, 136) | Ranges.of(143))
 class States:
     def __init__(self, *, has_helpers: bool) -> None:
         self._has_helpers = has_helpers
-        self.exempted: Condition = FALSE  # from conntrack, and so from NAT
+        self._exempted: Condition = FALSE
 
     def exempt(self, condition: Condition) -> None:
-        self.exempted = either(self.exempted, condition)
+        self._exempted = either(self._exempted, condition)
 
     @property
     def _untracked(self) -> Condition:
-        return either(self.exempted, _NEVER_TRACKED)
+        return either(self._exempted, _NEVER_TRACKED)
 
     @property
     def facts(self) -> Condition:
         """What holds for every packet."""
         state = Unseen(_STATE, Ranges.of(_UNTRACKED), why=Difference(Span(""), ""))
         return either(both(state, self._untracked), negated(either(state, self._untracked)))
+
+    def began_outside(self, span: Span) -> Condition:
+        """What the rules of nat's PREROUTING apply to."""
+        why = Difference(
+            span, "NAT skips replies and invalid packets, which XDP cannot always tell"
+        )
+        surely = both(_OPENING, negated(WORDS["reply"]))
+        tracked = Unseen(_DIRECTION, Ranges.of(1), why=why, surely=surely)
+        return both(tracked, negated(self._exempted))
 
     def test(self, option: Option, span: Span, translated: Condition) -> Condition:
         written = set(option.value.upper().split(","))

@@ -15,6 +15,7 @@ class Write(NamedTuple):
     set_name: str
     duration: int
     key: Key | None  # None if xdpp cannot add what iptables does
+    renews: bool = True  # an entry that is there
 
 
 @dataclass(frozen=True)

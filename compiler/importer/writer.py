@@ -32,9 +32,14 @@ class Writer:
         self._definitions: list[str] = []
         self._explained: set[Difference] = set()
         self._filled: set[str] = set()
+        self._is_offering = False
 
     def policy(self, heading: list[str], steps: list[Step], idle: list[SavedRule]) -> str:
-        self._filled = {step.write.set_name for step in steps if step.write and step.verdict}
+        offered = [each for step in steps for each in step.stricter]
+        self._filled = {e.write.set_name for e in (*steps, *offered) if e.write and e.verdict}
+        for step in (each for each in steps if each.condition != FALSE):
+            self._rule(step, "")
+        self._is_offering = True  # any set from here on serves only a rule in a comment
         rules = [line for step in steps for line in self._step(step, step is steps[-1])]
         ending = comment("These rules have no effect on what the policy sees:") * bool(idle)
         ending += [line for rule in idle for line in self._quoted(rule.span, rule.alike)]
@@ -93,7 +98,7 @@ class Writer:
         meter = step.meter
         action, word = step.verdict or "count", "over" if step.verdict is Verdict.DROP else "under"
         if step.write and step.write.key and step.verdict:
-            set_name, duration, key = step.write
+            set_name, duration, key, _ = step.write
             effect = Remember(
                 step.verdict, self._dynamic_set(set_name), duration, key or Key("src")
             )
@@ -142,7 +147,7 @@ class Writer:
         if key not in self._sets:
             written = set_title(listed.set_name) if listed.set_name else run_title(step)
             name = self._sets[key] = self._set_names.new(written)
-            self._declarations += [f"set {name} = {{", *_items(listed.items), "}"]
+            self._declare(f"set {name} = {{", *_items(listed.items), "}")
         return self._sets[key]
 
     def _dynamic_set(self, label: str) -> str:
@@ -150,8 +155,11 @@ class Writer:
             name = self._sets[label] = self._set_names.new(set_title(label))
             if label not in self._filled:
                 self._declarations += comment(f"No rule fills it: use `xdpp set add {name}`.")
-            self._declarations.append(f"dynamic set {name}")
+            self._declare(f"dynamic set {name}")
         return self._sets[label]
+
+    def _declare(self, *lines: str) -> None:
+        self._declarations += [*["# xdpp: allow unused-set"] * self._is_offering, *lines]
 
 
 def comment(text: str) -> list[str]:

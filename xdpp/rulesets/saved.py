@@ -43,6 +43,10 @@ class Clause(NamedTuple):
     def find(self, *names: str) -> Option | None:
         return next((each for each in self.options if each.name in names), None)
 
+    def has_only(self, options: str) -> bool:
+        """They are named without their dashes, with spaces between."""
+        return {each.name.removeprefix("--") for each in self.options} <= set(options.split())
+
     def __str__(self) -> str:
         return " ".join([f"-m {self.name}"] * bool(self.name) + list(map(str, self.options)))
 
@@ -173,7 +177,7 @@ class _Reader:
         if policy not in allowed:
             hint = f"write `{'` or `'.join(allowed[:2])}`"
             raise bad_ruleset(span, f"`{name}` cannot have the policy `{policy}`", hint)
-        chain = self._chains(span).setdefault(name, Chain(span))
+        chain = self._declared(span, name)
         chain.span, chain.policy = span, policy
 
     def _read_command(self, span: Span, text: str) -> None:
@@ -181,12 +185,15 @@ class _Reader:
         command, *options = (e._replace(name=_SHORT.get(e.name, e.name)) for e in written)
         match command.name, *command.values:
             case "-P", name, policy:
+                chain = self._chains(span).get(name)
+                if not self._uncommitted and chain and chain.policy != "-":  # another `iptables -S`
+                    self._open(span, "filter")
                 self._declare(span, name, policy)
             case "-N", name:
                 self._declare(span, name, "-")
             case "-F", *names:
-                for name, chain in self._chains(span).items():
-                    chain.rules *= bool(names) and name not in names
+                for name in self._chains(span).keys() & (names or self._chains(span)):
+                    self._chain(span, name).rules.clear()
             case "-A", name:
                 self._chain(span, name).rules.append(self._rule(span, name, options, comment))
             case "-I", name, *place if re.fullmatch(r"([1-9][0-9]{0,8})?", " ".join(place)):
@@ -200,6 +207,15 @@ class _Reader:
         if name not in chains and name not in BASE_CHAINS:
             hint = did_you_mean(name, chains, f"declare it above: `:{name} - [0:0]`")
             raise bad_ruleset(span, f"unknown chain `{name}`", hint)
+        return self._declared(span, name)
+
+    def _declared(self, span: Span, name: str) -> Chain:
+        chains = self._chains(span)
+        if name in ("PREROUTING", "POSTROUTING") and chains is self.rulesets[-1].tables.get(
+            "filter"
+        ):
+            message = f"the filter table has no `{name}`, and nothing names another"
+            raise bad_ruleset(span, message)
         return chains.setdefault(name, Chain(span))
 
     def _rule(self, span: Span, chain: str, options: list[Option], comment: str) -> SavedRule:
@@ -227,7 +243,10 @@ class _Reader:
             elif last is None or option.name in _IMPLIED:
                 clauses.append(Clause("", (option,)))
             else:
-                clauses[last] = Clause(clauses[last].name, (*clauses[last].options, option))
+                stem = option.name.lstrip("-").partition("-")[0]  # as in --hashlimit-name
+                named = (n for n, each in enumerate(clauses) if each.name == stem != "set")
+                place = max(named, default=last)
+                clauses[place] = Clause(clauses[place].name, (*clauses[place].options, option))
         action = Clause("") if target is None else clauses.pop(target)
         if action.options and action.name in ("ACCEPT", "DROP", "RETURN", *self._chains(span)):
             message = f"`{action.name}` takes no option, and is followed by `{action.options[0]}`"

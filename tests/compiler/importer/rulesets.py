@@ -129,6 +129,7 @@ class Writer:
         if not self.is_exact:
             ttl = "-j TTL --ttl-set 64" if self.family == 4 else "-j HL --hl-set 64"
             more = {"raw": ["-j NOTRACK"], "mangle": [ttl, "-j DSCP --set-dscp 8"]}
+            targets += [f"-j SET --add-set {self._of('hosts', 'nets', 'both')} src"]
             targets += ["-j MARK --set-mark 1", *more.get(table, ["-j REJECT"])]
         return self._of(*targets, *["-j DROP"] * 3)
 
@@ -157,6 +158,7 @@ class Writer:
                 lambda: of("22,443", "53,80:81"),
             )
             makers += [
+                lambda: f"-m {protocol}",
                 lambda: f"-m {protocol} {no()}--dport {spans[0]()}",
                 lambda: f"-m {protocol} {no()}--dport {port()} {no()}--sport {spans[0]()}",
                 lambda: f"-m multiport {no()}--{of('dports', 'sports', 'ports')} {spans[1]()}",
@@ -182,7 +184,7 @@ class Writer:
         return [
             lambda: f"-m mark {no()}--mark 1",
             lambda: f"-m mac {no()}--mac-source 02:00:00:00:00:0{of(1, 9)}",
-            lambda: f"-m addrtype {no()}--dst-type LOCAL",
+            lambda: f"-m addrtype {no()}--dst-type {of('LOCAL', 'UNICAST', 'LOCAL,MULTICAST')}",
             *[lambda: f"-m conntrack {no()}--ctstate {of(*states)}"] * 2,
             lambda: f'-m string --algo bm {no()}--string "{of(*_TEXTS)}" {of(*search)}',
             lambda: f"-m limit --limit 1/hour --limit-burst {of(1, 9)}",

@@ -47,6 +47,11 @@ def test_the_rules_show_their_family_and_the_other_passes(rule, other):
     assert any("taken as IPv4" in e.message for e in made.diagnostics) == (rule == "-p tcp")
 
 
+def test_two_listings_in_one_file_are_two_families():
+    made = Import("-P INPUT DROP\n-A INPUT -s 192.0.2.1 -j ACCEPT\n-P INPUT ACCEPT\n")
+    assert made.statements[-2:] == ["rule allow-rest: pass if ipv6", "default drop"]
+
+
 def test_a_file_that_says_it_lacks_rules_is_not_exact():
     assert not Import("# Warning: iptables-legacy tables present, use...\n" + CLEAN).is_exact
 
@@ -64,6 +69,8 @@ _DOUBLING = "\n".join(f"-A c{n} -j c{n + 1}\n" * 2 for n in range(40)).replace("
         ("Chain INPUT (policy ACCEPT)", 1, "iptables -L"),
         ("table inet filter {", 1, "nftables"),
         (f"#!/bin/sh\nsudo iptables {RULE}", 2, "shell command"),
+        ("-P PREROUTING ACCEPT", 1, "names another"),
+        (saved("-A INPUT -m recent --rcheck --seconds 1h -j DROP"), 4, "`1h` is not a number"),
         ("create a hash:ip", 1, "--ipset"),
         (saved("-A INPUT -j ACEPT"), 4, "did you mean `ACCEPT`"),
         (saved("-A INPUT -j accept"), 4, "did you mean `ACCEPT`"),

@@ -100,3 +100,26 @@ def test_the_policy_of_ufws_rules_lets_in_what_ufw_does(net, tmp_path):
     assert survey(3) == [True] * len(by_ufw)  # with neither
     net.apply(imported.stdout)
     assert survey(1) == by_ufw
+
+
+@pytest.mark.parametrize(
+    ("typed", "packet"),
+    [
+        ("-p ipip", "94 {} > {}"),
+        ("-p ipencap", "4 {} > {}"),
+        ("-p icmp --icmp-type host-prohibited", "icmp {} > {} type 3 code 10"),
+        ("-p icmp --icmp-type precedence-cutoff", "icmp {} > {} type 3 code 15"),
+        ("-p icmp -m iprange ! --src-range 198.18.0.9-198.18.0.1", "icmp {} > {}"),
+        (
+            "-m hashlimit -m udp -p udp --dport 9 --hashlimit 6000/s --hashlimit-name a",
+            "udp {}:9 > {}:9",
+        ),
+        ("-p udp -m limit --limit 6000/s", "udp {}:9 > {}:9"),
+    ],
+)
+def test_a_typed_rule_means_what_iptables_makes_of_it(typed, packet):
+    rules, packet = saved(f"-A INPUT {typed} -j ACCEPT", "DROP"), packet.format("198.18.0.5", HOST4)
+    with Netfilter("legacy") as netfilter:
+        assert Import(netfilter.load(rules)[0]).statements == Import(rules).statements
+        assert netfilter.passes(packet)
+    assert Import(rules).passes(packet)

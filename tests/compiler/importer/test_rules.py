@@ -304,3 +304,80 @@ def test_a_ruleset_too_complex_to_simplify_means_the_same(monkeypatch):
     sources = ("192.0.2.8", "192.0.2.9", "198.18.0.7")
     assert [made.passes(SSH.replace("198.18.0.1", each)) for each in sources] == [1, 0, 0]
     assert made.passed(DNS.replace("0.1:", "0.2:"), 9) == 5
+
+
+def test_nat_leaves_replies_as_they_are():
+    redirect = saved("-A PREROUTING -p udp -j REDIRECT --to-ports 9", "ACCEPT", "nat", "PREROUTING")
+    for rules in (
+        saved("-A INPUT -p udp --dport 9 -j DROP"),
+        saved("-A INPUT -p udp --dport 53 -j ACCEPT", "DROP"),
+    ):
+        made = Import(redirect + rules)
+        assert [made.passes(DNS), made.passes(f"{DNS} reply")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "-A INPUT -m recent --rcheck --second 1 -j DROP\n-A INPUT -p tcp -m recent --set -j DROP",
+        "-A INPUT -m recent --rcheck --mask 255.0.255.0 -j DROP\n"
+        "-A INPUT -p tcp -m recent --set --mask 255.0.255.0 -j DROP",
+        "-A INPUT -m hashlimit --hashlimit-above 1/h --hashlimit-mod srcip -j DROP",
+        "-A other -m hashlimit --hashlimit-above 99/s --hashlimit-name a\n"
+        "-A INPUT -m hashlimit --hashlimit-above 1/h --hashlimit-name a -j DROP",
+        "-A INPUT -i vlan7 -j ACCEPT\n-A INPUT -j DROP",
+    ],
+)
+def test_a_setting_that_is_not_certain_is_not_guessed(rules):
+    made = Import(saved(rules))
+    made.passes(SSH)
+    assert made.passed(DNS, 9) == 9
+    assert not made.is_exact
+
+
+def test_rules_for_other_interfaces_get_a_note():
+    made = Import(saved("-A INPUT -i ens3 -j ACCEPT\n-A INPUT -i lo -j ACCEPT", "DROP"))
+    assert "the rules for ens3 are taken not to apply" in [e.message for e in made.diagnostics]
+
+
+@pytest.mark.parametrize(("option", "has_lapsed"), [("", True), ("--exist", False)])
+def test_an_entry_is_renewed_only_where_iptables_renews_it(option, has_lapsed):
+    rules = f"""
+    -A INPUT -p udp -j SET --add-set bad src {option}
+    -A INPUT -p udp -j DROP
+    -A INPUT -m set --match-set bad src -j DROP
+    """
+    made = Import(saved(rules), "create bad hash:ip timeout 3")
+    for _ in range(2):
+        made.passes(DNS)
+        made.wait(2)
+    assert made.passes(SSH) == has_lapsed
+
+
+def test_the_chains_policy_can_ban():
+    rules = (
+        "-A INPUT -m recent --rcheck -j DROP\n-A INPUT -p tcp -j ACCEPT\n-A INPUT -m recent --set"
+    )
+    made = Import(saved(rules, "DROP"))
+    assert [made.passes(SSH), made.passes(DNS), made.passes(SSH)] == [True, False, False]
+
+
+def test_a_limit_that_drops_above_established_is_kept():
+    rules = "-A INPUT -p udp -m limit --limit 1/s -j ACCEPT\n-A INPUT -p udp -j DROP\n"
+    assert Import(saved(rules + ESTABLISHED, "DROP")).passed(DNS, 9) == 5
+
+
+def test_a_drop_that_a_drop_above_covers_is_no_loss():
+    rules = (
+        "-A INPUT -m state --state INVALID -j DROP\n-A INPUT -p tcp --tcp-flags ALL NONE -j DROP"
+    )
+    made = Import(saved(rules))
+    assert not made.passes(f"{SSH} none")
+    assert len(made.warnings) == 1
+
+
+def test_a_set_for_a_rule_in_a_comment_draws_no_warning():
+    rules = "-A INPUT -p tcp -m recent --rcheck --name knock -j ACCEPT"
+    made = Import(saved(rules, "DROP"))
+    assert "dynamic set knock" in made.statements
+    assert "unused-set" not in {each.code.slug for each in checked(made.text).warnings}
