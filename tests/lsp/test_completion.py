@@ -90,3 +90,28 @@ def test_names_from_below_and_from_included_files(editor):
     editor.save("sets.xdpp", "set included = { 1 }")
     text = 'include "sets.xdpp"\nrule a: drop if dport in ¦\nset below = {'
     assert offers(editor, text) == {"included", "below"}
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ('include "', {"lists/", "sets.xdpp"}),
+        ('set a = FILE\n  "lists/dr¦op.txt" min 1', {"drop.txt", "😀 é.csv"}),
+        ('include "lists/../', {"lists/", "sets.xdpp"}),
+        ('include "missing/', set()),
+        ('include "\0/', set()),
+        ('set a = file "lists/drop.txt"', set()),
+        ('set a = file "lists/drop.txt" field "', set()),
+        ('# include "', set()),
+    ],
+)
+def test_paths(editor, text, wanted):
+    for name in ("sets.xdpp", ".hidden", 'a"b', "lists/drop.txt", "lists/😀 é.csv"):
+        editor.save(name, "")
+    assert offers(editor, text) == wanted
+
+
+def test_only_the_last_part_of_a_path_is_replaced(editor):
+    editor.save("😀/a b.txt", "")
+    (item,) = editor.ask("completion", 'set a = file "😀/a ¦"')
+    assert replaced('set a = file "😀/a "', [item["textEdit"]]) == 'set a = file "😀/a b.txt"'

@@ -1,8 +1,11 @@
 """Completion: the grammar says what may come next, and the place says which names suit."""
 
+import os
 import re
 import string
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -16,6 +19,7 @@ from xdpp.grammar.generated.XdppLexer import XdppLexer
 from xdpp.grammar.generated.XdppParser import XdppParser
 from xdpp.lsp import meanings
 from xdpp.lsp.cursor import Cursor
+from xdpp.lsp.documents import Document
 from xdpp.lsp.expected import Expected, expected_after
 from xdpp.lsp.meanings import meaning_of, value_names
 from xdpp.lsp.sections import Kind
@@ -26,7 +30,8 @@ from xdpp.model.policy import DEFAULT, LINK, Spread
 from xdpp.model.units import PERIODS
 
 _IN_WORDS = string.ascii_letters + string.digits + "_-."
-_NO_CODE = (XdppLexer.COMMENT, XdppLexer.OPEN_STRING)
+_PLAIN_NAME = re.compile(r'[^."\\][^"\\]*')  # of a file that is not hidden, and needs no escape
+_MOST_FILES = 5000
 _KEYWORDS = {
     number: word
     for number, literal in enumerate(XdppParser.literalNames)
@@ -52,8 +57,12 @@ def complete(cursor: Cursor) -> list[types.CompletionItem]:
     text = document.source.text
     line = text[text.rfind("\n", 0, offset) + 1 : offset]
     typed = line[len(line.rstrip(_IN_WORDS)) :]
-    is_in_code = not any(token.type in _NO_CODE for token in scan(line)[-1:])
-    if not is_in_code or (typed and not typed[0].isalpha()):
+    for last in scan(line)[-1:]:
+        if last.type == XdppLexer.OPEN_STRING:
+            return _paths(document, offset, last.text[1:])
+        if last.type == XdppLexer.COMMENT or line.endswith('"'):
+            return []
+    if typed and not typed[0].isalpha():
         return []
     start = offset - len(typed)
     span = document.source.span_at(start, len(typed))
@@ -65,6 +74,26 @@ def complete(cursor: Cursor) -> list[types.CompletionItem]:
     for offer in offers:
         distinct.setdefault(offer.text, offer)
     return [_item(offer, document.range_of(span)) for offer in distinct.values()]
+
+
+def _paths(document: Document, offset: int, typed: str) -> list[types.CompletionItem]:
+    """`typed` is a string, up to the cursor."""
+    quote = offset - len(typed) - 1
+    before = [each.type for each in document.section_at(quote).tokens if each.start < quote]
+    if before[-1:] not in ([XdppLexer.INCLUDE], [XdppLexer.FILE]):
+        return []
+    folder, name = os.path.split(typed)
+    place = document.range_of(document.source.span_at(offset - len(name), len(name)))
+    offers = _files_in(os.path.join(os.path.dirname(document.path), folder))
+    return [_item(offer, place) for offer in sorted(offers)]
+
+
+def _files_in(folder: str) -> Iterator[_Offer]:
+    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+        for each in islice(entries, _MOST_FILES):
+            if each.name.isprintable() and _PLAIN_NAME.fullmatch(each.name):
+                is_folder = os.path.isdir(each)
+                yield _Offer(each.name + "/" * is_folder, Icon.Folder if is_folder else Icon.File)
 
 
 def _item(offer: _Offer, place: types.Range) -> types.CompletionItem:
