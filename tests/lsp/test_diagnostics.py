@@ -1,5 +1,7 @@
 import os
 import re
+import select
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -121,10 +123,16 @@ def test_files_that_include_each_other(editor):
     editor.codes(["E0204"])
 
 
-@pytest.mark.parametrize("path", ["\ud800", "\\x00", "\\xff", "x" * 5000, "."], ids=len)
+@pytest.mark.parametrize("path", ["\\x00", "\\xff", "x" * 5000, "."], ids=len)
 def test_a_path_that_no_file_has(editor, path):
     editor.type(f'include "{path}"')
     assert editor.client.diagnostics(editor.uri(), bool)[0]["code"] in ("E0101", "E0104")
+    assert editor.client.ask("definition", editor.uri(), 0, 9) is None
+
+
+def test_half_a_character(editor):
+    editor.type('include "\ud800"')
+    editor.codes(["E0102"])
     assert editor.client.ask("definition", editor.uri(), 0, 9) is None
 
 
@@ -212,6 +220,22 @@ def test_the_server_ends_during_a_check_and_leaves_no_child(tmp_path, farewell):
             assert client.process.wait(30) == 1
             raise InterruptedError  # or `serving` would take its leave too
     assert not Path(f"/proc/{child}").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_the_server_and_its_check(tmp_path, ending):
+    with suppress(InterruptedError), serving() as client:
+        editor = Editor(client, tmp_path)
+        editor.type("default")
+        editor.codes(["E0103"])
+        editor.type(SLOW)
+        editor.codes([])
+        with open(os.pidfd_open(int(*children(client)))) as child:
+            client.process.send_signal(ending)
+            assert client.process.wait(30) == -ending
+            assert select.select([child], [], [], 3)[0]
+        raise InterruptedError  # or `serving` would take its leave
 
 
 def test_help_imports_neither_the_compiler_nor_pygls():

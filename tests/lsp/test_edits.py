@@ -1,5 +1,6 @@
 """Definition, references, rename and formatting."""
 
+import json
 import re
 
 import pytest
@@ -111,6 +112,7 @@ def test_rename_reaches_every_policy_that_shares_the_name(editor):
         ("set ¦a = { 1 }\nrule r: pass if proto in gre", "gre", "something else"),
         ("set ¦a = { 1 }\nrule r: pass if src == dst", "dst", "something else"),
         ("let ¦a = udp\nrule r: pass if a", "contains", None),
+        ("set ¦a = { 1 }\nrule r: pass if dport in a", "payload", None),
         ("set ¦a = { 1 }\nrule a: pass if dport in a\nrule b: drop if", "b", None),
         ("set ¦a = { 1 }\nrule r: pass if dport in a and", "b", "does not parse"),
         ('set ¦a = { 1 }\ninclude "missing"', "b", "cannot be read"),
@@ -133,11 +135,42 @@ def test_prepare_rename(editor):
 def test_formatting_is_fmt(editor):
     def edits(text):
         editor.type(text)
-        named, options = {"uri": editor.uri()}, {"tabSize": 8, "insertSpaces": False}
-        return editor.client.request("textDocument/formatting", textDocument=named, options=options)
+        return formatting(editor)
 
     editor.save("p.xdpp", text := spelled(KINDS) + "DEFAULT   drop # 😀\u2028😀")
     format_files((str(editor.folder / "p.xdpp"),), write=True)
     formatted = (editor.folder / "p.xdpp").read_text()
     assert replaced(text, edits(text)) == formatted != text
     assert edits(formatted) == edits("rule   a: drop if") == []
+
+
+def formatting(editor):
+    named, options = {"uri": editor.uri()}, {"tabSize": 8, "insertSpaces": False}
+    return editor.client.request("textDocument/formatting", textDocument=named, options=options)
+
+
+def test_a_byte_that_is_not_utf_8_loses_no_edit(editor):
+    editor.type("default   pass")
+    named = {"uri": editor.uri(), "version": editor.client.versions[editor.uri()]}
+    params = {"textDocument": named, "contentChanges": [{"text": "default   drop # cafX"}]}
+    body = json.dumps({"jsonrpc": "2.0", "method": "textDocument/didChange", "params": params})
+    editor.client.send_body(body.encode().replace(b"cafX", b"caf\xe9"))
+    assert editor.codes(["E0102"])[0]["range"]["start"]["character"] == 20
+    assert formatting(editor) == []
+
+
+def test_a_client_that_sends_parts_of_the_text(editor):
+    def change(start, end, text):
+        start, end = ({"line": line, "character": column} for line, column in (start, end))
+        return {"range": {"start": start, "end": end}, "text": text}
+
+    editor.type('\ufeffassert "😀":  pass\r\n#\u2028a\rrule a: drop')
+    changes = [
+        change((0, 15), (0, 19), "drop"),
+        change((1, 2), (2, 6), "b\nrule c"),
+        change((9, 0), (9, 0), " log"),
+    ]
+    named = {"uri": editor.uri(), "version": editor.client.versions[editor.uri()]}
+    editor.client.notify("textDocument/didChange", textDocument=named, contentChanges=changes)
+    (edit,) = formatting(editor)
+    assert edit["newText"] == 'assert "😀": drop\n#\u2028b\nrule c: drop log\n'

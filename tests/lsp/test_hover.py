@@ -34,6 +34,11 @@ def hover(editor, text):
         ("let reply = udp\nrule a: drop if re¦ply", "let reply = udp"),
         ("rule ¦a: drop if vlan == 3" + HALF_TYPED, "**unable**"),
         ("rule ¦a: drop if vlan == nothing", "unknown, because of an error"),
+        ("rule ¦a: drop if vlan == 3 and\n nothing", "unknown, because of an error"),
+        ("let b = nothing\nrule ¦a: drop if vlan == 3 and b", "unknown, because of an error"),
+        ('set b = file "lost"\nrule ¦a: drop if src in b', "unknown, because of an error"),
+        ("rule ¦a: drop if vlan == 3 and src in {}", "**exact**"),
+        pytest.param(f"let ¦a = {')' * 999}\nnotrack if {'(' * 999}", "let a", id="deep"),
         ("de¦fault drop", "**exact**"),
     ],
 )

@@ -13,6 +13,7 @@ from xdpp.compiler.front import syntax
 from xdpp.compiler.front.usage import lists_by_set
 from xdpp.lists.files import ListFiles
 from xdpp.model.addresses import AddressSet
+from xdpp.model.conditions import FALSE, walk
 from xdpp.model.policy import DynamicSet, NumberSet, Policy
 from xdpp.model.prefix import FAMILIES
 from xdpp.model.ranges import Ranges
@@ -60,7 +61,12 @@ def _sound_part(draft: pipeline.Draft) -> Policy:
     """Without the rules that have errors, and with a stand-in for each dynamic set that has one."""
     faults = _faulty_lines(draft)
     *rules, default = draft.policy.rules
-    sound = [rule for rule in rules if (rule.span.path, rule.span.line) not in faults]
+    sound = [
+        rule
+        for rule in rules
+        if (rule.span.path, rule.span.line) not in faults
+        and not any(each is FALSE for each in walk(rule.condition))  # stands for a faulty test
+    ]
     names = (e.name.text for e in draft.statements if isinstance(e, syntax.DynamicSet))
     dynamic_sets = {name: DynamicSet(name, 1) for name in names} | draft.policy.dynamic_sets
     return replace(draft.policy, rules=(*sound, default), dynamic_sets=dynamic_sets)

@@ -1,6 +1,7 @@
 """One version of one policy file, and the protocol's positions in it."""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,8 @@ from xdpp.compiler.front.values import path_of
 from xdpp.grammar.generated.XdppLexer import XdppLexer
 from xdpp.lsp.sections import Section, sections_of
 
+_SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, or a byte that is not UTF-8
+
 
 class Document:
     def __init__(
@@ -26,11 +29,23 @@ class Document:
     ) -> None:
         self.uri, self.path, self.text, self.version = uri, path, text, version
         self.real_path = os.path.realpath(path)
-        self.source = Source(path, text)
+        readable = _SURROGATE.sub("?", text)  # one unit, in any encoding of positions
+        self.source, self.is_utf_8 = Source(path, readable), readable == text
         self._codec = codec
 
     def edited(self, text: str, version: int | None = None) -> "Document":
         return Document(self.uri, self.path, text, self._codec, version)
+
+    def text_with(self, place: types.Range, new: str) -> str:
+        """With the line endings that it has."""
+        starts = [len(self._mark(0)), *(each.end() for each in re.finditer("\r\n?|\n", self.text))]
+
+        def offset(position: types.Position) -> int:
+            line = min(position.line, len(starts) - 1)
+            column = self.offset_at(position) - self._line_starts[line]
+            return starts[line] + column if position.line or position.character else 0
+
+        return self.text[: offset(place.start)] + new + self.text[offset(place.end) :]
 
     @cached_property
     def tokens(self) -> list[Token]:

@@ -32,7 +32,7 @@ class EditorFiles(Files):
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
         if (text := self._buffers.get(os.path.realpath(path))) is not None:
-            yield BytesIO(text.encode())
+            yield BytesIO(text.encode(errors="surrogatepass"))
             return
         self.stamps.setdefault(path, stamp_of(path))
         status = os.stat(path)

@@ -9,6 +9,8 @@ from xdpp.lsp.documents import Document
 
 def edits(document: Document) -> list[types.TextEdit]:
     """None for text that does not parse; its diagnostics say why."""
+    if not document.is_utf_8:
+        return []
     try:
         text = format_policy(document.source)
     except PolicyError:

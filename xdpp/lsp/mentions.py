@@ -27,6 +27,7 @@ class Mention(NamedTuple):
 
 
 def mentions_in(section: Section) -> list[Mention]:
+    """In the order of the text."""
     statements, is_whole = section.parsed
     found = [mention for each in statements for mention in _in_statement(each)]
     if declaration := section.declaration:
@@ -35,7 +36,8 @@ def mentions_in(section: Section) -> list[Mention]:
     found = [*(Mention(section.reader.word(each)) for each in payloads), *found]
     if not is_whole:
         found = [*_guessed(section), *found]
-    return list({mention.word.span: mention for mention in found}.values())  # the last wins
+    by_place = {(e.word.span.line, e.word.span.column): e for e in found}  # the last wins
+    return [by_place[place] for place in sorted(by_place)]
 
 
 def _in_statement(statement: syntax.Statement) -> Iterator[Mention]:

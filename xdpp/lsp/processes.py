@@ -14,6 +14,7 @@ import sys
 import traceback
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
+from threading import Thread
 from typing import NoReturn, TypeVar
 
 from xdpp.compiler.garbage import collecting_seldom
@@ -60,11 +61,19 @@ def _run(work: Callable[[], Iterable[object]], parent: socket.socket) -> NoRetur
         data = pickle.dumps(result)
         parent.sendall(len(data).to_bytes(_SIZE_BYTES) + data)
 
+    def end_with_parent() -> None:
+        """The editor may kill the server, which then kills nothing."""
+        try:
+            parent.recv(1)
+        finally:
+            os._exit(0)
+
     try:
         gc.freeze()  # a collection would copy the parent's pages, and close its files again
         # Or the editor would wait for an orphan to let go of the server's pipes.
         os.closerange(sys.stderr.fileno() + 1, parent.fileno())
         os.closerange(parent.fileno() + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+        Thread(target=end_with_parent).start()
         try:
             with collecting_seldom():
                 for result in work():

@@ -90,6 +90,6 @@ def _meanings(unit: Unit, old: Symbol, new: Symbol) -> list[Symbol | None]:
 
 def _errors(unit: Unit) -> Counter[Code]:
     """No list bears on a name, so none is read."""
-    files = EditorFiles({each.real_path: each.text for each in unit.documents})
+    files = EditorFiles({each.real_path: each.source.text for each in unit.documents})
     found = next(analysis.check(unit.root.path, KnownLists(files, {})))
     return Counter(each.code for each in found.diagnostics if each.is_error)

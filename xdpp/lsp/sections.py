@@ -50,8 +50,9 @@ class Section:
     @cached_property
     def parsed(self) -> tuple[list[syntax.Statement], bool]:
         """The statements, and whether that is all of them."""
-        depths = accumulate((each.text == "(") - (each.text == ")") for each in self.tokens)
-        if max(depths, default=0) > limits.DEPTH:
+        steps = ((each.text == "(") - (each.text == ")") for each in self.tokens)
+        depths = accumulate(steps, lambda depth, step: max(0, depth + step), initial=0)
+        if max(depths) > limits.DEPTH:
             return [], False
         reporter = Reporter()
         return parse_statements(self.tokens, self.reader, reporter), not reporter.failed

@@ -4,9 +4,11 @@ import asyncio
 import gc
 import logging
 import os
+import signal
 from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
+from io import BufferedReader, FileIO
 from typing import Protocol, TypeVar
 
 from lsprotocol import types
@@ -24,6 +26,7 @@ from xdpp.lsp.workspace import Workspace
 
 _POLL_SECONDS = 1  # not every editor watches files, and none watches those outside its project
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # parse trees are cycles, and this process lives long
+_TRIGGERS = '."/'  # of completion
 _SYMBOL_KINDS = {
     Kind.SET: types.SymbolKind.Variable,
     Kind.LET: types.SymbolKind.Constant,
@@ -74,17 +77,24 @@ class Server(LanguageServer):
         return result
 
 
-# Whole texts, since pygls would apply a partial edit with Python's idea of a line break.
+class _Incoming(BufferedReader):
+    def read(self, size: int | None = -1, /) -> bytes:
+        """Neovim can send bytes that are not UTF-8, and pygls would drop the edit that has them."""
+        return super().read(size).decode(errors="surrogateescape").encode(errors="surrogatepass")
+
+
+# Whole texts, so that no slip over a position can last.
 _server = Server("xdpp", version("xdpp"), text_document_sync_kind=types.TextDocumentSyncKind.Full)
 
 
 def serve() -> int:
     """Returns the exit status."""
     logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of each late cancellation
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or pygls would wait for one more line
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
     # The protocol gets the streams to itself: a stray print goes to standard error.
-    with open(os.dup(0), "rb") as incoming, open(os.devnull, "rb") as nothing:
+    with _Incoming(FileIO(os.dup(0))) as incoming, open(os.devnull, "rb") as nothing:
         outgoing = os.fdopen(os.dup(1), "wb")
         os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
@@ -116,8 +126,13 @@ def _opened(server: Server, params: types.DidOpenTextDocumentParams) -> None:
 @_server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _edited(server: Server, params: types.DidChangeTextDocumentParams) -> None:
     item = params.text_document
-    for change in params.content_changes[-1:]:
-        server.checks.changed(server.policies.put(item.uri, change.text, item.version).real_path)
+    document = server.policies.buffers[item.uri]
+    for change in params.content_changes:
+        text = change.text
+        if isinstance(change, types.TextDocumentContentChangePartial):  # though none is asked for
+            text = document.text_with(change.range, text)
+        document = server.policies.put(item.uri, text, item.version)
+    server.checks.changed(document.real_path)
 
 
 @_server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
@@ -133,7 +148,7 @@ def _files_changed(server: Server, _: object) -> None:
     server.checks.refresh()
 
 
-@_server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["."]))
+@_server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(list(_TRIGGERS)))
 def _complete(server: Server, params: types.CompletionParams) -> list[types.CompletionItem]:
     return completion.complete(server.cursor(params))
 

@@ -1,7 +1,6 @@
 """The open buffers, the files around them, and which of those include which."""
 
 import os
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -18,9 +17,6 @@ from xdpp.lsp.documents import Document
 from xdpp.lsp.files import EditorFiles, Stamp, stamp_of
 from xdpp.lsp.units import Unit
 
-_SURROGATE = re.compile(
-    "[\ud800-\udfff]"
-)  # half a character, which JSON can carry and UTF-8 cannot
 _MOST_ENTRIES = 20_000  # to look at in a folder, which may be someone's home
 
 
@@ -35,7 +31,6 @@ class Workspace:
     def put(self, uri: str, text: str, version: int | None) -> Document:
         # A buffer without a file takes its paths from the project's folder.
         path = _path_of(uri) or os.path.join([*self._roots(), os.getcwd()][0], quote(uri, safe=""))
-        text = _SURROGATE.sub("\ufffd", text)
         self.buffers[uri] = Document(uri, path, text, self._codec, version)
         return self.buffers[uri]
 
