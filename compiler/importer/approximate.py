@@ -108,10 +108,12 @@ class _Approximation:
             first, *others = live or [step]
             yield replace(first, differences=(*step.differences, *found), stricter=stricter)
             yield from (replace(each, comments=(), differences=()) for each in others)
-        elif step.verdict is Verdict.DROP and self._unhidden.meets(step.condition):
+        elif step.verdict is Verdict.DROP:
             why = [each for each in found if not (each.says_effect or each.is_note)]
-            why = why or [self._difference(step, _SHADOWED)]
-            yield replace(step, condition=FALSE, differences=tuple(why), stricter=stricter)
+            if not why and any(self._unhidden.meets(each.condition) for each in parts):
+                why = [self._difference(step, _SHADOWED)]
+            if why:
+                yield replace(step, condition=FALSE, differences=tuple(why), stricter=stricter)
         if step.verdict is Verdict.DROP or all(each.is_note for each in found):
             for each in live:
                 self._unhidden = past(each, self._unhidden)

@@ -12,15 +12,16 @@ _COMMENT = "iptables judges whole datagrams. Here the first piece decides, and t
 
 
 def pass_later_fragments(steps: list[Step], everything: Reach) -> list[Step]:
-    """Just above the first rule that could drop a piece of a datagram that gets in."""
+    """Just above the first rule that could drop, or meter, a piece of a datagram that gets in."""
     pieces, some_get_in = everything.within(_LATER), False
     for place, step in enumerate(steps):
-        if step.verdict is Verdict.DROP and pieces.meets(step.condition):
-            if step.is_reassembled and (some_get_in or _needs_first_piece(step)):
+        if step.is_reassembled:
+            is_partial = _needs_first_piece(step)
+            may_drop = step.verdict is Verdict.DROP and (some_get_in or is_partial)
+            if (may_drop or step.meter) and pieces.meets(step.condition):
                 added = Step(_LATER, Verdict.PASS, name="fragments", comments=(_COMMENT,))
                 return [*steps[:place], added, *steps[place:]]
-        elif step.verdict is Verdict.PASS:
-            some_get_in |= step.is_reassembled and _needs_first_piece(step)
+            some_get_in |= step.verdict is Verdict.PASS and is_partial
         if step.verdict and not step.meter:
             pieces = pieces.within(negated(step.condition))
     return steps

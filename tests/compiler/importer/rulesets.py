@@ -108,6 +108,9 @@ class Writer:
         makers = self._matches(protocol, table)
         parts = [f"-p {protocol}" if protocol else self._of("", "", "! -p tcp", "-p gre")]
         parts += [each() for each in self.random.sample(makers, self._of(0, 1, 1, 1, 2, 2, 3))]
+        # iptables-nft saves a rule wrongly if it has two matches of its protocol.
+        twice = [each for each in parts if each.split()[:2] == ["-m", protocol]][1:]
+        parts = [each for each in parts if each not in twice]
         if any(" --set" in each for each in parts):  # `-m set` would take the option for its own
             parts = [each for each in parts if "-m set" not in each]
         rule = " ".join([*parts, self._target(table, protocol, chains)])

@@ -22,7 +22,6 @@ def compare(seed, variant, *, is_exact, change=lambda text: text):
     writer = Writer(random, family, chain, is_exact, has_fragments=variant == "legacy")
     with Netfilter(variant) as netfilter:
         rules, ipsets = netfilter.load(writer.ruleset(), writer.family, writer.ipsets())
-        netfilter.load(rules, family)  # iptables-nft saves only one of a rule's two tests of flags
         imported = Import(change(rules), ipsets, chain)
         shown = f"seed {seed}\n{rules}\n{ipsets}\n{imported.text}"
         assert imported.is_exact or not is_exact, shown

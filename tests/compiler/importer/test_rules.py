@@ -381,3 +381,9 @@ def test_a_set_for_a_rule_in_a_comment_draws_no_warning():
     made = Import(saved(rules, "DROP"))
     assert "dynamic set knock" in made.statements
     assert "unused-set" not in {each.code.slug for each in checked(made.text).warnings}
+
+
+def test_a_datagram_takes_one_token_however_many_pieces_it_has():
+    made = Import(saved("-A INPUT -p udp -m limit --limit 1/s -j ACCEPT", "DROP"))
+    assert made.passed("udp 198.18.0.1 > 203.0.113.1 fragment later", 9) == 9
+    assert made.passed(DNS, 9) == 5
