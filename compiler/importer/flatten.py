@@ -9,7 +9,6 @@ becomes
     drop if tcp and not src in 192.0.2.0/24
 """
 
-import difflib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +18,6 @@ from typing import Any
 
 from xdpp.common import limits
 from xdpp.common.diagnostics import Code, error
-from xdpp.common.wording import did_you_mean
 from xdpp.compiler.importer import nat
 from xdpp.compiler.importer.bounds import Bounds
 from xdpp.compiler.importer.matches import Matches
@@ -27,22 +25,13 @@ from xdpp.compiler.importer.route import Stage
 from xdpp.compiler.importer.runs import Run, join_runs
 from xdpp.compiler.importer.states import answered
 from xdpp.compiler.importer.steps import Step
+from xdpp.compiler.importer.targets import act
 from xdpp.compiler.importer.terms import Difference, Over, are_apart, both, negated, unseen_in
-from xdpp.model import fields
 from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, InDynamic, conjuncts
 from xdpp.model.policy import Verdict
 from xdpp.model.prefix import Family
 from xdpp.rulesets.saved import Clause, Ruleset, SavedRule, bad_ruleset
 
-_ALTERING = {
-    "TTL": fields.TTL, "HL": fields.TTL, "DSCP": fields.DSCP, "TOS": fields.DSCP,
-    "TCPMSS": fields.TCP_MSS, "TCPOPTSTRIP": fields.TCP_MSS,
-}  # fmt: skip
-_BYSTANDERS = (
-    *("AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "CT", "ECN", "HMARK"),
-    *("IDLETIMER", "LED", "MARK", "RATEEST", "SECMARK", "SET", "TEE", "TRACE"),
-)
-_USUAL = ("ACCEPT", "DROP", "REJECT", "RETURN")
 _MOST_VISITS = 10 * limits.RULES
 
 
@@ -134,35 +123,9 @@ class _Walk:
             self._staying.append(negated(both(call.tests, test, call.guards)))
         elif target in nat.TARGETS and stage.table == "nat":
             self._translate(step, both(call.tests, test, call.guards))
-        else:
-            self._act(step, rule)
+        elif acting := act(step, rule, stage, self._matches):
+            self._add(acting)
         return FALSE
-
-    def _act(self, step: Step, rule: SavedRule) -> None:
-        target = rule.target.name
-        if target in ("ACCEPT", "DROP"):
-            self._add(step, verdict=Verdict.PASS if target == "ACCEPT" else Verdict.DROP)
-        elif target == "REJECT":
-            hint = "to keep the answer, write `pass` and leave the rule to the old firewall"
-            cause = "`REJECT` answers the sender, and `drop` does not"
-            why = Difference(rule.span, cause, hint, says_effect=True)
-            self._add(step, verdict=Verdict.DROP, differences=(why,))
-        elif target in ("LOG", "NFLOG"):
-            self._add(step, log=True)
-        elif target == "NOTRACK" or rule.target.find("--notrack"):
-            self._matches.states.exempt(step.condition)
-        elif target in _ALTERING:
-            self._matches.altered.add(_ALTERING[target])
-        elif _is_extension(target) and not rule.is_goto:
-            if target not in _BYSTANDERS:
-                why = Difference(
-                    rule.span, f"`{target}` decides elsewhere what becomes of a packet"
-                )
-                self._add(step, verdict=Verdict.PASS, differences=(why,))
-        elif target:
-            known = [*self._stage.chains, *_USUAL]
-            hint = did_you_mean(target, known, f"declare it: `:{target} - [0:0]`")
-            raise bad_ruleset(rule.span, f"unknown chain `{target}`", hint)
 
     def _translate(self, step: Step, own: Condition) -> None:
         rule = step.source
@@ -230,12 +193,6 @@ class _Walk:
         if self._counts[what] > most:
             message = f"with every jump followed, this ruleset is over the limit of {most:,} {what}"
             raise error(Code.LIMIT, message, rule.span, "import one part of it, with `--chain`")
-
-
-def _is_extension(target: str) -> bool:
-    """And not a slip of the keys, or a chain that the file lacks."""
-    is_slip = difflib.get_close_matches(target, _USUAL, cutoff=0.8)
-    return target in _BYSTANDERS or (target.isupper() and target.isalpha() and not is_slip)
 
 
 def _pass_masqueraded(ruleset: Ruleset, flat: Flat) -> None:
