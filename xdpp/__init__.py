@@ -1,5 +1,7 @@
 """Compiles packet-filtering policy to XDP. These names are the public API; see docs/python.md."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -28,6 +30,10 @@ __all__ = [
     "replay",
     "status",
 ]
+
+# Only Debian's `xdpp` has this folder. It holds the libraries that Debian lacks, or has too old.
+if os.path.isdir(_VENDOR := os.path.join(__path__[0], "_vendor")):
+    sys.path.insert(0, _VENDOR)
 
 if TYPE_CHECKING:
     from xdpp.api import (

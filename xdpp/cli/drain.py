@@ -8,6 +8,7 @@ import click
 from xdpp import commands
 from xdpp.cli.arguments import duration_option, interface_option
 from xdpp.cli.output import FINDING, format_option, print_json, say
+from xdpp.common.lazy import preload
 from xdpp.runtime.datapaths.forwarding_status import BackendStatus
 
 _backends = click.argument("backends", metavar="ADDRESS...", nargs=-1, required=True)
@@ -27,6 +28,7 @@ def drain(backends: tuple[str, ...], name: str, wait: int | None, force: bool, f
     \b
     sudo xdpp drain 203.0.113.11 --dev eth0 --wait 10m
     """
+    preload("drain")
     found = commands.drain.change(name, backends, is_on=True, force=force, wait=wait or 0)
     _report(found, form)
     if wait and any(each.connections for each in found):

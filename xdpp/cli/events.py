@@ -16,6 +16,7 @@ import click
 from xdpp import commands
 from xdpp.cli.arguments import duration_option, interface_option
 from xdpp.cli.output import format_option, note, say, warn
+from xdpp.common.lazy import preload
 from xdpp.runtime.datapaths.results import Event
 
 
@@ -38,6 +39,7 @@ def log(
     xdpp log --dev eth0
     xdpp log --dev eth0 --pcap sample.pcap --for 1m
     """
+    preload("log")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     events = commands.log.subscribe(name)
     if not events.source.has_rules:

@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from xdpp.cli.completion import add_completions
+from xdpp.common.installation import has_compiler, require_compiler
 
 _PLACES = {
     "apply": "live.apply",
@@ -37,16 +38,34 @@ _PLACES = {
     "verify": "verify.verify",
 }
 
+# Those of `xdpp-runtime`. Every other command needs the compiler.
+RUNTIME_COMMANDS = {
+    *("apply", "completion", "confirm", "detach", "doctor", "drain", "log", "metrics"),
+    *("restore", "rollback", "run", "sample", "set", "status", "top", "undrain"),
+}
+
 
 class _Commands(Mapping[str, click.Command]):
+    """Lists those that are installed."""
+
     def __getitem__(self, name: str) -> click.Command:
-        return _load(_PLACES[name])
+        place = _PLACES[name]
+        if name not in RUNTIME_COMMANDS:
+            require_compiler(f"`xdpp {name}`")
+        return _load(place)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_PLACES)
+        return iter(_PLACES if has_compiler() else sorted(RUNTIME_COMMANDS))
 
     def __len__(self) -> int:
-        return len(_PLACES)
+        return sum(1 for _ in self)
+
+
+class _Group(click.Group):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if absent := sorted(set(_PLACES) - set(self.commands)):
+            with formatter.section("The package `xdpp` adds the compiler, and these"):
+                formatter.write_text(", ".join(absent))
 
 
 @cache
@@ -57,7 +76,9 @@ def _load(place: str) -> click.Command:
     return command
 
 
-@click.group(commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Group, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="xdpp")
 def cli() -> None:
     """Compiles a packet-filtering policy to XDP, and runs it on an interface.

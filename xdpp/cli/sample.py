@@ -11,6 +11,7 @@ from xdpp import commands
 from xdpp.cli.arguments import duration_option, interfaces_option
 from xdpp.cli.output import format_option, note, print_json, print_table, say
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import preload
 from xdpp.common.wording import plural
 from xdpp.model.units import SECOND
 
@@ -32,6 +33,7 @@ def sample(names: tuple[str, ...], duration: int, pcap: str | None, rows: int, f
     """
     if pcap == "-":
         raise XdppError("the summary takes standard output", "give `--pcap` the name of a file")
+    preload("log", "sample")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     tally = commands.sample.Tally()
     with (

@@ -6,6 +6,7 @@ from xdpp.cli import set_edits
 from xdpp.cli.output import FAILURE, FINDING, note, print_error, warn
 from xdpp.commands.set_stream import SetStream, Syntax, standard_input
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import preload
 from xdpp.common.wording import first_names, plural
 from xdpp.model.prefix import Prefix
 
@@ -13,6 +14,7 @@ _MOST_NUMBERS = 5
 
 
 def follow_commands(interface: str, name: str, duration: int | None, form: str) -> None:
+    preload("sets")
     with standard_input() as arrivals:
         tally = SetStream(interface, name, arrivals, _Printer()).run(Syntax(duration))
     faults = {"bad_lines": tally.bad_lines, "refused_lines": tally.refused_lines}

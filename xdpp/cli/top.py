@@ -15,7 +15,7 @@ import click
 from xdpp import commands
 from xdpp.cli.arguments import duration_option, interface_option
 from xdpp.cli.output import FINDING, format_option
-from xdpp.common.lazy import rich_console
+from xdpp.common.lazy import preload, rich_console
 from xdpp.model.units import SECOND
 
 _LINES_IN_A_PIPE = 100
@@ -47,6 +47,7 @@ def top(
         else:
             click.echo(json.dumps(sample.to_json()))
 
+    preload("top")
     count = 1 if once else count
     is_terminal = sys.stdout.isatty()
     console = rich_console.Console(width=None if is_terminal else 200)

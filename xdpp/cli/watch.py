@@ -16,6 +16,7 @@ from xdpp.cli.live import force_option
 from xdpp.cli.output import note, print_diagnostics, print_error
 from xdpp.common.diagnostics import PolicyError
 from xdpp.common.errors import XdppError
+from xdpp.common.lazy import preload
 
 _POLL_SECONDS = 0.5
 _listen_option = click.option(
@@ -39,6 +40,7 @@ def metrics(names: tuple[str, ...], listen: str | None) -> None:
     if listen is None:
         sys.stdout.buffer.write(commands.metrics.format_metrics(statuses))
         return
+    preload("metrics")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), commands.metrics.serving(listen, names) as url:
         note(f"serving {url}")
@@ -74,6 +76,7 @@ def run(
     \b
     xdpp run /etc/xdpp/edge.xdpp --dev eth0 --listen 9464
     """
+    preload("apply", "compare", "policy", "run")
     signals: list[int] = []  # taken between two applies, never in the middle of one
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _frame: signals.append(number))

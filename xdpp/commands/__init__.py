@@ -4,8 +4,9 @@ Each is imported when it is first named, as in `commands.status`, so that a quic
 loads the compiler.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from xdpp.common.installation import load
 
 if TYPE_CHECKING:
     from xdpp.commands import (
@@ -37,4 +38,4 @@ else:
     def __getattr__(name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(name)
-        return import_module(f"{__name__}.{name}")
+        return load(f"{__name__}.{name}")

@@ -5,22 +5,29 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from xdpp.artifact.build import Build
-from xdpp.commands.apply import Reader, build_at
+from xdpp.commands.apply import Reader, build_at, is_build
 from xdpp.common.errors import XdppError
-from xdpp.compiler.backends.xdp.clang import find_clang
+from xdpp.common.installation import has_compiler
+from xdpp.common.lazy import Lazy
 from xdpp.runtime.doctor import examine
 from xdpp.runtime.doctor.findings import Finding as Finding
 from xdpp.runtime.doctor.running import running_builds
 from xdpp.runtime.linux.interfaces import Interface, find_interfaces
+
+if TYPE_CHECKING:
+    from xdpp.compiler.backends.xdp import clang
+else:
+    clang = Lazy("xdpp.compiler.backends.xdp.clang")
 
 _OLDEST_CLANG = 14
 
 
 def for_policy(path: str, names: Sequence[str], mode: str, read: Reader) -> list[Finding]:
     interfaces = find_interfaces(names)
-    if Path(path).is_dir():
+    if is_build(path):
         return examine(interfaces, Build.read(Path(path)), mode)
     source = read(path)  # a policy that cannot be read is no finding
     try:
@@ -33,7 +40,7 @@ def for_policy(path: str, names: Sequence[str], mode: str, read: Reader) -> list
 def for_running(names: Sequence[str], mode: str | None) -> list[Finding]:
     groups, findings = running_builds(find_interfaces(names))
     for group in groups:
-        check = examine if group.build else examine_with_clang
+        check = examine if group.build or not has_compiler() else examine_with_clang
         for each in check(group.interfaces, group.build, mode or group.mode):
             if each.check == "clang" and each.level == "error":  # a ready build would need none
                 each = replace(each, level="warning")
@@ -50,7 +57,7 @@ def examine_with_clang(
 
 def _clang() -> Finding:
     try:
-        path = find_clang()
+        path = clang.find_clang()
     except XdppError as failure:
         return Finding.of("clang", "error", failure)
     version = re.search(r"(?:llvm|clang)-([0-9]+)", os.path.realpath(path))

@@ -2,6 +2,10 @@
 
 import os
 
+from xdpp.common.installation import require_compiler
+
+require_compiler("`xdpp.testing`")
+
 from xdpp.commands.engines import IptablesEngine, ReferenceEngine, XdpEngine
 from xdpp.commands.explain import read_packet as parse_packet
 from xdpp.commands.policy import checked

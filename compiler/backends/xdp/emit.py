@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 from importlib import resources
+from importlib.resources.abc import Traversable
 
 import jinja2
 
@@ -22,6 +23,16 @@ _HEADER_ORDER = """
 _DEEP_HEADERS = {"replies", "search", "synproxy"}
 _LONGEST_COMMENT = 600
 _MOST_INLINED_METERS = 4  # a call costs up to 10 ns where returns are hardened against Spectre
+
+
+def _read(folder: Traversable, suffix: str) -> dict[str, bytes]:
+    files = sorted((each for each in folder.iterdir() if each.name.endswith(suffix)), key=str)
+    return {each.name: each.read_bytes() for each in files}
+
+
+# Read with the code, so that an upgrade under `xdpp run` cannot pair it with another version's C.
+_TEMPLATES = _read(resources.files("xdpp.templates"), ".j2")
+_HEADERS = _read(resources.files("xdpp.templates") / "include", ".h")
 
 
 @dataclass(frozen=True)
@@ -98,9 +109,7 @@ def translate(program: Program, *, may_walk: bool = True) -> XdpSource:
 
 def fixed_headers() -> dict[str, bytes]:
     """By the path that the C includes them under."""
-    folder = resources.files("xdpp.templates") / "include"
-    headers = sorted((each for each in folder.iterdir() if each.name.endswith(".h")), key=str)
-    return {f"include/{each.name}": each.read_bytes() for each in headers}
+    return {f"include/{name}": content for name, content in _HEADERS.items()}
 
 
 def tracer_source() -> bytes:
@@ -118,7 +127,7 @@ def watchers_source(exchanges: ExchangeLayout) -> bytes:
 
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("xdpp.templates", ""),
+        loader=jinja2.FunctionLoader(lambda name: _TEMPLATES[name].decode()),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -13,6 +13,7 @@ from xdpp.commands.apply import checks
 from xdpp.commands.lifecycle import recorded_names
 from xdpp.commands.results import Installed, Listener, StrPath
 from xdpp.common.errors import XdppError, kernel_errors
+from xdpp.common.installation import CompilerMissing
 from xdpp.common.wording import plural
 from xdpp.model.difference import DiffResult
 from xdpp.model.units import DURATIONS, SECOND
@@ -40,9 +41,17 @@ def prepare(
     return Request(build_at(path, mode, read), interfaces, mode, allow_approximate, trial)
 
 
+def is_build(path: StrPath) -> bool:
+    """Otherwise it is a policy. A mistyped build is not taken for one, which needs the compiler."""
+    if not os.path.exists(path):
+        hint = "check the path of the policy or the build"
+        raise XdppError(f"cannot read `{path}`: no such file", hint)
+    return os.path.isdir(path)
+
+
 def build_at(path: StrPath, mode: str, read: Reader | None = None) -> Build:
     """A build directory as it is, or a policy compiled. iptables mode needs no clang."""
-    if Path(path).is_dir():
+    if is_build(path):
         return Build.read(Path(path))
     source = (read or commands.policy.checked)(os.fspath(path))
     return commands.policy.build(source, with_xdp=mode != "iptables", earlier=builds.holding)
@@ -124,6 +133,9 @@ def _tell_differences(build: Build, before: list[Status], listener: Listener) ->
             if build_id != build.id:
                 result = commands.compare.against_stored(build_id, build)
             listener.difference([e.interface for e in before if e.build == build_id], result)
+    except CompilerMissing:
+        fix = "install the package `xdpp` to have one, or pass `--no-diff`"
+        listener.caution("there is no diff against what is live, since it needs the compiler", fix)
     except XdppError as failure:
         listener.caution(f"there is no diff against what is live, because {failure.message}")
 

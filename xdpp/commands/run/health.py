@@ -6,13 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from ipaddress import ip_address
 
-from xdpp import commands
 from xdpp.artifact.build import Build
 from xdpp.artifact.xdp import Targets
 from xdpp.commands.run.probes import fault_of
 from xdpp.common.errors import XdppError
-from xdpp.model.policy import Tunnel
+from xdpp.model.names import ACK, SYN, TCP
+from xdpp.model.packet import Fragment, Packet, header_length
+from xdpp.model.policy import Tunnel, Verdict
+from xdpp.model.prefix import Family
+from xdpp.model.printer import format_packet
+from xdpp.reference.interpreter import Interpreter
 from xdpp.runtime.datapaths.xdp.filter import XdpFilter
 from xdpp.runtime.datapaths.xdp.forwarding.host import family_and_bytes, route_to
 from xdpp.runtime.datapaths.xdp.forwarding.links import keep_neighbours
@@ -46,15 +51,12 @@ class Backends:
             with socket.socket(family_and_bytes(backend)[0], socket.SOCK_DGRAM) as unsent:
                 unsent.connect((backend, 1))
                 own, port = unsent.getsockname()[:2]
-            form = "[{}]:{}" if ":" in backend else "{}:{}"
-            ends = f"{form.format(backend, self._port)} > {form.format(own, port)}"
-            answer = commands.explain.explain(
-                build.policy, f"tcp {ends} syn|ack mss 1460 established"
-            )
-            if answer.verdict != "pass":
-                message = f"the rule `{answer.rule}` would stop the health check's answers"
+            answer = _syn_ack(backend, self._port, own, port)
+            outcome = Interpreter(build.policy).run(answer)
+            if outcome.verdict is not Verdict.PASS:
+                message = f"the rule `{outcome.rule}` would stop the health check's answers"
                 hint = "add `rule probes: pass if tcp and established` above it"
-                raise XdppError(f"{message}, such as {answer.packet}", hint)
+                raise XdppError(f"{message}, such as {format_packet(answer)}", hint)
 
     def tend(self) -> None:
         """Call it often: it does nothing until a round is due."""
@@ -98,6 +100,19 @@ class Backends:
             with suppress(XdppError, OSError), running(find_interface(name)) as live:
                 if isinstance(live, XdpFilter) and "pools" in live.instance.maps:
                     yield live.instance
+
+
+def _syn_ack(src: str, sport: int | None, dst: str, dport: int) -> Packet:
+    family = Family(ip_address(src).version)
+    length = header_length(family, TCP, Fragment.WHOLE, has_mss=True)
+    return Packet(
+        *(family, int(ip_address(src)), int(ip_address(dst)), TCP, length),
+        sport=sport,
+        dport=dport,
+        tcp_flags=SYN | ACK,
+        tcp_mss=1460,
+        established=True,
+    )
 
 
 def _targets(instance: Instance) -> Targets:

@@ -1,0 +1,34 @@
+"""Debian's `xdpp-runtime` is xdpp without the compiler, and without the libraries that it uses."""
+
+from importlib import import_module
+from types import ModuleType
+
+from xdpp.common.errors import XdppError
+
+COMPILER = "xdpp.compiler"
+
+
+class CompilerMissing(XdppError):
+    pass
+
+
+def has_compiler() -> bool:
+    try:
+        return bool(import_module(COMPILER).__file__)  # a folder that was left behind has none
+    except ModuleNotFoundError:
+        return False
+
+
+def require_compiler(subject: str = "this") -> None:
+    if not has_compiler():
+        hint = "install the package `xdpp`, here or on the machine that makes your builds"
+        raise CompilerMissing(f"{subject} needs the compiler, which `xdpp-runtime` lacks", hint)
+
+
+def load(module: str) -> ModuleType:
+    """Imports it, or says which package it needs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        require_compiler()
+        raise
