@@ -9,7 +9,7 @@ PYTEST = $(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test slow prove drivers lint bench bench-flood picture fuzz grammar bindings clean
+.PHONY: demo test slow prove drivers deb deb-test lint bench bench-flood picture fuzz grammar bindings clean
 .NOTPARALLEL:
 
 demo: packages-demo .venv/installed
@@ -30,6 +30,14 @@ drivers: packages-drivers .venv/dev-installed
 	@scripts/kernel.sh .cache/linux-6.12 '^linux-image-6\.12\.[0-9]+\+deb1[23]-amd64$$'
 	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
 	$(BIN)/pytest tests/drivers
+
+# Debian's two packages, into dist/. make deb EXTRAS=prove also carries that extra's libraries.
+deb: packages-deb
+	@EXTRAS='$(EXTRAS)' scripts/deb.sh dist
+
+# Installs, upgrades and removes them in a Debian 12 of their own, and boots it under qemu.
+deb-test: deb packages-deb-test .venv/dev-installed
+	$(BIN)/pytest tests/packages
 
 lint: packages-grammar .venv/dev-installed $(ANTLR)
 	$(BIN)/ruff check .

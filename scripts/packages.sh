@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the system packages that a make target needs and this machine lacks. A daemon's package
 # is only unpacked, into .cache/tools/.
-# Usage: packages.sh demo|bench|drivers|flood|grammar|picture|test
+# Usage: packages.sh demo|bench|deb|deb-test|drivers|flood|grammar|picture|test
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 missing=
@@ -15,19 +15,23 @@ need() {
 }
 has() { command -v "$1"; }
 has_library() { ldconfig -p | grep -q "$1"; }
+is_installed() { dpkg-query -W -f '${Status}' "$1" | grep -q ' installed'; }
 has_xdp_filter() { ls /usr/lib/*/bpf/xdpfilt_alw_ip.o; }
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
+if [ "$1" = deb ]; then
+	builders=$(sed -n 's/^Build-Depends: debhelper-compat[^,]*//p' "$(dirname "$0")/../debian/control")
+	for each in debhelper lintian $(echo "$builders" | tr -d ,); do need "$each" is_installed "$each"; done
+elif /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
 	need python3.11-venv "$(dirname "$0")/python.sh"
 else
 	need python3-venv "$(dirname "$0")/python.sh"
 fi
-need clang has clang
-if [ "$(id -u)" = 0 ]; then
+[ "$1" = deb ] || need clang has clang
+if [ "$1" != deb ] && [ "$(id -u)" = 0 ]; then
 	if apt-cache show libbpf1 >/dev/null 2>&1; then libbpf=libbpf1; else libbpf=libbpf-dev; fi
 	need "$libbpf" has_library 'libbpf\.so\.1'
 	need iproute2 has ip
@@ -74,6 +78,13 @@ if [ "$(id -u)" = 0 ]; then
 		;;
 	esac
 	case $1 in
+	deb-test)
+		for tool in buildah ethtool git ipset iptables mmdebstrap; do need $tool has $tool; done
+		need debian-archive-keyring is_installed debian-archive-keyring
+		need e2fsprogs has mke2fs
+		need openssh-client has ssh
+		need qemu-system-x86 has qemu-system-x86_64
+		;;
 	drivers)
 		for tool in ethtool ipset iptables; do need $tool has $tool; done
 		need nftables has nft

@@ -21,7 +21,7 @@ spec:
         - operator: Exists
       containers:
         - name: xdpp
-          image: xdpp:0.1.0 # put your registry in front
+          image: xdpp:TAG # put your registry in front, and your tag behind
           # On IPv6 nodes, write "[$(NODE_IP)]:9464".
           args: [run, /etc/xdpp/node.xdpp, --dev, eth0, --listen, "$(NODE_IP):9464"]
           env:
