@@ -28,7 +28,10 @@ def completion(context: click.Context, shell: str) -> None:
     """
     script = get_completion_class(shell)
     assert script
-    click.echo(script(context.find_root().command, {}, "xdpp", "_XDPP_COMPLETE").source())
+    source = script(context.find_root().command, {}, "xdpp", "_XDPP_COMPLETE").source()
+    if shell == "zsh" and "loadautofunc" not in source:  # click 8.1.3 would ignore the first Tab
+        source += '[[ $zsh_eval_context[-1] != loadautofunc ]] || _xdpp_completion "$@"\n'
+    click.echo(source)
 
 
 def add_completions(command: click.Command, *, edits_sets: bool = False) -> None:
