@@ -25,7 +25,7 @@ cd "$work/xdpp"
 # The system's own Python, whichever one the caller has.
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 unset MAKEFLAGS PYTHONPATH
-dpkg-buildpackage --build=binary --no-sign >../log 2>&1 || { cat ../log >&2; exit 1; }
+dpkg-buildpackage --build=binary --no-sign --ignore-builtin-builddeps >../log 2>&1 || { cat ../log >&2; exit 1; }
 lintian --allow-root --fail-on error ../*.deb
 rm -f "$output"/xdpp_*.deb "$output"/xdpp-runtime_*.deb
 cp ../*.deb "$output"

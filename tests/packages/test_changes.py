@@ -1,6 +1,7 @@
 """Installing, upgrading and removing the packages, while a policy filters traffic."""
 
 import json
+import shutil
 import signal
 import subprocess
 import time
@@ -105,8 +106,11 @@ def test_it_takes_over_from_the_first_release_by_pip(serve, recommended, host, m
     leftovers = "usr/local/bin/xdpp", "etc/systemd/system/xdpp-restore.service"
     for path in leftovers:
         server.root.write(path, "")
+    forgotten = server.root.path / "var/lib/xdpp/namespaces/host/eth7"
+    shutil.copytree(next(forgotten.parents[1].glob("*/eth0")), forgotten)
 
     said = apt(server, host, {1, 2}, "install", built("xdpp-runtime"))
+    assert "restores the confirmed policy of eth7" in said
     for path in leftovers:
         assert f"/{path} hides" in said
         (server.root.path / path).unlink()

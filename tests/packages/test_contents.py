@@ -70,6 +70,6 @@ def test_units_name_the_packages_own_programs(minimal):
     ]
     text = "".join(each.read_text() for each in files)
     programs = set(re.findall(r"(?m)^(?:ExecStart=|xdpp = )/(\S+)", text))
-    assert programs == {"usr/bin/xdpp", "usr/libexec/xdpp-feed"}
+    assert programs == {"usr/bin/xdpp", "usr/libexec/xdpp/xdpp-feed"}
     assert all((minimal.path / each).exists() for each in programs)
     assert not re.search("/opt|/usr/local", text)
