@@ -31,9 +31,9 @@ drivers: packages-drivers .venv/dev-installed
 	@$(BIN)/python -m compileall -q xdpp grammar compiler runtime
 	$(BIN)/pytest tests/drivers
 
-# Debian's two packages, into dist/. make deb EXTRAS=prove also carries that extra's libraries.
+# Debian's two packages, into dist/.
 deb: packages-deb
-	@EXTRAS='$(EXTRAS)' scripts/deb.sh dist
+	@scripts/deb.sh dist
 
 # Installs, upgrades and removes them in a Debian 12 of their own, and boots it under qemu.
 deb-test: deb packages-deb-test .venv/dev-installed

@@ -1,6 +1,6 @@
 """Takes each dependency in pyproject.toml from Debian if its version will do, or else carries it.
 
-Usage: libraries.py FOLDER [EXTRA...]. It installs those that `xdpp` carries into the folder, and
+Usage: libraries.py FOLDER. It installs those that `xdpp` carries into the folder, and
 writes the packages' dependencies and the copyright file of `xdpp`.
 """
 
@@ -65,15 +65,11 @@ def _component(part: dict[str, Any]) -> str:
     return f"  {part['name']} {part['version']}: {', '.join(terms)}"
 
 
-def main(folder: str, *extras: str) -> None:
+def main(folder: str) -> None:
     project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-    optional = project["optional-dependencies"]
-    if unknown := set(extras) - set(optional):
-        sys.exit(f"there is no extra `{unknown.pop()}`; the extras are {', '.join(optional)}")
-    lines = project["dependencies"] + [line for extra in extras for line in optional[extra]]
     depends: dict[str, list[str]] = {"xdpp-runtime": [], "xdpp": []}
     lacking = []
-    for wanted in map(Requirement, lines):
+    for wanted in map(Requirement, project["dependencies"]):
         is_runtime = canonicalize_name(wanted.name) in RUNTIME
         if entry := from_debian(wanted):
             depends["xdpp-runtime" if is_runtime else "xdpp"].append(entry)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds Debian's packages from a copy of the sources, and has lintian check them.
-# Usage: [EXTRAS=prove] deb.sh FOLDER
+# Usage: deb.sh FOLDER
 set -eu
 mkdir -p "$1"
 output=$(realpath "$1")

@@ -10,7 +10,8 @@ _ENVIRONMENT = "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "DEBIAN_FRONTEND=nonint
 # In a mount namespace of the command's own, so that nothing is mounted when the folder is deleted.
 _ENTER = """
     mount --bind "$0" "$0" && mount -t proc proc "$0/proc" && mount -t sysfs sys "$0/sys" &&
-    mount --bind "$1" "$0/sys/fs/bpf" && shift && exec chroot "$0" env -i "$@"
+    mount -t devpts pts "$0/dev/pts" && mount --bind "$1" "$0/sys/fs/bpf" &&
+    shift && exec chroot "$0" env -i "$@"
 """
 
 

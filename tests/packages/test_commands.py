@@ -1,10 +1,13 @@
 """Each command from the packages, with Debian's libraries."""
 
 import json
+import re
 import subprocess
+import sys
 
 import pytest
 
+from tests.packages.debian import run
 from tests.support.files import ROOT
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, wait_until
 from tests.support.operating import NEW, OLD, SETS, blocking
@@ -65,6 +68,7 @@ def test_the_runtime_with_no_recommended_package(serve, minimal, host):
 
 def test_the_runtime_balances_and_drains(serve, minimal, host):
     server = serve(minimal)
+    host.net.host.sysctl("net.ipv4.conf.eth0.forwarding", 1)
     text = "set pool = { 203.0.113.2, 203.0.113.3 }\nrule web: balance pool if tcp and dport == 80"
     build = server.root.put(host.build(text))
     words = "xdpp", "run", build, "--dev", "eth0", "--health-port", "80"
@@ -102,13 +106,17 @@ def test_the_compiler(serve, full, host):
     assert "=> drop by block" in server.xdpp("explain", f"udp {CLIENTS4[1]}:1 > {HOST4}:1").stdout
     for name in cli.commands:
         server.run("xdpp", name, "--help")
-    refusal = server.run("xdpp", "prove", "/srv/old.xdpp", check=False)
-    assert (refusal.returncode, "make deb EXTRAS=prove" in refusal.stderr) == (2, True)
+
+    server.root.write("srv/small.xdpp", "rule telnet: drop if dport == 23")
+    refusal = server.run("xdpp", "prove", "/srv/small.xdpp", check=False)
+    target = server.root.path / re.search(r"--target /(\S+) bitwuzla", refusal.stderr)[1]
+    run(sys.executable, "-m", "pip", "install", "--target", target, "bitwuzla")
+    server.run("xdpp", "prove", "/srv/small.xdpp")
 
 
 def test_part_of_the_suite_against_the_installed_packages(serve, full):
     server = serve(full)
-    server.root.install("ethtool", "iproute2", "nftables", "python3-pytest", "tcpdump")
+    server.root.install("ethtool", "iproute2", "mount", "nftables", "python3-pytest", "tcpdump")
     for name in ("bench", "examples", "pyproject.toml", "tests"):
         server.root.put(ROOT / name)
     pytest_ = "python3", "-m", "pytest", "-m", "not slow", *(f"tests/{each}" for each in SUITE)

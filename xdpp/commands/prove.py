@@ -3,11 +3,11 @@
 import multiprocessing
 import resource
 import sys
+import sysconfig
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -66,9 +66,10 @@ class Answer:
 
 def require_solver() -> None:
     if not find_spec("bitwuzla"):
-        hint = f"install xdpp's `prove` extra, or run `{sys.executable} -m pip install bitwuzla`"
-        if distribution("xdpp").read_text("INSTALLER") == "dpkg\n":
-            hint = "build the packages with `make deb EXTRAS=prove`, and install that `xdpp`"
+        pip = f"{sys.executable} -m pip install"
+        if sys.prefix == sys.base_prefix:  # Debian's pip would otherwise refuse
+            pip = f"sudo {pip} --target {sysconfig.get_path('platlib')}"
+        hint = f"install xdpp's `prove` extra, or run `{pip} bitwuzla`"
         raise XdppError("`prove` needs the solver Bitwuzla, which is not installed", hint)
 
 
