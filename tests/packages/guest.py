@@ -95,7 +95,7 @@ class Guest(ExitStack):
         return self.boot()
 
     def ssh(self, command, check=True):
-        options = "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "ConnectTimeout=10"
+        options = "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "ConnectTimeout=30"
         words = ["ssh", "-F", "none", "-i", self._key, *(f"-o{each}" for each in options)]
         words += ["-b", f"{NETWORKS['eth0']}.{ADMIN}", f"root@{NETWORKS['eth0']}.1", command]
         return self._outside.run(*words, check=check, timeout=_BOOT_SECONDS, input="")

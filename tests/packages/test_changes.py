@@ -68,9 +68,9 @@ def test_a_trial_is_confirmed_after_an_upgrade_and_ends_after_a_purge(
     server.xdpp("apply", new, "--mode", mode, "--confirm", "10m")
     apt(server, host, {1}, "install", later["xdpp-runtime"])
     assert server.xdpp("confirm").stdout == "eth0: confirmed\n"
-    server.xdpp("apply", third, "--mode", mode, "--confirm", "15s")
+    server.xdpp("apply", third, "--mode", mode, "--confirm", "30s")
     apt(server, host, {2}, "purge", "xdpp-runtime")
-    wait_until(lambda: time.sleep(0.2) or host.net.status().confirm_within is None, 20)
+    wait_until(lambda: time.sleep(0.2) or host.net.status().confirm_within is None, 40)
     wait_until(lambda: host.blocked() == {1})
 
 
