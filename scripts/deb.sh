@@ -10,8 +10,9 @@ trap 'rm -rf "$work"' EXIT
 umask 022
 
 mkdir "$work/xdpp"
-tar -c --exclude __pycache__ --exclude .hypothesis README.md pyproject.toml setup.py \
-	compiler debian docs examples grammar runtime templates xdpp | tar -x -C "$work/xdpp"
+tar -c --exclude-vcs --exclude __pycache__ --exclude .hypothesis --exclude node_modules \
+	README.md pyproject.toml setup.py \
+	compiler debian docs editors examples grammar runtime templates xdpp | tar -x -C "$work/xdpp"
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 cat >"$work/xdpp/debian/changelog" <<END
 xdpp ($version) unstable; urgency=medium
