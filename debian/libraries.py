@@ -1,6 +1,6 @@
 """Takes each dependency in pyproject.toml from Debian if its version will do, or else carries it.
 
-Usage: libraries.py FOLDER. It installs those that `xdpp` carries into the folder, and
+Usage: libraries.py FOLDER. It installs those that `xdpp` carries under its Python package, and
 writes the packages' dependencies and the copyright file of `xdpp`.
 """
 
@@ -19,6 +19,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 RUNTIME = {"cffi", "click", "numpy", "prometheus-client", "rich"}
+# What pygls needs would hide Debian's own from a program that imports xdpp, so it is kept apart.
+FOLDERS = {"pygls": "lsp/_vendor"}
 PACKAGES = {"cffi": "python3-cffi-backend"}  # the bindings are generated already
 NOTICES = {"antlr4-python3-runtime": Path("/usr/share/doc/python3-antlr4/copyright")}  # it has none
 _APACHE = "The Apache License 2.0, which is in /usr/share/common-licenses/Apache-2.0."
@@ -68,7 +70,7 @@ def _component(part: dict[str, Any]) -> str:
 def main(folder: str) -> None:
     project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
     depends: dict[str, list[str]] = {"xdpp-runtime": [], "xdpp": []}
-    lacking = []
+    lacking: dict[str, list[Requirement]] = {}
     for wanted in map(Requirement, project["dependencies"]):
         is_runtime = canonicalize_name(wanted.name) in RUNTIME
         if entry := from_debian(wanted):
@@ -76,12 +78,13 @@ def main(folder: str) -> None:
         elif is_runtime:
             sys.exit(f"apt has no {wanted}, which xdpp-runtime needs; try `apt-get update`")
         else:
-            lacking.append(wanted)
+            lacking.setdefault(f"{folder}/{FOLDERS.get(wanted.name, '_vendor')}", []).append(wanted)
     for package, entries in depends.items():
         with open(f"debian/{package}.substvars", "a") as variables:
             print(f"libraries:Depends={', '.join(entries)}", file=variables)
-    carry(lacking, Path(folder))
-    carried = sorted(distributions(path=[folder]), key=lambda each: each.name)
+    for place, requirements in lacking.items():
+        carry(requirements, Path(place))
+    carried = sorted(distributions(path=list(lacking)), key=lambda each: each.name)
     parts = [Path("debian/copyright").read_text().strip()]
     parts += (text for library in carried for text in notices(library))
     Path("debian/xdpp.copyright").write_text("\n\n".join(parts) + "\n")

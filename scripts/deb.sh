@@ -14,12 +14,14 @@ tar -c --exclude-vcs --exclude __pycache__ --exclude .hypothesis --exclude node_
 	README.md pyproject.toml setup.py \
 	compiler debian docs editors examples grammar runtime templates xdpp | tar -x -C "$work/xdpp"
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+# apt would not install a second build of one version, though its carried libraries may be newer.
+now=@${SOURCE_DATE_EPOCH:-$(date +%s)}
 cat >"$work/xdpp/debian/changelog" <<END
-xdpp ($version) unstable; urgency=medium
+xdpp ($version+$(date -u -d "$now" +%Y%m%d%H%M%S)) unstable; urgency=medium
 
   * Version $version.
 
- -- $(sed -n 's/^Maintainer: //p' debian/control)  $(date -R -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}")
+ -- $(sed -n 's/^Maintainer: //p' debian/control)  $(date -R -d "$now")
 END
 
 cd "$work/xdpp"

@@ -1,9 +1,9 @@
 """Compiles packet-filtering policy to XDP. These names are the public API; see docs/python.md."""
 
-import os
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from xdpp.common import installation as _installation
 
 __all__ = [
     "Attachment",
@@ -31,9 +31,7 @@ __all__ = [
     "status",
 ]
 
-# Only Debian's `xdpp` has this folder. It holds the libraries that Debian lacks, or has too old.
-if os.path.isdir(_VENDOR := os.path.join(__path__[0], "_vendor")):
-    sys.path.insert(0, _VENDOR)
+_installation.use_carried_libraries(__path__[0])
 
 if TYPE_CHECKING:
     from xdpp.api import (

@@ -97,3 +97,9 @@ def test_the_health_check_makes_its_packet_as_the_parser_would(ends):
     src, dst = (f"[{each}]" if ip_address(each).version == 6 else each for each in ends)
     written = read_packet(f"tcp {src}:80 > {dst}:4000 syn|ack mss 1460 established")
     assert _syn_ack(ends[0], 80, ends[1], 4000) == written
+
+
+def test_completion_is_silent_after_a_command_that_is_absent(python):
+    asking = "COMP_WORDS=xdpp check ", "COMP_CWORD=2", "_XDPP_COMPLETE=bash_complete"
+    result = run("env", *asking, *python, "-m", "xdpp")
+    assert (result.returncode, result.stderr) == (0, "")

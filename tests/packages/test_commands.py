@@ -106,6 +106,12 @@ def test_the_compiler(serve, full, host):
     assert "=> drop by block" in server.xdpp("explain", f"udp {CLIENTS4[1]}:1 > {HOST4}:1").stdout
     for name in cli.commands:
         server.run("xdpp", name, "--help")
+    assert (
+        "drop if udp" in server.run("xdpp", "import", "-", input="-A INPUT -p udp -j DROP").stdout
+    )
+    hello = '{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}'
+    message = f"Content-Length: {len(hello)}\r\n\r\n{hello}"
+    assert "renameProvider" in server.run("xdpp", "lsp", input=message, check=False).stdout
 
     server.root.write("srv/small.xdpp", "rule telnet: drop if dport == 23")
     refusal = server.run("xdpp", "prove", "/srv/small.xdpp", check=False)

@@ -27,7 +27,8 @@ def test_the_runtime_is_small_and_brings_no_compiler(minimal):
 
 def test_one_version_and_the_licence(minimal):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert {field(built(each), "Version") for each in ("xdpp", "xdpp-runtime")} == {version}
+    (packaged,) = {field(built(each), "Version") for each in ("xdpp", "xdpp-runtime")}
+    assert re.fullmatch(rf"{version}\+\d{{14}}", packaged)
     assert minimal.run("xdpp", "--version") == f"xdpp, version {version}\n"
     (installed,) = distributions(name="xdpp", path=[str(minimal.path / SITE)])
     assert installed.metadata["License-Expression"] == "MIT"
@@ -35,12 +36,14 @@ def test_one_version_and_the_licence(minimal):
 
 
 def test_carried_libraries_are_private_and_credited(full):
-    carried = list(distributions(path=[str(full.path / SITE / "xdpp/_vendor")]))
+    carried = list(distributions(path=list(map(str, full.path.glob(f"{SITE}/xdpp/**/_vendor")))))
     notices = (full.path / "usr/share/doc/xdpp/copyright").read_text()
-    assert "oxidd" in {each.name for each in carried}
+    assert {"oxidd", "pygls"} <= {each.name for each in carried}
     assert all(f"carries {each.name} {each.version}." in notices for each in carried)
     code = "import importlib.util as u; print(u.find_spec('oxidd'))"
     assert full.run("python3", "-c", code) == "None\n"
+    code = "import attr, xdpp, attrs; print(attrs.__file__)"
+    assert full.run("python3", "-c", code) == f"/{SITE}/attrs/__init__.py\n"
 
 
 def test_each_command_has_its_page_in_its_package(minimal, full):

@@ -64,6 +64,12 @@ class _Commands(Mapping[str, click.Command]):
 
 
 class _Group(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Completion stays silent about a command that is not installed."""
+        if ctx.resilient_parsing and cmd_name not in list(self.commands):
+            return None
+        return super().get_command(ctx, cmd_name)
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if absent := sorted(set(_PLACES) - set(self.commands)):
             with formatter.section("The package `xdpp` adds the compiler, and these"):

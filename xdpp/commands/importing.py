@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from xdpp.common import limits
@@ -37,7 +39,9 @@ def import_files(
 
 def _read(path: str, files: Files) -> tuple[str, list[str]]:
     name = "<stdin>" if path == "-" else path
-    with opened(files, "/dev/stdin" if path == "-" else path, Span(name)) as stream:
+    with (
+        nullcontext(sys.stdin.buffer) if path == "-" else opened(files, path, Span(name)) as stream
+    ):
         data = stream.read(limits.POLICY_BYTES + 1)
     if len(data) > limits.POLICY_BYTES:
         message = f"this is over the limit of {limits.POLICY_BYTES // 10**6} MB"

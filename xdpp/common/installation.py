@@ -1,5 +1,7 @@
 """Debian's `xdpp-runtime` is xdpp without the compiler, and without the libraries that it uses."""
 
+import os
+import sys
 from importlib import import_module
 from types import ModuleType
 
@@ -10,6 +12,12 @@ COMPILER = "xdpp.compiler"
 
 class CompilerMissing(XdppError):
     pass
+
+
+def use_carried_libraries(package: str) -> None:
+    """Only Debian's `xdpp` has such folders, for the libraries that Debian lacks or has too old."""
+    if os.path.isdir(folder := os.path.join(package, "_vendor")):
+        sys.path.insert(0, folder)
 
 
 def has_compiler() -> bool:

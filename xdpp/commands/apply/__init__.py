@@ -134,7 +134,7 @@ def _tell_differences(build: Build, before: list[Status], listener: Listener) ->
                 result = commands.compare.against_stored(build_id, build)
             listener.difference([e.interface for e in before if e.build == build_id], result)
     except CompilerMissing:
-        fix = "install the package `xdpp` to have one, or pass `--no-diff`"
+        fix = "install the package `xdpp` to have one"
         listener.caution("there is no diff against what is live, since it needs the compiler", fix)
     except XdppError as failure:
         listener.caution(f"there is no diff against what is live, because {failure.message}")
