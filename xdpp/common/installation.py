@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 from xdpp.common.errors import XdppError
@@ -21,10 +22,8 @@ def use_carried_libraries(package: str) -> None:
 
 
 def has_compiler() -> bool:
-    try:
-        return bool(import_module(COMPILER).__file__)  # a folder that was left behind has none
-    except ModuleNotFoundError:
-        return False
+    found = find_spec(COMPILER)
+    return bool(found and found.origin)  # a folder that was left behind has none
 
 
 def require_compiler(subject: str = "this") -> None:
