@@ -107,11 +107,10 @@ def _simplify_and_approximate(
 
 def _ending_with_default(steps: list[Step]) -> list[Step]:
     """The first step that decides every packet is the default, and all below it are left out."""
-    plain = (each for each in steps if each.verdict and not each.meter and not each.write)
-    default = next(each for each in plain if each.condition == TRUE)
-    place = next(number for number, step in enumerate(steps) if step is default)
+    plain = (n for n, e in enumerate(steps) if e.verdict and not e.meter and not e.write)
+    place = next(number for number in plain if steps[number].condition == TRUE)
     below = (replace(each, condition=FALSE) for each in steps[place + 1 :] if each.differences)
-    return [*steps[:place], *below, default]
+    return [*steps[:place], *below, steps[place]]
 
 
 def _caution(chain: str) -> tuple[str, str]:

@@ -98,10 +98,8 @@ class Writer:
         meter = step.meter
         action, word = step.verdict or "count", "over" if step.verdict is Verdict.DROP else "under"
         if step.write and step.write.key and step.verdict:
-            set_name, duration, key, _ = step.write
-            effect = Remember(
-                step.verdict, self._dynamic_set(set_name), duration, key or Key("src")
-            )
+            set_name = self._dynamic_set(step.write.set_name)
+            effect = Remember(step.verdict, set_name, step.write.duration, step.write.key)
             action = printer.format_action(effect)
             if not meter and effect.key != Key("src"):  # only a meter can name the prefix
                 rate = _NEVER_OVER, SECOND, _NEVER_OVER
