@@ -14,6 +14,7 @@ from bench.analysis import random_rules
 from bench.lsp_client import Refused, serving
 from tests.support.editor import Editor, marked
 from tests.support.files import EXAMPLES, checked, errors_of
+from tests.support.network import wait_until
 
 LISTED = 'set feed = file "feed.txt"\nrule feed: drop if src in feed\n'
 SLOW = """rule a: drop over 1/s per src
@@ -153,8 +154,8 @@ def test_a_list_is_followed_on_disk(editor):
 
 def test_an_edit_does_not_read_the_list_again(editor):
     def bytes_read():
-        """By the server, and by its children that have ended."""
-        editor.client.ask("completion", editor.uri(), 0, 0)
+        """Linux adds a child's count to the server's only when the child is reaped."""
+        wait_until(lambda: not children(editor.client))
         return int(
             re.search(r"rchar: (\d+)", Path(f"/proc/{editor.client.process.pid}/io").read_text())[1]
         )
