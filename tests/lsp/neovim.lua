@@ -28,7 +28,9 @@ local function edit()
   seen.offers = vim.tbl_map(function(item) return item.label end, ask("completion", "ofice"))
   vim.cmd("%s/ofice/office/")
   diagnostics(nil)
-  seen.hover = ask("hover", "in \\zsoffice").contents.value
+  repeat
+    seen.hover = ask("hover", "in \\zsoffice").contents.value
+  until not seen.hover:find("still being worked out")
   seen.definition = ask("definition", "in \\zsoffice").range.start.line
   local encoding = attached().offset_encoding
   vim.lsp.util.apply_workspace_edit(ask("rename", "office", { newName = "staff" }), encoding)

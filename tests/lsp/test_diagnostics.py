@@ -248,7 +248,7 @@ def test_help_imports_neither_the_compiler_nor_pygls():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_broken_text_gets_an_answer_to_everything(client, path):
+def test_broken_text_gets_an_answer_to_everything(client, editor, path):
     random, whole, uri = Random(path.stem), path.read_text(), path.as_uri()
     scraps = [*whole.split(), *'"(){}\\\0\ud800\r😀', "(" * 3000, "\nrule default: ", "\n"]
     for _ in range(12):
@@ -258,7 +258,7 @@ def test_broken_text_gets_an_answer_to_everything(client, path):
         assert "did not finish" not in str(client.diagnostics(uri))
         rule = whole[: whole.rfind("\nrule ")].count("\n") + 1, 6
         for place in ((head.count("\n"), len(head.rpartition("\n")[2])), rule):
-            assert "still being" not in str(client.ask("hover", uri, *place))
+            editor.answer("hover", uri, *place)
             client.ask("completion", uri, *place)
             client.ask("definition", uri, *place)
             client.ask("references", uri, *place, context={"includeDeclaration": True})
@@ -269,7 +269,6 @@ def test_broken_text_gets_an_answer_to_everything(client, path):
                     raise
         options = {"tabSize": 2, "insertSpaces": True}
         client.request("textDocument/formatting", textDocument={"uri": uri}, options=options)
-    client.close(uri)
 
 
 @pytest.mark.slow
@@ -281,6 +280,7 @@ def test_edits_are_answered_while_a_long_list_is_read(editor):
     for number in range(2):
         editor.type(f"{LISTED}let a{number} = nothing")
         editor.codes(["E0201"])
+        wait_until(lambda: len(children(editor.client)) == 1)  # the check has ended
         readers.append(children(editor.client))
     assert readers[0] == readers[1] != []
 

@@ -27,7 +27,14 @@ class Editor:
         self.type(text.replace("¦", ""), name)
         *above, line = lines_of(text.partition("¦")[0])
         column = len(line.encode("utf-16-le")) // 2
-        return self.client.ask(method, self.uri(name), len(above), column, **others)
+        return self.answer(method, self.uri(name), len(above), column, **others)
+
+    def answer(self, *question, **others):
+        """Asks again while the server is still at work, as on a busy machine."""
+        for _ in range(20):
+            if "still being worked out" not in str(found := self.client.ask(*question, **others)):
+                return found
+        raise AssertionError(found)
 
 
 def lines_of(text):
