@@ -174,3 +174,15 @@ def test_a_client_that_sends_parts_of_the_text(editor):
     editor.client.notify("textDocument/didChange", textDocument=named, contentChanges=changes)
     (edit,) = formatting(editor)
     assert edit["newText"] == 'assert "😀": drop\n#\u2028b\nrule c: drop log\n'
+
+
+def test_a_linked_file_takes_its_paths_from_the_link(editor):
+    editor.save("available/web.xdpp", text := 'include "more.xdpp"\nlet web = tcp')
+    editor.save("enabled/more.xdpp", "rule a: drop if web and nothing")
+    (editor.folder / "enabled/web.xdpp").symlink_to("../available/web.xdpp")
+    editor.type('include "enabled/web.xdpp"')
+    real, more = "available/web.xdpp", editor.uri("enabled/more.xdpp")
+    assert editor.ask("definition", text.replace("more", "m¦ore"), real)["uri"] == more
+    assert marked(text, editor.codes(["E0201"], real)[0]["range"]) == '"more.xdpp"'
+    changes = editor.ask("rename", text.replace("web", "w¦eb"), real, newName="http")["changes"]
+    assert changes.keys() == {editor.uri(real), more}

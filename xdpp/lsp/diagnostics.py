@@ -25,7 +25,7 @@ ByUri = dict[str, list[types.Diagnostic]]
 def by_uri(found: Sequence[Diagnostic], unit: Unit, workspace: Workspace) -> ByUri:
     """Every buffer of the unit has an entry, if only an empty one."""
     placed = [_in_policy(each, unit) for each in found]
-    buffers = [each for each in workspace.buffers.values() if each.real_path in unit.real_paths]
+    buffers = [unit.own(e) for e in workspace.buffers.values() if e.real_path in unit.real_paths]
     at_includes = [each for buffer in buffers for each in _at_includes(buffer, placed, workspace)]
     result: ByUri = {buffer.uri: [] for buffer in buffers}
     for each in (*placed, *at_includes):

@@ -32,6 +32,15 @@ class Document:
         readable = _SURROGATE.sub("?", text)  # one unit, in any encoding of positions
         self.source, self.is_utf_8 = Source(path, readable), readable == text
         self._codec = codec
+        self._aliases: dict[str, Document] = {}
+
+    def named(self, path: str) -> "Document":
+        """As reached by a link in another folder, from which its own paths then start."""
+        if len({os.path.realpath(os.path.dirname(each)) for each in (path, self.path)}) == 1:
+            return self
+        if path not in self._aliases:
+            self._aliases[path] = Document(self.uri, path, self.text, self._codec, self.version)
+        return self._aliases[path]
 
     def edited(self, text: str, version: int | None = None) -> "Document":
         return Document(self.uri, self.path, text, self._codec, version)

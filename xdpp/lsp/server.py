@@ -57,9 +57,8 @@ class Server(LanguageServer):
 
     def cursor(self, params: _AtPosition) -> Cursor:
         document = self.document(params.text_document)
-        return Cursor(
-            self.policies.unit_of(document), document, document.offset_at(params.position)
-        )
+        unit = self.policies.unit_of(document)
+        return Cursor(unit, unit.own(document), document.offset_at(params.position))
 
     def document(self, named: types.TextDocumentIdentifier) -> Document:
         if found := self.policies.buffers.get(named.uri):

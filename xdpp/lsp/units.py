@@ -40,6 +40,10 @@ class Unit:
                     found.setdefault(it.symbol, Declared(document, section, it.name, it.is_dynamic))
         return found
 
+    def own(self, document: Document) -> Document:
+        """The same text, by the path that this policy reaches it by."""
+        return next((each for each in self.documents if each.uri == document.uri), document)
+
     def symbol_of(self, mention: Mention) -> Symbol | None:
         """None for a word of the language, or a name that nothing declares."""
         word = mention.word

@@ -54,7 +54,7 @@ class Workspace:
     def document(self, path: str) -> Document | None:
         """None if it cannot be read."""
         if buffer := self.buffer_at(path):
-            return buffer
+            return buffer.named(path)
         stamp = stamp_of(path)
         if path not in self._closed or self._closed[path][0] != stamp:
             self._closed[path] = stamp, None
