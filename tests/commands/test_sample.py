@@ -17,6 +17,7 @@ from tests.support.network import HOST4, HOST6, frame_of, wait_until
 from xdpp.commands.sample import Sample, Session, Tally, collect
 from xdpp.common.errors import XdppError
 from xdpp.model.units import SECOND
+from xdpp.runtime.datapaths.iptables.samples import LogSamples
 
 kernel = pytest.mark.kernel
 
@@ -97,10 +98,16 @@ def test_a_flood_is_estimated_from_a_bounded_sample(net, mode):
 
 
 @kernel
-def test_netfilter_steps_down_again_after_a_flood(net, variant):
+def test_netfilter_steps_down_again_after_a_flood(net, variant, monkeypatch):
     def draws():
         return any("statistic" in e and ".filter " in e for e in saved(net.host, variant))
 
+    def move_after_a_packet(samples, rung, move=LogSamples._enter_at):
+        """It has the old rung's weight, and is read after the move."""
+        net.inject(*[SYN] * bool(rung))
+        move(samples, rung)
+
+    monkeypatch.setattr(LogSamples, "_enter_at", move_after_a_packet)
     net.apply(POLICY, mode="iptables", allow_approximate=True)
     with session(net) as sampling:
         wait_until(lambda: net.inject(*[frame_of(QUERY)] * 2000) or (sampling.read() and draws()))

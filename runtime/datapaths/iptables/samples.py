@@ -87,9 +87,10 @@ class LogSamples:
         self._renewed_at, self._arrivals, self._least = started, 0.0, math.inf
 
     def _adapt(self, rate: float) -> None:
-        if self._arrivals:  # another sampler may have moved the way in
-            self._rung = round(math.log(self._least, STEP))
-        if not _rung_for(rate) <= self._rung <= _rung_for(rate * _MARGIN):
+        """Weights show another sampler's move, but may be from before this one's own."""
+        seen = round(math.log(self._least, STEP)) if self._arrivals else self._rung
+        suitable = range(_rung_for(rate), _rung_for(rate * _MARGIN) + 1)
+        if self._rung not in suitable or seen not in suitable:
             with self._records.locked():
                 self._enter_at(_rung_for(rate))
 
