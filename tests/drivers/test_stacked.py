@@ -1,5 +1,7 @@
 """Bonds and VLAN devices: at boot, under the fallback, and with merged packets."""
 
+import time
+
 import pytest
 
 import xdpp
@@ -60,6 +62,7 @@ def test_native_balance_on_a_bond_needs_its_members_forwarding(guest):
     guest.apply(BALANCE, "bond0")
     assert backend_after_a_packet() == (1, 0)
     forward(0, "eth0")
+    time.sleep(0.2)  # the next hop that was found is kept for half of that
     assert backend_after_a_packet() == (1, 1)
     guest.call("lose_pins")
     code, said = guest.call("command", "restore")
