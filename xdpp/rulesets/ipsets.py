@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from xdpp.common.diagnostics import Span
-from xdpp.rulesets.saved import bad_ruleset, line_spans
+from xdpp.rulesets.saved import bad_ruleset, foreign, line_spans
 from xdpp.rulesets.words import split_words, unquoted
 
 _FLAGS = ("nomatch", "counters", "skbinfo", "forceadd", "-exist", "-!")  # they take no value
@@ -46,7 +46,7 @@ def read_ipsets(path: str, lines: list[str]) -> dict[str, IpSet]:
             case "flush", name if name in sets:
                 sets[name].entries.clear()
             case _, *_:
-                raise bad_ruleset(span, "this is no `create` or `add` line", _SAVE)
+                raise foreign(span, text, "no `create` or `add` line", _SAVE)
     return sets
 
 

@@ -131,7 +131,7 @@ class _Reader:
         elif found := re.fullmatch(r"(?:\[\d+:\d+]\s*)?(-.*)", text):
             self._read_command(span, found[1])
         elif text:
-            raise _foreign(span, text)
+            raise foreign(span, text, _kind_of(text))
         self._comments = []
 
     def finish(self, path: str) -> None:
@@ -255,7 +255,14 @@ class _Reader:
         return SavedRule(span, chain, matches, action, is_goto, tuple(filter(None, comments)))
 
 
-def _foreign(span: Span, text: str) -> PolicyError:
+def foreign(span: Span, text: str, what: str, hint: str = _SAVE) -> PolicyError:
+    """For a line of another format, which `what` names."""
+    if "\x1b[" in text:
+        return bad_ruleset(span, "this has a terminal's colour codes", "save it without colour")
+    return bad_ruleset(span, f"this is {what}", hint)
+
+
+def _kind_of(text: str) -> str:
     for start, what in (
         (r"Chain \S+ \(", "the listing of `iptables -L`, which leaves conditions out"),
         (r"table \w+ |flush ruleset", "an nftables ruleset"),
@@ -263,8 +270,8 @@ def _foreign(span: Span, text: str) -> PolicyError:
         (r".*ip6?tables", "a shell command"),
     ):
         if re.match(start, text):
-            return bad_ruleset(span, f"this is {what}")
-    return bad_ruleset(span, "this is no table, chain or rule")
+            return what
+    return "no table, chain or rule"
 
 
 def _family_shown(rule: SavedRule) -> Family | None:
