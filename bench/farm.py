@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO
 
 from bench.flood.testbed import Machine
+from bench.iproute import run_batch
 
 SERVICE = {4: "192.0.2.80", 6: "2001:db8:80::1"}
 CLIENTS = {4: ["198.51.100.2", "198.51.100.3"], 6: ["2001:db8:a::2", "2001:db8:a::3"]}
@@ -155,7 +156,7 @@ def commands_for(title: str) -> str:
 
 
 def ip(machine: Machine, *commands: str) -> None:
-    machine.run("ip", "-batch", "-", given="\n".join(commands))
+    run_batch(machine.namespace, *commands)
 
 
 def nginx_settings(name: int, port: int, *, logs: bool) -> str:

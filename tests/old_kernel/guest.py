@@ -210,7 +210,7 @@ def address_link(name, ipv4, ipv6):
     ip(
         f"link set {name} up",
         f"address add {ipv4}/24 dev {name}",
-        f"address add {ipv6}/64 dev {name}",
+        f"address add {ipv6}/64 dev {name} nodad",
     )
     subprocess.run(
         ["ethtool", "-K", name, "tx", "off", "gro", "on"], check=True, capture_output=True

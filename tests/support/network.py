@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack
 
 import xdpp
+from bench.iproute import run_batch
 from xdpp.commands.explain import read_packet
 from xdpp.reference.frames import checksum, encode
 from xdpp.runtime.linux.system import NetworkNamespace
@@ -55,7 +56,7 @@ class Machine:
         return process
 
     def ip(self, *commands):
-        self.run("ip", "-batch", "-", input="\n".join(commands))
+        run_batch(self.namespace, *commands)
 
     def sysctl(self, name, value):
         with self.namespace.entered(), open("/proc/sys/" + name.replace(".", "/"), "w") as setting:
