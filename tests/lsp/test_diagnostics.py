@@ -81,6 +81,13 @@ def test_positions_in_utf_8(tmp_path):
         )
 
 
+@pytest.mark.slow
+def test_a_refusal_leaves_no_traceback_in_the_log(tmp_path, capfd):
+    with serving() as client, pytest.raises(Refused):
+        Editor(client, tmp_path).ask("rename", "rule a¦: drop", newName="not a name")
+    assert "Traceback" not in capfd.readouterr().err
+
+
 def test_a_buffer_without_a_file(editor):
     editor.type("rule a: drop if nothing", "untitled:Untitled-1")
     editor.codes(["E0201"], "untitled:Untitled-1")

@@ -89,6 +89,7 @@ _server = Server("xdpp", version("xdpp"), text_document_sync_kind=types.TextDocu
 def serve() -> int:
     """Returns the exit status."""
     logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of each late cancellation
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or pygls would wait for one more line
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
@@ -228,6 +229,11 @@ async def _rename(server: Server, params: types.RenameParams) -> types.Workspace
 async def _format(server: Server, params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     document = server.document(params.text_document)
     return await server.in_child(lambda: formatting.edits(document))
+
+
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """The client is told of a refusal, and needs no traceback in its log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
 
 
 def _refusal(reason: str) -> JsonRpcException:
