@@ -23,10 +23,18 @@ from xdpp.compiler.importer.bounds import Bounds
 from xdpp.compiler.importer.matches import Matches
 from xdpp.compiler.importer.route import Stage
 from xdpp.compiler.importer.runs import Run, join_runs
-from xdpp.compiler.importer.states import answered
+from xdpp.compiler.importer.states import ICMP_ERROR, UNFOLLOWED, answered
 from xdpp.compiler.importer.steps import Step
 from xdpp.compiler.importer.targets import act
-from xdpp.compiler.importer.terms import Difference, Over, are_apart, both, negated, unseen_in
+from xdpp.compiler.importer.terms import (
+    Difference,
+    Over,
+    are_apart,
+    both,
+    either,
+    negated,
+    unseen_in,
+)
 from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, InDynamic, conjuncts
 from xdpp.model.policy import Verdict
 from xdpp.model.prefix import Family
@@ -65,7 +73,7 @@ def flatten(ruleset: Ruleset, family: Family, route: list[Stage], matches: Match
     flat = walk.flat
     if not flat.steps or flat.steps[-1].condition != TRUE or not flat.steps[-1].verdict:
         flat.steps.append(Step(TRUE, Verdict.PASS))
-    _pass_masqueraded(ruleset, flat)
+    flat.steps[flat.before_routing : flat.before_routing] = _passes_for_nat(ruleset, flat)
     for rule in (each for each in ruleset.rules() if each not in flat.visited):
         for clause in (*rule.matches, rule.target):
             with _reading(rule, clause):
@@ -195,16 +203,19 @@ class _Walk:
             raise error(Code.LIMIT, message, rule.span, "import one part of it, with `--chain`")
 
 
-def _pass_masqueraded(ruleset: Ruleset, flat: Flat) -> None:
-    """NAT is undone for the replies to guests, which then go another way."""
-    targets = ("MASQUERADE", "SNAT")
-    if rule := next((each for each in ruleset.rules() if each.target.name in targets), None):
+def _passes_for_nat(ruleset: Ruleset, flat: Flat) -> Iterator[Step]:
+    """NAT also translates a flow's replies and ICMP errors, which meet none of its rules."""
+    if rule := next((each for each in ruleset.rules() if nat.may_change_source(each)), None):
         cause = f"the replies to what `{rule.target.name}` sends arrive addressed to this host"
-        why = (Difference(rule.span, cause),)
-        step = Step(
-            WORDS["reply"], Verdict.PASS, rule, "replies", differences=why, is_optional=True
-        )
-        flat.steps.insert(flat.before_routing, replace(step, is_reassembled=True))
+        yield _optional_pass("replies", either(WORDS["reply"], UNFOLLOWED), rule, cause)
+    if rule := next((each for each in flat.visited if each.target.name in nat.TARGETS), None):
+        cause = f"`{rule.target.name}` also translates the ICMP errors about its flows"
+        yield _optional_pass("nat-errors", ICMP_ERROR, rule, cause)
+
+
+def _optional_pass(name: str, condition: Condition, rule: SavedRule, cause: str) -> Step:
+    step = Step(condition, Verdict.PASS, rule, name, differences=(Difference(rule.span, cause),))
+    return replace(step, is_optional=True, is_reassembled=True)
 
 
 @contextmanager

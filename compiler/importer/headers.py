@@ -100,11 +100,12 @@ def icmp_test(text: str, family: Family) -> Condition:
     return both(c.In(kind, Ranges.of(value)), *(_equal(code, number(e, 255)) for e in codes))
 
 
-def port_ranges(text: str, separator: str = ":") -> Ranges:
+def port_ranges(text: str, separator: str = ":", *, may_run_backwards: bool = False) -> Ranges:
     spans = [_span(each, _port, 65535, separator) for each in text.split(",")]
-    if any(first > last for first, last in spans):
+    forwards = [(first, last) for first, last in spans if first <= last]
+    if forwards != spans and not may_run_backwards:
         raise ValueError("the range runs backwards")
-    return Ranges.from_spans(spans)
+    return Ranges.from_spans(forwards)
 
 
 def _port(text: str) -> int:
@@ -151,7 +152,9 @@ def _protocol(option: Option, context: Context) -> Condition:
 
 
 def _ports(option: Option, context: Context) -> Condition | None:
-    values = port_ranges(option.value)
+    # The udp match alone takes a range that runs backwards, and finds no port in it.
+    is_lax = context.protocol == names.UDP and option.name in ("--sport", "--dport")
+    values = port_ranges(option.value, may_run_backwards=is_lax)
     if context.protocol is None:
         raise ValueError("it needs `-p tcp` or `-p udp`")
     if context.protocol not in fields.DPORT.protocols:

@@ -43,7 +43,7 @@ class Matches:
         devices: Sequence[str],
     ) -> None:
         self.nat = Nat()
-        self.states = States(has_helpers=any(e.target.find("--helper") for e in ruleset.rules()))
+        self.states = States(ruleset)
         self.altered: set[Field] = set()
         self._family = family
         self._sets, self._recent = (
@@ -87,6 +87,10 @@ class Matches:
             case "rt" if clause.options == (_SOURCE_ROUTE,) and rule.target.name == "DROP":
                 # No host sends one any more, so they use up no honest client's limit below.
                 return unseen(Difference(rule.span, f"xdpp cannot test `{clause}`"), maybe=c.FALSE)
+            case "limit" if _has_address_list(rule):
+                cause = "iptables makes a rule of each address in a list, each with its own limit"
+                hint = "load the rules, and give what `iptables-save` prints"
+                return unseen(Difference(rule.span, cause, hint))
             case "limit":
                 return rates.limit_test(clause, context)
             case "hashlimit":
@@ -101,7 +105,9 @@ class Matches:
                 raise ValueError("it takes an interface")
             return self._interfaces.test(option, context.span, is_routed=stage.is_forwarding)
         if option.name in ("--state", "--ctstate") and stage.table != "raw":
-            return self.states.test(option, context.span, self.nat.translated)
+            # A flow's later packets have its DNAT state before they get to the nat table.
+            translated = self.nat.translated if stage.is_routed else c.TRUE
+            return self.states.test(option, context.span, translated)
         if option.name == "--dst-type":
             types = AddressTypes(self._family, is_local=stage.is_local, is_routed=stage.is_routed)
             return self._types.setdefault(stage.is_routed, types).test(option, context.span)
@@ -123,3 +129,7 @@ class Matches:
             return test
 
         return replaced(condition, change)
+
+
+def _has_address_list(rule: SavedRule) -> bool:
+    return any("," in each.value for each in map(rule.find, ("-s", "-d")) if each)

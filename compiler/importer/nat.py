@@ -10,7 +10,7 @@ from xdpp.compiler.importer.terms import Difference, Over, both, either, negated
 from xdpp.model import conditions as c
 from xdpp.model.conditions import FALSE, TRUE, Condition
 from xdpp.model.prefix import parse_address
-from xdpp.rulesets.saved import Clause
+from xdpp.rulesets.saved import Clause, SavedRule
 
 TARGETS = ("DNAT", "REDIRECT", "NETMAP")
 _ENDPOINT = re.compile(r"(?:\[(.*)]|([^:]*)|(.*:.*:.*))(?::(.*))?")
@@ -58,6 +58,11 @@ class Nat:
 def stays_local(target: Clause) -> bool:
     """Any other address is taken to be another host's."""
     return target.name == "REDIRECT" or _destination(target).startswith(("127.", "[::1]", "::1"))
+
+
+def may_change_source(rule: SavedRule) -> bool:
+    is_mapped = rule.target.name == "NETMAP" and rule.chain not in ("PREROUTING", "OUTPUT")
+    return is_mapped or rule.target.name in ("MASQUERADE", "SNAT")
 
 
 def _destination(target: Clause) -> str:

@@ -54,6 +54,7 @@ class IpSets:
         is_plain = option.values[1:] == ("src",) and found.dimensions[0] in _ADDRESSES
         # A hash:net adds as long a prefix as its entries have.
         is_plain &= "net" not in found.dimensions or not any("/" in e.text for e in found.entries)
+        is_plain &= not any(map(_is_exception, found.entries))
         renews = bool(target.find("--exist")) or not seconds
         duration = min(seconds * SECOND or LONGEST_DURATION, LONGEST_DURATION)
         return Write(f"ipset {option.values[0]}", duration, key if is_plain else None, renews)
@@ -103,11 +104,11 @@ class IpSets:
         """None if xdpp cannot test them."""
         found = self._get(name)
         assert found
-        entries = [each for each in found.entries if _is_timed(each) == is_timed]
+        entries = _for_a_time(found) if is_timed else _for_good(found)
         first, *others = found.dimensions
         if not {first, *others} <= {*_ADDRESSES, "port"} or "bitmask" in found.options:
             return None
-        if others and any("nomatch" in each.options for each in entries):
+        if others and any(map(_is_exception, entries)):
             return None
         groups: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
@@ -146,9 +147,9 @@ class IpSets:
 
     def _listed(self, label: str, side: str, found: IpSet, entries: list[Entry]) -> Condition:
         items = [(self._item(found, each), each) for each in entries]
-        values = _longest_match((item, "nomatch" in each.options) for item, each in items)
+        values = _longest_match((item, _is_exception(each)) for item, each in items)
         written = tuple((format_range(i), each.options.get("comment", "")) for i, each in items)
-        if any("nomatch" in each.options for each in entries):
+        if any(map(_is_exception, entries)):
             spans = (AddressRange(self._family, *each) for each in values.spans())
             written = tuple((format_range(each), "") for each in spans)
         field = fields.ADDRESS_FIELDS[side][self._family]
@@ -169,6 +170,23 @@ class IpSets:
 
 def _is_timed(entry: Entry) -> bool:
     return entry.options.get("timeout", "0") != "0"
+
+
+def _is_exception(entry: Entry) -> bool:
+    return "nomatch" in entry.options
+
+
+def _for_good(found: IpSet) -> list[Entry]:
+    """The entries that say which addresses are members, whichever timeouts have run out."""
+    return [each for each in found.entries if not _is_timed(each) or _is_exception(each)]
+
+
+def _for_a_time(found: IpSet) -> list[Entry]:
+    """Those that may make others members: until a timeout, or once an exception lapses."""
+    timed = [each for each in found.entries if _is_timed(each)]
+    if any(map(_is_exception, timed)):
+        return [each for each in found.entries if not (_is_timed(each) and _is_exception(each))]
+    return timed
 
 
 def _longest_match(items: Iterable[tuple[AddressRange, bool]]) -> Ranges:

@@ -55,6 +55,8 @@ def without_idle_passes(steps: list[Step], reach: Reach) -> list[Step]:
     for step in reversed(steps):
         if not step.is_optional:
             below.append(roughly(step))
+            if step.write and step.verdict:  # to list a source may be to drop it later
+                below[-1] = replace(below[-1], verdict=Verdict.DROP)
         elif not drops_some(below[::-1], reach.within(Bounds().maybe(step.condition))):
             continue
         kept.append(step)

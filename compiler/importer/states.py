@@ -1,6 +1,8 @@
 """Connection state, as far as XDP can tell it without conntrack."""
 
 from xdpp.common.diagnostics import Span
+from xdpp.compiler.importer import nat
+from xdpp.compiler.importer.bounds import Bounds
 from xdpp.compiler.importer.headers import all_set
 from xdpp.compiler.importer.terms import (
     Difference,
@@ -16,25 +18,25 @@ from xdpp.model import conditions as c, fields, names
 from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition
 from xdpp.model.names import ACK, FIN, RST, SYN
 from xdpp.model.ranges import Ranges
+from xdpp.rulesets.saved import Ruleset
 from xdpp.rulesets.words import Option
 
 _STATES = ("NEW", "ESTABLISHED", "RELATED", "INVALID", "UNTRACKED")
 _STATE = hidden_field("state", len(_STATES))
-_DIRECTION = hidden_field("direction")
+_DIRECTION, _DNAT = hidden_field("direction"), hidden_field("dnat")
+_SET_BY_TABLE = {"UNTRACKED": "raw", "DNAT": "nat"}
+_ALL_TABLES = "give what `iptables-save` prints, with every table"
 _NEW, _ESTABLISHED, _RELATED, _INVALID, _UNTRACKED = range(len(_STATES))
 
 _WITH_FLAGS = both(WORDS["tcp"], negated(WORDS["fragment later"]))
 _USUAL_PROTOCOLS = Ranges.of(names.ICMP, names.TCP, names.UDP, names.ICMP6)
+UNFOLLOWED = c.In(fields.PROTO, fields.PROTO.domain - _USUAL_PROTOCOLS)  # by `reply`
 _TRACKED = Named(
-    either(
-        WORDS["reply"],
-        WORDS["established"],
-        c.In(fields.PROTO, fields.PROTO.domain - _USUAL_PROTOCOLS),
-    ),
+    either(WORDS["reply"], WORDS["established"], UNFOLLOWED),
     name="tracked",
     comment="May be ESTABLISHED. XDP cannot follow ESP, GRE and the like: take them out if unused.",
 )
-_ICMP_ERROR = Named(
+ICMP_ERROR = Named(
     either(
         c.In(fields.ICMP_TYPE, Ranges.of(*names.ICMP_ERRORS, 4, 5)),
         c.In(fields.ICMP6_TYPE, Ranges.of(*names.ICMP6_ERRORS)),
@@ -68,8 +70,11 @@ _NEVER_TRACKED = c.In(fields.ICMP6_TYPE, Ranges.span(130, 136) | Ranges.of(143))
 
 
 class States:
-    def __init__(self, *, has_helpers: bool) -> None:
-        self._has_helpers = has_helpers
+    def __init__(self, ruleset: Ruleset) -> None:
+        self._ruleset = ruleset
+        self._has_helpers = any(each.target.find("--helper") for each in ruleset.rules())
+        self._has_dnat = any(each.target.name in nat.TARGETS for each in ruleset.rules())
+        self.notes: dict[str, Difference] = {}  # by the table that the file lacks
         self._exempted: Condition = FALSE
 
     def exempt(self, condition: Condition) -> None:
@@ -100,7 +105,10 @@ class States:
             raise ValueError(f"the states are {', '.join(_STATES)}, DNAT and SNAT")
         states = {number for number, name in enumerate(_STATES) if name in written}
         why = Difference(span, self._cause(states))
-        tests = [translated] * ("DNAT" in written) + [unseen(why)] * ("SNAT" in written)
+        tests = [self._by_missing_table(e, span) for e in _SET_BY_TABLE if e in written]
+        tests += [unseen(why)] * ("SNAT" in written)
+        if "DNAT" in written and self._has_dnat:
+            tests.append(self._dnat(translated, span))
         if states:
             surely = negated(self._maybe(set(range(len(_STATES))) - states))
             if _INVALID in states and surely == FALSE:
@@ -109,12 +117,29 @@ class States:
             tests.append(Unseen(_STATE, values, why=why, surely=surely, maybe=maybe))
         return negated(either(*tests), option.is_negated)
 
+    def _dnat(self, translated: Condition, span: Span) -> Condition:
+        """It holds for a flow's replies and errors too, and not if NAT changed nothing."""
+        why = Difference(span, "XDP comes before NAT, and cannot tell which flows it translates")
+        maybe = either(Bounds().maybe(translated), self._maybe({_ESTABLISHED, _RELATED}))
+        return Unseen(_DNAT, Ranges.of(1), why=why, maybe=maybe)
+
+    def _by_missing_table(self, state: str, span: Span) -> Condition:
+        """The packets that a table gives this state, if the file lacks that table."""
+        if (table := _SET_BY_TABLE[state]) in self._ruleset.tables:
+            return FALSE
+        if self._ruleset.is_listing:
+            cause = f"`iptables -S` does not show the {table} table, which makes packets {state}"
+            return unseen(Difference(span, cause, _ALL_TABLES))
+        cause = f"the file has no {table} table, so no rule is taken to make packets {state}"
+        self.notes.setdefault(table, Difference(span, cause, _ALL_TABLES))
+        return FALSE
+
     def _maybe(self, states: set[int]) -> Condition:
         if _NEW in states or (_RELATED in states and self._has_helpers):
             return TRUE
         signs = {
             _ESTABLISHED: _TRACKED,
-            _RELATED: _ICMP_ERROR,
+            _RELATED: ICMP_ERROR,
             _INVALID: negated(_OPENING),
             _UNTRACKED: self._untracked,
         }

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from xdpp.rulesets import model
-from xdpp.rulesets.words import split_options
+from xdpp.rulesets.words import split_options, with_whole_comments
 
 TABLES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}  # priorities
 _ACTIONS: dict[str, model.Action] = {
@@ -30,7 +30,9 @@ _PORTS: dict[str, model.Key] = {"--sport": "sport", "--dport": "dport", "--port"
 
 
 def read_hooks(text: str, tool: str, version: int) -> Iterator[model.Hook]:
-    for table, body in re.findall(r"^\*(\w+)\n(.*?)^COMMIT", text, re.M | re.S):
+    for table, body in re.findall(
+        r"^\*(\w+)\n(.*?)^COMMIT", with_whole_comments(text), re.M | re.S
+    ):
         policies = dict(re.findall(r"^:(\S+) (\S+)", body, re.M))
         chains: dict[str, list[model.Rule]] = {name: [] for name in policies}
         command = tool if table == "filter" else f"{tool} -t {table}"

@@ -9,7 +9,7 @@ from xdpp.common.diagnostics import Code, PolicyError, Span, error
 from xdpp.common.wording import did_you_mean
 from xdpp.model.prefix import Family
 from xdpp.rulesets.iptables import TABLES
-from xdpp.rulesets.words import Option, split_options
+from xdpp.rulesets.words import OPEN_COMMENT, Option, split_options, with_whole_comments
 
 BASE_CHAINS = ("PREROUTING", "INPUT", "FORWARD", "OUTPUT", "POSTROUTING")
 # Two such matches may differ on a packet, though they read the same.
@@ -79,6 +79,7 @@ class Ruleset:
     family: Family | None = None
     tables: dict[str, dict[str, Chain]] = field(default_factory=dict)
     omissions: list[Span] = field(default_factory=list)  # where it says that it lacks some rules
+    is_listing: bool = False  # from `iptables -S`, which says nothing of the other tables
 
     def rules(self) -> Iterator[SavedRule]:
         chains = (chain for table in self.tables.values() for chain in table.values())
@@ -98,7 +99,7 @@ def line_spans(path: str, lines: list[str]) -> Iterator[tuple[Span, str]]:
 def read_rulesets(path: str, lines: list[str]) -> list[Ruleset]:
     """There are two if both families' were saved to one file. Raises PolicyError."""
     reader = _Reader()
-    for span, text in line_spans(path, lines):
+    for span, text in line_spans(path, with_whole_comments("\n".join(lines)).split("\n")):
         reader.read(span, text)
     reader.finish(path)
     for ruleset in reader.rulesets:
@@ -170,7 +171,12 @@ class _Reader:
         if self.rulesets:
             hint = "move it above the `COMMIT` of its table"
             raise bad_ruleset(span, "this line is outside any table", hint)
-        return self._open(span, "filter")  # `iptables -S` names none
+        return self._open_listing(span)
+
+    def _open_listing(self, span: Span) -> dict[str, Chain]:
+        chains = self._open(span, "filter")  # `iptables -S` names none
+        self.rulesets[-1].is_listing = True
+        return chains
 
     def _declare(self, span: Span, name: str, policy: str) -> None:
         allowed = ("ACCEPT", "DROP", "-") if name in BASE_CHAINS else ("-",)
@@ -181,13 +187,15 @@ class _Reader:
         chain.span, chain.policy = span, policy
 
     def _read_command(self, span: Span, text: str) -> None:
+        if re.search(f"{OPEN_COMMENT}$", text):
+            raise bad_ruleset(span, "this comment has no closing quote", "add one")
         written, comment = split_options(text)
-        command, *options = (e._replace(name=_SHORT.get(e.name, e.name)) for e in written)
+        command, *options = _spelled_short(written)
         match command.name, *command.values:
             case "-P", name, policy:
                 chain = self._chains(span).get(name)
                 if not self._uncommitted and chain and chain.policy != "-":  # another `iptables -S`
-                    self._open(span, "filter")
+                    self._open_listing(span)
                 self._declare(span, name, policy)
             case "-N", name:
                 self._declare(span, name, "-")
@@ -253,6 +261,15 @@ class _Reader:
             raise bad_ruleset(span, message, "put it after the `-m` that it belongs to")
         matches = (*basic, *(each for each in clauses if each != Clause("comment")))
         return SavedRule(span, chain, matches, action, is_goto, tuple(filter(None, comments)))
+
+
+def _spelled_short(options: list[Option]) -> Iterator[Option]:
+    is_ipsec = False  # then `--proto` is the match's own, and not short for `--protocol`
+    for each in options:
+        is_own = is_ipsec and each.name == "--proto"
+        short = each if is_own else each._replace(name=_SHORT.get(each.name, each.name))
+        is_ipsec |= short == Option("-m", ("policy",))
+        yield short
 
 
 def foreign(span: Span, text: str, what: str, hint: str = _SAVE) -> PolicyError:

@@ -7,6 +7,13 @@ _WORD = re.compile(r'(?:"(?:\\.|[^"\\])*"|\S)+')
 _QUOTED = re.compile(r'"((?:\\.|[^"\\])*)"')
 # Their value is any text, and is saved without quotes if it is one word.
 _FREE_TEXT = ("--comment", "--log-prefix", "--nflog-prefix", "--string", "--name")
+# Their value is a name, which may start with `#` or `-`.
+_NAMING = (
+    *("-A", "-N", "-i", "-o", "-j", "-g"),
+    *("--match-set", "--add-set", "--del-set", "--hashlimit-name"),
+)
+OPEN_COMMENT = r' --comment "(?:\\.|[^"\\\n])*'
+_COMMENT_OF_LINES = re.compile(OPEN_COMMENT + r'\n(?:\\.|[^"\\]){0,256}"(?!\S).*')
 
 
 class Option(NamedTuple):
@@ -20,6 +27,11 @@ class Option(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(("!",) * self.is_negated + (self.name, *self.values))
+
+
+def with_whole_comments(text: str) -> str:
+    """A comment is saved with its line breaks. They move below its rule, to keep line numbers."""
+    return _COMMENT_OF_LINES.sub(lambda e: e[0].replace("\n", " ") + "\n" * e[0].count("\n"), text)
 
 
 def split_words(line: str) -> list[str]:
@@ -36,7 +48,8 @@ def split_options(line: str) -> tuple[list[Option], str]:
     found: list[Option] = []
     words, is_negated = split_words(line), False
     for number, word in enumerate(words):
-        is_text = bool(found) and found[-1].name in _FREE_TEXT and not found[-1].values
+        waiting = found[-1].name if found and not found[-1].values else ""
+        is_text = waiting in _FREE_TEXT or (waiting in _NAMING and word not in ("!", "#"))
         if word.startswith("#") and not is_text:
             return found, " ".join(words[number:]).lstrip("# ")
         if word == "!" and not is_text:

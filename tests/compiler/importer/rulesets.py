@@ -220,3 +220,40 @@ class Writer:
 
     def _chance(self, chance):
         return self.random.random() < chance
+
+
+class StatefulWriter(Writer):
+    """Short rulesets of little but lists, sets and NAT, so that a rule often bears on the next."""
+
+    def ruleset(self):
+        rules = [f"-A {self.chain} {self._rule()}" for _ in range(self.random.randint(2, 6))]
+        lines = ["*filter", f":{self.chain} {self._of('ACCEPT', 'DROP')}", *rules, "COMMIT"]
+        if self._chance(0.3):
+            there = endpoint(self._address("FORWARD"), 80)
+            target = self._of("REDIRECT --to-ports 80", f"DNAT --to-destination {there}")
+            lines += ["*nat", f"-A PREROUTING -p udp --dport 22 -j {target}", "COMMIT"]
+        return "\n".join([*lines, ""])
+
+    def ipsets(self):
+        family = f"family inet{'6' * (self.family == 6)}"
+        lines = [f"create {name} hash:net {family} timeout 600" for name in "ab"]
+        for _ in range(self._of(0, 0, 3)):
+            options = f"timeout {self._of(0, 600)}{self._of('', ' nomatch')}"
+            lines.append(f"add b {self._prefix('src')} {options} -exist")
+        return "\n".join([*lines, ""])
+
+    def packet(self, flow=None):
+        ends = (endpoint(self._address(e), self._of(22, 53, 80)) for e in ("src", self.chain))
+        return super().packet(flow) if flow else [frame_of("udp {} > {}".format(*ends))]
+
+    def _rule(self):
+        no, of = self._not, self._of
+        name, add = of("a", "a", "b"), f"-j SET --add-set {of('a', 'a', 'b')} src"
+        test = of(
+            *("", "", f"-m set {no()}--match-set {name} src"),
+            f"-m recent {no()}{of('--rcheck', '--update')} --seconds 600 --name {name}",
+            of("", f"-m conntrack {no()}--ctstate DNAT"),
+        )
+        listing = "" if "-m set" in test else of("", f"-m recent --set --name {of('a', 'b')}")
+        port = of("", "", f"-p udp --dport {of(22, 53, 80)}")
+        return f"{port} {test} {listing} {of('-j ACCEPT', '-j DROP', '', add)}"

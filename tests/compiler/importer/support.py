@@ -15,6 +15,7 @@ from xdpp.reference.frames import decode
 from xdpp.reference.interpreter import Interpreter
 from xdpp.runtime.linux.nflog import LogGroup
 
+SSH, DNS = "tcp 198.18.0.1:4000 > 203.0.113.1:22", "udp 198.18.0.1:4000 > 203.0.113.1:53"
 _PROBE = frame_of("253 192.0.2.1 > 192.0.2.1")
 # It logs each packet that every table of iptables has let by, and lets nothing out.
 _OBSERVER = """table inet observer {

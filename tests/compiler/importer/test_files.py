@@ -80,6 +80,8 @@ _DOUBLING = "\n".join(f"-A c{n} -j c{n + 1}\n" * 2 for n in range(40)).replace("
         (saved("-A INPUT -p tcp --dport 70000 -j DROP"), 4, "65535"),
         (saved("-A INPUT -p tcp --dport 22 ACCEPT"), 4, "cannot read"),
         (saved("-A INPUT --dport 22 -j DROP"), 4, "needs `-p tcp`"),
+        (saved("-A INPUT -p tcp --dport 80:22 -j DROP"), 4, "backwards"),
+        (saved('-A INPUT -m comment --comment "a -j DROP\n-A INPUT --comment "b"'), 4, "quote"),
         (saved("-A INPUT -j DROP -j ACCEPT"), 4, "two targets"),
         (saved("-A INPUT -j DROP --limit 3/s"), 4, "takes no option"),
         (saved("-A INPUT -m limit --limit 0/s -j DROP"), 4, "zero"),

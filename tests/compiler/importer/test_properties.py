@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from tests.compiler.importer.rulesets import Writer
+from tests.compiler.importer.rulesets import StatefulWriter, Writer
 from tests.compiler.importer.support import Import, Netfilter
 from tests.support.iptables import VARIANTS
 from xdpp.model.names import UDP
@@ -14,12 +14,12 @@ from xdpp.reference.frames import decode
 pytestmark = pytest.mark.kernel
 
 
-def compare(seed, variant, *, is_exact, change=lambda text: text):
+def compare(seed, variant, *, is_exact, change=lambda text: text, kind=Writer):
     random = Random(seed)
     chain = random.choice(["INPUT", "INPUT", "FORWARD"])
     family = random.choice([4, 4, 6])
     # iptables-nft takes the data of a later fragment for ports and flags.
-    writer = Writer(random, family, chain, is_exact, has_fragments=variant == "legacy")
+    writer = kind(random, family, chain, is_exact, has_fragments=variant == "legacy")
     with Netfilter(variant) as netfilter:
         rules, ipsets = netfilter.load(writer.ruleset(), writer.family, writer.ipsets())
         imported = Import(change(rules), ipsets, chain)
@@ -43,11 +43,11 @@ def compare(seed, variant, *, is_exact, change=lambda text: text):
             )
 
 
-def check(variant, is_exact, examples):
+def check(variant, is_exact, examples, kind=Writer):
     @settings(max_examples=examples)
     @given(st.integers(0, 2**32))
     def run(seed):
-        compare(seed, variant, is_exact=is_exact)
+        compare(seed, variant, is_exact=is_exact, kind=kind)
 
     run()
 
@@ -62,6 +62,11 @@ def test_an_exact_import_agrees_and_no_other_drops_more(variant, is_exact):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_same_on_many_rulesets(variant, is_exact):
     check(variant, is_exact, examples=100)
+
+
+@pytest.mark.parametrize("examples", [5, pytest.param(300, marks=pytest.mark.slow)])
+def test_the_same_where_rules_fill_and_test_the_same_sets(examples):
+    check("nft", is_exact=False, examples=examples, kind=StatefulWriter)
 
 
 @pytest.mark.slow

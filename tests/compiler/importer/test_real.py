@@ -7,9 +7,10 @@ import sys
 
 import pytest
 
-from tests.compiler.importer.support import Import, Netfilter, saved
+from tests.compiler.importer.support import DNS, SSH, Import, Netfilter, saved
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6
 from tests.support.tools import UNPACKED, tool
+from xdpp.rulesets.iptables import read_hooks
 
 pytestmark = pytest.mark.kernel
 
@@ -115,6 +116,9 @@ def test_the_policy_of_ufws_rules_lets_in_what_ufw_does(net, tmp_path):
             "udp {}:9 > {}:9",
         ),
         ("-p udp -m limit --limit 6000/s", "udp {}:9 > {}:9"),
+        ("-p udp ! --dport 80:22", "udp {}:9 > {}:53"),
+        ("-p udp -m hashlimit --hashlimit 9/s --hashlimit-name #a", "udp {}:9 > {}:9"),
+        ("-p udp ! -i -x", "udp {}:9 > {}:9"),
     ],
 )
 def test_a_typed_rule_means_what_iptables_makes_of_it(typed, packet):
@@ -123,3 +127,17 @@ def test_a_typed_rule_means_what_iptables_makes_of_it(typed, packet):
         assert Import(netfilter.load(rules)[0]).statements == Import(rules).statements
         assert netfilter.passes(packet)
     assert Import(rules).passes(packet)
+
+
+@pytest.mark.parametrize("comment", ["two\nlines", "a\rb", 'a"\n-A INPUT -j DROP\n'])
+def test_a_comment_of_several_lines_stays_with_its_rule(comment):
+    with Netfilter() as netfilter:
+        for rule in (["-p", "udp", "-m", "comment", "--comment", comment], ["-p", "tcp"]):
+            netfilter.machine.run("iptables-nft", "-A", "INPUT", *rule, "-j", "REJECT")
+        text = netfilter.machine.run("iptables-nft-save").stdout
+    made = Import(text)
+    packets = DNS, SSH, "icmp 198.18.0.1 > 203.0.113.1"
+    assert list(map(made.passes, packets)) == [False, False, True]
+    assert text.split("\n")[made.diagnostics[-2].span.line - 1].startswith("-A INPUT -p tcp")
+    hook = next(each for each in read_hooks(text, "iptables", 4) if each.name == "INPUT")
+    assert [rule.action for rule in hook.chains["INPUT"]] == ["drop"] * 2  # as `doctor` reads it

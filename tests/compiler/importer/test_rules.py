@@ -1,8 +1,8 @@
-"""What the imported policy looks like, and what it does with state, rates and NAT."""
+"""What the imported policy looks like, and what it does with state and rates."""
 
 import pytest
 
-from tests.compiler.importer.support import Import, saved
+from tests.compiler.importer.support import DNS, SSH, Import, saved
 from tests.support.files import checked
 from xdpp.compiler import importer
 from xdpp.compiler.formatter.layout import format_policy
@@ -10,7 +10,6 @@ from xdpp.compiler.front.source import Source
 from xdpp.compiler.symbolic.bdd import OutOfBudget
 
 ESTABLISHED = "-A INPUT -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT\n"
-SSH, DNS = "tcp 198.18.0.1:4000 > 203.0.113.1:22", "udp 198.18.0.1:4000 > 203.0.113.1:53"
 WEB_HOST = """
 -A INPUT -i lo -j ACCEPT
 -A INPUT -j blocked
@@ -241,34 +240,6 @@ def test_a_string_is_searched_for_in_the_payload():
     assert anywhere.passes(f'{DNS} payload "Get"')
 
 
-PUBLISHED = """*nat
-:ports - [0:0]
--A PREROUTING -m addrtype --dst-type LOCAL -j ports
--A POSTROUTING -s 192.0.2.0/24 ! -o br0 -j MASQUERADE
--A ports ! -i br0 -p tcp --dport 22 -j DNAT --to-destination 192.0.2.2:80
--A ports -p udp --dport 53 -j REDIRECT --to-ports 5353
-COMMIT
-"""
-
-
-def test_a_published_port_and_the_replies_to_guests_get_past_input():
-    made = Import(PUBLISHED + saved("-A INPUT -p udp --dport 5353 -j ACCEPT", "DROP"))
-    assert all(map(made.passes, (SSH, DNS, f"{SSH}2 reply")))
-    assert not any(map(made.passes, (f"{SSH}2", f"{DNS}4")))
-    assert "before NAT" in made.diagnostics[-1].message
-    assert "forwarded traffic" in made.text
-
-
-def test_forward_is_judged_by_the_port_that_arrives():
-    rules = """
-    -A FORWARD -s 198.19.0.0/16 -j DROP
-    -A FORWARD -d 192.0.2.2/32 -o br0 -p tcp --dport 80 -j ACCEPT
-    """
-    made = Import(PUBLISHED + saved(rules, "DROP", chain="FORWARD"), chain="FORWARD")
-    assert made.passes(SSH)
-    assert not any(map(made.passes, (SSH.replace("198.18", "198.19"), SSH.replace(":22", ":80"))))
-
-
 def test_comments_and_names_stay_text():
     names = [
         "default",
@@ -306,16 +277,6 @@ def test_a_ruleset_too_complex_to_simplify_means_the_same(monkeypatch):
     assert made.passed(DNS.replace("0.1:", "0.2:"), 9) == 5
 
 
-def test_nat_leaves_replies_as_they_are():
-    redirect = saved("-A PREROUTING -p udp -j REDIRECT --to-ports 9", "ACCEPT", "nat", "PREROUTING")
-    for rules in (
-        saved("-A INPUT -p udp --dport 9 -j DROP"),
-        saved("-A INPUT -p udp --dport 53 -j ACCEPT", "DROP"),
-    ):
-        made = Import(redirect + rules)
-        assert [made.passes(DNS), made.passes(f"{DNS} reply")] == [False, True]
-
-
 @pytest.mark.parametrize(
     "rules",
     [
@@ -325,6 +286,8 @@ def test_nat_leaves_replies_as_they_are():
         "-A INPUT -m hashlimit --hashlimit-above 1/h --hashlimit-mod srcip -j DROP",
         "-A other -m hashlimit --hashlimit-above 99/s --hashlimit-name a\n"
         "-A INPUT -m hashlimit --hashlimit-above 1/h --hashlimit-name a -j DROP",
+        "-A INPUT -s 198.18.0.1,198.18.0.2 -m limit --limit 1/h -j ACCEPT\n-A INPUT -j DROP",
+        "-A INPUT -p udp -m policy --dir in --proto esp -j ACCEPT\n-A INPUT -j DROP",
         "-A INPUT -i vlan7 -j ACCEPT\n-A INPUT -j DROP",
     ],
 )
