@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from xdpp.compiler.importer.terms import Unseen, both, either, negated, replaced, varies
-from xdpp.model.conditions import FALSE, TRUE, Condition, InDynamic
+from xdpp.model.conditions import FALSE, TRUE, WORDS, Condition, In, InDynamic
+from xdpp.model.names import TCP
 
 
 class Bounds(NamedTuple):
@@ -26,4 +27,7 @@ class Bounds(NamedTuple):
             bound = TRUE
         if not varies(test):
             return bound
-        return either(bound, self.answered) if widens else both(bound, negated(self.answered))
+        if not widens:
+            return both(bound, negated(self.answered))
+        is_of_tcp = isinstance(test, In) and test.field.protocols == (TCP,)
+        return either(bound, both(WORDS["tcp"] if is_of_tcp else TRUE, self.answered))

@@ -23,7 +23,7 @@ from xdpp.compiler.importer.bounds import Bounds
 from xdpp.compiler.importer.matches import Matches
 from xdpp.compiler.importer.route import Stage
 from xdpp.compiler.importer.runs import Run, join_runs
-from xdpp.compiler.importer.states import ICMP_ERROR, UNFOLLOWED, answered
+from xdpp.compiler.importer.states import ICMP_ERROR, UNFOLLOWED, States, answered
 from xdpp.compiler.importer.steps import Step
 from xdpp.compiler.importer.targets import act
 from xdpp.compiler.importer.terms import (
@@ -73,7 +73,8 @@ def flatten(ruleset: Ruleset, family: Family, route: list[Stage], matches: Match
     flat = walk.flat
     if not flat.steps or flat.steps[-1].condition != TRUE or not flat.steps[-1].verdict:
         flat.steps.append(Step(TRUE, Verdict.PASS))
-    flat.steps[flat.before_routing : flat.before_routing] = _passes_for_nat(ruleset, flat)
+    place = flat.before_routing
+    flat.steps[place:place] = _passes_for_nat(ruleset, flat, matches.states)
     for rule in (each for each in ruleset.rules() if each not in flat.visited):
         for clause in (*rule.matches, rule.target):
             with _reading(rule, clause):
@@ -203,14 +204,19 @@ class _Walk:
             raise error(Code.LIMIT, message, rule.span, "import one part of it, with `--chain`")
 
 
-def _passes_for_nat(ruleset: Ruleset, flat: Flat) -> Iterator[Step]:
-    """NAT also translates a flow's replies and ICMP errors, which meet none of its rules."""
-    if rule := next((each for each in ruleset.rules() if nat.may_change_source(each)), None):
+def _passes_for_nat(ruleset: Ruleset, flat: Flat, states: States) -> Iterator[Step]:
+    """NAT also translates what belongs or relates to a flow, which meets none of its rules."""
+    outgoing = next((each for each in ruleset.rules() if nat.may_change_source(each)), None)
+    incoming = next((each for each in flat.visited if each.target.name in nat.TARGETS), None)
+    if rule := outgoing:
         cause = f"the replies to what `{rule.target.name}` sends arrive addressed to this host"
         yield _optional_pass("replies", either(WORDS["reply"], UNFOLLOWED), rule, cause)
-    if rule := next((each for each in flat.visited if each.target.name in nat.TARGETS), None):
+    if rule := incoming:
         cause = f"`{rule.target.name}` also translates the ICMP errors about its flows"
         yield _optional_pass("nat-errors", ICMP_ERROR, rule, cause)
+    if states.has_helpers and (rule := outgoing or incoming):
+        cause = f"`{rule.target.name}` also translates the flows that a conntrack helper expects"
+        yield _optional_pass("expected", either(WORDS["tcp"], WORDS["udp"]), rule, cause)
 
 
 def _optional_pass(name: str, condition: Condition, rule: SavedRule, cause: str) -> Step:

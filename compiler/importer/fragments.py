@@ -12,12 +12,13 @@ _COMMENT = "iptables judges whole datagrams. Here the first piece decides, and t
 
 
 def pass_later_fragments(steps: list[Step], everything: Reach) -> list[Step]:
-    """Just above the first rule that could drop, or meter, a piece of a datagram that gets in."""
+    """Just above the first rule that could drop or count against a datagram that gets in."""
     pieces, some_get_in = everything.within(_LATER), False
+    admitting = {e.write.set_name for e in steps if e.write and e.verdict is Verdict.PASS}
     for place, step in enumerate(steps):
         if step.is_reassembled:
-            is_partial = _needs_first_piece(step)
-            may_drop = step.verdict is Verdict.DROP and (some_get_in or is_partial)
+            is_partial = _needs_first_piece(step, admitting)
+            may_drop = (step.verdict is Verdict.DROP or step.write) and (some_get_in or is_partial)
             if (may_drop or step.meter) and pieces.meets(step.condition):
                 added = Step(_LATER, Verdict.PASS, name="fragments", comments=(_COMMENT,))
                 return [*steps[:place], added, *steps[place:]]
@@ -27,12 +28,15 @@ def pass_later_fragments(steps: list[Step], everything: Reach) -> list[Step]:
     return steps
 
 
-def _needs_first_piece(step: Step) -> bool:
+def _needs_first_piece(step: Step, admitting: set[str]) -> bool:
+    """The first piece may add its source to one of these sets, and get in."""
     tests = (each for each in c.walk(step.condition) if not c.children(each))
-    return bool(step.meter) or not all(map(_is_in_every_piece, tests))
+    return bool(step.meter) or not all(_is_in_every_piece(e, admitting) for e in tests)
 
 
-def _is_in_every_piece(test: c.Condition) -> bool:
+def _is_in_every_piece(test: c.Condition, admitting: set[str]) -> bool:
     if isinstance(test, c.In):
         return test.field.attribute in ("src", "dst", "proto")
-    return isinstance(test, c.InDynamic | c.And | c.Or)
+    if isinstance(test, c.InDynamic):
+        return test.set_name not in admitting
+    return isinstance(test, c.And | c.Or)

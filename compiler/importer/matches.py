@@ -107,7 +107,7 @@ class Matches:
         if option.name in ("--state", "--ctstate") and stage.table != "raw":
             # A flow's later packets have its DNAT state before they get to the nat table.
             translated = self.nat.translated if stage.is_routed else c.TRUE
-            return self.states.test(option, context.span, translated)
+            return self.states.test(option, context, translated)
         if option.name == "--dst-type":
             types = AddressTypes(self._family, is_local=stage.is_local, is_routed=stage.is_routed)
             return self._types.setdefault(stage.is_routed, types).test(option, context.span)

@@ -13,7 +13,7 @@ from xdpp.model.prefix import parse_address
 from xdpp.rulesets.saved import Clause, SavedRule
 
 TARGETS = ("DNAT", "REDIRECT", "NETMAP")
-_ENDPOINT = re.compile(r"(?:\[(.*)]|([^:]*)|(.*:.*:.*))(?::(.*))?")
+_ENDPOINT = re.compile(r"(?:\[(.*)]|(.*:.*:.*)|([^:]*))(?::(.*))?")
 
 
 class _Translation(NamedTuple):

@@ -76,6 +76,8 @@ class RecentLists:
         for place, rule in enumerate(rules):
             for clause in _recents(rule):
                 name, check = _name(clause), clause.find(*_TESTS)
+                if clause.find("--set"):
+                    expired.discard(name)
                 length = self._length(clause)
                 is_odd = not clause.has_only(OPTIONS) or length is None
                 is_odd |= self._lengths.setdefault(name, length) != length
@@ -94,6 +96,8 @@ class RecentLists:
                         _records(each, rule, clause) for each in _next_few(rules[place + 1 :])
                     ):
                         self._counted[rule] = 0
+            if rule.target.name not in (*_ENDINGS, *_BYSTANDERS, "ACCEPT", "RETURN"):
+                expired.clear()  # another chain may add to them
 
 
 def _recents(rule: SavedRule) -> list[Clause]:

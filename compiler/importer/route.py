@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdpp.common.errors import XdppError
 from xdpp.common.wording import did_you_mean, first_names
 from xdpp.model.prefix import Family
-from xdpp.rulesets.saved import Chain, Ruleset
+from xdpp.rulesets.saved import Chain, Clause, Ruleset
 
 _CONNTRACK = {"conntrack", "state", "connlimit", "connmark", "connbytes", "helper", "socket"}
 _CONNTRACK |= {"DNAT", "SNAT", "MASQUERADE", "REDIRECT", "NETMAP", "CONNMARK", "SYNPROXY", "TPROXY"}
@@ -33,7 +33,7 @@ def find_route(ruleset: Ruleset, family: Family, chain: str) -> list[Stage]:
     filters = ruleset.tables.get("filter", {})
     hook = _hook_of(chain, filters, ruleset.span.path)
     clauses = (each for rule in ruleset.rules() for each in (*rule.matches, rule.target))
-    has_conntrack = any(each.name in _CONNTRACK or each.find("--helper") for each in clauses)
+    has_conntrack = any(map(_turns_conntrack_on, clauses))
     places = [(table, "PREROUTING") for table in ("raw", "mangle", "nat")]
     places += [("mangle", hook), ("filter", chain)] + [("security", hook)] * (chain == hook)
     stages = []
@@ -45,6 +45,10 @@ def find_route(ruleset: Ruleset, family: Family, chain: str) -> list[Stage]:
         if name in chains and (chains[name].rules or chains[name].policy == "DROP"):
             stages.append(Stage(table, name, chains, hook == "INPUT", is_whole))
     return stages
+
+
+def _turns_conntrack_on(clause: Clause) -> bool:
+    return clause.name in _CONNTRACK or (clause.name == "CT" and not clause.find("--notrack"))
 
 
 def _hook_of(chain: str, filters: dict[str, Chain], path: str) -> str:

@@ -33,6 +33,7 @@ class IpSets:
             self._with_parts({each.value(option).partition(" ")[0] for each in targets})
             for option in ("--add-set", "--del-set")
         )
+        self._renewals = [each for each in targets if each.find("--exist")]
         self._members = cache(self._members_of)
 
     def test(self, clause: Clause, span: Span) -> Condition:
@@ -48,15 +49,18 @@ class IpSets:
         option = target.find("--add-set")
         if not option or not option.values or not (found := self._get(option.values[0])):
             return None
-        seconds = headers.number(target.value("--timeout", found.options.get("timeout", "0")))
+        duration = _duration(target, found)
         length = headers.number(found.options.get("netmask", "128"), 128)
         key = address_key("src", self._family, min(length, self._family.bits))
         is_plain = option.values[1:] == ("src",) and found.dimensions[0] in _ADDRESSES
         # A hash:net adds as long a prefix as its entries have.
         is_plain &= "net" not in found.dimensions or not any("/" in e.text for e in found.entries)
         is_plain &= not any(map(_is_exception, found.entries))
-        renews = bool(target.find("--exist")) or not seconds
-        duration = min(seconds * SECOND or LONGEST_DURATION, LONGEST_DURATION)
+        is_plain &= found.kind != "bitmap:ip"  # which takes only the addresses of its range
+        # A renewal may shorten an entry's time, which no ban does.
+        renewals = (e for e in self._renewals if e.value("--add-set") == option.value)
+        is_plain &= all(_duration(each, found) >= duration for each in renewals)
+        renews = bool(target.find("--exist")) or duration == LONGEST_DURATION
         return Write(f"ipset {option.values[0]}", duration, key if is_plain else None, renews)
 
     def _with_parts(self, names: set[str]) -> set[str]:
@@ -166,6 +170,11 @@ class IpSets:
         except ValueError as failure:
             message = f"cannot read `{text}`: {failure}"
             raise bad_ruleset(entry.span, message, "save the sets again") from None
+
+
+def _duration(target: Clause, found: IpSet) -> int:
+    seconds = headers.number(target.value("--timeout", found.options.get("timeout", "0")))
+    return min(seconds * SECOND or LONGEST_DURATION, LONGEST_DURATION)
 
 
 def _is_timed(entry: Entry) -> bool:

@@ -3,7 +3,7 @@
 from xdpp.common.diagnostics import Span
 from xdpp.compiler.importer import nat
 from xdpp.compiler.importer.bounds import Bounds
-from xdpp.compiler.importer.headers import all_set
+from xdpp.compiler.importer.headers import Context, all_set
 from xdpp.compiler.importer.terms import (
     Difference,
     Named,
@@ -25,6 +25,7 @@ _STATES = ("NEW", "ESTABLISHED", "RELATED", "INVALID", "UNTRACKED")
 _STATE = hidden_field("state", len(_STATES))
 _DIRECTION, _DNAT = hidden_field("direction"), hidden_field("dnat")
 _SET_BY_TABLE = {"UNTRACKED": "raw", "DNAT": "nat"}
+_EXPECTED = "XDP cannot tell which connections a conntrack helper expects"
 _ALL_TABLES = "give what `iptables-save` prints, with every table"
 _NEW, _ESTABLISHED, _RELATED, _INVALID, _UNTRACKED = range(len(_STATES))
 
@@ -72,13 +73,19 @@ _NEVER_TRACKED = c.In(fields.ICMP6_TYPE, Ranges.span(130, 136) | Ranges.of(143))
 class States:
     def __init__(self, ruleset: Ruleset) -> None:
         self._ruleset = ruleset
-        self._has_helpers = any(each.target.find("--helper") for each in ruleset.rules())
+        rules = ruleset.rules()
+        self.has_helpers = any(e.target.find("--helper") or e.find("--helper") for e in rules)
         self._has_dnat = any(each.target.name in nat.TARGETS for each in ruleset.rules())
         self.notes: dict[str, Difference] = {}  # by the table that the file lacks
         self._exempted: Condition = FALSE
+        self._kept: Condition = FALSE
 
     def exempt(self, condition: Condition) -> None:
-        self._exempted = either(self._exempted, condition)
+        self._exempted = either(self._exempted, both(condition, negated(self._kept)))
+
+    def keep_tracking(self, condition: Condition) -> None:
+        """The first `CT` or `NOTRACK` that a packet meets is the one that counts."""
+        self._kept = either(self._kept, condition)
 
     @property
     def _untracked(self) -> Condition:
@@ -99,8 +106,11 @@ class States:
         tracked = Unseen(_DIRECTION, Ranges.of(1), why=why, surely=surely)
         return both(tracked, negated(self._exempted))
 
-    def test(self, option: Option, span: Span, translated: Condition) -> Condition:
-        written = set(option.value.upper().split(","))
+    def test(self, option: Option, context: Context, translated: Condition) -> Condition:
+        written, span = set(option.value.upper().split(",")), context.span
+        if written == {"RELATED"} and context.protocol in (names.TCP, names.UDP):
+            # It can only be meant for a helper, which nftables may assign.
+            return negated(unseen(Difference(span, _EXPECTED)), option.is_negated)
         if not written <= {*_STATES, "DNAT", "SNAT"}:
             raise ValueError(f"the states are {', '.join(_STATES)}, DNAT and SNAT")
         states = {number for number, name in enumerate(_STATES) if name in written}
@@ -135,7 +145,7 @@ class States:
         return FALSE
 
     def _maybe(self, states: set[int]) -> Condition:
-        if _NEW in states or (_RELATED in states and self._has_helpers):
+        if _NEW in states or (_RELATED in states and self.has_helpers):
             return TRUE
         signs = {
             _ESTABLISHED: _TRACKED,
@@ -146,8 +156,8 @@ class States:
         return either(*(sign for state, sign in signs.items() if state in states))
 
     def _cause(self, states: set[int]) -> str:
-        if self._has_helpers and _RELATED in states:
-            return "XDP cannot tell which connections a conntrack helper expects"
+        if self.has_helpers and _RELATED in states:
+            return _EXPECTED
         if _NEW in states or _INVALID in states:
             return "XDP cannot tell a new packet from an invalid one"
         return "XDP has no conntrack, and knows only sockets, replies and ICMP errors"

@@ -17,7 +17,7 @@ _ALTERING = {
     "TCPMSS": fields.TCP_MSS, "TCPOPTSTRIP": fields.TCP_MSS,
 }  # fmt: skip
 _BYSTANDERS = (
-    *("AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "CT", "ECN", "HMARK"),
+    *("AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "ECN", "HMARK"),
     *("IDLETIMER", "LED", "MARK", "RATEEST", "SECMARK", "SET", "TEE", "TRACE"),
 )
 _USUAL = ("ACCEPT", "DROP", "REJECT", "RETURN")
@@ -37,6 +37,8 @@ def act(step: Step, rule: SavedRule, stage: Stage, matches: Matches) -> Step | N
         return replace(step, log=True)
     if target == "NOTRACK" or rule.target.find("--notrack"):
         matches.states.exempt(step.condition)
+    elif target == "CT":
+        matches.states.keep_tracking(step.condition)
     elif target in _ALTERING:
         matches.altered.add(_ALTERING[target])
     elif target and target not in _BYSTANDERS:

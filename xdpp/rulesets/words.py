@@ -12,8 +12,9 @@ _NAMING = (
     *("-A", "-N", "-i", "-o", "-j", "-g"),
     *("--match-set", "--add-set", "--del-set", "--hashlimit-name"),
 )
-OPEN_COMMENT = r' --comment "(?:\\.|[^"\\\n])*'
-_COMMENT_OF_LINES = re.compile(OPEN_COMMENT + r'\n(?:\\.|[^"\\]){0,256}"(?!\S).*')
+_STRING = r'"(?:\\.|[^"\\\n])*'  # up to its closing quote
+OPEN_COMMENT = rf'^[^"\n]*(?:{_STRING}"[^"\n]*)*(?<= --comment ){_STRING}'
+_COMMENT_OF_LINES = re.compile(OPEN_COMMENT + r'\n(?:\\.|[^"\\]){0,256}"(?!\S).*', re.MULTILINE)
 
 
 class Option(NamedTuple):

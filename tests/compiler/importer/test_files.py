@@ -6,7 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.compiler.importer.support import Import, saved
+from tests.support.files import MemoryFiles
 from xdpp.cli import cli
+from xdpp.commands.importing import import_files
 from xdpp.common.diagnostics import PolicyError
 from xdpp.common.errors import XdppError
 
@@ -20,6 +22,7 @@ CLEAN = saved(RULE, "DROP")
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         ("\ufeff" + CLEAN.replace(" ", " \t").replace("\n", " \n\n")).encode(),
         CLEAN.replace("-A", "[12:3456] -A"),
+        CLEAN.replace(RULE, f":PREROUTING - [0:0]\n-A PREROUTING -j DROP\n{RULE}"),
         f"-P INPUT DROP\n-N unused\n{RULE} -c 1 2\n",
         CLEAN.replace(RULE, "-A INPUT -p udp -j ACCEPT\n-F INPUT\n" + RULE.replace("-A", "-I")),
         CLEAN.replace(
@@ -106,6 +109,13 @@ def test_a_bad_set_file_is_refused(sets):
     with pytest.raises(PolicyError) as failure:
         Import(saved("-A INPUT -m set --match-set a src -j DROP"), sets)
     assert failure.value.diagnostics[0].span.path == "sets"
+
+
+def test_an_empty_file_beside_another_is_a_family_without_rules():
+    files = MemoryFiles({"rules.v4": CLEAN, "rules.v6": "", "sets": ""})
+    made = import_files(["rules.v4", "rules.v6"], "sets", "INPUT", ["eth0"], files)
+    assert (made.is_exact, "rule ipv6: pass if ipv6" in made.policy) == (True, True)
+    assert (made.diagnostics[0].span.path, made.diagnostics[0].severity) == ("rules.v6", "note")
 
 
 def test_an_unknown_chain_names_the_nearest():

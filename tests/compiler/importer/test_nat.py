@@ -42,8 +42,8 @@ def test_nat_leaves_replies_as_they_are():
         assert [made.passes(DNS), made.passes(f"{DNS} reply")] == [False, True]
 
 
-def forwarding(nat, rules, policy="DROP"):
-    tables = f"*nat\n{nat}\nCOMMIT\n" + saved(rules, policy, chain="FORWARD")
+def forwarding(nat, rules, policy="DROP", tool="iptables"):
+    tables = f"*nat\n{nat}\nCOMMIT\n" + saved(rules, policy, chain="FORWARD", tool=tool)
     return Import(tables, chain="FORWARD")
 
 
@@ -97,3 +97,38 @@ def test_a_state_whose_table_the_file_lacks(state, table):
     assert [listed.passes(DNS), listed.passes(SSH), whole.passes(DNS)] == [True, False, False]
     assert any(f"does not show the {table} table" in text for _, text in listed.warnings)
     assert any(f"has no {table} table" in each.message for each in whole.diagnostics)
+
+
+@pytest.mark.parametrize("nat", ["-A POSTROUTING -j MASQUERADE", TO_GUEST])
+def test_what_a_helper_expects_is_translated_too(nat):
+    rule = "-A FORWARD -d 192.0.2.2 -m state --state RELATED{} -j ACCEPT"
+    assert forwarding(nat, rule.format(" -m helper --helper tftp")).passes(DNS)
+    assert not forwarding(nat, rule.format("")).passes(DNS)
+
+
+def test_a_rule_for_related_tcp_is_meant_for_a_helper():
+    made = Import(saved("-A INPUT -p tcp --dport 22 -m state --state RELATED -j ACCEPT", "DROP"))
+    assert [made.passes(SSH), made.passes(f"{SSH}2"), made.is_exact] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("there", "passed"), [("2001:db8::2", [80]), ("[2001:db8::2]:80", [80, 81])]
+)
+def test_an_ipv6_destination_is_read_whole(there, passed):
+    made = forwarding(
+        f"-A PREROUTING -p tcp --dport 80:81 -j DNAT --to-destination {there}",
+        "-A FORWARD -d 2001:db8::2 -p tcp --dport 80 -j ACCEPT",
+        tool="ip6tables",
+    )
+    packet = "tcp [2001:db8::9]:9 > [2001:db8:1::1]:{}"
+    assert [port for port in (80, 81, 82) if made.passes(packet.format(port))] == passed
+
+
+def test_a_redirected_rule_keeps_its_protocol():
+    rules = """
+    -A INPUT -m state --state ESTABLISHED -j ACCEPT
+    -A INPUT -p tcp --syn --dport 53 -j ACCEPT
+    """
+    nat = "*nat\n-A PREROUTING -p tcp --dport 22 -j REDIRECT --to-ports 53\nCOMMIT\n"
+    made = Import(nat + saved(rules, "DROP"))
+    assert list(map(made.passes, (SSH, DNS, DNS.replace(":53", ":22")))) == [True, False, False]

@@ -129,7 +129,9 @@ def test_a_typed_rule_means_what_iptables_makes_of_it(typed, packet):
     assert Import(rules).passes(packet)
 
 
-@pytest.mark.parametrize("comment", ["two\nlines", "a\rb", 'a"\n-A INPUT -j DROP\n'])
+@pytest.mark.parametrize(
+    "comment", ["two\nlines", "a\rb", "see --comment ", 'a"\n-A INPUT -j DROP\n']
+)
 def test_a_comment_of_several_lines_stays_with_its_rule(comment):
     with Netfilter() as netfilter:
         for rule in (["-p", "udp", "-m", "comment", "--comment", comment], ["-p", "tcp"]):
@@ -141,3 +143,18 @@ def test_a_comment_of_several_lines_stays_with_its_rule(comment):
     assert text.split("\n")[made.diagnostics[-2].span.line - 1].startswith("-A INPUT -p tcp")
     hook = next(each for each in read_hooks(text, "iptables", 4) if each.name == "INPUT")
     assert [rule.action for rule in hook.chains["INPUT"]] == ["drop"] * 2  # as `doctor` reads it
+
+
+def test_the_first_ct_rule_wins_over_notrack():
+    rules = """*raw
+-A PREROUTING -p udp -j CT --zone 1
+-A PREROUTING -p udp -j NOTRACK
+-A PREROUTING -f -j DROP
+COMMIT
+"""
+    nat = saved("-A PREROUTING -p udp -j REDIRECT --to-ports 9", table="nat", chain="PREROUTING")
+    with Netfilter() as netfilter:
+        text, _ = netfilter.load(rules + nat + saved("-A INPUT -p udp --dport 9 -j ACCEPT", "DROP"))
+        assert netfilter.passes(DNS)
+    assert Import(text).passes(DNS)
+    assert Import(rules).passes("udp 198.18.0.1 > 203.0.113.1 fragment later")  # CT reassembles

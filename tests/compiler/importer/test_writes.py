@@ -61,3 +61,41 @@ def test_a_rule_does_not_ban_an_exception():
     """
     made = Import(saved(rules), "create a hash:net timeout 60\nadd a 198.18.0.1 timeout 0 nomatch")
     assert [made.passes(DNS), made.passes(SSH)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("kind", "adding"),
+    [
+        ("bitmap:ip range 192.0.2.0/24", ["--add-set a src"]),
+        ("hash:ip", ["--add-set a src --exist", "--add-set a src --exist --timeout 1"]),
+    ],
+)
+def test_no_ban_outlasts_the_entry_that_ipset_makes(kind, adding):
+    rules = [f"-A INPUT -p udp --dport {53 + n} -j SET {each}" for n, each in enumerate(adding)]
+    rules += ["-A INPUT -p udp -j DROP", "-A INPUT -m set --match-set a src -j DROP"]
+    made = Import(saved("\n".join(rules)), f"create a {kind} timeout 600")
+    assert not any(map(made.passes, (DNS, DNS.replace(":53", ":54"))))
+    made.wait(2)
+    assert (made.passes(SSH), made.is_exact) == (True, False)
+
+
+@pytest.mark.parametrize("adding", ["-m recent --set", "-j c\n-A c -m recent --set"])
+def test_a_source_that_is_added_and_removed_is_not_banned(adding):
+    rules = f"-A INPUT {CHECK} -j DROP\n-A INPUT -p udp {adding}\n"
+    rules += "-A INPUT -s 198.18.0.1 -m recent --remove\n-A INPUT -p udp -j DROP"
+    made = Import(saved(rules))
+    assert [made.passes(DNS), made.passes(SSH)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        f"-A INPUT {CHECK} -j DROP\n-A INPUT -m recent --set -j ACCEPT",
+        f"-A INPUT -p udp --dport 53 -j ACCEPT\n-A INPUT -p udp -m recent --set -j ACCEPT\n"
+        f"-A INPUT {CHECK} -j DROP",
+    ],
+)
+def test_a_later_piece_of_a_datagram_is_neither_dropped_nor_listed(rules):
+    made = Import(saved(rules))
+    assert all(map(made.passes, (DNS, "udp 198.18.0.1 > 203.0.113.1 fragment later")))
+    assert made.passes(SSH) == ("--dport" in rules)
