@@ -57,7 +57,9 @@ class _Approximation:
         self._first_stateful = next(compress(count(), stateful), None)
         self._answered = flat.answered
         self._unhidden = everything  # what would get this far, but for the inexact passes
-        self._partial_sets = flat.partial_sets | self._sets_that_may_lack()
+        self._partial_sets = set(flat.partial_sets)
+        while more := self._sets_that_may_lack(self._partial_sets) - self._partial_sets:
+            self._partial_sets |= more
         self._charged: dict[Over, Reach] = {}
         self._inexact_drops: list[Condition] = []
 
@@ -165,16 +167,27 @@ class _Approximation:
         assert step.source
         return Difference(step.source.span, cause, hint)
 
-    def _sets_that_may_lack(self) -> set[str]:
+    def _sets_that_may_lack(self, known: set[str]) -> set[str]:
         """All but those that only rules fill, with nothing inexact at or above any of them."""
-        tests = (test for step in self._steps for test in walk(step.condition))
-        read = {test.set_name for test in tests if isinstance(test, InDynamic)}
+        read = {name for step in self._steps for name in _sets_in(step.condition)}
         whole, lacking, is_exact = set[str](), set[str](), self._first_stateful is None
         for step in self._steps:
-            is_exact &= not (step.verdict and (step.differences or any(unseen_in(step.condition))))
+            is_exact &= not (step.verdict and _is_inexact(step, known))
             if step.write:
-                (whole if is_exact and step.verdict else lacking).add(step.write.set_name)
+                is_whole = is_exact and step.verdict and not known & _sets_in(step.condition)
+                (whole if is_whole else lacking).add(step.write.set_name)
         return read - (whole - lacking)
+
+
+def _is_inexact(step: Step, partial_sets: set[str]) -> bool:
+    if step.differences or any(unseen_in(step.condition)):
+        return True
+    bound = Bounds.maybe if step.verdict is Verdict.PASS else Bounds.surely
+    return bound(Bounds(FALSE, partial_sets), step.condition) != bound(Bounds(), step.condition)
+
+
+def _sets_in(condition: Condition) -> set[str]:
+    return {test.set_name for test in walk(condition) if isinstance(test, InDynamic)}
 
 
 def _parts(step: Step, over: Over | None, bounds: Bounds, guard: Condition) -> tuple[Step, Step]:

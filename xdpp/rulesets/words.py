@@ -13,7 +13,7 @@ _NAMING = (
     *("--match-set", "--add-set", "--del-set", "--hashlimit-name"),
 )
 _STRING = r'"(?:\\.|[^"\\\n])*'  # up to its closing quote
-OPEN_COMMENT = rf'^[^"\n]*(?:{_STRING}"[^"\n]*)*(?<= --comment ){_STRING}'
+OPEN_COMMENT = rf'^[^"\n]*(?:{_STRING}"[^"\n]*)*(?<=\s--comment\s){_STRING}'
 _COMMENT_OF_LINES = re.compile(OPEN_COMMENT + r'\n(?:\\.|[^"\\]){0,256}"(?!\S).*', re.MULTILINE)
 
 

@@ -99,3 +99,13 @@ def test_a_later_piece_of_a_datagram_is_neither_dropped_nor_listed(rules):
     made = Import(saved(rules))
     assert all(map(made.passes, (DNS, "udp 198.18.0.1 > 203.0.113.1 fragment later")))
     assert made.passes(SSH) == ("--dport" in rules)
+
+
+def test_a_set_that_depends_on_one_that_lacks_sources_lacks_some_too():
+    rules = f"""
+    -A INPUT -p udp --dport 53 {CHECK} --name a -m recent --set --name b -j DROP
+    -A INPUT -p tcp --dport 22 {CHECK} --name b -j ACCEPT
+    -A INPUT -p udp --dport 54 -m mark ! --mark 1 -m recent --set --name a
+    """
+    made = Import(saved(rules, "DROP"))
+    assert list(map(made.passes, (DNS.replace(":53", ":54"), DNS, SSH))) == [False, False, True]
