@@ -10,7 +10,7 @@ from xdpp.compiler.importer.sets import IpSets
 from xdpp.compiler.importer.states import States
 from xdpp.compiler.importer.steps import Write
 from xdpp.compiler.importer.strings import string_test
-from xdpp.compiler.importer.terms import Difference, both, negated, replaced, unseen, varies
+from xdpp.compiler.importer.terms import Difference, both, either, negated, replaced, unseen, varies
 from xdpp.model import conditions as c, fields
 from xdpp.model.conditions import Condition
 from xdpp.model.fields import Field
@@ -29,6 +29,7 @@ _OPTIONS = {
     "recent": recent.OPTIONS,
     "rt": "rt-type",
 }
+_MERGED_PORTS = "iptables-nft 1.8.9 takes two negated ports to mean that either one differs"
 _MODULES = (*headers.MODULES, "state", "conntrack", "addrtype")
 
 
@@ -62,7 +63,11 @@ class Matches:
         if clause in _BARE and not rule.find("--sport", "--dport", "--syn", "--tcp-flags"):
             return negated(c.WORDS["fragment later"])
         if clause.name in _MODULES:
-            return both(*(self._option(each, context, stage) for each in clause.options))
+            plain = both(*(self._option(each, context, stage) for each in clause.options))
+            if not (other := _negated_with(clause, rule)):
+                return plain
+            why = Difference(rule.span, _MERGED_PORTS)
+            return either(plain, both(self._option(other, context, stage), unseen(why)))
         test = self._module(rule, clause, context)
         if test is None:
             return unseen(Difference(rule.span, f"xdpp cannot test `{clause}`"))
@@ -133,3 +138,11 @@ class Matches:
 
 def _has_address_list(rule: SavedRule) -> bool:
     return any("," in each.value for each in map(rule.find, ("-s", "-d")) if each)
+
+
+def _negated_with(clause: Clause, rule: SavedRule) -> Option | None:
+    """The other of `! --sport N ! --dport M`, if the clause is one of them."""
+    ports = (rule.find("--sport"), rule.find("--dport"))
+    pair = [each for each in ports if each and each.is_negated and ":" not in each.value]
+    others = [each for each in pair if each not in clause.options]
+    return others[0] if len(pair) == 2 and len(others) == 1 else None

@@ -163,7 +163,12 @@ class Writer:
             makers += [
                 lambda: f"-m {protocol}",
                 lambda: f"-m {protocol} {no()}--dport {spans[0]()}",
-                lambda: f"-m {protocol} {no()}--dport {port()} {no()}--sport {spans[0]()}",
+                lambda: f"-m {protocol} {no()}--dport {port()} --sport {spans[0]()}",
+                lambda: f"-m {protocol} --dport {port()} {no()}--sport {spans[0]()}",
+                lambda: (
+                    f"-m {protocol} ! --dport {port()} "
+                    f"! --sport {'53:81' if self.is_exact else spans[0]()}"
+                ),
                 lambda: f"-m multiport {no()}--{of('dports', 'sports', 'ports')} {spans[1]()}",
             ]
         if protocol == "tcp":

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.compiler.importer.support import DNS, SSH, Import, Netfilter, saved
+from tests.support.iptables import VARIANTS
 from tests.support.network import CLIENTS4, CLIENTS6, HOST4, HOST6
 from tests.support.tools import UNPACKED, tool
 from xdpp.rulesets.iptables import read_hooks
@@ -158,3 +159,15 @@ COMMIT
         assert netfilter.passes(DNS)
     assert Import(text).passes(DNS)
     assert Import(rules).passes("udp 198.18.0.1 > 203.0.113.1 fragment later")  # CT reassembles
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(("target", "policy"), [("ACCEPT", "DROP"), ("DROP", "ACCEPT")])
+def test_two_negated_ports_pass_what_either_iptables_lets_in(variant, target, policy):
+    rules = saved(f"-A INPUT -p udp ! --sport 1 ! --dport 2 -j {target}", policy)
+    packets = [f"udp 198.18.0.1:{a} > {HOST4}:{b}" for a in (1, 9) for b in (2, 9)]
+    with Netfilter(variant) as netfilter:
+        made = Import(netfilter.load(rules)[0])
+        theirs = set(filter(netfilter.passes, packets))
+    ours = set(filter(made.passes, packets))
+    assert (theirs <= ours, len(ours), made.is_exact) == (True, 3, False)
