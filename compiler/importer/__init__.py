@@ -52,7 +52,7 @@ def import_rulesets(
         facts = both(IsFamily(family), matches.states.facts)
         by_family[family], unused = _carry_over(flat, facts, ruleset.span, reporter)
         idle += unused
-        for note in matches.states.notes.values():
+        for note in dict.fromkeys(matches.notes):
             reporter.warn(Code.IMPORT_NOTE, note.cause, note.span, note.hint)
         if others := other_interfaces(flat.visited, devices):
             message = f"the rules for {first_names(others, 5)} are taken not to apply"

@@ -30,6 +30,7 @@ _OPTIONS = {
     "rt": "rt-type",
 }
 _MERGED_PORTS = "iptables-nft 1.8.9 takes two negated ports to mean that either one differs"
+_PORTLESS_FRAGMENTS = "hashlimit by port may drop any later fragment, and the policy does not"
 _MODULES = (*headers.MODULES, "state", "conntrack", "addrtype")
 
 
@@ -44,7 +45,8 @@ class Matches:
         devices: Sequence[str],
     ) -> None:
         self.nat = Nat()
-        self.states = States(ruleset)
+        self.notes: list[Difference] = []  # that hold whatever becomes of their rules
+        self.states = States(ruleset, self.notes)
         self.altered: set[Field] = set()
         self._family = family
         self._sets, self._recent = (
@@ -68,6 +70,8 @@ class Matches:
                 return plain
             why = Difference(rule.span, _MERGED_PORTS)
             return either(plain, both(self._option(other, context, stage), unseen(why)))
+        if "port" in clause.value("--hashlimit-mode") and not stage.is_reassembled:
+            self.notes.append(Difference(rule.span, _PORTLESS_FRAGMENTS))
         test = self._module(rule, clause, context)
         if test is None:
             return unseen(Difference(rule.span, f"xdpp cannot test `{clause}`"))

@@ -71,12 +71,11 @@ _NEVER_TRACKED = c.In(fields.ICMP6_TYPE, Ranges.span(130, 136) | Ranges.of(143))
 
 
 class States:
-    def __init__(self, ruleset: Ruleset) -> None:
-        self._ruleset = ruleset
+    def __init__(self, ruleset: Ruleset, notes: list[Difference]) -> None:
+        self._ruleset, self._notes = ruleset, notes
         rules = ruleset.rules()
         self.has_helpers = any(e.target.find("--helper") or e.find("--helper") for e in rules)
         self._has_dnat = any(each.target.name in nat.TARGETS for each in ruleset.rules())
-        self.notes: dict[str, Difference] = {}  # by the table that the file lacks
         self._exempted: Condition = FALSE
         self._kept: Condition = FALSE
 
@@ -141,7 +140,7 @@ class States:
             cause = f"`iptables -S` does not show the {table} table, which makes packets {state}"
             return unseen(Difference(span, cause, _ALL_TABLES))
         cause = f"the file has no {table} table, so no rule is taken to make packets {state}"
-        self.notes.setdefault(table, Difference(span, cause, _ALL_TABLES))
+        self._notes.append(Difference(span, cause, _ALL_TABLES))
         return FALSE
 
     def _maybe(self, states: set[int]) -> Condition:

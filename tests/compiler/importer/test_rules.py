@@ -350,3 +350,10 @@ def test_a_datagram_takes_one_token_however_many_pieces_it_has():
     made = Import(saved("-A INPUT -p udp -m limit --limit 1/s -j ACCEPT", "DROP"))
     assert made.passed("udp 198.18.0.1 > 203.0.113.1 fragment later", 9) == 9
     assert made.passed(DNS, 9) == 5
+
+
+def test_hashlimit_by_port_gets_a_note_where_it_sees_fragments():
+    rule = "-A INPUT -p udp -m hashlimit --hashlimit 9/s --hashlimit-mode dstport -j MARK"
+    for tool, sees_fragments in (("iptables", False), ("ip6tables", True)):
+        found = Import(saved(rule, tool=tool)).diagnostics
+        assert any("later fragment" in each.message for each in found) == sees_fragments
