@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 from xdpp.common import limits
@@ -73,7 +74,7 @@ def flatten(ruleset: Ruleset, family: Family, route: list[Stage], matches: Match
     flat = walk.flat
     if not flat.steps or flat.steps[-1].condition != TRUE or not flat.steps[-1].verdict:
         flat.steps.append(Step(TRUE, Verdict.PASS))
-    place = flat.before_routing
+    place = _first_that_nat_affects(flat, route)
     flat.steps[place:place] = _passes_for_nat(ruleset, flat, matches.states)
     for rule in (each for each in ruleset.rules() if each not in flat.visited):
         for clause in (*rule.matches, rule.target):
@@ -202,6 +203,15 @@ class _Walk:
         if self._counts[what] > most:
             message = f"with every jump followed, this ruleset is over the limit of {most:,} {what}"
             raise error(Code.LIMIT, message, rule.span, "import one part of it, with `--chain`")
+
+
+def _first_that_nat_affects(flat: Flat, route: list[Stage]) -> int:
+    """If all that NAT translates is still forwarded, rules about the source alone hold for it."""
+    targets = (each.target for each in flat.visited if each.target.name in nat.TARGETS)
+    if not route or route[0].is_local or any(map(nat.stays_local, targets)):
+        return flat.before_routing
+    routed = flat.steps[flat.before_routing : -1]
+    return flat.before_routing + len(list(takewhile(lambda e: nat.spares(e.condition), routed)))
 
 
 def _passes_for_nat(ruleset: Ruleset, flat: Flat, states: States) -> Iterator[Step]:

@@ -60,6 +60,16 @@ def stays_local(target: Clause) -> bool:
     return target.name == "REDIRECT" or _destination(target).startswith(("127.", "[::1]", "::1"))
 
 
+def spares(condition: Condition) -> bool:
+    """Whether it tests only what a packet keeps on its way through NAT to FORWARD."""
+    return all(
+        (isinstance(test, c.In) and test.field.attribute in ("src", "proto"))
+        or (isinstance(test, c.InDynamic) and test.address == "src")
+        for test in c.walk(condition)
+        if not c.children(test) and test != TRUE
+    )
+
+
 def may_change_source(rule: SavedRule) -> bool:
     is_mapped = rule.target.name == "NETMAP" and rule.chain not in ("PREROUTING", "OUTPUT")
     return is_mapped or rule.target.name in ("MASQUERADE", "SNAT")

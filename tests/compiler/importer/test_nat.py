@@ -132,3 +132,15 @@ def test_a_redirected_rule_keeps_its_protocol():
     nat = "*nat\n-A PREROUTING -p tcp --dport 22 -j REDIRECT --to-ports 53\nCOMMIT\n"
     made = Import(nat + saved(rules, "DROP"))
     assert list(map(made.passes, (SSH, DNS, DNS.replace(":53", ":22")))) == [True, False, False]
+
+
+def test_a_blocked_source_stays_blocked_through_nat():
+    nat = f"{TO_GUEST}\n-A POSTROUTING -j MASQUERADE"
+    made = forwarding(nat, f"-A FORWARD -s 198.18.0.1 -j DROP\n{GUEST}")
+    packets = (
+        "udp {}:9 > 203.0.113.1:9 reply",
+        "gre {} > 203.0.113.1",
+        "icmp {} > 203.0.113.1 type 3",
+    )
+    assert not any(made.passes(each.format("198.18.0.1")) for each in packets)
+    assert all(made.passes(each.format("198.18.0.2")) for each in packets)
