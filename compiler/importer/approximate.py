@@ -24,10 +24,11 @@ from xdpp.compiler.importer.terms import (
     both,
     negated,
     replaced,
+    sets_in,
     unseen_in,
     varies,
 )
-from xdpp.model.conditions import FALSE, TRUE, Condition, InDynamic, walk
+from xdpp.model.conditions import FALSE, TRUE, Condition, walk
 from xdpp.model.policy import Verdict
 
 _AS_WRITTEN = "the policy has the rule as written in a comment, if you prefer that"
@@ -169,12 +170,12 @@ class _Approximation:
 
     def _sets_that_may_lack(self, known: set[str]) -> set[str]:
         """All but those that only rules fill, with nothing inexact at or above any of them."""
-        read = {name for step in self._steps for name in _sets_in(step.condition)}
+        read = {name for step in self._steps for name in sets_in(step.condition)}
         whole, lacking, is_exact = set[str](), set[str](), self._first_stateful is None
         for step in self._steps:
             is_exact &= not (step.verdict and _is_inexact(step, known))
             if step.write:
-                is_whole = is_exact and step.verdict and not known & _sets_in(step.condition)
+                is_whole = is_exact and step.verdict and not known & sets_in(step.condition)
                 (whole if is_whole else lacking).add(step.write.set_name)
         return read - (whole - lacking)
 
@@ -184,10 +185,6 @@ def _is_inexact(step: Step, partial_sets: set[str]) -> bool:
         return True
     bound = Bounds.maybe if step.verdict is Verdict.PASS else Bounds.surely
     return bound(Bounds(FALSE, partial_sets), step.condition) != bound(Bounds(), step.condition)
-
-
-def _sets_in(condition: Condition) -> set[str]:
-    return {test.set_name for test in walk(condition) if isinstance(test, InDynamic)}
 
 
 def _parts(step: Step, over: Over | None, bounds: Bounds, guard: Condition) -> tuple[Step, Step]:

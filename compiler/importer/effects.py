@@ -23,9 +23,10 @@ from xdpp.compiler.importer.terms import (
     either,
     negated,
     replaced,
+    sets_in,
     unseen,
 )
-from xdpp.model.conditions import Condition, InDynamic, Not, conjuncts, walk
+from xdpp.model.conditions import Condition, InDynamic, Not, conjuncts
 
 _AS_IT_DECIDES = "xdpp adds only a source to a set, and only as it passes or drops the packet"
 _JUST_ADDED = "a rule above may have added this very packet's source, which xdpp cannot do"
@@ -116,8 +117,7 @@ def _may_turn(effect: Step, decider: Step) -> bool:
     if effect.source == decider.source:  # these were tested first
         terms -= set(conjuncts(effect.condition))
     bounds = (bound(term) for term in terms for bound in (Bounds().surely, Bounds().maybe))
-    tests = (test for bound in bounds for test in walk(bound))
-    return any(isinstance(e, InDynamic) and e.set_name == effect.write.set_name for e in tests)
+    return any(effect.write.set_name in sets_in(each) for each in bounds)
 
 
 def _is_under(term: Condition) -> bool:

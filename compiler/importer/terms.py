@@ -115,6 +115,11 @@ def unseen_in(condition: Condition) -> Iterator[Unseen]:
     return (each for each in c.walk(condition) if isinstance(each, Unseen))
 
 
+def sets_in(condition: Condition) -> set[str]:
+    """The dynamic ones."""
+    return {each.set_name for each in c.walk(condition) if isinstance(each, c.InDynamic)}
+
+
 def varies(test: Condition) -> bool:
     """Whether it may hold for some packets of a flow and not for others."""
     if isinstance(test, Unseen):
